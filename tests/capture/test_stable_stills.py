@@ -17,9 +17,6 @@ MASKS = RESTLESS | {"clock": "#t"}
 NAMES = sorted(page.stem for page in PAGES.glob("*.html"))
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40">{}</svg>'
-# An animation that is held in its very first frame can stick there: docs/capture.md lists that limit.
-UNDER_WAY = """document.getAnimations().every((each) =>
-    each.effect.getComputedTiming().endTime < Infinity || each.playState !== "running" || each.currentTime > 200)"""
 
 
 def animated(kind):
@@ -77,7 +74,6 @@ def launches(tmp_path_factory):
             for name in NAMES:
                 page.goto(f"/{name}.html?other=localhost:{rig.other.port}")
                 page.evaluate("window.done")
-                page.wait_for_function(UNDER_WAY)
                 if name in RESTLESS and launch == 0:
                     take(f"{name} unmasked", timeout=1)
                 take(name, mask=[MASKS[name]] if name in MASKS else [], timeout=60)

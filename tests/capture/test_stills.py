@@ -4,7 +4,7 @@ import io
 import json
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 from proofkit._capture.exposure import Exposure
 from proofkit._errors import ProofkitError, UsageError
@@ -81,6 +81,20 @@ def test_everything_runs_again_after_an_error(rig):
 def test_a_spinner_that_the_app_keeps_rendering_again_is_held(rig):
     page = rig.page(f"<div id=d></div><script>setInterval(() => d.innerHTML = `{SPINNER}`, 70)</script>")
     assert rig.still(page).gap_ms >= 500
+
+
+@pytest.mark.parametrize("hint", ["auto", "transform, opacity"])
+@pytest.mark.parametrize("later", ["opacity:0", "transform:rotate(45deg)", "scale:2"])
+def test_an_animation_is_held_at_its_start_however_far_the_compositor_has_played_it(rig, later, hint):
+    """The page has computed only the first step. The second lasts for minutes, and only the compositor knows of it."""
+    page = rig.page(f"""
+        <style>@keyframes a{{0.1%,to{{{later}}}}}
+        body{{margin:0;width:40px;height:40px}}
+        p{{margin:0;height:40px;background:red;animation:a 200s steps(1) infinite;will-change:{hint}}}</style><p>""")
+    page.evaluate("new Promise((resolve) => setTimeout(resolve, 500))")
+    expected = Image.new("RGB", (640, 400), "white")
+    expected.paste("red", (0, 0, 40, 40))
+    assert not ImageChops.difference(rig.image(rig.still(page)), expected).getbbox()
 
 
 def test_a_fading_toast_is_reported_and_not_hurried(rig):

@@ -91,10 +91,20 @@ function holdAnimations() {
     release();
     frozen.standIns.delete(animation);
   }
-  for (const animation of animations) {
-    const endless = animation.effect.getComputedTiming().endTime === Infinity;
-    if (endless && animation.playState === "running") frozen.standIns.set(animation, replaceWithPose(animation));
-  }
+  const endless = animations.filter(
+    ({ effect, playState }) => playState === "running" && effect.getComputedTiming().endTime === Infinity,
+  );
+  for (const animation of endless) frozen.standIns.set(animation, replaceWithPose(animation));
+  if (endless.length) redrawLayers();
+}
+
+// The compositor plays animations ahead of the page, and goes on showing its own last value unless the page's changes.
+// A pose that equals what the page last computed would never appear. So for one frame everything gets a clip that
+// cuts nothing off, and as that comes and goes every layer is drawn afresh.
+function redrawLayers() {
+  const unclip = restyle(document.documentElement, null, { clipPath: "inset(-1000000px)" });
+  frozen.undo.set(unclip, unclip); // A hidden frame is never drawn.
+  requestAnimationFrame(() => requestAnimationFrame(unclip));
 }
 
 // Detach the effect: pause() would stop the page's own CSS from controlling the animation afterwards.
