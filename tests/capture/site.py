@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import mimetypes
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -33,15 +34,24 @@ class Site(ThreadingHTTPServer):
         self.closing = threading.Event()
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        self._serving = threading.Thread(target=self._serve, daemon=True)
+        self._serving.start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self.shutdown()
+        socket.create_connection(self.server_address).close()  # wakes it
+        self._serving.join()
         self.server_close()
 
+    def _serve(self):
+        """`serve_forever` polls, which a benchmark would count as the cost of what it measures."""
+        while not self.closing.is_set():
+            self.handle_request()
+
     def verify_request(self, *_):
+        if self.closing.is_set():
+            return False
         self.connections += 1
         return True
 
