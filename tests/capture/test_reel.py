@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from proofkit._capture.reel import Reel
+from proofkit._ffmpeg import ffmpeg
 from tests.capture.film import frames
 
 SIZE = (32, 32)
@@ -33,6 +34,16 @@ def test_each_moment_shows_the_frame_captured_about_then(tmp_path_factory, gaps,
     assert (shown[0], shown[-1]) == (0, len(gaps))
     for slot, number in enumerate(shown[1:-1], 1):
         assert times[number] - 0.051 <= slot / 10 <= [*times, 99][number + 1] + 0.051
+
+
+@pytest.mark.parametrize(("moment", "number"), [(0, 0), (0.7, 0), (1.85, 0), (2, 1), (2.5, 1), (3.2, 2), (4.9, 2)])
+def test_a_seek_lands_on_what_was_shown_then(tmp_path, moment, number):
+    reel = Reel(tmp_path / "frames", SIZE)
+    for level, seconds in enumerate([0, 2, 3]):
+        reel.add(png(100 * level), seconds)
+    reel.encode(5, tmp_path / "video.mp4")
+    first = ["-frames:v", "1", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
+    assert round(ffmpeg("-ss", str(moment), "-i", tmp_path / "video.mp4", *first)[0] / 100) == number
 
 
 def test_frames_are_not_kept_in_memory(tmp_path):

@@ -1,6 +1,5 @@
 """A recording's frames, kept on disk, and their encoding."""
 
-import itertools
 import shutil
 from pathlib import Path
 
@@ -13,6 +12,9 @@ from proofkit._ffmpeg import ffmpeg
 FPS = 10
 _COLOUR = "scale=out_color_matrix=bt709:out_range=tv,format=yuv420p"
 _TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
+# Only changes are encoded. But a seek may land on the next frame, so a long one is repeated in its last slot. Listing
+# its file twice would decode it twice; `streamselect` shows one stream's picture at the times of both.
+_REPEAT = "split[frames][times];[times]setpts='PTS-gt(PTS-PREV_INPTS,2)'[early];[frames][early]streamselect=map=0"
 # A fixed quantiser keeps text equally sharp however long a frame lasts.
 _X264 = "-fps_mode vfr -c:v libx264 -preset ultrafast -qp 18 -bf 0 -g 100 -threads 1"
 
@@ -52,9 +54,9 @@ class Reel:
         length = self.length(seconds)
         # Whatever came at the very end is the final state, and takes the last slot.
         shown = {min(slot, length - 1): self._fitted(self._file(slot)) for slot in self._slots}
-        shown[length - 1] = shown[max(shown)]
-        # Only changes are encoded. But a seek may land on the next frame, so a long one is repeated at its end.
-        shown |= {end - 1: shown[start] for start, end in itertools.pairwise(sorted(shown)) if end - start > 2}
+        # The last two slots are always listed: `_REPEAT` ends with its earlier stream.
+        for slot in range(max(0, length - 2), length):
+            shown[slot] = shown[max(start for start in shown if start <= slot)]
         starts = sorted(shown)
         entries = [
             f"file {shown[start].name}\noption framerate {FPS}\nduration {(end - start) / FPS}\n"
@@ -77,7 +79,7 @@ class Reel:
         width, height = self.even_size
         spare = f"fillborders=right={width - self.size[0]}:bottom={height - self.size[1]}:mode=smear"
         pad = [f"pad={width}:{height}", spare] if self.even_size != self.size else []
-        return ",".join([*pad, _COLOUR, _TAGS])
+        return ",".join([*pad, _COLOUR, _TAGS, _REPEAT])
 
     def _file(self, slot: int) -> Path:
         return self._folder / f"{slot}.png"

@@ -9,7 +9,7 @@ let watching = null;
 function watch(everything) {
   if (!watching) {
     const observer = new MutationObserver(noteChanges);
-    watching = { observer, changed: new Set(), fields: new Map(), told: "", timer: setInterval(patrol, 100) };
+    watching = { observer, changed: new Set(), fields: new Map(), told: "", timer: null };
   }
   if (everything) watching.told = "";
   lookAgain();
@@ -19,7 +19,7 @@ function unwatch() {
   if (!watching) return;
   lookAgain();
   watching.observer.disconnect();
-  clearInterval(watching.timer);
+  clearTimeout(watching.timer);
   watching = null;
 }
 
@@ -28,7 +28,18 @@ function noteChanges(records) {
   for (const { type, target, addedNodes } of records) {
     for (const node of type === "childList" ? addedNodes : [target]) watching.changed.add(node);
   }
+  markStale();
+}
+
+function markStale() {
+  if (!watching) return;
   watching.stale = true;
+  planPatrol();
+}
+
+// A page with no fields and no changes is left asleep.
+function planPatrol() {
+  if (watching.stale || watching.fields.size) watching.timer ??= setTimeout(patrol, 100);
 }
 
 // Runs just before a frame is painted, so it sees what lasts for only that frame.
@@ -45,11 +56,13 @@ function readChanges() {
 
 // A script can fill a field without any mutation or event.
 function patrol() {
+  watching.timer = null;
   for (const [field, text] of watching.fields) {
     if (fieldText(field) !== text) noteChanges([{ target: field }]);
     watching.fields.set(field, fieldText(field));
   }
   if (watching.stale && performance.now() >= watching.notBefore) lookAgain();
+  planPatrol();
 }
 
 function lookAgain() {
@@ -65,6 +78,7 @@ function lookAgain() {
   // However large the page, reading it takes no more than a tenth of its time.
   const notBefore = performance.now() + Math.max(100, 10 * (performance.now() - began));
   Object.assign(watching, { told: text, stale: false, notBefore });
+  planPatrol();
 }
 
 function changedPart(before, after) {
@@ -76,7 +90,7 @@ function changedPart(before, after) {
 
 // These can reveal text through CSS alone.
 for (const type of ["pointerover", "focusin", "change", "toggle", "transitionrun", "animationstart"]) {
-  addEventListener(type, () => watching && (watching.stale = true), { capture: true, passive: true });
+  addEventListener(type, markStale, { capture: true, passive: true });
 }
 
 addEventListener(
