@@ -1,35 +1,86 @@
 """Running the ffmpeg that imageio-ffmpeg ships."""
 
+import asyncio
 import ctypes
+import os
 import signal
+import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import AsyncIterable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import imageio_ffmpeg
 
 from proofkit._errors import ProofkitError
 
+REMEDY = "`proofkit doctor` checks the encoder."
 _PR_SET_PDEATHSIG = 1
 
 
-def ffmpeg(*arguments: str | Path, cwd: Path | None = None, timeout: float = 600) -> bytes:
+def ffmpeg(*arguments: str | Path, timeout: float = 600) -> bytes:
     """Run ffmpeg to its end and return its standard output."""
-    try:
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-hide_banner", "-loglevel", "error", "-y", *arguments]
-        done = subprocess.run(command, cwd=cwd, capture_output=True, timeout=timeout, preexec_fn=_die_with_parent())
-    except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
-        raise ProofkitError(f"ffmpeg did not run: {error}\n`proofkit doctor` checks the encoder.") from error
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()[-1000:]
-        raise ProofkitError(f"ffmpeg exited with {done.returncode}: {said}\n`proofkit doctor` checks the encoder.")
+    with _explained():
+        done = subprocess.run(_command(arguments), capture_output=True, timeout=timeout, preexec_fn=_preparation(0))
+    _require_success(done.returncode, done.stderr)
     return done.stdout
 
 
-def _die_with_parent() -> Callable[[], object] | None:
-    # Reports are encoded outside any cell, where no warden would clean up after a SIGKILL.
-    if sys.platform != "linux":
-        return None
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+async def feed_ffmpeg(chunks: AsyncIterable[bytes], *arguments: str | Path, niceness: int) -> None:
+    """Run ffmpeg with `chunks` as its standard input. Cancelling this kills it."""
+    # Unlike a pipe, a socket can be ended while a process that the scenario forked still holds it.
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs, _explained():
+            process = await asyncio.create_subprocess_exec(
+                *_command(arguments), stdin=theirs.fileno(), stderr=subprocess.PIPE, preexec_fn=_preparation(niceness)
+            )
+        ended = asyncio.create_task(process.communicate())
+        try:
+            await _send(chunks, ours)
+            _, said = await ended
+        finally:
+            if process.returncode is None:
+                process.kill()
+            returncode = await process.wait()
+    _require_success(returncode, said)
+
+
+async def _send(chunks: AsyncIterable[bytes], to: socket.socket) -> None:
+    to.setblocking(False)
+    with suppress(ConnectionError):  # It has ended, and its exit says why.
+        async for chunk in chunks:
+            await asyncio.get_running_loop().sock_sendall(to, chunk)
+    with suppress(OSError):
+        to.shutdown(socket.SHUT_WR)
+
+
+def _command(arguments: Sequence[str | Path]) -> list[str | Path]:
+    return [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-hide_banner", "-loglevel", "error", "-y", *arguments]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, subprocess.TimeoutExpired) as error:
+        raise ProofkitError(f"ffmpeg did not run: {error}\n{REMEDY}") from error
+
+
+def _require_success(returncode: int, said: bytes) -> None:
+    if returncode:
+        last_words = said.decode(errors="replace").strip()[-1000:]
+        raise ProofkitError(f"ffmpeg exited with {returncode}: {last_words}\n{REMEDY}")
+
+
+def _preparation(niceness: int) -> Callable[[], None]:
+    """What the new process does before it becomes ffmpeg."""
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+
+    def prepare() -> None:
+        os.nice(niceness)
+        if prctl:  # Reports are encoded outside any cell, where no warden would clean up after a SIGKILL.
+            prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+    return prepare

@@ -34,7 +34,7 @@ def film_everything(rig, notes):
     def has_filmed(wanted):
         reel = max((rig.journal.folder / "capture").glob("reel-*"))
         with suppress(OSError):  # half written
-            return any(colour(Image.open(file).convert("RGB")) == wanted for file in reel.iterdir())
+            return any(colour(Image.open(file).convert("RGB")) == wanted for file in reel.glob("*.png"))
 
     for name, extra in (("quiet", ""), ("spinning", SPINNER)):
         page = rig.page(f"<body style=background:red>{extra}", viewport=(321, 201))

@@ -1,11 +1,9 @@
 """A cell's browser: its pages, and the stills and recordings of them."""
 
-import os
 import threading
 import time
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -35,8 +33,7 @@ from proofkit._evidence.redact import Redactor, environment_secrets
 from proofkit._process.loop import Loop
 from proofkit._spec import require
 
-# Enough to let other cells' checks go first. Much more, and an encode on a busy machine would never end.
-_ENCODER_NICENESS = 5
+_ENCODER_PATIENCE = 600  # seconds, for an encoder that has fallen behind
 
 
 @frozen
@@ -46,7 +43,7 @@ class _Context:
 
 
 class Browser:
-    """Used from the thread that entered it, as sync Playwright demands. Leaving it encodes its recordings."""
+    """Used from the thread that entered it, as sync Playwright demands. Leaving it delivers its recordings."""
 
     def __init__(
         self,
@@ -91,12 +88,11 @@ class Browser:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        interrupted = kind is not None and not issubclass(kind, Exception)
-        with ThreadPoolExecutor(1, initializer=os.nice, initargs=(_ENCODER_NICENESS,)) as encoder, self._stack:
-            encodes = {each.name: encoder.submit(each.encode) for each in ([] if interrupted else self._filmed)}
-            if not interrupted:
-                self.pause(0)
-        if failures := list(_failures(encodes)):
+        with self._stack:
+            if kind is not None and not issubclass(kind, Exception):
+                return  # interrupted: the loop's end will stop the encoders
+            self.pause(0)
+        if failures := [failure for recorder in self._filmed if (failure := self._deliver(recorder))]:
             if kind is None:
                 raise ProofkitError("\n".join(failures))
             self._journal.add(Breakage(cause="capture", message="\n".join(failures)))
@@ -210,6 +206,15 @@ class Browser:
                     break
         time.sleep(max(0, deadline - time.monotonic()))
 
+    def _deliver(self, recorder: Recorder) -> str | None:
+        """Returns what went wrong."""
+        try:
+            self._loop.call(recorder.deliver(), _ENCODER_PATIENCE)
+        except (ProofkitError, OSError) as error:
+            why = f"ffmpeg had not finished after {_ENCODER_PATIENCE} s." if isinstance(error, TimeoutError) else error
+            return f"The recording {recorder.name!r} could not be encoded: {why}"
+        return None
+
     def _answered(self, _: object) -> None:
         self._loop.asyncio.call_soon_threadsafe(self._cookies.answered)
 
@@ -263,11 +268,3 @@ class Browser:
             silent = isinstance(error, TimeoutError)
             why = "the page does not answer. A script may be looping, or a dialog open." if silent else error
             raise ProofkitError(f"{what}: {why}") from error
-
-
-def _failures(encodes: Mapping[str, Future[None]]) -> Iterator[str]:
-    for name, encode in encodes.items():
-        try:
-            encode.result()
-        except (ProofkitError, OSError) as error:
-            yield f"The recording {name!r} could not be encoded: {error}"

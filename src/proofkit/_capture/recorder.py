@@ -7,6 +7,7 @@ either way. So the recorder switches between them.
 import asyncio
 import base64
 import math
+import shutil
 import time
 from collections import deque
 from contextlib import suppress
@@ -16,6 +17,7 @@ from typing import Any
 from proofkit._capture.box import Box
 from proofkit._capture.camera import Camera
 from proofkit._capture.devtools import Detached, DevToolsError, Fields
+from proofkit._capture.encoder import encode, even
 from proofkit._capture.picture import png_size
 from proofkit._capture.reel import FPS, Reel
 from proofkit._capture.tab import Frame
@@ -36,7 +38,9 @@ class Recorder:
         self._camera = camera
         self._tab = camera.tab
         self._journal = journal
-        self._reel = Reel(folder, camera.viewport())
+        self._folder = folder
+        self._size = camera.viewport()
+        self._reel = Reel(folder)
         self._clicks: list[Click] = []
         self._arrivals: deque[float] = deque(maxlen=_BUSY_FRAMES)
         self._busy = asyncio.Event()
@@ -60,9 +64,38 @@ class Recorder:
             raise
         self._began = time.time()
         self._tasks = [self._tab.start(self._roll()), self._tab.start(self._search())]
+        self._encoding = asyncio.create_task(encode(self._reel, self._size, self._folder / "video.mp4"))
 
     async def stop(self) -> None:
-        self._seconds = time.time() - self._began
+        seconds = time.time() - self._began
+        try:
+            await self._shoot_the_last()
+        except BaseException:
+            self._encoding.cancel()
+            raise
+        self._reel.end(seconds)
+
+    async def deliver(self) -> None:
+        """Wait for the encoder, and put the video in the journal."""
+        await self._encoding
+        (self._folder / "video.mp4").replace(self._journal.media(self._file))
+        shutil.rmtree(self._folder)
+        width, height = even(self._size)
+        self._journal.add(
+            Recording(
+                name=self.name,
+                file=self._file,
+                width=width,
+                height=height,
+                at=self._journal.at(self._began),
+                seconds=self._reel.length / FPS,
+                frames=self._reel.frames,
+                clicks=tuple(sorted(self._clicks, key=lambda click: click.seconds)),
+                withheld=None if self._searched else "the page did not answer, so it could not be searched for secrets",
+            )
+        )
+
+    async def _shoot_the_last(self) -> None:
         for task in self._tasks:
             task.cancel()
         self._session.listeners.clear()
@@ -77,23 +110,6 @@ class Recorder:
         self._stop_watching()
         if self._failure:
             raise ProofkitError(f"a frame could not be stored: {self._failure}")
-
-    def encode(self) -> None:
-        self._reel.encode(self._seconds, self._journal.media(self._file))
-        width, height = self._reel.even_size
-        self._journal.add(
-            Recording(
-                name=self.name,
-                file=self._file,
-                width=width,
-                height=height,
-                at=self._journal.at(self._began),
-                seconds=self._reel.length(self._seconds) / FPS,
-                frames=self._reel.frames,
-                clicks=tuple(sorted(self._clicks, key=lambda click: click.seconds)),
-                withheld=None if self._searched else "the page did not answer, so it could not be searched for secrets",
-            )
-        )
 
     async def _roll(self) -> None:
         self._session.listeners["Page.screencastFrame"] = self._cast
