@@ -1,10 +1,12 @@
 """Who counts as ours, on made-up process tables. Nothing here sends a signal."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofkit._process.custody import table
+from proofkit._process.custody import table, tree
 from proofkit._process.custody.table import Process
 from proofkit._process.custody.tree import Tree
 
@@ -40,6 +42,20 @@ def test_stranger_with_a_members_old_pid_is_not_ours_nor_is_its_family():
 def test_group_that_no_member_founded_is_not_followed(group):
     stranger = process(BASE + 20, SHELL.pid, group)
     assert living([OURS], OURS._replace(group=group), stranger) == [OURS.pid]
+
+
+def test_following_skips_strangers_only_while_their_pids_cannot_have_been_reused(monkeypatch):
+    now, listed = [100.0], {each.pid: each for each in (INIT, SHELL, OURS)}
+    monkeypatch.setattr(tree, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(
+        table, "everything", lambda skip=(): {pid: None if pid in skip else listed[pid] for pid in listed}
+    )
+    followed = Tree([(OURS.pid, OURS.start)])
+    assert followed.follow() == [OURS.pid]
+    listed[SHELL.pid] = process(SHELL.pid, OURS.pid, OURS.group, start="2")
+    assert followed.follow() == [OURS.pid]
+    now[0] += 5
+    assert followed.follow() == [SHELL.pid, OURS.pid]
 
 
 def test_init_is_never_ours_even_if_a_ledger_says_so():

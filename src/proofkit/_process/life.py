@@ -35,6 +35,7 @@ class Life:
         self.subject = f"The server {settings.name!r}"
         self._ordered: Ending | None = None
         self._host: str | None = None
+        self._addresses: set[tuple[str, int]] = set()  # where it listened at the last look
         self._recorded = False
         self.was_ready = False
         self.failure: str | None = None  # why its end breaks the cell
@@ -48,18 +49,17 @@ class Life:
 
     def host(self) -> str | None:
         """The address at which it listens, if it does."""
-        port = self._settings.port
-        if self._settings.external:
-            self._host = self._host or listeners.any_host(port)
-        elif not (self._host and self.ward.running):
-            self._host = listeners.own_host(self.ward.pids(), port)
+        port, external = self._settings.port, self._settings.external
+        if not (self._host and (external or self.ward.running)):
+            self._addresses = listeners.listening(self.ward.pids())
+            self._host = listeners.any_host(port) if external else listeners.own_host(self._addresses, port)
         return self._host
 
     def listening(self, _: float) -> str | None:
         port = self._settings.port
         if self.host():
             return None
-        if others := sorted({number for _, number in listeners.listening(self.ward.pids())}):
+        if others := sorted({number for _, number in self._addresses}):
             instead = f"it listens on port {', '.join(map(str, others))}, not on {port}."
             return f"{instead} Give it {{port}} or let it read PORT; or pass port={others[0]}, with serial=True."
         advice = "" if self._settings.external else " If a container listens for it, pass external=True."
@@ -91,7 +91,8 @@ class Life:
             return None if settings.may_exit else f"{exited}. If that is what you came to see, pass may_exit=True."
         # Losing a race for the port says nothing about the app, so not even may_exit excuses it.
         port = settings.port
-        if not settings.external and listeners.anyone_on(port) and not listeners.own_host(ward.pids(), port):
+        taken = not settings.external and listeners.anyone_on(port)
+        if taken and not listeners.own_host(listeners.listening(ward.pids()), port):
             return f"{exited} before it was ready. {stranger(port)}"
         advice = " If it puts itself in the background, keep it in the foreground." if ward.returncode == 0 else ""
         return None if settings.may_exit else f"{exited} before it was ready.{advice}"

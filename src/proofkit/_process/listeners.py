@@ -22,9 +22,9 @@ def listening(pids: Iterable[int]) -> set[tuple[str, int]]:
     return found
 
 
-def own_host(pids: Iterable[int], port: int) -> str | None:
-    """The literal address at which a connection to `port` reaches these processes, and nobody else."""
-    hosts = {host.removeprefix("::ffff:") for host, number in listening(pids) if number == port}
+def own_host(addresses: Iterable[tuple[str, int]], port: int) -> str | None:
+    """The literal address at which a connection to `port` reaches one of these listeners, and nobody else."""
+    hosts = {host.removeprefix("::ffff:") for host, number in addresses if number == port}
     if hosts & {IPV4, "0.0.0.0"}:
         return IPV4
     if "::" in hosts:  # which takes IPv4 too, unless the app asked otherwise

@@ -116,7 +116,7 @@ class Ward:
 
     def pids(self) -> list[int]:
         """The command and all that it has started, as far as they still run."""
-        return [] if self._ended.is_set() else [pid for pid in self._tree.living() if pid != self._warden.pid]
+        return [] if self._ended.is_set() else [pid for pid in self._tree.follow() if pid != self._warden.pid]
 
     def order_end(self, grace: float = 0) -> None:
         """Begin `stop` or `kill` without waiting, so that several wards can end at once."""

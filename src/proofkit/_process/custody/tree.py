@@ -12,6 +12,7 @@ from .table import Process
 
 GRACE = 1.0  # between SIGTERM and SIGKILL when nobody asked for longer: everything must be gone within 3 s
 _KILL_PATIENCE = 5.0
+_MEMORY = 1.0  # seconds between two listings in which a stranger's pid is taken not to have passed to a member
 
 
 class Tree:
@@ -23,6 +24,7 @@ class Tree:
         self._known = set(known)
         self._record = record
         self._strangers: set[int] = set()
+        self._followed_at = 0.0
 
     def adopt(self, pid: int) -> None:
         """Add a process that leads a session of its own, so that no stranger can join its process group."""
@@ -35,29 +37,32 @@ class Tree:
     def include(self, known: Iterable[tuple[int, str]]) -> None:
         self._known.update((pid, start) for pid, start in known)
 
-    def follow(self) -> None:
-        """Note new members. This is called often, so it does not look again at what it knows to be a stranger."""
-        listed = table.everything(skip=self._strangers)
-        members = {process.pid for process in self._grow(listed)}
+    def follow(self) -> list[int]:
+        """`living`, for those who ask often: it does not look again at what it has just found to be a stranger."""
+        strangers = self._strangers if time.monotonic() - self._followed_at < _MEMORY else set()
+        self._followed_at = time.monotonic()
+        listed = table.everything(skip=strangers)
+        members = self._grow(listed)
+        ours = {process.pid for process in members}
         # One whose parent ended during the listing may yet turn out to be ours.
-        settled = {0, *self._strangers, *(pid for pid, process in listed.items() if process)}
+        settled = {0, *strangers, *(pid for pid, process in listed.items() if process)}
         self._strangers = {
             pid
             for pid, process in listed.items()
-            if pid in self._strangers or (process and pid not in members and process.parent in settled)
+            if pid in strangers or (process and pid not in ours and process.parent in settled)
         }
+        return _running(members)
 
     def living(self) -> list[int]:
         """The members that still run, this process aside."""
-        members = self._grow(table.everything())
-        return [process.pid for process in members if not process.dead and process.pid != os.getpid()]
+        return _running(self._grow(table.everything()))
 
     def end(self, grace: float = 0, hurry: Callable[[], object] = lambda: False) -> list[int]:
         """Send SIGTERM, then SIGKILL after `grace` seconds or as soon as `hurry()`. Returns the survivors."""
         deadline = time.monotonic() + grace
         if grace:
             self.send(signal.SIGTERM)
-            while self.living() and time.monotonic() < deadline and not hurry():
+            while self.follow() and time.monotonic() < deadline and not hurry():
                 time.sleep(0.02)
         deadline = time.monotonic() + _KILL_PATIENCE
         while self.send(signal.SIGKILL) and time.monotonic() < deadline:
@@ -100,6 +105,10 @@ class Tree:
         if (process.pid, process.start) not in self._known:
             self._known.add((process.pid, process.start))
             self._record(process)
+
+
+def _running(members: Iterable[Process]) -> list[int]:
+    return [process.pid for process in members if not process.dead and process.pid != os.getpid()]
 
 
 def survived(pids: Iterable[int]) -> str:
