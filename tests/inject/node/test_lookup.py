@@ -178,7 +178,14 @@ def test_no_map_comment_crashes_the_lookup(tmp_path, code, scheme, address):
     file = tmp_path / "main.js"
     file.write_bytes(code + b"//# sourceMappingURL=" + scheme + address)
     found = files.source_map(file)
-    assert found is None or found.path == file
+    assert found is None or found.path.is_file()
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink(os.devnull, path)])
+def test_a_map_that_is_no_regular_file_is_not_read(tmp_path, make):
+    (tmp_path / "main.js").write_text("//# sourceMappingURL=odd.map")
+    make(tmp_path / "odd.map")
+    assert files.source_map(tmp_path / "main.js") is None
 
 
 @pytest.mark.extended

@@ -61,7 +61,7 @@ def source_map(file: Path) -> SourceMap | None:
             return SourceMap(file, base64.b64decode(payload).decode() if "base64" in header else unquote(payload))
         # Bundlers can leave the comment out and still write the map.
         path = file.parent / (unquote(address) or f"{file.name}.map")
-        return SourceMap(path, path.read_text(encoding="utf-8"))
+        return SourceMap(path, path.read_text(encoding="utf-8")) if path.is_file() else None  # a pipe never ends
     except (OSError, ValueError):
         return None
 
