@@ -51,9 +51,9 @@ def film(*scenes, size=SIZE):
         Path(folder, "script").write_text(script)
         tags = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1"
         ffmpeg(
-            *("-f", "concat", "-safe", "0", "-i", "script", "-fps_mode", "vfr", "-bf", "0", "-pix_fmt", "yuv420p"),
-            *("-vf", f"scale=out_color_matrix=bt709,{tags}", "film.mp4"),
-            cwd=Path(folder),
+            *("-f", "concat", "-safe", "0", "-i", Path(folder, "script")),
+            *("-fps_mode", "vfr", "-bf", "0", "-pix_fmt", "yuv420p"),
+            *("-vf", f"scale=out_color_matrix=bt709,{tags}", Path(folder, "film.mp4")),
         )
         return Path(folder, "film.mp4").read_bytes()
 
