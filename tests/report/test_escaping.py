@@ -17,8 +17,8 @@ from proofkit._judge import judge
 from proofkit._report import escape
 from proofkit._report.content import compose
 from proofkit._report.junit import junit
-from proofkit._report.phrases import spelt
 from proofkit._report.viewer import viewer
+from proofkit._words import printable
 from tests.report.folders import gate, told
 from tests.report.rendered import on_github, parsed, rows, text
 from tests.support.evidence import cell, check, plan, proof, tally
@@ -92,7 +92,7 @@ def outside_code(element):
 def test_awkward_text_is_shown_and_adds_no_markup(render, words):
     page = render(saturated(words))
     assert structure(page) == structure(render(saturated("plain")))
-    assert "".join(spelt(f"x{words}x").split()) in "".join(text(page).split())
+    assert "".join(printable(f"x{words}x").split()) in "".join(text(page).split())
     assert not re.search("[\x00\x1b\u202e\ud800]", text(page))
 
 
@@ -112,7 +112,7 @@ def test_what_github_would_turn_into_a_mention_a_reference_or_an_emoji_is_kept_i
 def test_text_comes_back_from_a_table_cell_as_it_went_in(words, escaped):
     page = on_github(f"| a | b |\n| - | - |\n| {escape.cell(escaped(words))} | end |")
     ((shown, end),) = rows(page)
-    assert ("".join(shown.split()), end) == ("".join(spelt(words).split()), "end")
+    assert ("".join(shown.split()), end) == ("".join(printable(words).split()), "end")
     assert {each.tag for each in page.find(".//td").iter()} <= {"td", "br", "code"}
 
 
@@ -121,7 +121,7 @@ def test_text_comes_back_from_a_table_cell_as_it_went_in(words, escaped):
 def test_text_that_opens_a_paragraph_leaves_it_a_paragraph(words):
     page = on_github(escape.block(escape.text(words)))
     assert {each.tag for each in page.iter()} <= {"root", "p", "br", "code"}
-    assert "".join(text(page).split()) == "".join(spelt(words).split())
+    assert "".join(text(page).split()) == "".join(printable(words).split())
 
 
 @given(texts)
@@ -134,4 +134,4 @@ def test_no_text_ends_a_listing(words):
 def test_junit_stays_well_formed(words):
     evidence = saturated(words)
     cases = ElementTree.fromstring(junit(judge(evidence), evidence.gates)).iter("testcase")
-    assert [case.get("name") for case in cases] == [spelt(f"x{words}x")] * 2
+    assert [case.get("name") for case in cases] == [printable(f"x{words}x")] * 2

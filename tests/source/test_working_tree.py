@@ -17,7 +17,7 @@ def test_uncommitted_changes_are_named_but_scenarios_and_caches_are_not(repo, fi
     with untouched(repo):
         sides = resolve(repo, not_app=[repo / "proof.py", repo / "out"])
     assert sides.warnings == (
-        "Uncommitted changes are not part of head: app.py, néw.py. Commit them, or pass --dirty.",
+        "Uncommitted changes are not part of head: app.py and néw.py. Commit them, or pass --dirty.",
     )
     assert files(sides.head) == {**BASE, **HEAD}
     assert resolve(repo, head="main", base="fix").warnings == ()
@@ -123,6 +123,6 @@ def test_supplied_checkout_is_watched_but_never_built_or_restored(repo, build):
         assert (made.path, made.changes()) == (repo, [])
         made.restore()
         write_files(repo, {"app.db": "", "app.py": "edit"})
-        with pytest.raises(ProofkitError, match=r"changed app\.db, app\.py in .* does not undo"):
+        with pytest.raises(ProofkitError, match=r"changed app\.db and app\.py in .* does not undo"):
             made.restore()
     assert {"app.db", "built"} & set(os.listdir(repo)) == {"app.db"}

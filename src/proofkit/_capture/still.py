@@ -18,6 +18,7 @@ from proofkit._capture.picture import Picture, png_size
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Caution, Still
 from proofkit._evidence.journal import Journal, Shown
+from proofkit._words import listed
 
 GAP = 0.5
 # Seconds after the first picture. They are uneven because something that blinks can look the same every 500 ms.
@@ -130,9 +131,9 @@ class Sitting:
         # Neighbours stay together, line by line, for redaction to know a secret that is spread over them.
         runs = itertools.groupby(opening.pieces, picture.anywhere.__contains__)
         if gone := ["\n".join(run).strip() for stayed, run in runs if not stayed]:
-            cautions.append(f"lacks text that went while the page settled: {_some(gone)}")
+            cautions.append(f"lacks text that went while the page settled: {_quoted(gone)}")
         if loading := self._loading():
-            cautions.append(f"was taken while the page was still loading {_some(loading)}")
+            cautions.append(f"was taken while the page was still loading {_quoted(loading)}")
         return tuple(cautions)
 
     def _restless(self, pictures: list[Picture]) -> str:
@@ -173,5 +174,5 @@ def record(journal: Journal, name: str, steady: Steady) -> Still:
     return still
 
 
-def _some(texts: list[str]) -> str:
-    return ", ".join(f'"{text}"' for text in texts[:5]) + (f" and {len(texts) - 5} more" if len(texts) > 5 else "")
+def _quoted(texts: list[str]) -> str:
+    return listed([f'"{text}"' for text in texts])

@@ -17,7 +17,8 @@ from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.values import brief
 from proofkit._evidence.verdict import ProofVerdict, Reason, Verdict
 from proofkit._report.matrix import Repeats, Row, rows
-from proofkit._report.phrases import RULINGS, Tone, counted, listed, short
+from proofkit._report.phrases import RULINGS, Tone, counted, short
+from proofkit._words import listed
 
 _COLOURS: dict[Tone, str] = {"good": "green", "bad": "red", "doubt": "yellow", "neutral": "default"}
 _MOST_REASONS = 12

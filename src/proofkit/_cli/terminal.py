@@ -4,13 +4,12 @@ import re
 
 import click
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from proofkit._words import printable
 
 
 def inert(text: str) -> str:
-    spelt = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
     # GitHub Actions obeys a log line that starts with two colons, and ##[…] anywhere in one.
-    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", spelt).replace("##[", "## [")
+    return re.sub(r"(?m)^(\s*):(?=:)", r"\1: ", printable(text)).replace("##[", "## [")
 
 
 def show(text: str = "") -> None:

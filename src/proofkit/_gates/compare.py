@@ -8,7 +8,7 @@ from proofkit._evidence.gates import Failure
 from proofkit._gates import signature
 from proofkit._gates.junit import SEPARATOR
 from proofkit._gates.trial import Test, Trial
-from proofkit._source.sides import listed
+from proofkit._words import listed
 
 _LONGEST_SHOWN = 400
 

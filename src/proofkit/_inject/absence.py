@@ -8,6 +8,7 @@ from proofkit._inject.records import Aim, HookLost, Launched, LinkMade, LinkUsed
 from proofkit._inject.runtimes import RUNTIMES
 from proofkit._inject.suggest import similar_functions
 from proofkit._spec import require
+from proofkit._words import listed
 
 _HOW_IT_TRAVELS = (
     "The hook travels in PYTHONPATH (Python 3.9 and later, without -I, -E or -S) or NODE_OPTIONS (Node 20 and later) "
@@ -41,7 +42,7 @@ class Sightings:
         if lost := self.lost():
             return lost
         if not self._said("hooked", "version"):
-            labels = _listed(launched.label for launched in self._eligible.values())
+            labels = _distinct(launched.label for launched in self._eligible.values())
             title = RUNTIMES[self._aim.runtime or ""].title
             return f"no {title} process of {labels} had proofkit's hook. {_HOW_IT_TRAVELS}"
         return None
@@ -60,7 +61,7 @@ class Sightings:
             if report["kind"] == "undefined":
                 advice = similar_functions(aim.name, report["names"]) or "Name a function where it is defined."
                 return f"There is no function {aim.name} in {report['file']}. {advice}"
-        labels = _listed(launched.label for launched in self._eligible.values())
+        labels = _distinct(launched.label for launched in self._eligible.values())
         return " ".join(filter(None, [f"No process of {labels} loaded {aim.place}.", *hints, aim.doubt]))
 
     def _nothing_started(self) -> str:
@@ -80,14 +81,13 @@ def link_hint(journal: Journal, aim: Aim) -> str:
         remedy = f" Call run.link({aim.place!r}, …) and give the app its url."
         return f"The scenario never made a link named {aim.place!r}.{_instead(aim.place, made)}{remedy}"
     if requests := [use.request for use in journal.read(LinkUsed) if use.name == aim.place]:
-        return f"The link carried {_listed(requests)}. {aim.doubt}".strip()
+        return f"The link carried {_distinct(requests)}. {aim.doubt}".strip()
     return "Nothing went through the link: give the app the link's url, not the server's."
 
 
 def _instead(wanted: str, names: list[str]) -> str:
-    return require.near_matches(wanted, names) or (f" It has {_listed(names)}." if names else "")
+    return require.near_matches(wanted, names) or (f" It has {_distinct(names)}." if names else "")
 
 
-def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:8]) + (" and more" if distinct[8:] else "")
+def _distinct(names: Iterable[str]) -> str:
+    return listed(list(dict.fromkeys(names)), 9)

@@ -16,8 +16,9 @@ from proofkit._process.scratch import owned_scratch
 from proofkit._source.build import built
 from proofkit._source.diff import changed_lines
 from proofkit._source.git import Git
-from proofkit._source.sides import Sides, listed
+from proofkit._source.sides import Sides
 from proofkit._spec.select import declares_proof
+from proofkit._words import listed
 
 _SUFFIXES = {suffix: runtime for runtime in RUNTIMES.values() for suffix in runtime.suffixes}
 _TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$|conftest\.py$)|[._](test|spec)\.\w+$")

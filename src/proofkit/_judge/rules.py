@@ -11,6 +11,7 @@ from proofkit._evidence.values import brief
 from proofkit._evidence.verdict import Reason
 from proofkit._judge import treatment
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
+from proofkit._words import listed
 
 REFUTING = ("head-regressed", "head-fails")
 
@@ -45,7 +46,7 @@ def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
     for cell in proof.cells:
         for watch in cell.watches:
             if watch.foreign:
-                files = ", ".join(watch.foreign[:3]) + (" and more" if watch.foreign[3:] else "")
+                files = listed(watch.foreign, 4)
                 remedy = "an editable install or a path may lead there; give the app its own environment in build="
                 message = f"{watch.server} loaded {files} from outside {cell.side}'s checkout: {remedy}"
                 yield Reason("foreign-code", cell.id, message)

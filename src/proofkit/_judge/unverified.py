@@ -7,6 +7,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES
+from proofkit._words import listed
 
 
 def unverified(proof: ProofEvidence) -> Iterator[str]:
@@ -27,7 +28,7 @@ def unverified(proof: ProofEvidence) -> Iterator[str]:
         for gap in dict.fromkeys(_gaps(cell)):
             cells_by_gap[gap].append(cell.id)
     for gap, ids in cells_by_gap.items():
-        yield f"{gap} ({'every cell' if len(ids) == len(proof.cells) else _some(ids)})."
+        yield f"{gap} ({'every cell' if len(ids) == len(proof.cells) else listed(ids)})."
 
 
 def _gaps(cell: Cell) -> Iterator[str]:
@@ -42,7 +43,3 @@ def _gaps(cell: Cell) -> Iterator[str]:
     for each in media:
         if each.withheld:
             yield f"{each.file} is withheld: {each.withheld}"
-
-
-def _some(ids: list[str]) -> str:
-    return ", ".join(ids[:4]) + (f" and {len(ids) - 4} more" if ids[4:] else "")

@@ -24,7 +24,7 @@ from proofkit._matrix.progress import Progress
 from proofkit._matrix.request import Request
 from proofkit._matrix.room import Room
 from proofkit._source.build import Build, BuildFailed
-from proofkit._source.sides import listed
+from proofkit._words import listed
 
 
 class Local:

@@ -38,7 +38,7 @@ class Pair:
 
 
 def pairs_of(request: Request) -> list[Pair]:
-    """This shard's pairs. Controls come last in each round, since they have no video to encode at the end."""
+    """This shard's pairs. Controls come last in each round, since they show the least."""
     planned = sum(len(request.counts(chosen.proof)) for chosen in request.chosen) * request.repeats * 2
     if planned > MAX_PLANNED:
         raise UsageError(

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from proofkit._report.phrases import spelt
+from proofkit._words import printable
 
 # GitHub finds these after it has parsed the Markdown, so a backslash does not stop them. A code span does.
 _LIVE = re.compile(r"@[\w.-]|#\d|(?<![a-z\d])(?:gh-\d|www\.)|://|:[\w+-]+:(?!\d)|\$", re.IGNORECASE)
@@ -13,7 +13,7 @@ _OPENS_A_BLOCK = re.compile(r"^(\d*)((?<!\d)[-+=]|(?<=\d)[.)](?=\s|$))")
 
 
 def text(words: str) -> str:
-    words = spelt(words)
+    words = printable(words)
     pieces = re.split(r"(\s+)", words) if _LIVE.search(words) else [words]
     return "".join(_live(piece) if _LIVE.search(piece) else literally(piece) for piece in pieces).replace("\n", "<br>")
 
@@ -23,7 +23,7 @@ def literally(words: str) -> str:
 
 
 def code(words: str) -> str:
-    return "<br>".join(_span(line) if line.strip() else "" for line in spelt(words).split("\n"))
+    return "<br>".join(_span(line) if line.strip() else "" for line in printable(words).split("\n"))
 
 
 def block(line: str) -> str:
@@ -38,7 +38,7 @@ def cell(line: str) -> str:
 
 def listing(words: str) -> str:
     fence = _fence(words, 3)
-    return f"{fence}text\n{spelt(words).strip(chr(10))}\n{fence}"
+    return f"{fence}text\n{printable(words).strip(chr(10))}\n{fence}"
 
 
 def address(url: str) -> str:

@@ -7,7 +7,8 @@ from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 from proofkit._evidence.gates import Gate
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.gates import FAILURES, gate_status
-from proofkit._report.phrases import RULINGS, spelt
+from proofkit._report.phrases import RULINGS
+from proofkit._words import printable
 
 
 def junit(verdict: Verdict, gates: tuple[Gate, ...]) -> bytes:
@@ -29,7 +30,7 @@ def _proof(proof: ProofVerdict) -> TestCase:
     lines = [": ".join(filter(None, [reason.code, reason.cell, reason.message])) for reason in proof.reasons]
     case = _case("proofs", proof.name, kind, message, lines)
     cells = [f"{cell.id}: {cell.outcome}, fired {cell.fired}" for cell in proof.cells]
-    case.system_out = spelt("\n".join([message, *cells, *(f"Not verified: {each}" for each in proof.unverified)]))
+    case.system_out = printable("\n".join([message, *cells, *(f"Not verified: {each}" for each in proof.unverified)]))
     return case
 
 
@@ -41,9 +42,9 @@ def _gate(gate: Gate) -> TestCase:
 
 
 def _case(group: str, name: str, kind: type | None, message: str, lines: list[str]) -> TestCase:
-    case = TestCase(spelt(name), f"proofkit.{group}")
+    case = TestCase(printable(name), f"proofkit.{group}")
     if kind:
-        result = kind(spelt(message))
-        result.text = spelt("\n".join(lines))
+        result = kind(printable(message))
+        result.text = printable("\n".join(lines))
         case.result = [result]
     return case

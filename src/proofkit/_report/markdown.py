@@ -27,7 +27,8 @@ from proofkit._report.document import (
     strong,
 )
 from proofkit._report.pairs import Pair
-from proofkit._report.phrases import Tone, spelt
+from proofkit._report.phrases import Tone
+from proofkit._words import printable
 
 COMMENT_LIMIT = 65_536  # GitHub's, in characters
 
@@ -108,7 +109,7 @@ class _Writer:
             yield f"[{self._image(description, gif)}]({self._address(pair.comparison)})"
 
     def _image(self, description: str, path: str) -> str:
-        return f"![{escape.literally(' '.join(spelt(description).split()))}]({self._address(path)})"
+        return f"![{escape.literally(' '.join(printable(description).split()))}]({self._address(path)})"
 
     def _address(self, path: str) -> str:
         return escape.address(self.url(path))

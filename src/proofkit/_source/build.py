@@ -20,8 +20,8 @@ from proofkit._source.copies import copied_secrets as copied_secrets
 from proofkit._source.manifest import Manifest
 from proofkit._source.recipe import BuildFailed as BuildFailed
 from proofkit._source.recipe import Recipe
-from proofkit._source.sides import listed
 from proofkit._source.source import Revision, Source, Supplied
+from proofkit._words import listed
 
 
 @frozen

@@ -13,8 +13,7 @@ from proofkit._source.git import Git, repository_root
 from proofkit._source.remote import Unreachable
 from proofkit._source.repository import Repository
 from proofkit._source.source import Revision, Source, Supplied
-
-_MOST_NAMED = 10
+from proofkit._words import listed
 
 
 @frozen(kw_only=True)
@@ -172,11 +171,6 @@ def _doubts(root: Path, base: Commit, head: Commit, *, guessed: bool) -> Iterato
                 f"Head is stacked on the branch {branch}, whose changes count as head's here. "
                 f"To leave them out, pass --against {branch}."
             )
-
-
-def listed(paths: list[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return ", ".join(paths[:_MOST_NAMED]) + more
 
 
 def _inside(folder: Path, paths: Collection[Path]) -> tuple[Path, ...]:

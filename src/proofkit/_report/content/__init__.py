@@ -9,7 +9,8 @@ from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
 from proofkit._report.document import Block, Bullets, Heading, Line, Span, code, joined, prose, status, table
-from proofkit._report.phrases import RULINGS, counted, listed
+from proofkit._report.phrases import RULINGS, counted
+from proofkit._words import listed
 
 
 def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:

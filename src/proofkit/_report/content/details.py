@@ -23,8 +23,9 @@ from proofkit._report.document import (
     titled,
 )
 from proofkit._report.matrix import Row
-from proofkit._report.phrases import PAGE_EVENTS, counted, listed, literal
+from proofkit._report.phrases import PAGE_EVENTS, counted, literal
 from proofkit._report.timeline import answer
+from proofkit._words import listed
 
 T = TypeVar("T", bound=Hashable)
 

@@ -26,7 +26,8 @@ from proofkit._report.document import (
 )
 from proofkit._report.matrix import Row
 from proofkit._report.pairs import row_pairs
-from proofkit._report.phrases import RULINGS, counted, listed, short
+from proofkit._report.phrases import RULINGS, counted, short
+from proofkit._words import listed
 
 _OPEN_REASONS = 5
 _OPEN_PICTURES = 6

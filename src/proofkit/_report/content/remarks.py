@@ -5,7 +5,7 @@ from pathlib import Path
 
 from proofkit._report.document import Line, code, joined
 from proofkit._report.pairs import MP4_LIMIT, Pair
-from proofkit._report.phrases import listed
+from proofkit._words import listed
 
 
 def remarks(pair: Pair, folder: Path) -> Iterator[Line]:

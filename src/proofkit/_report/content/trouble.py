@@ -20,7 +20,8 @@ from proofkit._report.document import (
     table,
 )
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import counted, listed
+from proofkit._report.phrases import counted
+from proofkit._words import listed
 
 _OPEN_BREAKAGES = 2
 

@@ -13,9 +13,10 @@ from markupsafe import Markup
 from proofkit._report.content.remarks import remarks
 from proofkit._report.document import Block
 from proofkit._report.media import Drawn
-from proofkit._report.phrases import differences, spelt
+from proofkit._report.phrases import differences
 from proofkit._report.timeline import ticks
 from proofkit._report.viewer import layout
+from proofkit._words import printable
 
 _HERE = Path(__file__).parent
 _STYLES = ("page.css", "tables.css", "pairs.css", "timeline.css")
@@ -42,7 +43,7 @@ def _template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(_HERE),
         autoescape=True,
-        finalize=lambda value: spelt(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
