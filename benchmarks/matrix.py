@@ -115,10 +115,13 @@ if __name__ == "__main__":
         os.environ["PROOFKIT_CACHE_DIR"] = str(folder / "cache")
         repo = sample_repo("relay", folder / "relay")
         matrix(repo, folder / "warm-up")
-        times = [matrix(repo, folder / f"evidence-{number}") for number in range(ROUNDS)]
-        with playwrights_ffmpeg(folder):
-            theirs = baseline(repo, folder)
-        ours = statistics.median(times)
-        print(f"baseline, 4 cells: {theirs:.1f} s")
-        print(f"proofkit, 6 cells and all media: {ours:.1f} s (median of {', '.join(f'{t:.1f}' for t in times)})")
-        print(f"ratio: {ours / theirs:.2f}")
+        # In turns, since a shared machine's speed drifts from minute to minute.
+        rounds = []
+        for number in range(ROUNDS):
+            (home := folder / f"round-{number}").mkdir()
+            ours = matrix(repo, home / "evidence")
+            with playwrights_ffmpeg(home):
+                theirs = baseline(repo, home)
+            print(f"baseline, 4 cells: {theirs:.1f} s; proofkit, 6 cells and all media: {ours:.1f} s")
+            rounds.append(ours / theirs)
+        print(f"ratio: {statistics.median(rounds):.3f}× (target 0.40×), from {min(rounds):.3f} to {max(rounds):.3f}")

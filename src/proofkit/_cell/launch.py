@@ -18,7 +18,7 @@ from proofkit._process.warden import Ward
 
 _POLL = 0.1
 _STARTING = 15  # seconds that the worker gets on top of the timeout, before we doubt its own watchdog
-_STOPPING = 900  # to encode its recordings and stop its servers
+_STOPPING = 900  # for its encoders to catch up and its servers to stop
 
 
 class Abandoned(Exception):
