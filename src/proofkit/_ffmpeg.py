@@ -16,6 +16,9 @@ import imageio_ffmpeg
 from proofkit._errors import ProofkitError
 
 REMEDY = "`proofkit doctor` checks the encoder."
+BT709 = "out_color_matrix=bt709:out_range=tv"  # for the `scale` filter
+# Tells a player that the pixels are a screen's. It is a filter, since ffmpeg takes its tags from the frames.
+SRGB_TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
 _PR_SET_PDEATHSIG = 1
 
 

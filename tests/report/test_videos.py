@@ -94,7 +94,7 @@ def noise(tmp_path_factory):
 
 
 def test_the_mp4_plays_anywhere_and_starts_before_it_is_all_loaded(folder):
-    assert re.search(r"Video: h264 .* yuv420p\(", described(folder / MP4))
+    assert re.search(r"Video: h264 .* yuv420p\(tv, bt709/bt709/iec61966-2-1", described(folder / MP4))
     data = (folder / MP4).read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
 

@@ -11,12 +11,10 @@ from PIL import Image, ImageOps
 from proofkit._capture.picture import png_size
 from proofkit._capture.reel import FPS, Reel
 from proofkit._errors import ProofkitError
-from proofkit._ffmpeg import REMEDY, feed_ffmpeg
+from proofkit._ffmpeg import BT709, REMEDY, SRGB_TAGS, feed_ffmpeg
 
 # Enough to let every cell's app go first. Much more, and an encode on a busy machine would never end.
 _NICENESS = 5
-_COLOUR = "scale=out_color_matrix=bt709:out_range=tv,format=yuv420p"
-_TAGS = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1:range=tv"
 # Only changes are encoded. But a seek may land on the next frame, so a long one is repeated in its last slot. Sending
 # it twice would decode it twice; `streamselect` shows one stream's picture at the times of both. It ends with the
 # earlier of them, so the last frame must follow a short one.
@@ -58,7 +56,7 @@ def _filters(size: tuple[int, int]) -> str:
     width, height = even(size)
     spare = f"fillborders=right={width - size[0]}:bottom={height - size[1]}:mode=smear"
     pad = [f"pad={width}:{height}", spare] if (width, height) != size else []
-    return ",".join([*pad, _COLOUR, _TAGS, _REPEAT])
+    return ",".join([*pad, f"scale={BT709}", "format=yuv420p", SRGB_TAGS, _REPEAT])
 
 
 def _require_content(video: Path) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from proofkit._ffmpeg import ffmpeg
+from proofkit._ffmpeg import BT709, ffmpeg
 
-BT709 = "out_color_matrix=bt709:out_range=tv"
 _EXACT = ("-fflags", "+bitexact", "-flags:v", "+bitexact", "-map_metadata", "-1")
 
 Steps = Sequence[tuple[int, int]]  # a frame, and the value from that frame on

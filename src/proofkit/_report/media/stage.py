@@ -7,7 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from proofkit._evidence.events import Click
-from proofkit._report.media.graph import BT709, Graph
+from proofkit._ffmpeg import BT709
+from proofkit._report.media.graph import Graph
 from proofkit._report.media.pen import DEFECT, DIFFERENCE, INK, MUTED, PAPER, RULE, Pen, stencil
 from proofkit._report.media.sheet import Sheet, Size, even
 from proofkit._report.pairs import Pair, Pane

@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from proofkit._ffmpeg import SRGB_TAGS
 from proofkit._report.media.graph import Graph
 from proofkit._report.media.sheet import even
 from proofkit._report.media.stage import RATE, Stage
@@ -16,7 +17,7 @@ _GIF_RATE = 2.5
 
 def compare_recordings(pair: Pair, folder: Path, mp4: Path, gif: Path) -> None:
     stage, graph = Stage(pair), Graph(RATE, mp4.parent)
-    graph.encode(stage.compose(graph, folder), _h264(pair.seconds), mp4)
+    graph.encode(graph.chain(stage.compose(graph, folder), SRGB_TAGS), _h264(pair.seconds), mp4)
     # Not a second output of that graph, where every frame of the MP4 would wait in memory for the GIF's palette.
     width = min(_GIF_WIDTH, stage.sheet.size[0])
     while (size := _preview(mp4, stage.frames, width, gif)) >= GIF_LIMIT:
@@ -32,7 +33,6 @@ def _h264(seconds: float) -> list[str]:
         *("-maxrate", str(rate), "-bufsize", str(buffer), "-r", str(RATE)),
         # With more threads, a rate cap makes the output depend on their timing.
         *("-threads", "1", "-x264-params", "cpu-independent=1:keyint=150"),
-        *("-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "iec61966-2-1", "-color_range", "tv"),
         *("-pix_fmt", "yuv420p", "-movflags", "+faststart"),
     ]
 
