@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from proofkit._evidence import events, store
 from proofkit._evidence.gates import Failure
+from proofkit._process import wait
 from tests.report.folders import (
     BLUE,
     GREEN,
@@ -111,6 +112,11 @@ def seen(element, *points):
     return [shot.getpixel(point) for point in points]
 
 
+def comes_to_show(video, colour):
+    """A seek is over a moment before its frame is on screen."""
+    return wait.until(lambda: near(*seen(video, (160, 100)), colour), PATIENCE / 1000)
+
+
 def test_the_verdict_and_the_whole_matrix_are_on_the_first_screen(visit):
     page = visit()
     assert page.title() == "Proven · retries · proofkit"
@@ -157,13 +163,25 @@ def test_the_timeline_has_every_kind_of_event_and_a_click_on_one_seeks_both_vide
     expect(page.locator(".lane .title")).to_have_text(["Defects", "Agents", "Requests", "Console errors", "Checks"])
     page.get_by_title("1.5 s · Defect 3 in app:work").click()
     assert times(page) == [1.5, 1.5]
-    base, head = (seen(video, (160, 100))[0] for video in page.locator("video").all())
-    assert near(base, RED)
-    assert near(head, GREEN)
+    base, head = page.locator("video").all()
+    assert comes_to_show(base, RED)
+    assert comes_to_show(head, GREEN)
 
     page.get_by_role("list", name="Events on base").get_by_role("button", name=MARKUP).click()
     assert times(page) == pytest.approx([0.7, 0.7], abs=0.001)
     expect(page.locator("[aria-current=true]")).to_have_text([f"0.7 sbot, say: {MARKUP}"] * 2)
+
+
+def test_after_seeks_in_quick_succession_the_last_ones_frame_is_on_screen(visit):
+    page = visit()
+    times(page)
+    video = page.locator("video").first
+    seek = """async (video, times) => {
+        for (const at of times) await new Promise(done => Object.assign(video, {onseeked: done, currentTime: at}));
+    }"""
+    for seconds, colour in [([0.5, 0.2, 1.5], RED), ([1.5, 1.2, 0.5], WHITE)] * 5:
+        video.evaluate(seek, seconds)
+        assert comes_to_show(video, colour)
 
 
 def test_the_events_are_one_tab_stop_and_the_arrows_seek_among_them(visit):

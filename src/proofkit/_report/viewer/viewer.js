@@ -37,6 +37,8 @@ class Player {
     video.controls = false;
     video.addEventListener("click", () => this.toggle());
     video.addEventListener("timeupdate", () => this.follow());
+    // A busy Chromium can skip the frame that a paused video was moved to, and keep the old one. Asking brings it up.
+    video.addEventListener("seeked", () => video.requestVideoFrameCallback?.(() => {}));
     video.addEventListener("error", failed);
     if (video.error) failed();
   }
