@@ -1,6 +1,7 @@
 """The command line. Each command is a module here with a `command`, imported only when it is used."""
 
 import errno
+import gc
 import importlib
 import signal
 import sys
@@ -38,6 +39,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        gc.freeze()  # What was imported stays. Searching it for garbage at exit would be a tenth of a short command.
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
