@@ -161,6 +161,7 @@ def test_after_ctrl_c_and_finished_cells_are_reported(bad_day):
     assert "already_done" in (day.out / "report.md").read_text().replace("\\", "")
 
 
+@pytest.mark.extended
 def test_after_sigterm(bad_day):
     day = bad_day()
     assert day.comes_up(), day.output()

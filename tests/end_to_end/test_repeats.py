@@ -27,6 +27,7 @@ def attempts(evidence, proof, cause):
     return [attempt for attempt in stored if attempt["set_aside"]["cause"] == cause]
 
 
+@pytest.mark.extended
 def test_auto_runs_three_and_two_more_only_if_they_disagree(tmp_path):
     scenario = """
 @pk.proof(claim="unchanged")

@@ -61,6 +61,7 @@ def test_before_and_after_make_a_folder_that_verifies_and_publishes(lease, site)
     assert "Visual evidence" in posted.stdout
 
 
+@pytest.mark.extended
 def test_typescript_client_gets_the_same_bytes_from_an_allowed_origin(lease, elsewhere):
     there = f"outside.test:{elsewhere.port}"
     page = elsewhere.put(PAGE.format(heading="Preview") + f'<link rel=stylesheet href="http://{there}/refused.css">')

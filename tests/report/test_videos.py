@@ -180,6 +180,7 @@ def test_ten_minutes_of_noise_stay_under_the_real_limits(tmp_path):
     assert (out / GIF).stat().st_size < 5_000_000
 
 
+@pytest.mark.extended
 def test_memory_stays_flat_on_a_recording_ten_times_as_long(tmp_path):
     def peak(seconds):
         out = filmed(tmp_path / str(seconds), film((WHITE, 1), (RED, seconds - 1)), seconds)

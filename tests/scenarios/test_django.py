@@ -1,30 +1,21 @@
 """The recipe in docs/django.md, on a real PostgreSQL. Django and its driver are installed from the package index."""
 
+import pytest
+
 from tests.support.cli import cells, prove
 from tests.support.docs import examples
 from tests.support.scenarios import SCENARIOS, sample_repo
 from tests.support.tools import tool
 
 
-def cheaper(uv):
-    """pip and Django's password hashing would be a third of the test's time. The Radicale sample builds with pip."""
-    hasher = 'PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]'
-    return {
-        "proof.py": {
-            "-m venv": "-m venv --without-pip",
-            ".venv/bin/pip install": f"{uv} pip install --compile-bytecode --python .venv",
-        },
-        "base/shop/settings.py": {"ROOT_URLCONF": f"{hasher}\nROOT_URLCONF"},
-    }
-
-
 def test_the_page_shows_the_whole_proof():
     assert examples("django.md", "python") == [(SCENARIOS / "django_postgres/proof.py").read_text()]
 
 
+@pytest.mark.extended
 def test_an_order_is_placed_once_despite_deadlocks(tmp_path):
     tool("pg_config")
-    repo = sample_repo("django_postgres", tmp_path / "shop", cheaper(tool("uv")))
+    repo = sample_repo("django_postgres", tmp_path / "shop")
 
     verdict = prove(repo, expect=0)
 

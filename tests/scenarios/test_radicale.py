@@ -1,7 +1,10 @@
 """A fix that was not written for proofkit. Radicale itself is installed from the package index."""
 
+import pytest
+
 from tests.support.cli import cells, codes, prove
-from tests.support.scenarios import edit, sample_repo
+from tests.support.scenarios import sample_repo
+from tests.support.tools import tool
 
 OVER_HTTP = {
     'read_components")': 'read_components", armed=False)',
@@ -13,9 +16,11 @@ OVER_HTTP = {
 }
 
 
-def test_the_released_fix_is_proven_and_a_warmed_cache_proves_nothing(tmp_path):
-    """One test, so that both runs share the two builds."""
-    repo = sample_repo("radicale", tmp_path / "radicale")
+def test_the_released_fix_is_proven(tmp_path):
+    """With uv, since pip would be nearly half of the time. The next test builds as the sample does."""
+    install = f"{tool('uv')} pip install --compile-bytecode --python .venv"
+    cheaper = {"-m venv": "-m venv --without-pip", ".venv/bin/pip install": install}
+    repo = sample_repo("radicale", tmp_path / "radicale", {"proof.py": cheaper})
 
     verdict = prove(repo, expect=0)
 
@@ -29,8 +34,12 @@ def test_the_released_fix_is_proven_and_a_warmed_cache_proves_nothing(tmp_path):
         "head-n3-r1": ("No items", 3),
     }
 
-    edit(repo / "proof.py", OVER_HTTP)
-    warmed = prove(repo, "--defects", "1", out=tmp_path / "warmed", expect=4)
+
+@pytest.mark.extended
+def test_a_warmed_cache_proves_nothing(tmp_path):
+    repo = sample_repo("radicale", tmp_path / "radicale", {"proof.py": OVER_HTTP})
+
+    warmed = prove(repo, "--defects", "1", expect=4)
 
     assert codes(warmed)[0] == "fault-not-fired"
     assert {cell["checks"][0]["actual"] for cell in cells(warmed).values()} == {"3 items"}

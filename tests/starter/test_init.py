@@ -109,7 +109,7 @@ def found(tmp_path, tree, command=None):
     ("file", "source", "others"),
     [
         pytest.param("server.py", PYTHON, {}, id="python"),
-        pytest.param("server.js", NODE, {"package.json": START}, id="node"),
+        pytest.param("server.js", NODE, {"package.json": START}, id="node", marks=pytest.mark.extended),
         pytest.param("manage.py", DJANGO, {}, id="django", marks=pytest.mark.extended),
         pytest.param("app.py", FLASK, {"requirements.txt": "flask"}, id="flask", marks=pytest.mark.extended),
         pytest.param(
