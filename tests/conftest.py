@@ -11,6 +11,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW_FOLDERS = ("tests/scenarios/", "tests/end_to_end/", "tests/docs/", "tests/mcp_server/", "tests/starter/")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left with one when the others have finished."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_surroundings(tmp_path_factory):

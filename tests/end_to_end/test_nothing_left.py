@@ -135,7 +135,13 @@ def bad_day(tmp_path):
     [
         pytest.param("run.check('alive', True)", 0, "", id="success"),
         pytest.param("raise RuntimeError('a mistake')", 4, "a mistake", id="failure"),
-        pytest.param("run.command('yes', timeout=600)", 4, "printed more than the limit", id="runaway output"),
+        pytest.param(
+            "run.command('yes', timeout=600)",
+            4,
+            "printed more than the limit",
+            id="runaway output",
+            marks=pytest.mark.extended,
+        ),
     ],
 )
 def test_after_the_scenario_ends(bad_day, ending, code, saying):

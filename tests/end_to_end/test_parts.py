@@ -15,6 +15,7 @@ def report(out, *folders, expect):
     return json.loads(proofkit("report", *folders, "--out", out, "--json", expect=expect).stdout)
 
 
+@pytest.mark.extended
 def test_one_run_for_each_side_and_count_merges_into_the_same_verdict(tmp_path):
     repo, parts = tiny_repo(tmp_path, TWO_COUNTS), []
     for side in ("base", "head"):

@@ -80,6 +80,7 @@ def app_dies_and_then_the_worker(run):
 
 
 @pytest.mark.parametrize("program", ["PROOFKIT_BROWSER", "PLAYWRIGHT_NODEJS_PATH"])
+@pytest.mark.extended
 def test_browser_or_driver_that_never_starts_is_tried_three_times_and_exits_1(tmp_path, program):
     repo = tiny_repo(tmp_path, "@pk.proof()\ndef looks(run):\n    run.page()")
     verdict = prove(repo, "--side", "head", env={program: "/bin/false"}, expect=1)

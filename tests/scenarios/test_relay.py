@@ -12,6 +12,7 @@ import pytest
 from tests.support.cli import ROOT, cells, proofkit, prove
 from tests.support.repos import git
 from tests.support.scenarios import edit, fast_relay
+from tests.support.tools import tool
 
 EXPECTED = {  # outcome, fired, quota, the task's state
     "base-n0-r1": ("pass", 0, 0, "done"),
@@ -28,14 +29,6 @@ def matrix(verdict):
         name: (cell["outcome"], cell["fired"], cell["faults"][0]["quota"], cell["notes"]["task"]["state"])
         for name, cell in cells(verdict).items()
     }
-
-
-def installed(folder, requirement):
-    """The command, in a new environment that holds only `requirement` and what it depends on."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-    subprocess.run([*pip, "install", "--quiet", "--no-compile", requirement], check=True)
-    return folder / "bin/proofkit"
 
 
 def assert_the_demo_proves_the_fix(command, folder):
@@ -84,15 +77,20 @@ def contents(folder):
 
 
 def test_the_full_demo_is_proven_from_an_empty_folder_with_the_built_wheel(tmp_path):
-    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path / "dist", ROOT]
-    subprocess.run(build, check=True)
+    uv = [tool("uv"), "--quiet"]
+    subprocess.run([*uv, "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT], check=True)
+    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", tmp_path / "venv", *tmp_path.glob("dist/*.whl")], check=True)
 
-    assert_the_demo_proves_the_fix(installed(tmp_path / "venv", *(tmp_path / "dist").iterdir()), tmp_path)
+    assert_the_demo_proves_the_fix(tmp_path / "venv/bin/proofkit", tmp_path)
 
 
 @pytest.mark.extended
 def test_the_full_demo_is_proven_after_installing_from_a_git_url(tmp_path):
-    assert_the_demo_proves_the_fix(installed(tmp_path / "venv", f"git+{ROOT.as_uri()}"), tmp_path)
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", f"git+{ROOT.as_uri()}"], check=True)
+
+    assert_the_demo_proves_the_fix(tmp_path / "venv/bin/proofkit", tmp_path)
 
 
 def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
