@@ -43,7 +43,7 @@ def endless(run):
     if "WITH_PAGE" in os.environ:
         run.page()
     run.defer(["touch", Path.cwd().parent / "cleaned"])
-    Path.cwd().parent.joinpath("scratch").write_text(str(run.scratch))
+    Path.cwd().parent.joinpath(f"scratch-{os.getpid()}").symlink_to(run.scratch.parent)
     Path.cwd().parent.joinpath("running").touch()
     run.window(280)
 '''
@@ -68,9 +68,13 @@ def begin_endless(agent, repo):
     return call
 
 
+def scratch_is_gone(repo):
+    return {link.exists() for link in repo.parent.glob("scratch-*")} == {False}
+
+
 def assert_cleaned_up(repo):
     assert (repo.parent / "cleaned").exists()
-    assert not Path((repo.parent / "scratch").read_text()).parent.exists()
+    assert scratch_is_gone(repo)
 
 
 def test_targets_of_the_diff_are_listed(agent):
@@ -150,7 +154,7 @@ def test_run_ends_with_the_lease_and_its_browsers_were_out_of_reach(repo, number
         server.wait(PATIENCE)
         assert number == signal.SIGKILL or alive(started) == []
         assert_all_end(started)
-    assert until(lambda: not Path((repo.parent / "scratch").read_text()).parent.exists(), PATIENCE)
+    assert until(lambda: scratch_is_gone(repo), PATIENCE)
     assert_cleaned_up(repo)
 
 
