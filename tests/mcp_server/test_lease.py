@@ -134,8 +134,8 @@ def test_client_that_leaves_in_the_middle_of_a_call_ends_the_lease(tmp_path, sit
     assert "Traceback" not in errors
 
 
-@pytest.mark.parametrize("major", [2, pytest.param(1, marks=extended)])
-@pytest.mark.extended
+@pytest.mark.parametrize("major", [2, 1])
+@extended
 def test_typescript_client_browses_over_stdio_and_leaves_nothing(tmp_path, site, major):
     page = site.url + site.put("<button onclick='this.append(` again`)'>Go</button>")
     server = {"command": PROOFKIT[0], "args": [*PROOFKIT[1:], "mcp"], "cwd": str(tmp_path)}

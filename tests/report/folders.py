@@ -16,7 +16,7 @@ from proofkit._evidence.captures import Capture, Captures
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import CAPTURES, Evidence
 from proofkit._evidence.gates import Gate
-from proofkit._ffmpeg import ffmpeg
+from proofkit._ffmpeg import BT709, SRGB_TAGS, ffmpeg
 from proofkit._judge import judge
 from proofkit._report import write_report
 from proofkit._report.markdown import markdown
@@ -49,11 +49,10 @@ def film(*scenes, size=SIZE):
             picture(size=size, ground=colour).save(Path(folder, f"{number}.png"))
             script += f"file {number}.png\noption framerate 100\nduration {length:.2f}\n"
         Path(folder, "script").write_text(script)
-        tags = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1"
         ffmpeg(
             *("-f", "concat", "-safe", "0", "-i", Path(folder, "script")),
             *("-fps_mode", "vfr", "-bf", "0", "-pix_fmt", "yuv420p"),
-            *("-vf", f"scale=out_color_matrix=bt709,{tags}", Path(folder, "film.mp4")),
+            *("-vf", f"scale={BT709},{SRGB_TAGS}", Path(folder, "film.mp4")),
         )
         return Path(folder, "film.mp4").read_bytes()
 
