@@ -156,7 +156,7 @@ def test_failed_stop_is_reported_and_keeps_the_folder_for_a_retry(tmp_path, note
         scratch = dead_run(tmp_path, notes, table.one(stuck.pid))
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(os, "kill", not_permitted)
-            patch.setattr(tree, "_KILL_PATIENCE", 0)
+            patch.setattr(tree, "KILL_PATIENCE", 0)
             (swept,) = sweep()
         still_there = scratch.exists()
         (retried,) = sweep()

@@ -58,6 +58,16 @@ def test_following_skips_strangers_only_while_their_pids_cannot_have_been_reused
     assert followed.follow() == [SHELL.pid, OURS.pid]
 
 
+@pytest.mark.parametrize("seen", [[False, True], [True, False, True], [True, True, False, True, False, True]])
+def test_member_that_a_listing_missed_is_killed_and_not_reported(seen):
+    listings, killed = iter(seen), []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "everything", lambda: {OURS.pid: OURS} if next(listings, False) else {})
+        patch.setattr(tree, "os", SimpleNamespace(getpid=lambda: 0, kill=lambda pid, _: killed.append(pid)))
+        assert Tree([(OURS.pid, OURS.start)]).end() == []
+    assert killed == [OURS.pid] * sum(seen)
+
+
 def test_init_is_never_ours_even_if_a_ledger_says_so():
     assert living([INIT], OURS) == []
 

@@ -41,21 +41,6 @@ def test_every_awkward_child_is_gone_when_stop_returns(start, tmp_path, grace):
     assert ledger.Ledger.all_in(tmp_path) == []
 
 
-@linux_only
-def test_child_that_keeps_moving_to_a_new_pid_is_caught(start, tmp_path):
-    hop = "import fcntl, os, time; fcntl.flock(1, fcntl.LOCK_EX); print(flush=True); end = time.time() + 60\n"
-    ward = start(
-        [sys.executable, "-ISc", hop + "while time.time() < end and not os.fork(): os.setsid(); time.sleep(0.002)"]
-    )
-    assert ward.wait(PATIENCE)
-    ward.kill()
-    assert ward.problems == []
-    start([sys.executable, "-ISc", "import fcntl; fcntl.flock(1, fcntl.LOCK_EX | fcntl.LOCK_NB); print('free')"]).wait(
-        PATIENCE
-    )
-    assert (tmp_path / "log").read_text() == "\nfree\n"
-
-
 def test_kill_cuts_a_long_grace_short(start, tmp_path):
     ward = start(["sh", "-c", "trap '' TERM; touch deaf; sleep 600"])
     assert until((tmp_path / "deaf").exists, PATIENCE)

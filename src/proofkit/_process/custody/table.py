@@ -1,5 +1,6 @@
 """The machine's processes, from /proc on Linux and from `ps` elsewhere."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -32,6 +33,15 @@ def everything(skip: Container[int] = ()) -> dict[int, Process | None]:
     return {pid: None if pid in skip else _from_proc(pid) for pid in pids}
 
 
+def children(pid: int) -> list[int]:
+    """From proc_tid_children(5), oldest first. Empty where the system has no such lists."""
+    pids: list[int] = []
+    for thread in _threads(pid):
+        with contextlib.suppress(OSError), open(f"{thread}/children", "rb", buffering=0) as listed:
+            pids += map(int, listed.read().split())
+    return pids
+
+
 def epoch() -> str:
     """Pids and start times can be compared only where this is the same: on Linux, one boot and one pid namespace."""
     if sys.platform != "linux":
@@ -45,7 +55,7 @@ def _from_proc(pid: int) -> Process | None:
         return None
     # A process whose main thread has ended shows as a zombie while its other threads run on.
     alone = int(fields[17]) <= 1
-    exiting = _is_doomed(fields) and (alone or all(map(_is_doomed, _threads(pid))))
+    exiting = _is_doomed(fields) and (alone or all(map(_is_doomed, filter(None, map(_stat, _threads(pid))))))
     return Process(pid, int(fields[1]), int(fields[2]), fields[19], exiting, dead=fields[0] in "ZX" and alone)
 
 
@@ -59,9 +69,10 @@ def _stat(folder: str) -> list[str]:
         return []
 
 
-def _threads(pid: int) -> list[list[str]]:
+def _threads(pid: int) -> list[str]:
+    """The folder of each."""
     try:
-        return [fields for thread in os.listdir(f"/proc/{pid}/task") if (fields := _stat(f"/proc/{pid}/task/{thread}"))]
+        return [f"/proc/{pid}/task/{thread}" for thread in os.listdir(f"/proc/{pid}/task")]
     except OSError:
         return []
 

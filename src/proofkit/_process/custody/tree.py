@@ -11,7 +11,7 @@ from . import table
 from .table import Process
 
 GRACE = 1.0  # between SIGTERM and SIGKILL when nobody asked for longer: everything must be gone within 3 s
-_KILL_PATIENCE = 5.0
+KILL_PATIENCE = 5.0
 _MEMORY = 1.0  # seconds between two listings in which a stranger's pid is taken not to have passed to a member
 
 
@@ -57,17 +57,24 @@ class Tree:
         """The members that still run, this process aside."""
         return _running(self._grow(table.everything()))
 
-    def end(self, grace: float = 0, hurry: Callable[[], object] = lambda: False) -> list[int]:
-        """Send SIGTERM, then SIGKILL after `grace` seconds or as soon as `hurry()`. Returns the survivors."""
+    def ask_to_end(self, grace: float, hurry: Callable[[], object] = lambda: False) -> None:
+        """Send SIGTERM, and wait until all have ended, for `grace` seconds at most or until `hurry()`."""
         deadline = time.monotonic() + grace
         if grace:
             self.send(signal.SIGTERM)
             while self.follow() and time.monotonic() < deadline and not hurry():
                 time.sleep(0.02)
-        deadline = time.monotonic() + _KILL_PATIENCE
-        while self.send(signal.SIGKILL) and time.monotonic() < deadline:
+
+    def end(self, grace: float = 0) -> list[int]:
+        """Send SIGTERM, then SIGKILL after `grace` seconds. Returns the survivors."""
+        self.ask_to_end(grace)
+        deadline = time.monotonic() + KILL_PATIENCE
+        # A listing misses a process that is born during it, so one that finds nobody is checked by a second.
+        while left := self.send(signal.SIGKILL) or self.send(signal.SIGKILL):
+            if time.monotonic() >= deadline:
+                break
             time.sleep(0.01)
-        return self.living()
+        return left
 
     def send(self, number: int) -> list[int]:
         pids = self.living()

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from . import deferred, table
+from .chase import chase
 from .endings import overflowed
 from .ledger import Ledger
 from .tree import GRACE, Tree
@@ -147,11 +148,13 @@ class _Warden:
         _tell(**news, signalled=self._signalled, overflowed=self._overflowed)
 
     def _clear(self, grace: float) -> list[int]:
-        survivors = self._tree.end(grace, hurry=lambda: not self._time_left())
-        # A listing can miss a process that is born during it; the kernel's count of our children cannot.
-        while self._reap() and not survivors:
+        self._tree.ask_to_end(grace, hurry=lambda: not self._time_left())
+        while True:
+            chase(self._reap)
             survivors = self._tree.end()
-        return survivors
+            # A listing can miss a process; the kernel's count of our children cannot.
+            if not self._reap() or survivors:
+                return survivors
 
 
 def _inherit_orphans() -> None:
