@@ -1,6 +1,5 @@
 """A process that keeps moving to a new pid, on a machine where listing the processes takes longer than one move."""
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import pytest
 
 from proofkit._process.custody import chase, table
 from proofkit._process.warden import Ward
+from proofkit._source.locks import try_lock
 from tests.process.watch import APPS, PATIENCE, linux_only
 
 
@@ -29,20 +29,13 @@ def test_it_is_gone_when_stop_returns_and_strangers_are_not(crowd, tmp_path, hab
     argv = [sys.executable, "-IS", APPS / "hopper.py", *habits.split()]
     with Ward.start(argv, env={}, cwd=tmp_path, stdout=tmp_path / "log") as ward:
         assert ward.wait(PATIENCE)
-        assert is_locked(tmp_path / "log")
+        assert try_lock(tmp_path / "log") is None
         ward.stop(grace)
-    assert not is_locked(tmp_path / "log")
+    lock = try_lock(tmp_path / "log")
+    assert lock is not None
+    lock.close()
     assert (ward.problems, (tmp_path / "log").read_text()) == ([], "")
     assert {stranger.poll() for stranger in crowd} == {None}
-
-
-def is_locked(file):
-    with open(file) as opened:
-        try:
-            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
 
 
 def test_chase_neither_waits_for_a_process_that_it_may_not_kill_nor_goes_below_it(monkeypatch):
