@@ -108,7 +108,7 @@ def public_lines():
 
 
 def reason_codes():
-    rules = (ROOT / "src/proofkit/_judge/rules.py").read_text()
+    rules = (ROOT / "proofkit/_judge/rules.py").read_text()
     return list(dict.fromkeys(re.findall(r'(?:Reason|_must_pass)\("([a-z-]+)"', rules)))
 
 

@@ -24,7 +24,7 @@ _GIT_OPTIONS = ("-c", f"core.excludesFile={os.devnull}", "-c", f"core.attributes
 def relay_sample() -> Path:
     """The wheel holds it inside the package; an editable install finds it in the checkout."""
     package = Path(__file__).parents[1]
-    for folder in (package / "_sample", package.parents[1] / "scenarios" / "relay"):
+    for folder in (package / "_sample", package.parent / "scenarios" / "relay"):
         if (folder / SCENARIO).is_file():
             return folder
     raise ProofkitError(f"the sample app is missing from {package}. Install proofkit again.")
