@@ -53,7 +53,7 @@ def matrix(session: nox.Session) -> None:
         "PROOFKIT_TEST_PYTHONS": found(session, [f"python{version}" for version in APP_PYTHONS]),
         "PROOFKIT_TEST_NODES": found(session, list(APP_NODES)),
     }
-    chosen = ["-m", "", "tests/inject", "tests/scenarios/test_node_red.py"]
+    chosen = ["-m", "", "tests/faults", "tests/samples/test_node_red.py"]
     session.run("pytest", *IN_PARALLEL, *chosen, *session.posargs, env=env)
 
 

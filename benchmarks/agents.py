@@ -14,9 +14,9 @@ import psutil
 from proofkit._agents.agents import Agents
 from proofkit._errors import UsageError
 from proofkit._evidence.journal import Journal
-from proofkit._process.loop import Loop
-from proofkit._process.ports import Ports
-from proofkit._spec.saved import MAX_BYTES
+from proofkit._processes.loop import Loop
+from proofkit._processes.ports import Ports
+from proofkit._scenario.saved import MAX_BYTES
 from tests.agents.hars import ask, entry, pairs
 
 STARTS = 30

@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from proofkit._source.build import built
-from proofkit._source.sides import resolve
+from proofkit._builds.build import built
+from proofkit._builds.sides import resolve
 
 INSTALL = """
 import os, sys

@@ -17,11 +17,11 @@ from pathlib import Path
 
 from benchmarks._paired import compare
 from proofkit._evidence.journal import Journal
-from proofkit._process.loop import Loop
-from proofkit._process.ports import Ports
-from proofkit._spec.fault import Fault
+from proofkit._processes.loop import Loop
+from proofkit._processes.ports import Ports
+from proofkit._scenario.fault import Fault
 from proofkit.effects import Return
-from tests.inject.cell import Cell, version_of
+from tests.faults.cell import Cell, version_of
 from tests.support.scenarios import SCENARIOS
 from tests.support.tools import TOOLS
 

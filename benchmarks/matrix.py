@@ -19,12 +19,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.recording import playwrights_ffmpeg
 from proofkit._agents.agents import Agents
-from proofkit._capture.find import find_browser
+from proofkit._browser.find import find_browser
 from proofkit._evidence.journal import Journal
 from proofkit._ffmpeg import ffmpeg
-from proofkit._process.loop import Loop
-from proofkit._process.ports import Ports, is_taken
-from proofkit._process.wait import until
+from proofkit._processes.loop import Loop
+from proofkit._processes.ports import Ports, is_taken
+from proofkit._processes.wait import until
 from proofkit.replay import Pause, Say, Turn
 from tests.support.cli import prove
 from tests.support.repos import git

@@ -17,11 +17,11 @@ import psutil
 
 from benchmarks._paired import compare
 from proofkit._evidence.journal import Journal
-from proofkit._process.loop import Loop
-from proofkit._process.ports import Ports
-from proofkit._spec.fault import Fault
+from proofkit._processes.loop import Loop
+from proofkit._processes.ports import Ports
+from proofkit._scenario.fault import Fault
 from proofkit.effects import Return
-from tests.inject.node.app import App
+from tests.faults.node.app import App
 from tests.support.npm import installed
 from tests.support.scenarios import SCENARIOS
 

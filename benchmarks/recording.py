@@ -23,11 +23,11 @@ import psutil
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from proofkit._capture import find
+from proofkit._browser import find
 from proofkit._ffmpeg import ffmpeg
-from tests.capture.film import luma_psnr
-from tests.capture.rig import rigged
-from tests.capture.site import Site
+from tests.browser.film import luma_psnr
+from tests.browser.rig import rigged
+from tests.browser.site import Site
 
 SIZE = (1280, 800)
 SCENES = {"with its spinner": "/scene.html", "without it": "/scene.html?still"}

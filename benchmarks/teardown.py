@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from tests.end_to_end.test_nothing_left import BadDay
-from tests.process.watch import alive
+from tests.processes.watch import alive
 
 ROUNDS = 5
 
@@ -20,8 +20,8 @@ def measure(number: signal.Signals) -> tuple[int, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         day = BadDay(Path(folder))
         assert day.comes_up(), day.output()
-        # The janitor stays until scratch is removed.
-        processes = set(day.started) - set(day.named("custody/__main__.py janitor"))
+        # The cleaner stays until scratch is removed.
+        processes = set(day.started) - set(day.named("standalone/__main__.py cleaner"))
         began = time.monotonic()
         day.popen.send_signal(number)
         while alive(processes):

@@ -3,13 +3,13 @@
 from proofkit._agents.agent import Agent
 from proofkit._cell.run import Run
 from proofkit._errors import ProofkitError
-from proofkit._process.command import Completed
-from proofkit._process.endpoint import Endpoint
-from proofkit._process.request import Response, Session
-from proofkit._process.server import Server
-from proofkit._spec.fault import Fault, Tap
-from proofkit._spec.proof import Proof, proof
-from proofkit._spec.target import Link
+from proofkit._processes.endpoint import Endpoint
+from proofkit._requests.client import Response, Session
+from proofkit._scenario.fault import Fault, Tap
+from proofkit._scenario.proof import Proof, proof
+from proofkit._scenario.target import Link
+from proofkit._servers.command import Completed
+from proofkit._servers.server import Server
 from proofkit._version import __version__
 
 __all__ = [

@@ -83,7 +83,7 @@ def _preparation(niceness: int) -> Callable[[], None]:
 
     def prepare() -> None:
         os.nice(niceness)
-        if prctl:  # Reports are encoded outside any cell, where no warden would clean up after a SIGKILL.
+        if prctl:  # Reports are encoded outside any cell, where no supervisor would clean up after a SIGKILL.
             prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     return prepare

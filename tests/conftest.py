@@ -4,14 +4,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from proofkit._evidence.journal import Journal
-from proofkit._process.loop import Loop
+from proofkit._processes.loop import Loop
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
-SLOW_FOLDERS = ("tests/scenarios/", "tests/end_to_end/", "tests/docs/", "tests/mcp_server/", "tests/starter/")
+SLOW_FOLDERS = ("tests/samples/", "tests/end_to_end/", "tests/docs/", "tests/mcp_server/", "tests/setup/")
 
 
 def pytest_collection_modifyitems(items):

@@ -9,10 +9,10 @@ from typing import Any
 from proofkit._agents.acp.sessions import Sessions
 from proofkit._agents.script import Script
 from proofkit._errors import UsageError
-from proofkit._process import wait
-from proofkit._process.loop import Loop
-from proofkit._spec import require
-from proofkit._spec.turns import CallTool
+from proofkit._processes import wait
+from proofkit._processes.loop import Loop
+from proofkit._scenario import require
+from proofkit._scenario.turns import CallTool
 
 
 class Agent:

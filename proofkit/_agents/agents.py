@@ -14,14 +14,14 @@ from proofkit._agents.agent import Agent
 from proofkit._agents.script import Script
 from proofkit._errors import UsageError
 from proofkit._evidence.journal import Journal
-from proofkit._process.endpoint import Endpoint
-from proofkit._process.loop import Loop
-from proofkit._process.ports import Ports
-from proofkit._spec import require, saved
-from proofkit._spec.turns import Turn
+from proofkit._processes.endpoint import Endpoint
+from proofkit._processes.loop import Loop
+from proofkit._processes.ports import Ports
+from proofkit._scenario import require, saved
+from proofkit._scenario.turns import Turn
 
 if TYPE_CHECKING:
-    from proofkit._agents.site import Handler
+    from proofkit._processes.serving import Handler
 
 
 class Agents:
@@ -60,20 +60,20 @@ class Agents:
         return Agent(script, sessions, executable.path, lambda: self._serve_models(script), self._loop, self._sleep)
 
     def standin(self, name: str, har: str | os.PathLike[str], *, host: str | None = None) -> Endpoint:
-        from proofkit._agents.standin.service import Service
+        from proofkit._standins.service import StandIn
 
         if host is not None:
             require.text("a stand-in's host", host)
-        service = Service(self._claim("stand-in", name), saved.find("HAR", har), host, self._journal)
+        service = StandIn(self._claim("stand-in", name), saved.find("HAR", har), host, self._journal)
         return self._serve(service.answer)
 
     def _serve_models(self, script: Script) -> str:
-        from proofkit._agents.model.service import Service
+        from proofkit._agents.models.service import ModelService
 
-        return self._serve(Service(script).answer).url
+        return self._serve(ModelService(script).answer).url
 
     def _serve(self, handler: "Handler") -> Endpoint:
-        from proofkit._agents.site import serving
+        from proofkit._processes.serving import serving
 
         return self._stack.enter_context(serving(handler, self._loop, self._ports.reserve()))
 

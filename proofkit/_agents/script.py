@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 from proofkit._evidence.events import Breakage, Caution, Message
 from proofkit._evidence.journal import Journal
-from proofkit._spec.turns import (
+from proofkit._scenario.turns import (
     Action,
     CallTool,
     Crash,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from proofkit._inject.locate import Located
+from proofkit._faults.locate import Located
 
 
 @frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""Running one cell from the outside: its worker under a warden, and what is gathered once both are gone."""
+"""Running one cell from the outside: its worker under a supervisor, and what is gathered once both are gone."""
 
 import contextlib
 import os
@@ -11,10 +11,10 @@ from proofkit._cell.job import Job, Reached
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
-from proofkit._inject.collect import collect
-from proofkit._process.custody.endings import ending
-from proofkit._process.logs import DEFERRED, log_tails, new_log
-from proofkit._process.warden import Ward
+from proofkit._faults.collect import collect
+from proofkit._processes.logs import DEFERRED, log_tails, new_log
+from proofkit._processes.standalone.endings import ending
+from proofkit._processes.supervised import Supervised
 
 _POLL = 0.1
 _STARTING = 15  # seconds that the worker gets on top of the timeout, before we doubt its own watchdog
@@ -30,7 +30,7 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event) -> None:
     order = journal.folder / "job.pickle"
     order.write_bytes(pickle.dumps((job, journal)))
     (temporary := journal.folder / "tmp").mkdir()
-    ward = Ward.start(
+    supervised = Supervised.start(
         [sys.executable, "-P", "-u", "-m", "proofkit._cell.worker", str(order)],
         env={**os.environ, "TMPDIR": str(temporary)},
         cwd=job.cwd,
@@ -38,22 +38,22 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event) -> None:
         deferred=journal.folder / DEFERRED,
     )
     try:
-        overran = _await(ward, job, journal, abandoned)
+        overran = _await(supervised, job, journal, abandoned)
     finally:
         with contextlib.suppress(ProofkitError):  # survivors are among its problems too
-            ward.stop()
+            supervised.stop()
         collect(journal)  # also for an abandoned cell, whose taps may hold secrets that another has shown
-    if breakage := overran or _unfinished(ward, journal):
+    if breakage := overran or _unfinished(supervised, journal):
         journal.add(breakage)
-    for problem in ward.problems:
-        if not (ward.cut_short and ward.cut_short in problem):
+    for problem in supervised.problems:
+        if not (supervised.cut_short and supervised.cut_short in problem):
             journal.add(Breakage(cause="cleanup", message=problem))
     log_tails(journal)
 
 
-def _await(ward: Ward, job: Job, journal: Journal, abandoned: threading.Event) -> Breakage | None:
+def _await(supervised: Supervised, job: Job, journal: Journal, abandoned: threading.Event) -> Breakage | None:
     began = time.monotonic()
-    while not ward.wait(_POLL):
+    while not supervised.wait(_POLL):
         if abandoned.is_set():
             raise Abandoned
         over = time.monotonic() - began - job.timeout
@@ -64,16 +64,16 @@ def _await(ward: Ward, job: Job, journal: Journal, abandoned: threading.Event) -
     return None
 
 
-def _unfinished(ward: Ward, journal: Journal) -> Breakage | None:
+def _unfinished(supervised: Supervised, journal: Journal) -> Breakage | None:
     timed_out = any(breakage.cause == "timeout" for breakage in journal.read(Breakage))
     if timed_out or Reached("finished") in journal.read(Reached):
         return None
-    code = ward.returncode or 0
-    if ward.overflowed:
-        return Breakage(cause="scenario", message=f"The scenario {ward.cut_short}")
-    if ward.cut_short or code < 0:
+    code = supervised.returncode or 0
+    if supervised.overflowed:
+        return Breakage(cause="scenario", message=f"The scenario {supervised.cut_short}")
+    if supervised.cut_short or code < 0:
         return Breakage(
-            cause="machinery", message=f"The cell's worker was lost: it {ward.cut_short or ending(code) + '.'}"
+            cause="machinery", message=f"The cell's worker was lost: it {supervised.cut_short or ending(code) + '.'}"
         )
     return Breakage(
         cause="scenario", message=f"The scenario's process {ending(code)} before the scenario had returned."

@@ -6,8 +6,8 @@ from proofkit._errors import UsageError
 from proofkit._evidence.events import Check, Json, Note
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.values import same
-from proofkit._inject.injector import Injector
-from proofkit._spec import require
+from proofkit._faults.injector import Injector
+from proofkit._scenario import require
 
 MAX_OBSERVATIONS = 1000
 MAX_VALUE_BYTES = 2**20

@@ -11,26 +11,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from proofkit._cell.observations import UNSET
-from proofkit._cell.stage import Stage
+from proofkit._cell.parts import CellParts
 from proofkit._errors import UsageError
-from proofkit._evidence.credentials import MIN_SECRET_LENGTH
 from proofkit._evidence.events import Window
 from proofkit._evidence.stored import write_atomically
-from proofkit._process import wait
-from proofkit._process.server import Server, server_headers
-from proofkit._spec import require
+from proofkit._processes import wait
+from proofkit._scenario import require
+from proofkit._secrets.names import MIN_SECRET_LENGTH
+from proofkit._servers.server import Server, server_headers
 
 if TYPE_CHECKING:
     from playwright.sync_api import Locator, Page
 
     from proofkit._agents.agent import Agent
-    from proofkit._process.command import Completed
-    from proofkit._process.endpoint import Endpoint
-    from proofkit._process.http.spelling import Scalar
-    from proofkit._process.readiness import Ready
-    from proofkit._spec.command import Command, Word
-    from proofkit._spec.fault import Fault, Tap
-    from proofkit._spec.turns import Turn
+    from proofkit._processes.endpoint import Endpoint
+    from proofkit._requests.spelling import Scalar
+    from proofkit._scenario.command import Command, Word
+    from proofkit._scenario.fault import Fault, Tap
+    from proofkit._scenario.turns import Turn
+    from proofkit._servers.command import Completed
+    from proofkit._servers.readiness import Ready
 
 _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each is a round trip to the browser
 
@@ -38,7 +38,7 @@ _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each i
 class Run:
     """One cell, as its scenario sees it: the defect count, but never the side."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: CellParts) -> None:
         self._stage = stage
 
     @property

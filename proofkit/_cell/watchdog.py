@@ -13,7 +13,7 @@ Frames = list[traceback.FrameSummary]
 
 @contextlib.contextmanager
 def watched(timeout: float, scenario_file: str, report: Callable[[Frames], object]) -> Iterator[None]:
-    """Past `timeout`, report and exit at once. The warden then ends all that the cell started."""
+    """Past `timeout`, report and exit at once. The supervisor then ends all that the cell started."""
     thread = threading.get_ident()
     entered: list[FrameType] = []
 

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from proofkit._cell.job import Job, Reached
+from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
-from proofkit._cell.stage import AlreadyBroken, Stage
 from proofkit._cell.watchdog import Frames, watched
 from proofkit._errors import MachineryError, UsageError
 from proofkit._evidence.events import Breakage, Cause
 from proofkit._evidence.journal import Journal
-from proofkit._spec import scenario
-from proofkit._spec.select import fingerprints
+from proofkit._scenario import scenario
+from proofkit._scenario.select import fingerprints
 
 
 def work(job: Job, journal: Journal) -> None:
@@ -35,7 +35,7 @@ def _play(stack: ExitStack, job: Job, journal: Journal) -> None:
     try:
         _require_unchanged(job)
         proof = next(each for each in stack.enter_context(scenario.opened(job.scenario)) if each.name == job.proof)
-        stage = Stage(stack, job, proof, journal)
+        stage = CellParts(stack, job, proof, journal)
         with stage.pulse.beating(), watched(job.timeout, str(job.scenario), timed_out):
             proof.scenario(Run(stage))
         _require_unchanged(job)

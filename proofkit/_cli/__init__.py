@@ -10,9 +10,9 @@ import traceback
 import click
 
 from proofkit._cli import terminal
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.redact import Redactor, environment_secrets
+from proofkit._secrets.redact import Redactor, environment_secrets
 from proofkit._version import __version__
 
 _COMMANDS = {
@@ -56,7 +56,7 @@ def cli() -> None:
 def main() -> None:
     if sys.platform == "win32":
         terminal.error("proofkit runs on Linux and macOS. On Windows, install it inside WSL: `wsl --install`.")
-        sys.exit(Exit.USAGE)
+        sys.exit(ExitCode.USAGE)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     sys.exit(_exit_code())
@@ -65,23 +65,23 @@ def main() -> None:
 def _exit_code() -> int:
     """A command returns its exit code, or nothing for 0."""
     try:
-        return int(cli.main(prog_name="proofkit", standalone_mode=False) or Exit.OK)
+        return int(cli.main(prog_name="proofkit", standalone_mode=False) or ExitCode.OK)
     except click.ClickException as error:
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         terminal.say("Interrupted.")
-        return Exit.INTERRUPTED
+        return ExitCode.INTERRUPTED
     except ProofkitError as error:
         _complain(str(error))
-        return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
+        return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.FAILED
     except OSError as error:
         remedy = " Free some space (`proofkit clean` prunes old builds)." if error.errno == errno.ENOSPC else ""
         _complain(": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "." + remedy)
-        return Exit.FAILED
+        return ExitCode.FAILED
     except Exception:
         _complain(f"proofkit itself has a bug. Please report it with this:\n{traceback.format_exc()}")
-        return Exit.FAILED
+        return ExitCode.FAILED
 
 
 def _complain(message: str) -> None:

@@ -3,15 +3,15 @@
 import click
 from rich.filesize import decimal
 
+from proofkit._builds.cache import prune
 from proofkit._cli import terminal
-from proofkit._cli.exits import Exit
-from proofkit._process.scratch import sweep
+from proofkit._cli.exits import ExitCode
+from proofkit._processes.scratch import sweep
 from proofkit._report.phrases import counted
-from proofkit._source.cache import prune
 
 
 @click.command("clean")
-def command() -> Exit:
+def command() -> ExitCode:
     """Stop and remove what dead runs left, and remove the builds that no run is using.
 
     Scratch that --keep-scratch kept goes too. Runs that are alive are left alone. It exits 1 if something could not be
@@ -28,4 +28,4 @@ def command() -> Exit:
     problems = [problem for run in swept for problem in (*run.failures, run.obstacle) if problem]
     for problem in problems:
         terminal.error(problem)
-    return Exit.FAILED if problems else Exit.OK
+    return ExitCode.FAILED if problems else ExitCode.OK

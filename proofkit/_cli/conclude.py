@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from proofkit._cli import terminal
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._cli.summary import show_summary
 from proofkit._evidence import store
 from proofkit._evidence.folder import Evidence
@@ -16,7 +16,7 @@ from proofkit._report import write_report
 
 def conclude(
     folder: Path, *, as_json: bool, partial: bool = False, media_url: str | None = None
-) -> tuple[Evidence, Exit]:
+) -> tuple[Evidence, ExitCode]:
     evidence = store.read(folder)
     verdict = judge(evidence, partial=partial)
     store.write_verdict(folder, verdict)
@@ -30,7 +30,7 @@ def conclude(
     return evidence, _exit(verdict)
 
 
-def _exit(verdict: Verdict) -> Exit:
+def _exit(verdict: Verdict) -> ExitCode:
     if verdict.verdict == "refuted" or any(gate.regressed for gate in verdict.gates):
-        return Exit.REFUTED
-    return Exit.INCONCLUSIVE if any(proof.reasons for proof in verdict.proofs) else Exit.OK
+        return ExitCode.REFUTED
+    return ExitCode.INCONCLUSIVE if any(proof.reasons for proof in verdict.proofs) else ExitCode.OK

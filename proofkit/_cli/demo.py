@@ -6,14 +6,14 @@ from pathlib import Path
 import click
 
 from proofkit._cli import run, terminal
-from proofkit._cli.exits import Exit
-from proofkit._starter.sample import SCENARIO, relay_sample, write_repository
+from proofkit._cli.exits import ExitCode
+from proofkit._setup.sample import SCENARIO, relay_sample, write_repository
 
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default="proofkit-demo")
 @click.pass_context
-def command(context: click.Context, folder: Path) -> Exit | None:
+def command(context: click.Context, folder: Path) -> ExitCode | None:
     """Write the sample app as a git repository in DIR (default: proofkit-demo), and prove its fix.
 
     DIR must be new or empty. The evidence goes to DIR/evidence.
@@ -31,5 +31,5 @@ def command(context: click.Context, folder: Path) -> Exit | None:
         str(folder / SCENARIO),
     ]
     with run.command.make_context("run", arguments, parent=context.parent) as proving:
-        code: Exit | None = run.command.invoke(proving)
+        code: ExitCode | None = run.command.invoke(proving)
         return code

@@ -2,11 +2,11 @@
 
 import click
 
-from proofkit._capture.find import find_browser
+from proofkit._browser.find import find_browser
 from proofkit._cli import terminal
-from proofkit._cli.exits import Exit
-from proofkit._doctor import examine, install_browser
+from proofkit._cli.exits import ExitCode
 from proofkit._errors import ProofkitError, UsageError
+from proofkit._setup.doctor import examine, install_browser
 
 _MARKS = {True: "ok", False: "FAILED", None: "absent"}
 
@@ -14,7 +14,7 @@ _MARKS = {True: "ok", False: "FAILED", None: "absent"}
 @click.command()
 @click.option("--install", is_flag=True, help="First fetch Playwright's Chromium, if there is no other.")
 @click.option("--browser", metavar="PATH", help="The Chromium to try.")
-def command(install: bool, browser: str | None) -> Exit:
+def command(install: bool, browser: str | None) -> ExitCode:
     """Launch Chromium, take a still, encode a clip and fire a fault in each runtime. Exits 1 if any of that fails."""
     if install and not _has_browser(browser):
         terminal.say("Installing Playwright's Chromium.")
@@ -24,7 +24,7 @@ def command(install: bool, browser: str | None) -> Exit:
         detail = finding.detail.replace("\n", "\n" + " " * 19)
         terminal.show(f"{_MARKS[finding.works]:8}{finding.subject:11}{detail}")
         failed |= finding.works is False
-    return Exit.FAILED if failed else Exit.OK
+    return ExitCode.FAILED if failed else ExitCode.OK
 
 
 def _has_browser(named: str | None) -> bool:

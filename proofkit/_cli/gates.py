@@ -6,19 +6,19 @@ from typing import Any
 
 import click
 
+from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
 from proofkit._cli.conclude import conclude
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._cli.options import json_option, out_option, rebuild_option, side_options
 from proofkit._errors import UsageError
 from proofkit._evidence import store
-from proofkit._evidence.gates import Gate
-from proofkit._gates import NotCompared, Request, gate
+from proofkit._evidence.gates import GateResult
+from proofkit._gates import GateRequest, NotCompared, gate
 from proofkit._report.content.gates import FAILURES, new_test_status
-from proofkit._source.sides import resolve
-from proofkit._spec import require
-from proofkit._spec.command import words
-from proofkit._spec.proof import inside_checkout
+from proofkit._scenario import require
+from proofkit._scenario.command import words
+from proofkit._scenario.proof import inside_checkout
 
 _NEW_TESTS = "--new-tests"
 
@@ -60,7 +60,7 @@ def command(
     out: Path | None,
     as_json: bool,
     **sides_options: Any,
-) -> Exit:
+) -> ExitCode:
     """Run a test or lint command on base and on head, and compare their failures.
 
     Put {junit} where COMMAND takes the path for its JUnit XML, and failures are compared test by test; otherwise its
@@ -69,7 +69,7 @@ def command(
     \b
     proofkit gates -- {python} -m pytest --junitxml={junit}
     """
-    request = Request(
+    request = GateRequest(
         command=words("COMMAND", command[0] if len(command) == 1 and " " in command[0] else command),
         build=[words("--build", each) for each in build],
         copy=[inside_checkout(path) for path in copy],
@@ -86,7 +86,7 @@ def command(
         compared = gate(sides, request, terminal.say)
     except NotCompared as reason:
         terminal.error(str(reason))
-        return Exit.INCONCLUSIVE
+        return ExitCode.INCONCLUSIVE
 
     folder = store.new_folder(out, sides.root)
     store.write_gate(folder, compared)
@@ -97,7 +97,7 @@ def command(
     return conclude(folder, as_json=as_json)[1]
 
 
-def _findings(compared: Gate) -> Iterator[str]:
+def _findings(compared: GateResult) -> Iterator[str]:
     for failure in sorted(compared.failures, key=lambda failure: list(FAILURES).index(failure.status)):
         yield f"{FAILURES[failure.status][0]}: {failure.test}"
         if failure.status == "changed":

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from proofkit._builds.git import repository_root
 from proofkit._cli import terminal
 from proofkit._errors import UsageError
-from proofkit._source.git import repository_root
-from proofkit._starter import files
-from proofkit._starter.app import Checkout, find_app
-from proofkit._starter.sample import SCENARIO
+from proofkit._setup import files
+from proofkit._setup.app import Checkout, find_app
+from proofkit._setup.sample import SCENARIO
 
 
 @click.command("init")

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from proofkit._capture.policy import Allowed
+from proofkit._browser.guard.policy import Allowed
 from proofkit._cli import terminal, values
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._cli.options import out_option
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
@@ -40,7 +40,7 @@ def _origin(text: str) -> str:
     help="The repository, or a folder in it.",
 )
 @click.option("--browser", metavar="PATH", help="The Chromium to use.")
-def command(**options: Any) -> Exit:
+def command(**options: Any) -> ExitCode:
     """Serve a browser, and optionally proofs, to a coding agent over the Model Context Protocol.
 
     It speaks on standard input and output unless --http is given. The browser reaches only this machine. When the
@@ -57,7 +57,7 @@ def command(**options: Any) -> Exit:
     terminal.say(f"The lease has ended: {ending.why}.")
     for folder in ending.evidence:
         terminal.say(f"Evidence: {folder}")
-    return Exit.INTERRUPTED if ending.signalled else Exit.OK
+    return ExitCode.INTERRUPTED if ending.signalled else ExitCode.OK
 
 
 def _require_sdk() -> None:

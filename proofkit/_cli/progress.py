@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from proofkit._cli import terminal
-from proofkit._matrix.progress import Progress
+from proofkit._engine.progress import Progress
 
 _COLOURS = {"pass": "green", "bug": "red", "other": "yellow", "broken": "yellow", "failed": "yellow"}
 

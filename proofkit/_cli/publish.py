@@ -6,7 +6,7 @@ import click
 
 from proofkit._cli import terminal
 from proofkit._errors import UsageError
-from proofkit._publish import Options, publish, rehearse, summarise, summary
+from proofkit._publish import PublishOptions, publish, rehearse, summarise, summary
 from proofkit._publish.destination import find_destination
 from proofkit._publish.publication import Publication
 from proofkit._publish.storage import choose
@@ -40,7 +40,7 @@ def command(
     It prints the comment's address and exits 0, whatever the verdict. If it fails it exits 1, and running it again
     uploads only the rest. The token is GITHUB_TOKEN, else gh's; the server is GITHUB_API_URL, else gh's.
     """
-    options = Options(storage=choose(storage, public_url, upload_command), name=name, summary=with_summary)
+    options = PublishOptions(storage=choose(storage, public_url, upload_command), name=name, summary=with_summary)
     if summary_only and dry_run:
         raise UsageError("--summary-only sends nothing, so it has no --dry-run. Give one of them.")
     if with_summary or summary_only:

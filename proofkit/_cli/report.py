@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from proofkit._cli.conclude import conclude
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._cli.options import json_option
 from proofkit._errors import UsageError
 from proofkit._evidence import merge, store
@@ -26,7 +26,7 @@ from proofkit._report import write_into
 @json_option
 def command(
     folders: tuple[Path, ...], out: Path | None, media_url: str | None, into: Path | None, as_json: bool
-) -> Exit:
+) -> ExitCode:
     """Judge evidence and rebuild its report. Several folders are merged, and judged as one run.
 
     One folder is rebuilt in place unless --out is given. The exit code is the verdict's, as for `proofkit run`.

@@ -6,21 +6,21 @@ from typing import Any
 
 import click
 
-from proofkit._capture.find import find_browser
+from proofkit._browser.find import find_browser
+from proofkit._builds.git import repository_root
+from proofkit._builds.sides import resolve
 from proofkit._cli import terminal, values
 from proofkit._cli.conclude import conclude
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._cli.options import json_option, out_option, rebuild_option, side_options
 from proofkit._cli.progress import shown_progress
+from proofkit._engine.attempts import own_failure
+from proofkit._engine.prove import Ending, prove
+from proofkit._engine.request import Request
 from proofkit._errors import UsageError
 from proofkit._evidence import store
 from proofkit._evidence.plan import SIDES
-from proofkit._matrix.attempts import own_failure
-from proofkit._matrix.prove import Ending, prove
-from proofkit._matrix.request import Request
-from proofkit._source.git import repository_root
-from proofkit._source.sides import resolve
-from proofkit._spec.select import Chosen, select
+from proofkit._scenario.select import Chosen, select
 
 _SIDE_OPTIONS = ("head", "base", "against", "dirty", "head_dir", "base_dir")
 
@@ -58,7 +58,7 @@ _SIDE_OPTIONS = ("head", "base", "against", "dirty", "head_dir", "base_dir")
 @json_option
 def command(
     scenarios: tuple[str, ...], repo: Path, out: Path | None, browser: str | None, as_json: bool, **options: Any
-) -> Exit:
+) -> ExitCode:
     """Run proofs at base and at head, then judge and report.
 
     PATH is a scenario file or a folder of them, and NAME one proof in it. Exit codes: 0 proven or unchanged, 1 proofkit
@@ -78,7 +78,7 @@ def command(
     for error in ending.errors:
         terminal.error(error)
     failed = any(own_failure(list(cell.breakages)) for proof in evidence.proofs for cell in proof.cells)
-    return Exit.INTERRUPTED if ending.interrupted else Exit.FAILED if failed or ending.errors else code
+    return ExitCode.INTERRUPTED if ending.interrupted else ExitCode.FAILED if failed or ending.errors else code
 
 
 def _not_app(chosen: list[Chosen], repo: Path, out: Path | None) -> list[Path]:

@@ -8,11 +8,11 @@ from typing import Any
 import attrs
 import click
 
+from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
 from proofkit._cli.options import side_options
 from proofkit._errors import UsageError
-from proofkit._inject.targets import list_targets
-from proofkit._source.sides import resolve
+from proofkit._faults.targets import list_targets
 
 _HEADINGS = {"changed": "Changed by the diff:", "called": "Called by the changed code, going by name:"}
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import click
 
-from proofkit._matrix.request import Shard
-from proofkit._spec.proof import MAX_DEFECTS
+from proofkit._engine.request import Shard
+from proofkit._scenario.proof import MAX_DEFECTS
 
 _NUMBER = "[0-9]{1,9}"
 

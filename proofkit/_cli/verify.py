@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from proofkit._cli import terminal
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from proofkit._evidence import store
 from proofkit._report.verify import verify
 
 
 @click.command("verify")
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def command(folder: Path) -> Exit:
+def command(folder: Path) -> ExitCode:
     """Re-check an evidence folder's hashes, its stills' stability receipts, its verdict and its report.
 
     It needs no browser, checkout or scenario, and changes nothing. It exits 0 if the folder is intact, whatever the
@@ -23,8 +23,8 @@ def command(folder: Path) -> Exit:
         terminal.show(
             "Restore it, or run the proof again. `proofkit report` judges it as it is and rebuilds the report."
         )
-        return Exit.INCONCLUSIVE
+        return ExitCode.INCONCLUSIVE
     verdict = store.read_verdict(folder).verdict
     outcome = f"the evidence gives the stored verdict, {verdict}" if verdict else "it carries no verdict"
     terminal.show(f"{folder} is intact: hashes and receipts hold, and {outcome}.")
-    return Exit.OK
+    return ExitCode.OK

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from proofkit._evidence.captures import Captures
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.gates import Gate
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Flaw, Plan
 
 GATES = "test-gates"  # the hyphen keeps these two apart from any proof's folder
@@ -23,6 +23,6 @@ class ProofEvidence:
 @frozen(kw_only=True)
 class Evidence:
     proofs: tuple[ProofEvidence, ...] = ()
-    gates: tuple[Gate, ...] = ()
+    gates: tuple[GateResult, ...] = ()
     captures: Captures | None = None
     altered: tuple[Flaw, ...] = ()  # among the gates and captures

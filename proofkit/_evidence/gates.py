@@ -27,7 +27,7 @@ class NewTest:
 
 
 @frozen(kw_only=True)
-class Gate:
+class GateResult:
     id: str  # unique to this run, and its file's name
     command: str
     base: Commit

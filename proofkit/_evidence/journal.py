@@ -1,7 +1,5 @@
 """A cell's journal: events appended to scratch as they happen, so that they outlive a worker that is killed."""
 
-import json
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,18 +8,12 @@ from typing import TypeVar
 from attrs import frozen
 
 from proofkit._evidence import codec
-from proofkit._evidence.credentials import MIN_SECRET_LENGTH
 from proofkit._evidence.events import Caution
+from proofkit._lines import append_line, read_lines
+from proofkit._secrets.names import MIN_SECRET_LENGTH
+from proofkit._secrets.secret import Secret
 
 T = TypeVar("T")
-
-
-@frozen
-class Secret:
-    """Never published: it tells sealing what to redact."""
-
-    name: str
-    value: str
 
 
 @frozen
@@ -62,14 +54,7 @@ class Journal:
         return path
 
     def add(self, event: object) -> None:
-        # The line break comes first, so that an event cut short by a kill or a full disk does not swallow the next.
-        line = ("\n" + json.dumps(codec.to_json(event))).encode()
-        descriptor = os.open(self._file(type(event)), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        try:
-            while line:
-                line = line[os.write(descriptor, line) :]
-        finally:
-            os.close(descriptor)
+        append_line(self._file(type(event)), codec.to_json(event))
 
     def add_secret(self, name: str, value: str) -> None:
         """Register a secret that proofkit came across. One that is too short to redact only gets a warning."""
@@ -81,15 +66,7 @@ class Journal:
 
     def read(self, kind: type[T]) -> Iterator[T]:
         """The events of one kind so far, in order."""
-        if not self._file(kind).exists():
-            return
-        with self._file(kind).open("rb") as lines:
-            for line in lines:
-                try:
-                    data = json.loads(line)
-                except ValueError:
-                    continue
-                yield codec.from_json(data, kind)
+        return (codec.from_json(data, kind) for data in read_lines(self._file(kind)))
 
     def _file(self, kind: type) -> Path:
         return self.folder / f"{kind.__name__}.jsonl"

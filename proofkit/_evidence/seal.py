@@ -10,8 +10,9 @@ from attrs import evolve, frozen
 
 from proofkit._evidence import events, store, unregistered
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.journal import Journal, Port, Secret, Shown
-from proofkit._evidence.redact import Redactor
+from proofkit._evidence.journal import Journal, Port, Shown
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
 
 T = TypeVar("T")
 Media = TypeVar("Media", events.Still, events.Recording)

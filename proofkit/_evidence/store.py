@@ -13,7 +13,7 @@ from proofkit._evidence.captures import Captures
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import CAPTURES, GATES, Evidence, ProofEvidence
-from proofkit._evidence.gates import Gate
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Flaw, Plan
 from proofkit._evidence.stored import Damaged, load, save
 from proofkit._evidence.stored import write_atomically as write_atomically
@@ -52,7 +52,7 @@ def write_cell(out: Path, proof: str, cell: Cell) -> None:
     save(folder / "cell.json", evolve(cell, files=_hashes(folder, (*cell.stills, *cell.recordings))), id=cell.id)
 
 
-def write_gate(out: Path, gate: Gate) -> None:
+def write_gate(out: Path, gate: GateResult) -> None:
     save(out / GATES / f"{gate.id}.json", gate)
 
 
@@ -122,8 +122,8 @@ def _read_cell(place: Path, altered: list[Flaw]) -> Cell | None:
     return cell
 
 
-def _read_gate(path: Path, altered: list[Flaw]) -> Gate:
-    gate, intact = load(path, Gate)
+def _read_gate(path: Path, altered: list[Flaw]) -> GateResult:
+    gate, intact = load(path, GateResult)
     if gate.id != path.stem:
         raise Damaged(path, f"belongs in a file named {gate.id}.json")
     if not intact:

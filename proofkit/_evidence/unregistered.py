@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from attrs import evolve, frozen
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.credentials import MIN_SECRET_LENGTH, is_credential_name, url_passwords
 from proofkit._evidence.events import Json
+from proofkit._secrets.names import MIN_SECRET_LENGTH, is_credential_name, url_passwords
 
 _MEMBER = re.compile(r"""\\?["']([\w-]{1,60})\\?["']\s{0,9}:\s{0,9}\\?["']([^"'\\\n]+)""")
 _PARAMETER = re.compile(r"[?&]([\w-]{1,60})=([^&#\s\"']+)")

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from attrs import frozen
 
 from proofkit._evidence.events import Json
-from proofkit._evidence.gates import Gate
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Side
 
 Outcome: TypeAlias = Literal["pass", "bug", "other", "broken"]
@@ -61,4 +61,4 @@ class ProofVerdict:
 class Verdict:
     verdict: Ruling | None  # of the proofs together; None for a part of a run, or with no proof
     proofs: tuple[ProofVerdict, ...]
-    gates: tuple[Gate, ...] = ()
+    gates: tuple[GateResult, ...] = ()

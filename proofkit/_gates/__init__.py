@@ -7,17 +7,17 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from proofkit._builds.build import Build, BuildFailed, built, copied_secrets
+from proofkit._builds.sides import Sides
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.gates import Gate, NewTest
+from proofkit._evidence.gates import GateResult, NewTest
 from proofkit._evidence.plan import SIDES, Side
-from proofkit._evidence.redact import Redactor, environment_secrets
 from proofkit._evidence.seal import tail
-from proofkit._gates import compare, new_tests, shadows
-from proofkit._gates.trial import JUNIT, Runner, Trial
-from proofkit._process.scratch import owned_scratch
-from proofkit._source.build import Build, BuildFailed, built, copied_secrets
-from proofkit._source.sides import Sides
-from proofkit._spec.command import refuse_shell_syntax, spelt
+from proofkit._gates import compare, installed_copies, new_tests
+from proofkit._gates.runner import JUNIT, CommandRun, Runner
+from proofkit._processes.scratch import owned_scratch
+from proofkit._scenario.command import refuse_shell_syntax, spelt
+from proofkit._secrets.redact import Redactor, environment_secrets
 
 
 class NotCompared(ProofkitError):
@@ -25,7 +25,7 @@ class NotCompared(ProofkitError):
 
 
 @frozen(kw_only=True)
-class Request:
+class GateRequest:
     command: Sequence[str]
     build: Sequence[Sequence[str]] = ()
     copy: Sequence[str] = ()
@@ -34,11 +34,11 @@ class Request:
     timeout: float = 3600
 
 
-def gate(sides: Sides, request: Request, say: Callable[[str], None]) -> Gate:
+def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> GateResult:
     """The comparison, redacted. The sides run one after the other, since test suites share ports and databases."""
     _validate(sides, request)
     known = [*environment_secrets(), *copied_secrets(sides.root, request.copy)]
-    shadowed = shadows.shadowed(request.command, sides.root)
+    shadowed = installed_copies.shadowed(request.command, sides.root)
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         redactor = Redactor(known, {sides.root: "{repository}", scratch: "{scratch}"})
@@ -70,7 +70,7 @@ def gate(sides: Sides, request: Request, say: Callable[[str], None]) -> Gate:
         warnings.append("The command ran no test on head.")
     if files and not tried:
         warnings.append("The command ran no test from the files that --new-tests names.")
-    made = Gate(
+    made = GateResult(
         id="",
         command=spelt(request.command),
         base=sides.base.commit,
@@ -86,7 +86,7 @@ def gate(sides: Sides, request: Request, say: Callable[[str], None]) -> Gate:
     return evolve(redactor.record(made), id=secrets.token_hex(6))
 
 
-def _validate(sides: Sides, request: Request) -> None:
+def _validate(sides: Sides, request: GateRequest) -> None:
     refuse_shell_syntax(request.command)
     if request.new_tests and not any(JUNIT in word for word in request.command):
         raise UsageError(f"--new-tests reports on each test, so the command must write JUnit XML to {JUNIT}.")
@@ -98,7 +98,7 @@ def _build(
     stack: ExitStack,
     sides: Sides,
     side: Side,
-    request: Request,
+    request: GateRequest,
     scratch: Path,
     redactor: Redactor,
     say: Callable[[str], None],
@@ -117,7 +117,7 @@ def _build(
         raise UsageError(redactor.text(str(mistake))) from None
 
 
-def _require_results(base: Trial, head: Trial) -> None:
+def _require_results(base: CommandRun, head: CommandRun) -> None:
     """A command that gave no result on either side has not failed "as base does": it has tested nothing."""
     if base.unusable and head.unusable:
         raise UsageError(f"The command {head.unusable}, on base as on head.\n{tail(head.output)}".rstrip())

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from proofkit._evidence.gates import Failure
 from proofkit._gates import signature
-from proofkit._gates.junit import SEPARATOR
-from proofkit._gates.trial import Test, Trial
+from proofkit._gates.runner import CommandRun, Test
+from proofkit._suites.junit import SEPARATOR
 from proofkit._words import listed
 
 _LONGEST_SHOWN = 400
 
 
-def failures(command: str, base: Trial, head: Trial) -> list[Failure]:
+def failures(command: str, base: CommandRun, head: CommandRun) -> list[Failure]:
     before, after = _by_id(base), _by_id(head)
     ran = {place for case in head.cases if case.result != "skipped" for place in _enclosing(case)}
     found = [each for test in sorted({*before, *after}) for each in _one_test(test, before[test], after[test], ran)]
@@ -25,7 +25,7 @@ def failures(command: str, base: Trial, head: Trial) -> list[Failure]:
     return found
 
 
-def doubts(base: Trial, head: Trial) -> Iterator[str]:
+def doubts(base: CommandRun, head: CommandRun) -> Iterator[str]:
     if base.unusable:
         yield f"On base the command {base.unusable}, so every failure on head counts as new."
     ran = {case.id for case in head.cases if case.result != "skipped"}
@@ -48,7 +48,7 @@ def shown(lines: Sequence[str], unlike: Sequence[str] = ()) -> str:
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]} …"
 
 
-def _by_id(trial: Trial) -> dict[str, list[Test]]:
+def _by_id(trial: CommandRun) -> dict[str, list[Test]]:
     grouped = defaultdict(list)
     for case in trial.cases:
         grouped[case.id].append(case)
@@ -76,7 +76,7 @@ def _one_test(test: str, base: list[Test], head: list[Test], ran: set[str]) -> I
             yield Failure(test=test, status="fixed" if passes else "gone", base=shown(old))
 
 
-def _whole_command(command: str, base: Trial, head: Trial) -> Iterator[Failure]:
+def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator[Failure]:
     before, after = _ending(base), _ending(head)
     if not (head.returncode or head.unusable):
         yield Failure(test=command, status="fixed", base=shown(before))
@@ -88,6 +88,6 @@ def _whole_command(command: str, base: Trial, head: Trial) -> Iterator[Failure]:
         yield Failure(test=command, status="changed", base=shown(before, after), head=shown(after, before))
 
 
-def _ending(trial: Trial) -> list[str]:
+def _ending(trial: CommandRun) -> list[str]:
     how = f"The command {trial.unusable}." if trial.unusable else f"Exit status {trial.returncode}."
     return [how, *signature.of_output(trial.output)]

@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from proofkit._builds.cache import remove
+from proofkit._builds.tool_caches import is_tool_cache
 from proofkit._errors import UsageError
 from proofkit._evidence.gates import NewTest
 from proofkit._gates.compare import is_silent, shown
-from proofkit._gates.trial import Test, Trial
-from proofkit._source.cache import remove
-from proofkit._source.tool_caches import is_tool_cache
+from proofkit._gates.runner import CommandRun, Test
 
 # The test asks for a name that base lacks, and so never reaches the behaviour that it is about.
 _MISSING_NAME = re.compile(
@@ -45,7 +45,7 @@ def lay_over(files: Sequence[str], head: Path, base: Path) -> None:
         shutil.copy(head / file, place)
 
 
-def outcomes(sources: Mapping[str, str], base: Trial, mixed: Trial, head: Trial) -> Iterator[NewTest]:
+def outcomes(sources: Mapping[str, str], base: CommandRun, mixed: CommandRun, head: CommandRun) -> Iterator[NewTest]:
     """`sources` are the named files' texts, and `mixed` is the run of base with those files."""
     old = {case.id for case in base.cases}
     on_head = {case.id for case in head.cases}
@@ -70,7 +70,7 @@ def _as_run(result: Test, on_head: Test) -> NewTest:
     return NewTest(test=result.id, on_base="import-error" if weak else "fails", detail=caveat + shown(result.signature))
 
 
-def _not_run(case: Test, sources: Mapping[str, str], unloaded: list[Test], mixed: Trial) -> NewTest:
+def _not_run(case: Test, sources: Mapping[str, str], unloaded: list[Test], mixed: CommandRun) -> NewTest:
     if case.place:
         own = [each for each in unloaded if {each.id, each.place} & case.containers]
     else:

@@ -6,7 +6,7 @@ Whatever is dropped here can hide a changed failure, so numbers and words stay u
 import re
 from datetime import date, timedelta
 
-from proofkit._gates.junit import Problem
+from proofkit._suites.junit import Problem
 
 _FRAME = re.compile(r"\s*(at .*(:\d+\)?|<anonymous>\)|\(native\)|\(index \d+\))( \{)?|❯ .*:\d+:\d+|⎯+)")  # noqa: RUF001
 # With one number after it, only a known ending tells a file and its line from a host and its port.

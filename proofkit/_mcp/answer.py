@@ -11,8 +11,8 @@ from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
 from PIL import Image
 
 from proofkit._evidence.events import PageEvent
-from proofkit._evidence.redact import Redactor
 from proofkit._report.phrases import clipped
+from proofkit._secrets.redact import Redactor
 
 # A model's API refuses the whole conversation over one image that is too large.
 _LONGEST_SIDE = 4096

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from proofkit._errors import UsageError
-from proofkit._mcp.browser.errands import MOST_SETTLE_MS
-from proofkit._spec import require
-from proofkit._spec.proof import MAX_DEFECTS
+from proofkit._mcp.browser.actions import MOST_SETTLE_MS
+from proofkit._scenario import require
+from proofkit._scenario.proof import MAX_DEFECTS
 
 _ONE_LINE = r"^[^\x00-\x1f]*$"
 _SHA = r"^[0-9a-fA-F]{7,64}$"

@@ -7,26 +7,26 @@ from proofkit._errors import ProofkitError
 from proofkit._evidence.captures import Capture
 from proofkit._evidence.events import Caution, Still
 from proofkit._evidence.folder import CAPTURES
-from proofkit._mcp.album import Album
 from proofkit._mcp.answer import Answer, event_facts
 from proofkit._mcp.arguments import CaptureVisualEvidence
-from proofkit._mcp.browser.errands import VIEWPORTS, Photograph
+from proofkit._mcp.browser.actions import VIEWPORTS, Photograph
 from proofkit._mcp.browser.remote import RemoteBrowser
+from proofkit._mcp.capture_folder import CaptureFolder
 from proofkit._mcp.lease import Allowance, Lease
-from proofkit._mcp.progress import Progress
+from proofkit._mcp.progress import CallProgress
 
 ATTEMPTS = 10
 
 
-class Captures:
+class CaptureTool:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._attempts = Allowance("capture attempts", ATTEMPTS)
         self._browser = RemoteBrowser(lease, "captures", allow=lease.terms.allow)
-        self._album = Album(lease, self._browser.journal)
+        self._album = CaptureFolder(lease, self._browser.journal)
         self._in_turn = anyio.Lock()
 
-    async def take(self, wanted: CaptureVisualEvidence, progress: Progress) -> Answer:
+    async def take(self, wanted: CaptureVisualEvidence, progress: CallProgress) -> Answer:
         async with progress.turn(self._in_turn, "capture"):
             number = self._attempts.spend()
             began = self._browser.journal.now()
@@ -54,7 +54,7 @@ class Captures:
         await self._browser.close()
 
     async def _photograph(
-        self, number: int, wanted: CaptureVisualEvidence, progress: Progress
+        self, number: int, wanted: CaptureVisualEvidence, progress: CallProgress
     ) -> tuple[tuple[Still, ...], list[str]]:
         self._browser.require_reachable(wanted.url)
         self._album.notice(wanted.url)

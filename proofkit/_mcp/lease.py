@@ -8,12 +8,12 @@ from pathlib import Path
 import anyio
 from attrs import define
 
+from proofkit._builds.git import repository_root
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import environment_secrets
 from proofkit._mcp.terms import Terms
-from proofkit._source.git import repository_root
+from proofkit._secrets.redact import environment_secrets
+from proofkit._secrets.secret import Secret
 
 
 class Lease:

@@ -8,7 +8,7 @@ import anyio
 _HEARTBEAT = 5  # seconds; many clients give up on a call that has been silent for a minute
 
 
-class Progress:
+class CallProgress:
     def __init__(self, report: Callable[[float, None, str], Awaitable[None]]) -> None:
         self._report = report
         self._latest = "Working"

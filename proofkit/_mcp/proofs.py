@@ -1,4 +1,4 @@
-"""list_fault_targets and run_proof. Each is proofkit's own command under a warden, so it can be ended at any moment."""
+"""list_fault_targets and run_proof. Each is proofkit's own command under a supervisor, so it can be ended."""
 
 import contextlib
 import itertools
@@ -16,22 +16,22 @@ from attrs import frozen
 
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
-from proofkit._evidence.redact import Redactor
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._mcp.answer import Answer
 from proofkit._mcp.arguments import ListFaultTargets, RunProof
 from proofkit._mcp.lease import Lease
-from proofkit._mcp.progress import Progress
-from proofkit._process.custody import deferred
-from proofkit._process.custody.endings import ending
-from proofkit._process.logs import DEFERRED, read_log
-from proofkit._process.warden import Ward
+from proofkit._mcp.progress import CallProgress
+from proofkit._processes.logs import DEFERRED, read_log
+from proofkit._processes.standalone import deferred
+from proofkit._processes.standalone.endings import ending
+from proofkit._processes.supervised import Supervised
 from proofkit._report.pairs import COMPARE
+from proofkit._secrets.redact import Redactor
 
 RUNS = "proof-runs"
 _PYTHON = (sys.executable, "-P")  # -P: the agent can write in the working directory
-# A command that is killed with its janitor would leave its scratch, secrets and all, until proofkit's next run.
-_SWEEP = (*_PYTHON, "-c", "from proofkit._process.scratch import sweep; sweep()")
+# A command that is killed with its cleaner would leave its scratch, secrets and all, until proofkit's next run.
+_SWEEP = (*_PYTHON, "-c", "from proofkit._processes.scratch import sweep; sweep()")
 _STEP = re.compile(r"\S.*: (?:started|\w+ \([\d.]+ s\))")
 _JUDGED = (0, 3, 4)  # the exit codes of a run that came to a verdict
 _GRACE = 20  # seconds in which a cancelled run may report the cells that it had finished
@@ -58,7 +58,7 @@ class Proofs:
         self._numbers = itertools.count(1)
         self._in_turn = anyio.Lock()
 
-    async def targets(self, given: ListFaultTargets, progress: Progress) -> Answer:
+    async def targets(self, given: ListFaultTargets, progress: CallProgress) -> Answer:
         await progress.say("Reading the source")
         options = _options(given.model_dump(exclude={"paths"}))
         finished = await self._proofkit(["targets", "--json", *options, "--", *given.paths], progress)
@@ -71,7 +71,7 @@ class Proofs:
         listed = [{key: value for key, value in each.items() if value is not None} for each in targets[:_MOST_TARGETS]]
         return Answer(facts={"targets": listed, "notes": notes})
 
-    async def run(self, given: RunProof, progress: Progress) -> Answer:
+    async def run(self, given: RunProof, progress: CallProgress) -> Answer:
         async with progress.turn(self._in_turn, "run"):
             await progress.say("Reading the scenario")
             folder = self._lease.out / RUNS / str(next(self._numbers))
@@ -85,12 +85,12 @@ class Proofs:
             return Answer(error=finished.failure)
         return await anyio.to_thread.run_sync(_concluded, folder, finished)
 
-    async def _proofkit(self, arguments: Sequence[str], progress: Progress) -> _Finished:
+    async def _proofkit(self, arguments: Sequence[str], progress: CallProgress) -> _Finished:
         home = Path(tempfile.mkdtemp(prefix="command-", dir=self._lease.scratch))
         output, errors = home / "stdout", home / "stderr"
         deferred.add(home / DEFERRED, _SWEEP, home, "sweep")
-        ward = await anyio.to_thread.run_sync(
-            lambda: Ward.start(
+        supervised = await anyio.to_thread.run_sync(
+            lambda: Supervised.start(
                 [*_PYTHON, "-m", "proofkit", *arguments],
                 env=self._environment(),
                 cwd=self._lease.terms.repo,
@@ -100,12 +100,12 @@ class Proofs:
             )
         )
         try:
-            await self._follow(ward, errors, progress)
+            await self._follow(supervised, errors, progress)
         finally:
             with anyio.CancelScope(shield=True), contextlib.suppress(ProofkitError):  # the end of scratch tries again
-                await anyio.to_thread.run_sync(ward.stop, _GRACE)
+                await anyio.to_thread.run_sync(supervised.stop, _GRACE)
         said = [line for line in read_log(errors).splitlines() if not _STEP.fullmatch(line)]
-        return _Finished(ward.returncode or 0, read_log(output), "\n".join(map(str.rstrip, said)).strip())
+        return _Finished(supervised.returncode or 0, read_log(output), "\n".join(map(str.rstrip, said)).strip())
 
     def _environment(self) -> dict[str, str]:
         """A run redacts the credentials in its environment, so that is how it learns of the bearer."""
@@ -113,12 +113,12 @@ class Proofs:
         added = {"PROOFKIT_BROWSER": browser and _from_here(browser), "PROOFKIT_MCP_BEARER": self._lease.bearer}
         return {**os.environ, "NO_COLOR": "1", **{name: value for name, value in added.items() if value}}
 
-    async def _follow(self, ward: Ward, errors: Path, progress: Progress) -> None:
+    async def _follow(self, supervised: Supervised, errors: Path, progress: CallProgress) -> None:
         with errors.open("rb") as log:
             running, unfinished = True, b""
             while running:
                 await anyio.sleep(_POLL)
-                running = ward.running
+                running = supervised.running
                 *lines, unfinished = (unfinished + log.read()).split(b"\n")
                 for step in filter(_STEP.fullmatch, (line.decode(errors="replace") for line in lines)):
                     await progress.say(self._redactor.without_secrets(step))

@@ -17,7 +17,7 @@ from proofkit._mcp import over_http, over_stdio
 from proofkit._mcp.lease import Lease
 from proofkit._mcp.terms import Terms
 from proofkit._mcp.tools import Tools
-from proofkit._process.scratch import owned_scratch
+from proofkit._processes.scratch import owned_scratch
 
 # Serves while it is entered, and calls its second argument if it stops by itself.
 _Transport: TypeAlias = Callable[[Server[Any], Callable[[str], None]], AbstractAsyncContextManager[None]]
@@ -26,13 +26,13 @@ _LAST_WORDS = 0.2  # seconds for the answers of the calls that were cut short to
 
 
 @frozen
-class Ending:
+class LeaseEnd:
     why: str
     signalled: bool
     evidence: tuple[Path, ...]
 
 
-def serve(terms: Terms) -> Ending:
+def serve(terms: Terms) -> LeaseEnd:
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         if not terms.http:
@@ -42,7 +42,7 @@ def serve(terms: Terms) -> Ending:
         return anyio.run(_hold, lease, partial(over_http.serving, listener, bearer, lease))
 
 
-async def _hold(lease: Lease, transport: _Transport) -> Ending:
+async def _hold(lease: Lease, transport: _Transport) -> LeaseEnd:
     tools = Tools(lease)
     loop = asyncio.get_running_loop()
     cause: asyncio.Future[signal.Signals | str] = loop.create_future()
@@ -61,4 +61,4 @@ async def _hold(lease: Lease, transport: _Transport) -> Ending:
         await lease.end(why)
         await tools.close()
         await anyio.sleep(_LAST_WORDS)
-    return Ending(why, isinstance(first, signal.Signals), tuple(lease.evidence))
+    return LeaseEnd(why, isinstance(first, signal.Signals), tuple(lease.evidence))

@@ -12,15 +12,15 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from proofkit._errors import ProofkitError
-from proofkit._evidence.redact import Redactor
 from proofkit._mcp import arguments
 from proofkit._mcp.answer import Answer
-from proofkit._mcp.captures import Captures
+from proofkit._mcp.captures import CaptureTool
 from proofkit._mcp.lease import Lease
 from proofkit._mcp.local_browser import LocalBrowser
-from proofkit._mcp.progress import Progress
+from proofkit._mcp.progress import CallProgress
 from proofkit._mcp.proofs import Proofs
-from proofkit._spec import require
+from proofkit._scenario import require
+from proofkit._secrets.redact import Redactor
 from proofkit._version import __version__
 
 _INSTRUCTIONS = """\
@@ -34,7 +34,7 @@ _NO_RUNS = " Proofs cannot be run here unless the operator starts the server wit
 @frozen
 class _Tool:
     arguments: type[arguments.Arguments]
-    perform: Callable[[Any, Progress], Awaitable[Answer]]
+    perform: Callable[[Any, CallProgress], Awaitable[Answer]]
     read_only: bool = False
     runs_code: bool = False
 
@@ -53,7 +53,7 @@ class Tools:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
         self._redactor = Redactor(lease.secrets)
-        self._captures, self._browser, proofs = Captures(lease), LocalBrowser(lease), Proofs(lease)
+        self._captures, self._browser, proofs = CaptureTool(lease), LocalBrowser(lease), Proofs(lease)
         self._all = {
             "capture_visual_evidence": _Tool(arguments.CaptureVisualEvidence, self._captures.take),
             "local_browser_open": _Tool(arguments.LocalBrowserOpen, self._browser.open),
@@ -87,14 +87,14 @@ class Tools:
         if call.name not in self._all:
             hint = require.near_matches(call.name, self._offered)
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {call.name!r}.{hint}")
-        progress = Progress(context.session.report_progress)
+        progress = CallProgress(context.session.report_progress)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(progress.keep_alive)
             answer = await self._answer(call.name, call.arguments or {}, progress)
             tasks.cancel_scope.cancel()
         return await anyio.to_thread.run_sync(answer.result, self._redactor)
 
-    async def _answer(self, name: str, given: dict[str, Any], progress: Progress) -> Answer:
+    async def _answer(self, name: str, given: dict[str, Any], progress: CallProgress) -> Answer:
         if not (tool := self._offered.get(name)):
             return Answer(error=f"{name} is switched off, since a scenario is code.{_NO_RUNS}")
         try:

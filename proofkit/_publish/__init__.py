@@ -9,11 +9,11 @@ from attrs import frozen
 from proofkit._errors import ProofkitError
 from proofkit._publish import comment, summary
 from proofkit._publish.api import Api, Refused
-from proofkit._publish.destination import Destination, find_token
+from proofkit._publish.destination import GitHubTarget, find_token
 from proofkit._publish.listener import Listener
 from proofkit._publish.publication import Publication
 from proofkit._publish.pull import read_pull
-from proofkit._publish.storage.base import Job, Storage, UploadFailed
+from proofkit._publish.storage.base import Storage, UploadFailed, UploadJob
 from proofkit._publish.uploads import Uploads
 from proofkit._report.markdown import COMMENT_LIMIT
 
@@ -21,16 +21,18 @@ _SHORTEST_COMMENT = 2_000
 
 
 @frozen(kw_only=True)
-class Options:
+class PublishOptions:
     storage: Storage
     name: str | None = None  # of the comment; by default the proofs' names tell it from others
     summary: bool = False  # the job summary is written too
 
 
-def publish(publication: Publication, destination: Destination, options: Options, listener: Listener) -> str | None:
+def publish(
+    publication: Publication, destination: GitHubTarget, options: PublishOptions, listener: Listener
+) -> str | None:
     """The comment's address, or None if the token was read-only and the job summary has the report instead."""
     api = Api(destination.api_url, find_token(destination), listener)
-    job = Job(api, read_pull(api, destination), Uploads(publication.folder, listener), listener)
+    job = UploadJob(api, read_pull(api, destination), Uploads(publication.folder, listener), listener)
     notices = list(publication.notices(job.pull.head))
     for notice in notices:
         listener.warn(notice)
@@ -53,7 +55,7 @@ def publish(publication: Publication, destination: Destination, options: Options
     return address
 
 
-def rehearse(publication: Publication, destination: Destination, options: Options) -> Iterator[str]:
+def rehearse(publication: Publication, destination: GitHubTarget, options: PublishOptions) -> Iterator[str]:
     """What `publish` would send, and where."""
     marker = comment.marker(options.name or publication.subject)
     text, media = publication.draft(COMMENT_LIMIT - len(marker), options.storage.plays)
@@ -67,13 +69,13 @@ def summarise(publication: Publication, listener: Listener) -> None:
     summary.write(partial(summary.unhosted, publication, []), listener)
 
 
-def _for_want_of_rights(error: ProofkitError, job: Job) -> bool:
+def _for_want_of_rights(error: ProofkitError, job: UploadJob) -> bool:
     if isinstance(error, UploadFailed):  # a fork's job gets no secrets either, so it fails before it tries the token
         return job.pull.from_fork and os.environ.get("GITHUB_EVENT_NAME") == "pull_request"
     return isinstance(error, Refused) and error.read_only
 
 
-def _post(job: Job, marker: str, text: Callable[[int], str]) -> str:
+def _post(job: UploadJob, marker: str, text: Callable[[int], str]) -> str:
     """GitHub documents no limit on a comment's length, so a refusal for it is answered with a shorter comment."""
     limit = COMMENT_LIMIT - len(marker)
     while True:

@@ -15,9 +15,9 @@ from urllib.parse import urljoin, urlsplit
 from attrs import frozen
 
 from proofkit._errors import ProofkitError
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import Redactor, environment_secrets
 from proofkit._publish.listener import Listener
+from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets.secret import Secret
 from proofkit._version import __version__
 
 _ATTEMPTS = 5

@@ -21,7 +21,7 @@ _NUMBER_IN_EVENT = (("pull_request", "number"), ("issue", "number"))
 
 
 @frozen(kw_only=True)
-class Destination:
+class GitHubTarget:
     api_url: str
     repository: str
     number: int
@@ -30,7 +30,7 @@ class Destination:
         return f"{self.repository}#{self.number}"
 
 
-def find_destination(repository: str | None, number: int | None) -> Destination:
+def find_destination(repository: str | None, number: int | None) -> GitHubTarget:
     host = os.environ.get("GH_HOST") or _GITHUB
     if repository is None:
         repository = os.environ.get("GITHUB_REPOSITORY") or None
@@ -44,10 +44,10 @@ def find_destination(repository: str | None, number: int | None) -> Destination:
     api_url = _api_url(host)
     if not (number := number or _number_in_actions(repository) or _number_of_this_branch(repository)):
         raise UsageError(f"Cannot tell which pull request of {repository} this is for. Pass --pr N.")
-    return Destination(api_url=api_url, repository=repository, number=number)
+    return GitHubTarget(api_url=api_url, repository=repository, number=number)
 
 
-def find_token(destination: Destination) -> str:
+def find_token(destination: GitHubTarget) -> str:
     host = urlsplit(destination.api_url).netloc.removeprefix("api.")
     # As with gh, a token in these variables is not offered to another server than github.com unless that was asked for.
     names = ("GITHUB_TOKEN", "GH_TOKEN") if host == _GITHUB or os.environ.get("GITHUB_API_URL") else ()

@@ -11,12 +11,12 @@ TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_EN
 
 
 @frozen
-class Outcome:
+class ProgramResult:
     output: str
     failure: str | None = None  # unredacted
 
 
-def run(command: Sequence[str], *, env: Mapping[str, str] = os.environ, timeout: float = 60) -> Outcome:
+def run(command: Sequence[str], *, env: Mapping[str, str] = os.environ, timeout: float = 60) -> ProgramResult:
     # Files, since a pipe stays open for as long as any child of the program lives.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         try:
@@ -24,14 +24,14 @@ def run(command: Sequence[str], *, env: Mapping[str, str] = os.environ, timeout:
                 command, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, timeout=timeout
             )
         except FileNotFoundError:
-            return Outcome("", f"{command[0]} is not installed")
+            return ProgramResult("", f"{command[0]} is not installed")
         except OSError as error:
-            return Outcome("", f"{command[0]} did not start: {error.strerror}")
+            return ProgramResult("", f"{command[0]} did not start: {error.strerror}")
         except subprocess.TimeoutExpired:
-            return Outcome("", f"{command[0]} did not end in {timeout:.0f} s")
+            return ProgramResult("", f"{command[0]} did not end in {timeout:.0f} s")
         stdout.seek(0)
         stderr.seek(0)
         output, said = (stream.read().decode(errors="replace").strip() for stream in (stdout, stderr))
     if done.returncode:
-        return Outcome("", f"{command[0]} exited with {done.returncode}: {said or output or 'no reason given'}")
-    return Outcome(output)
+        return ProgramResult("", f"{command[0]} exited with {done.returncode}: {said or output or 'no reason given'}")
+    return ProgramResult(output)

@@ -11,7 +11,7 @@ from proofkit._evidence import store
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
 from proofkit._publish.medium import Medium
-from proofkit._publish.storage.base import Job, Storage
+from proofkit._publish.storage.base import Storage, UploadJob
 from proofkit._report import escape
 from proofkit._report.markdown import markdown, never
 from proofkit._report.verify import verify
@@ -68,7 +68,7 @@ class Publication:
         text = self.text([], limit, lambda path: shown.setdefault(path) or path, plays)
         return text, [Medium.of(self.folder, path) for path in shown]
 
-    def hosted(self, storage: Storage, job: Job, notices: Sequence[str], limit: int) -> str:
+    def hosted(self, storage: Storage, job: UploadJob, notices: Sequence[str], limit: int) -> str:
         """The text, once the media that it shows are uploaded. Nothing else is."""
         links: dict[str, str] = {}
         missing: dict[str, None] = {}

@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from proofkit._publish.api import Api, member
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 
 
 @frozen(kw_only=True)
@@ -16,7 +16,7 @@ class Pull:
     repository_id: int
 
 
-def read_pull(api: Api, destination: Destination) -> Pull:
+def read_pull(api: Api, destination: GitHubTarget) -> Pull:
     data = api.send("GET", f"/repos/{destination.repository}/pulls/{destination.number}")
     repository = member(data, dict, "base", "repo")
     return Pull(

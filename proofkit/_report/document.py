@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from attrs import frozen
 
-from proofkit._report.pairs import Pair
+from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import Tone
 
 
@@ -59,7 +59,7 @@ class Fold:
     essential: bool = False  # it stays in a comment that has no room for the other folds
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Table | Listing | Fold | Pair
+Block: TypeAlias = Heading | Paragraph | Bullets | Table | Listing | Fold | MediaPair
 
 
 def code(text: str) -> Span:
@@ -110,9 +110,9 @@ def titled(title: Line, blocks: list[Block]) -> list[Block]:
     return [Heading(4, title), *blocks] if blocks else []
 
 
-def pairs_in(blocks: Iterable[Block]) -> Iterator[Pair]:
+def pairs_in(blocks: Iterable[Block]) -> Iterator[MediaPair]:
     for block in blocks:
         if isinstance(block, Fold):
             yield from pairs_in(block.blocks)
-        elif isinstance(block, Pair):
+        elif isinstance(block, MediaPair):
             yield block

@@ -4,14 +4,14 @@ from io import BytesIO
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from proofkit._evidence.gates import Gate
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.gates import FAILURES, gate_status
 from proofkit._report.phrases import RULINGS
 from proofkit._words import printable
 
 
-def junit(verdict: Verdict, gates: tuple[Gate, ...]) -> bytes:
+def junit(verdict: Verdict, gates: tuple[GateResult, ...]) -> bytes:
     """One test case for each proof and each gate."""
     suite = TestSuite("proofkit")
     suite.add_testcases([*map(_proof, verdict.proofs), *map(_gate, gates)])
@@ -34,7 +34,7 @@ def _proof(proof: ProofVerdict) -> TestCase:
     return case
 
 
-def _gate(gate: Gate) -> TestCase:
+def _gate(gate: GateResult) -> TestCase:
     # A failure shared with base does not fail the build, but it is no pass either.
     status = gate_status(gate)
     lines = [f"{failure.test}: {FAILURES[failure.status][0]}" for failure in gate.failures]

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
-from proofkit._report import escape, shed
+from proofkit._report import escape, shorten
 from proofkit._report.content import compose
 from proofkit._report.content.remarks import remarks
 from proofkit._report.document import (
@@ -26,7 +26,7 @@ from proofkit._report.document import (
     link,
     strong,
 )
-from proofkit._report.pairs import Pair
+from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import Tone
 from proofkit._words import printable
 
@@ -55,7 +55,7 @@ def markdown(
     """
     # Asking for a link may upload its file, so the length is first tried with stand-ins for the links.
     draft, fair = _Writer(folder, lambda path: "x" * _LINK_ALLOWANCE + path, plays), _Writer(folder, cache(url), plays)
-    for blocks in shed.versions(compose(evidence, verdict, folder)):
+    for blocks in shorten.versions(compose(evidence, verdict, folder)):
         if limit is None or all(len(writer.document(blocks)) <= limit for writer in (draft, fair)):
             break
     return fair.document(blocks)[:limit]
@@ -84,10 +84,10 @@ class _Writer:
                 return escape.listing(text)
             case Fold(title, blocks):
                 return f"<details>\n<summary>{html.escape(title)}</summary>\n\n{self.document(blocks)}\n</details>"
-            case Pair():
+            case MediaPair():
                 return "\n\n".join(self._pair(block))
 
-    def _pair(self, pair: Pair) -> Iterator[str]:
+    def _pair(self, pair: MediaPair) -> Iterator[str]:
         compared = pair.compared(self.folder)
         description = f"{pair.title}: {' and '.join(pane.label for pane in pair.panes)}"
         present = [pane for pane in pair.panes if pane.path]

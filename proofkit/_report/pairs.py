@@ -42,7 +42,7 @@ class Pane:
 
 
 @frozen(kw_only=True)
-class Pair:
+class MediaPair:
     kind: Literal["still", "recording"]
     subject: str  # the proof or the page
     name: str
@@ -84,13 +84,13 @@ class Pair:
         return f"{self.name}, {self.occasion}"
 
 
-def row_pairs(folder: Path, plan: Plan, row: Row) -> Iterator[Pair]:
+def row_pairs(folder: Path, plan: Plan, row: Row) -> Iterator[MediaPair]:
     """The stills of one count, then its recordings."""
     kinds: tuple[Literal["still", "recording"], ...] = ("still", "recording")
     for kind in kinds:
         base, head = (_media(side.shown, kind) for side in row.sides)
         for name, medium in (base | head).items():
-            yield Pair(
+            yield MediaPair(
                 kind=kind,
                 subject=plan.name,
                 name=name,

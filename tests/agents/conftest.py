@@ -5,7 +5,7 @@ import pytest
 
 from proofkit._agents.agents import Agents
 from proofkit._evidence.events import Breakage
-from proofkit._process.ports import Ports
+from proofkit._processes.ports import Ports
 from tests.agents.client import AcpClient
 from tests.agents.hars import har_text
 

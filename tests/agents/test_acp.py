@@ -8,8 +8,8 @@ from jsonschema import ValidationError
 from proofkit._agents.agents import Agents
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
-from proofkit._process.ports import Ports
-from proofkit._process.wait import until
+from proofkit._processes.ports import Ports
+from proofkit._processes.wait import until
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Pause, Quote, Say, Think, Turn
 from tests.agents.client import conversation, validate
 
@@ -227,7 +227,7 @@ from proofkit._agents.agents import Agents, Journal, Loop, Ports
 import proofkit.replay
 with Loop() as loop, Ports() as ports, Agents(Journal.begin(pathlib.Path(sys.argv[1])), loop, ports) as agents:
     agents.agent("a", []).path
-print([name for name in ("aiohttp", "mcp", "playwright", "proofkit._agents.mcp.http") if name in sys.modules])
+print([name for name in ("aiohttp", "mcp", "playwright", "proofkit._agents.tools.http") if name in sys.modules])
 """
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
-    assert loaded.strip() == "['proofkit._agents.mcp.http']"
+    assert loaded.strip() == "['proofkit._agents.tools.http']"

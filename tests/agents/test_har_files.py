@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from proofkit._agents.standin import har
-from proofkit._agents.standin.secrets import secrets
-from proofkit._capture.find import find_browser
+from proofkit._browser.find import find_browser
 from proofkit._errors import UsageError
-from proofkit._evidence.journal import Secret
-from proofkit._spec import saved
+from proofkit._scenario import saved
+from proofkit._secrets.secret import Secret
+from proofkit._standins import har
+from proofkit._standins.secrets import secrets
 from tests.agents.hars import ask, entry, har_text, write
 
 TEXT = "Ünï 日本語 עברית 🙂"

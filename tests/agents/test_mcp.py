@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from proofkit._agents.mcp import servers
-from proofkit._agents.mcp.http import is_this_machine
+from proofkit._agents.tools import servers
+from proofkit._agents.tools.http import is_this_machine
 from proofkit._errors import UsageError
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import Redactor
-from proofkit._process.ports import Ports
-from proofkit._process.wait import until
+from proofkit._processes.ports import Ports
+from proofkit._processes.wait import until
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
 from proofkit.replay import CallTool, Say, Turn
 from tests.agents.client import PEERS, conversation, http_server, node_script, stdio_server
 from tests.support.tools import tool

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from proofkit._agents.agents import Agents
 from proofkit._evidence.events import Breakage, Caution, Exchange
-from proofkit._process.ports import Ports, is_taken
-from proofkit._process.wait import until
+from proofkit._processes.ports import Ports, is_taken
+from proofkit._processes.wait import until
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Quote, Say, Think, Turn
 from tests.agents.client import conversation
 from tests.agents.sdks import Answer, Chat, Messages, Responses

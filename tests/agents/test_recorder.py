@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._agents.recorder.observer import Observer
-from proofkit._agents.recorder.take import Take
-from proofkit._agents.recorder.tape import Tape, redacted
 from proofkit._agents.recorder.tools import tool_step
-from proofkit._evidence.journal import Secret
-from proofkit._spec import transcript
-from proofkit._spec.turns import ShowTool
+from proofkit._agents.recorder.turn import RecordedTurn
+from proofkit._agents.recorder.writer import TranscriptWriter, redacted
+from proofkit._scenario import transcript
+from proofkit._scenario.turns import ShowTool
+from proofkit._secrets.secret import Secret
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Pause, Say, Think, Turn, load
 from tests.agents.client import http_server, node_script, stdio_server
 from tests.support.cli import PROOFKIT, proofkit
@@ -132,7 +132,7 @@ def tool_call(name, **members):
 
 
 def test_agents_own_time_is_kept_and_the_apps_is_left_out(tmp_path):
-    take = Take("session", "prompt", ["app"], now=100)
+    take = RecordedTurn("session", "prompt", ["app"], now=100)
     take.update(chunk("a"), 101)
     take.update(tool_call("1", title="mcp__app__save", rawInput={}), 103)
     take.ask("7", {"toolCallId": "1"}, 103)
@@ -180,7 +180,7 @@ def test_secret_is_removed_wherever_the_stream_cut_it(cuts, kind):
 
 
 def test_credential_from_a_tools_result_is_removed_from_what_the_agent_says(out):
-    observer = Observer(Tape(out), [])
+    observer = Observer(TranscriptWriter(out), [])
     result = {"content": [{"type": "text", "text": json.dumps({"invite_token": TOKEN})}]}
     for method, params in [
         ("session/new", {"mcpServers": [stdio_server("tools")]}),
@@ -194,7 +194,7 @@ def test_credential_from_a_tools_result_is_removed_from_what_the_agent_says(out)
 
 
 def test_secret_that_is_learnt_later_leaves_earlier_turns_too_and_markers_stay(out):
-    tape, heading = Tape(out), {"type": "turn", "recorded": "1"}
+    tape, heading = TranscriptWriter(out), {"type": "turn", "recorded": "1"}
     tape.add([heading, {"type": "say", "text": f"It is {TOKEN}."}], [])
     tape.add([heading, {"type": "call_tool", "name": "t", "arguments": {"AWS_S3_SECRET_ACCESS_KEY": TOKEN}}], [])
     tape.add([heading], [])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from proofkit._agents.agents import Agents
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Breakage
-from proofkit._process.ports import Ports
+from proofkit._processes.ports import Ports
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Pause, Quote, Say, Think, Turn
 from tests.agents.client import conversation
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofkit._agents.standin import matching
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Exchange
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import Redactor
 from proofkit._evidence.values import same
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
+from proofkit._standins import matching
 from tests.agents.hars import ORIGIN, ask, entry, pairs, write
 
 SECRET = "s3cr3t/value+1"

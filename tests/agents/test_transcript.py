@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._errors import UsageError
-from proofkit._spec.transcript import step_line
-from proofkit._spec.turns import ShowTool
+from proofkit._scenario.transcript import step_line
+from proofkit._scenario.turns import ShowTool
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Pause, Quote, Say, Think, Turn, load
 
 TEXT = "Ünï 日本語 עברית 🙂\u2028\x85"

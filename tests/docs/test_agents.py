@@ -3,7 +3,7 @@ import shlex
 import textwrap
 
 from proofkit._agents.agents import Agents
-from proofkit._process.ports import Ports
+from proofkit._processes.ports import Ports
 from proofkit.replay import load
 from tests.agents.client import AcpClient
 from tests.support.cli import PROOFKIT, cells, prove

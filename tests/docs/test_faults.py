@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
-from proofkit._inject.locate import locate
-from proofkit._spec.fault import Fault
-from tests.inject.cell import declared
+from proofkit._faults.locate import locate
+from proofkit._scenario.fault import Fault
+from tests.faults.cell import declared
 from tests.support.cli import ROOT, cells, codes, proofkit, prove
 from tests.support.docs import examples
 from tests.support.repos import make_repo

@@ -1,6 +1,6 @@
 import re
 
-from proofkit._inject.node.runtime import NodeRuntime
+from proofkit._faults.node.runtime import NodeRuntime
 from tests.support.cli import ROOT, cells, prove
 from tests.support.docs import examples
 from tests.support.repos import make_repo

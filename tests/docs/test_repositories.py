@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from proofkit._source.cache import LIMIT_GB, MAX_IDLE_DAYS
+from proofkit._builds.cache import LIMIT_GB, MAX_IDLE_DAYS
 from tests.support.cli import ROOT
 from tests.support.docs import examples
 from tests.support.repos import git, make_repo, write_files

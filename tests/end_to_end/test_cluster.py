@@ -11,8 +11,8 @@ import sys
 import psutil
 import pytest
 
-from proofkit._process.ports import Ports
-from proofkit._process.wait import until
+from proofkit._processes.ports import Ports
+from proofkit._processes.wait import until
 from tests.support.cli import PROOFKIT, proofkit, prove
 from tests.support.docs import examples
 from tests.support.repos import write_files

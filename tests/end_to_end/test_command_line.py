@@ -96,7 +96,7 @@ def test_terminal_gets_a_live_display_in_which_app_text_stays_text(tmp_path):
 )
 def test_neither_playwright_nor_aiohttp_is_loaded(arguments):
     done = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True)
-    assert "proofkit._spec" in done.stderr
+    assert "proofkit._scenario" in done.stderr
     assert not re.search(r"\| +(playwright|aiohttp)\b", done.stderr)
 
 

@@ -9,9 +9,9 @@ import subprocess
 import psutil
 import pytest
 
-from proofkit._process.wait import until
-from tests.process import watch
-from tests.process.watch import AWKWARD, PATIENCE, WEB, alive, assert_all_end
+from proofkit._processes.wait import until
+from tests.processes import watch
+from tests.processes.watch import AWKWARD, PATIENCE, WEB, alive, assert_all_end
 from tests.support.cli import PROOFKIT, cells, codes, proofkit
 from tests.support.repos import git, make_repo
 
@@ -182,14 +182,14 @@ def test_after_sigkill(bad_day):
     day.assert_nothing_left()
 
 
-def test_after_the_cells_warden_is_killed(bad_day):
+def test_after_the_cells_supervisor_is_killed(bad_day):
     day = bad_day()
     assert day.comes_up(), day.output()
     watch.wait_until_written_down(watch.awkward_children(day.folder), day.scratch)
-    (warden,) = set(day.named("custody/__main__.py warden")) & set(day.process.children())
-    warden.kill()
+    (supervisor,) = set(day.named("standalone/__main__.py supervisor")) & set(day.process.children())
+    supervisor.kill()
     day.assert_ends_with(0)
-    assert "the warden that watched it was killed" in (day.out / "report.md").read_text()
+    assert "the supervisor that watched it was killed" in (day.out / "report.md").read_text()
 
 
 @pytest.mark.extended
@@ -198,7 +198,7 @@ def test_after_every_proofkit_process_is_killed_clean_finishes_the_job(bad_day):
     assert day.comes_up(), day.output()
     children = watch.awkward_children(day.folder)
     watch.wait_until_written_down([*children, *day.named("chromium")], day.scratch)
-    watch.kill_together([day.process, *day.named("proofkit._cell.worker"), *day.named("custody/__main__.py")])
+    watch.kill_together([day.process, *day.named("proofkit._cell.worker"), *day.named("standalone/__main__.py")])
     assert (alive(children), day.scratch.exists()) == (children, True)
     assert "Stopped" in proofkit("clean", env=day.env, expect=0).stdout
     day.assert_nothing_left()

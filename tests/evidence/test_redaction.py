@@ -8,10 +8,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from proofkit._evidence.credentials import header_secrets, is_credential_name
 from proofkit._evidence.events import Note
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import Redactor, environment_secrets
+from proofkit._secrets.names import header_secrets, is_credential_name
+from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets.secret import Secret
 
 letters = st.sampled_from("abcXYZ019+/=-_.%&<>\"'\\ é漢😀")
 secrets = st.text(letters, min_size=10, max_size=40).map(str.strip).filter(lambda text: len(set(text.rstrip("="))) >= 8)

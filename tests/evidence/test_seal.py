@@ -3,8 +3,9 @@ import pytest
 
 from proofkit._evidence import events, store
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.journal import Journal, Secret
+from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import MAX_EVENTS, MAX_TEXT, Unsealed, gather, reopen, seal
+from proofkit._secrets.secret import Secret
 from tests.support.evidence import cell, plan
 
 SECRET = "0123456789abcdef-secret"

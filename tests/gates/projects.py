@@ -1,8 +1,8 @@
 """Running a gate without the command line around it."""
 
-from proofkit._gates import Request, gate
-from proofkit._source.sides import resolve
-from proofkit._spec.command import words
+from proofkit._builds.sides import resolve
+from proofkit._gates import GateRequest, gate
+from proofkit._scenario.command import words
 
 PYTEST = "{python} -m pytest -p no:cacheprovider --junitxml={junit}"
 NODE = "node --test --test-reporter=junit --test-reporter-destination={junit}"
@@ -10,7 +10,7 @@ VITEST = "node_modules/.bin/vitest run --reporter=junit --outputFile={junit}"
 
 
 def compared(repo, command, **options):
-    return gate(resolve(repo), Request(command=words("a command", command), **options), lambda _: None)
+    return gate(resolve(repo), GateRequest(command=words("a command", command), **options), lambda _: None)
 
 
 def statuses(gate):

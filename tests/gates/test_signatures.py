@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofkit._gates import junit
 from proofkit._gates.signature import of_output, of_problem
+from proofkit._suites import junit
 
 TEXT = st.text(st.characters(exclude_categories=("Cc", "Cs", "Cn")))
 

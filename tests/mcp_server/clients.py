@@ -18,9 +18,9 @@ from PIL import Image
 from proofkit._mcp.lease import Lease
 from proofkit._mcp.terms import Terms
 from proofkit._mcp.tools import Tools
-from proofkit._process.listeners import listening
-from proofkit._process.scratch import owned_scratch
-from tests.process.watch import PATIENCE, kill_what_is_left
+from proofkit._processes.listeners import listening
+from proofkit._processes.scratch import owned_scratch
+from tests.processes.watch import PATIENCE, kill_what_is_left
 from tests.support.cli import PROOFKIT
 
 RESOLVER = {"PYTHONPATH": str(Path(__file__).parent / "resolver")}

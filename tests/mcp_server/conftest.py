@@ -1,6 +1,6 @@
 import pytest
 
-from tests.capture.site import Site
+from tests.browser.site import Site
 
 
 @pytest.fixture(scope="module")

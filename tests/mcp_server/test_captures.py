@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 from proofkit._evidence import store
-from proofkit._process.wait import until
+from proofkit._processes.wait import until
 from proofkit._report.verify import verify
 from tests.mcp_server.clients import BASE_SHA, HEAD_SHA, Process, capturing, debugging_ports, in_process
 from tests.mcp_server.typescript_client import converse
-from tests.process.watch import PATIENCE, assert_all_end
+from tests.processes.watch import PATIENCE, assert_all_end
 from tests.support.cli import proofkit
 
 TOKEN, PASSWORD = "token-in-the-address", "the-operators-own-password"

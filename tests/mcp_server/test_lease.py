@@ -11,11 +11,11 @@ import httpx2
 import psutil
 import pytest
 
-from proofkit._process.listeners import listening
-from proofkit._process.wait import until
+from proofkit._processes.listeners import listening
+from proofkit._processes.wait import until
 from tests.mcp_server.clients import Process, browsers, capturing
 from tests.mcp_server.typescript_client import converse
-from tests.process.watch import PATIENCE, alive, assert_all_end
+from tests.processes.watch import PATIENCE, alive, assert_all_end
 from tests.support.cli import PROOFKIT, proofkit
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

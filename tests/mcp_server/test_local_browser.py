@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from proofkit._mcp.browser import remote
-from proofkit._process.wait import until
-from tests.capture.site import Site
+from proofkit._processes.wait import until
+from tests.browser.site import Site
 from tests.mcp_server.clients import browsers, in_process, over_stdio
-from tests.process.watch import assert_all_end, kill_together
+from tests.processes.watch import assert_all_end, kill_together
 from tests.support.tools import tool
 
 PASSWORD = "the-operators-own-password"

@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from proofkit._mcp.arguments import RunProof
-from proofkit._process.wait import until
+from proofkit._processes.wait import until
 from proofkit._report.verify import verify
 from tests.mcp_server.clients import Process, debugging_ports, in_process
 from tests.mcp_server.typescript_client import converse
-from tests.process.watch import PATIENCE, alive, assert_all_end
+from tests.processes.watch import PATIENCE, alive, assert_all_end
 from tests.support.cli import PROOFKIT
 from tests.support.docs import price_app
 from tests.support.tiny import RETRIES, tiny_repo

@@ -10,10 +10,10 @@ from mcp import MCPError
 
 from proofkit._errors import UsageError
 from proofkit._evidence.events import PageEvent
-from proofkit._evidence.journal import Secret
-from proofkit._evidence.redact import Redactor
 from proofkit._mcp.answer import Answer, event_facts
 from proofkit._mcp.arguments import CaptureVisualEvidence, RunProof
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
 from tests.mcp_server.clients import Reply, capturing, in_process
 
 NEVER_LOADED = "http://outside.test/"

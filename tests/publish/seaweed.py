@@ -10,9 +10,9 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from proofkit._process.ports import Ports
-from proofkit._process.wait import until
-from proofkit._process.warden import Ward
+from proofkit._processes.ports import Ports
+from proofkit._processes.supervised import Supervised
+from proofkit._processes.wait import until
 from tests.support.tools import tool
 
 KEY, SECRET = "proofkit-tests", "a-secret-of-the-tests"
@@ -37,7 +37,7 @@ def seaweed():
         options |= {"filer.localSocket": folder / "filer", "s3.localSocket": folder / "s3", "master.peers": "none"}
         options |= {"master.telemetry": "false", "master.volumeSizeLimitMB": 8, "volume.max": 40}
         command = [tool("weed"), "server", "-s3", "-volume.minFreeSpace=0", *(f"-{k}={v}" for k, v in options.items())]
-        with Ward.start(command, env={"PATH": os.defpath, "HOME": temporary}, cwd=folder, stdout=folder / "log"):
+        with Supervised.start(command, env={"PATH": os.defpath, "HOME": temporary}, cwd=folder, stdout=folder / "log"):
             client = boto3.client(
                 "s3",
                 endpoint_url=f"http://127.0.0.1:{options['s3.port']}",

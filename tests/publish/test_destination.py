@@ -3,7 +3,7 @@ import json
 import pytest
 
 from proofkit._errors import UsageError
-from proofkit._publish.destination import Destination, find_destination, find_token
+from proofkit._publish.destination import GitHubTarget, find_destination, find_token
 from tests.publish.folders import plain
 from tests.publish.github import REPOSITORY, TOKEN
 from tests.support.repos import git, make_repo
@@ -78,7 +78,7 @@ def test_without_gh_the_repository_is_origin(clone, monkeypatch, remote):
 
     found = find_destination(None, 7)
 
-    assert found == Destination(api_url="https://git.example.test/api/v3", repository="acme/shop.js", number=7)
+    assert found == GitHubTarget(api_url="https://git.example.test/api/v3", repository="acme/shop.js", number=7)
 
 
 def test_an_origin_on_another_forge_is_not_taken_for_github(clone, monkeypatch):
@@ -93,7 +93,7 @@ def test_the_token_in_the_environment_is_not_offered_to_a_server_that_it_was_not
     monkeypatch.delenv("GITHUB_API_URL")
 
     with pytest.raises(UsageError, match=r"no token for git\.example\.test"):
-        find_token(Destination(api_url="https://git.example.test/api/v3", repository=REPOSITORY, number=7))
+        find_token(GitHubTarget(api_url="https://git.example.test/api/v3", repository=REPOSITORY, number=7))
 
 
 @pytest.mark.parametrize(

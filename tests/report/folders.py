@@ -15,7 +15,7 @@ from proofkit._evidence import store
 from proofkit._evidence.captures import Capture, Captures
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import CAPTURES, Evidence
-from proofkit._evidence.gates import Gate
+from proofkit._evidence.gates import GateResult
 from proofkit._ffmpeg import BT709, SRGB_TAGS, ffmpeg
 from proofkit._judge import judge
 from proofkit._report import write_report
@@ -98,7 +98,9 @@ def captured(out, *taken):
 def gate(*failures, command="pytest", **changes):
     plan = evidence.plan()
     returncodes = {"base_returncode": 1, "head_returncode": 1}
-    made = Gate(id="g1", command=command, base=plan.base, head=plan.head, by="junit", failures=failures, **returncodes)
+    made = GateResult(
+        id="g1", command=command, base=plan.base, head=plan.head, by="junit", failures=failures, **returncodes
+    )
     return evolve(made, **changes)
 
 

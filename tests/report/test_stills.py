@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageColor
 
-from proofkit._report.media.pen import DIFFERENCE, lettered
+from proofkit._report.media.canvas import DIFFERENCE, lettered
 from proofkit._report.media.regions import differing
 from proofkit._report.media.sheet import Sheet
 from tests.report.folders import BLUE, SIZE, picture, pictured, report, with_still

@@ -13,14 +13,14 @@ from proofkit._evidence import store
 from proofkit._evidence.events import Call, Click
 from proofkit._ffmpeg import ffmpeg
 from proofkit._judge import judge
-from proofkit._process.wait import until
+from proofkit._processes.wait import until
 from proofkit._report.content import compose, remarks
 from proofkit._report.document import pairs_in
 from proofkit._report.markdown import markdown
 from proofkit._report.media import video
-from proofkit._report.media.pen import DEFECT, DIFFERENCE
-from proofkit._report.media.stage import RATE, Stage
-from tests.process.watch import PATIENCE, assert_all_end, linux_only
+from proofkit._report.media.canvas import DEFECT, DIFFERENCE
+from proofkit._report.media.side_by_side import RATE, SideBySide
+from tests.processes.watch import PATIENCE, assert_all_end, linux_only
 from tests.report.folders import BLUE, GREEN, RED, SIZE, WHITE, described, film, frames, near, report, with_recording
 from tests.report.rendered import on_github, text
 from tests.support.cli import PROOFKIT, ROOT
@@ -37,7 +37,7 @@ def filmed(out, data, seconds, **changes):
 def sheet_of(folder):
     evidence = store.read(folder)
     (pair,) = pairs_in(compose(evidence, judge(evidence), folder))
-    return Stage(pair).sheet
+    return SideBySide(pair).sheet
 
 
 def pane(frame, sheet, side):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from proofkit._evidence import events, store
 from proofkit._evidence.gates import Failure
-from proofkit._process import wait
+from proofkit._processes import wait
 from tests.report.folders import (
     BLUE,
     GREEN,

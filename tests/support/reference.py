@@ -12,7 +12,7 @@ import proofkit
 import proofkit.effects
 import proofkit.replay
 from proofkit._cli import cli
-from proofkit._cli.exits import Exit
+from proofkit._cli.exits import ExitCode
 from tests.support.cli import ROOT
 
 SNAPSHOT = ROOT / "tests/public.txt"
@@ -103,7 +103,7 @@ def public_lines():
     for name, command, _ in commands():
         yield f"proofkit {name}"
         yield from (f"proofkit {name} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
-    yield from (f"exit {code.value} {code.name.lower()}" for code in Exit)
+    yield from (f"exit {code.value} {code.name.lower()}" for code in ExitCode)
     yield from (f"reason {code}" for code in reason_codes())
 
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from proofkit._starter.sample import write_repository
+from proofkit._setup.sample import write_repository
 from tests.support.cli import ROOT
 
 SCENARIOS = ROOT / "scenarios"

@@ -1,7 +1,7 @@
 """The agent's side of version 1 of the Agent Client Protocol."""
 
-from proofkit._agents.acp.executable import Process
-from proofkit._agents.acp.sessions import Session, Sessions
+from proofkit._agents.acp.executable import AgentProcess
+from proofkit._agents.acp.sessions import AcpSession, Sessions
 from proofkit._agents.acp.turn import play, prompt_text
 from proofkit._agents.jsonrpc import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Frame, RpcError
 from proofkit._agents.script import UNSCRIPTED, Script
@@ -21,7 +21,7 @@ _INITIALIZED = {
 
 
 class Connection:
-    def __init__(self, script: Script, sessions: Sessions, process: Process) -> None:
+    def __init__(self, script: Script, sessions: Sessions, process: AgentProcess) -> None:
         self._script = script
         self._sessions = sessions
         self._process = process
@@ -67,7 +67,7 @@ class Connection:
                 raise RpcError(METHOD_NOT_FOUND, "Method not found", {"method": method})
         return {}
 
-    async def _prompt(self, session: Session, params: Frame) -> str:
+    async def _prompt(self, session: AcpSession, params: Frame) -> str:
         blocks = params.get("prompt")
         if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
             raise RpcError(INVALID_PARAMS, "prompt must be a list of content blocks.")

@@ -11,8 +11,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from proofkit._agents.jsonrpc import Peer
-from proofkit._agents.mcp.servers import StdioServer
-from proofkit._agents.mcp.transport import Unanswered
+from proofkit._agents.tools.servers import StdioServer
+from proofkit._agents.tools.transport import Unanswered
 from proofkit._errors import ProofkitError
 from proofkit._version import __version__
 
@@ -23,7 +23,7 @@ _LONGEST_LINE = 2**30
 class Executable:
     """Each connection from a bridge begins with a ticket, which says what it is for and keeps strangers out."""
 
-    def __init__(self, folder: Path, serve: Callable[["Process"], Awaitable[None]]) -> None:
+    def __init__(self, folder: Path, serve: Callable[["AgentProcess"], Awaitable[None]]) -> None:
         self.path = folder / "agent"
         self._serve = serve
         self._ticket = secrets.token_hex(16)
@@ -64,14 +64,14 @@ class Executable:
             unclaimed.callback(writer.close)
             ticket, _, trouble = (await reader.readline()).decode(errors="replace").strip().partition(" ")
             if ticket == self._ticket:
-                await self._serve(Process(Peer(reader, writer), self))
+                await self._serve(AgentProcess(Peer(reader, writer), self))
             elif (expected := self._expected.pop(ticket, None)) and not expected.done():
                 expected.set_result(trouble or Peer(reader, writer))
                 if not trouble:
                     unclaimed.pop_all()
 
 
-class Process:
+class AgentProcess:
     """One run of the executable."""
 
     def __init__(self, peer: Peer, executable: Executable) -> None:

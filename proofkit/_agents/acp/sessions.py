@@ -4,20 +4,20 @@ import asyncio
 
 from attrs import define, field
 
-from proofkit._agents.acp.executable import Process
+from proofkit._agents.acp.executable import AgentProcess
 from proofkit._agents.jsonrpc import INVALID_PARAMS, Frame, RpcError
-from proofkit._agents.mcp import servers
-from proofkit._agents.mcp.toolbox import Toolbox
 from proofkit._agents.script import Script
+from proofkit._agents.tools import servers
+from proofkit._agents.tools.toolbox import Toolbox
 from proofkit._evidence.events import Json
 
 _RESOURCE_NOT_FOUND = -32002
 
 
 @define(eq=False)
-class Session:
+class AcpSession:
     id: str
-    process: Process
+    process: AgentProcess
     servers: tuple[servers.Server, ...]
     toolbox: Toolbox
     history: list[Frame] = field(factory=list)
@@ -26,37 +26,37 @@ class Session:
 
 class Sessions:
     def __init__(self, script: Script) -> None:
-        self.latest: Session | None = None  # of those with MCP servers, if any has them
+        self.latest: AcpSession | None = None  # of those with MCP servers, if any has them
         self._script = script
-        self._sessions: dict[str, Session] = {}
-        self._toolboxes: list[tuple[Process, Toolbox]] = []
+        self._sessions: dict[str, AcpSession] = {}
+        self._toolboxes: list[tuple[AgentProcess, Toolbox]] = []
 
-    def new(self, process: Process, params: Frame) -> Session:
+    def new(self, process: AgentProcess, params: Frame) -> AcpSession:
         handed = self._take_servers(params)
-        session = Session(self._script.new_id("session"), process, handed, self._toolbox(process, handed))
+        session = AcpSession(self._script.new_id("session"), process, handed, self._toolbox(process, handed))
         self._sessions[session.id] = session
         return self._used(session)
 
-    def load(self, process: Process, params: Frame) -> Session:
+    def load(self, process: AgentProcess, params: Frame) -> AcpSession:
         handed = self._take_servers(params)
         session = self.named(params)
         session.process, session.servers, session.toolbox = process, handed, self._toolbox(process, handed)
         return self._used(session)
 
-    def prompted(self, process: Process, params: Frame) -> Session:
+    def prompted(self, process: AgentProcess, params: Frame) -> AcpSession:
         session = self.named(params)
         if session.process is not process:
             session.process, session.toolbox = process, self._toolbox(process, session.servers)
         return self._used(session)
 
-    def named(self, params: Frame) -> Session:
+    def named(self, params: Frame) -> AcpSession:
         if not isinstance(name := params.get("sessionId"), str):
             raise RpcError(INVALID_PARAMS, "sessionId must be a string.")
         if name not in self._sessions:
             raise RpcError(_RESOURCE_NOT_FOUND, f"Session not found: {name}")
         return self._sessions[name]
 
-    async def hang_up(self, process: Process | None = None) -> None:
+    async def hang_up(self, process: AgentProcess | None = None) -> None:
         """Leave the MCP servers of one process, or of all."""
         await asyncio.gather(*(toolbox.close() for owner, toolbox in self._toolboxes if process in (owner, None)))
 
@@ -66,11 +66,11 @@ class Sessions:
             self._script.journal.add_secret(secret.name, secret.value)
         return handed
 
-    def _toolbox(self, process: Process, handed: tuple[servers.Server, ...]) -> Toolbox:
+    def _toolbox(self, process: AgentProcess, handed: tuple[servers.Server, ...]) -> Toolbox:
         self._toolboxes.append((process, Toolbox(self._script, handed, process.spawn)))
         return self._toolboxes[-1][1]
 
-    def _used(self, session: Session) -> Session:
+    def _used(self, session: AcpSession) -> AcpSession:
         if session.servers or not (self.latest and self.latest.servers):
             self.latest = session
         return session

@@ -4,11 +4,11 @@ import asyncio
 import json
 from collections.abc import Iterable
 
-from proofkit._agents.acp.sessions import Session
+from proofkit._agents.acp.sessions import AcpSession
 from proofkit._agents.jsonrpc import INTERNAL_ERROR, Frame, RpcError
 from proofkit._agents.script import Performance, Script, result_text
 from proofkit._evidence.events import Json
-from proofkit._spec.turns import AskPermission, CallTool, Crash, Fail, Say, ShowTool, Speech
+from proofkit._scenario.turns import AskPermission, CallTool, Crash, Fail, Say, ShowTool, Speech
 
 AUTH_REQUIRED = -32000
 
@@ -28,7 +28,7 @@ def prompt_text(blocks: Iterable[Json]) -> str:
     return "\n".join(texts)
 
 
-async def play(script: Script, performance: Performance, session: Session) -> str:
+async def play(script: Script, performance: Performance, session: AcpSession) -> str:
     """Returns the stop reason."""
     turn, task = _Turn(script, performance, session), asyncio.current_task()
     assert task
@@ -48,7 +48,7 @@ async def play(script: Script, performance: Performance, session: Session) -> st
 
 
 class _Turn:
-    def __init__(self, script: Script, performance: Performance, session: Session) -> None:
+    def __init__(self, script: Script, performance: Performance, session: AcpSession) -> None:
         self.crashed = False
         self.peer = session.process.peer
         self._process = session.process

@@ -6,23 +6,23 @@ import threading
 import time
 from collections.abc import Iterable
 
-from proofkit._agents import credentials
 from proofkit._agents.acp.turn import prompt_text
 from proofkit._agents.jsonrpc import Frame, RpcError
-from proofkit._agents.mcp import servers
-from proofkit._agents.recorder.take import Take
-from proofkit._agents.recorder.tape import Tape
-from proofkit._evidence.journal import Secret
+from proofkit._agents.recorder.turn import RecordedTurn
+from proofkit._agents.recorder.writer import TranscriptWriter
+from proofkit._agents.tools import servers
+from proofkit._secrets import members
+from proofkit._secrets.secret import Secret
 
 
 class Observer:
     """Each direction calls it from a thread of its own."""
 
-    def __init__(self, tape: Tape, secrets: Iterable[Secret]) -> None:
+    def __init__(self, tape: TranscriptWriter, secrets: Iterable[Secret]) -> None:
         self._tape = tape
         self._secrets = dict.fromkeys(secrets)
         self._servers: set[str] = set()
-        self._takes: dict[str, Take] = {}  # by the id of the prompt's request
+        self._takes: dict[str, RecordedTurn] = {}  # by the id of the prompt's request
         self._lock = threading.Lock()
 
     @property
@@ -34,7 +34,7 @@ class Observer:
         with self._lock:
             match frame := _frame(line):
                 case {"method": "session/prompt", "id": number, "params": {"sessionId": name, "prompt": list(blocks)}}:
-                    self._takes[repr(number)] = Take(name, prompt_text(blocks), self._servers, now)
+                    self._takes[repr(number)] = RecordedTurn(name, prompt_text(blocks), self._servers, now)
                 case {"method": str(), "params": dict(params)}:
                     self._learn(params)
                 case {"id": number} if "method" not in frame:
@@ -49,7 +49,7 @@ class Observer:
                     if take := self._playing(name):
                         take.update(update, now)
                         # An MCP tool's result is not kept, but the agent may go on to repeat a credential from it.
-                        self._secrets |= dict.fromkeys(credentials.in_text(json.dumps(update)))
+                        self._secrets |= dict.fromkeys(members.in_text(json.dumps(update)))
                 case {"method": "session/request_permission", "id": number, "params": {"toolCall": dict(call)}}:
                     if take := self._playing(frame["params"].get("sessionId")):
                         take.ask(repr(number), call, now)
@@ -62,11 +62,11 @@ class Observer:
             while self._takes:
                 self._tape.add(self._takes.popitem()[1].lines(None, time.monotonic(), crashed=crashed), self._secrets)
 
-    def _playing(self, session: object) -> Take | None:
+    def _playing(self, session: object) -> RecordedTurn | None:
         return next((take for take in self._takes.values() if take.session == session), None)
 
     def _learn(self, params: Frame) -> None:
-        self._secrets |= dict.fromkeys(credentials.in_text(json.dumps(params)))
+        self._secrets |= dict.fromkeys(members.in_text(json.dumps(params)))
         listed = params.get("mcpServers")
         for each in listed if isinstance(listed, list) else []:
             with contextlib.suppress(RpcError):

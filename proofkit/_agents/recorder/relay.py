@@ -8,18 +8,18 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import IO
 
-from proofkit._agents import credentials
 from proofkit._agents.recorder.observer import Observer
-from proofkit._agents.recorder.tape import Tape
+from proofkit._agents.recorder.writer import TranscriptWriter
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.redact import environment_secrets
+from proofkit._secrets import members
+from proofkit._secrets.redact import environment_secrets
 
 _GRACE_SECONDS = 2
 
 
-def record(tape: Tape, command: Sequence[str]) -> int:
+def record(tape: TranscriptWriter, command: Sequence[str]) -> int:
     """Run the agent until it or the app leaves, and return its exit code."""
-    observer = Observer(tape, [*environment_secrets(), *credentials.in_command(command)])
+    observer = Observer(tape, [*environment_secrets(), *members.in_command(command)])
     try:
         agent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:

@@ -7,7 +7,7 @@ from itertools import product
 
 from proofkit._agents.jsonrpc import Frame
 from proofkit._evidence.events import Json
-from proofkit._spec.turns import TOOL_KINDS, CallTool, ShowTool
+from proofkit._scenario.turns import TOOL_KINDS, CallTool, ShowTool
 
 _TOOL = r"[\w.-]+"
 # The ways in which agents put a server and its tool into one name.

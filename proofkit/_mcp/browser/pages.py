@@ -8,8 +8,8 @@ from typing import Any
 from playwright.sync_api import BrowserContext, Dialog, Error, Page
 from playwright.sync_api import TimeoutError as Timeout
 
-from proofkit._capture.browser import Browser
-from proofkit._capture.traffic import as_if_direct
+from proofkit._browser.browser import Browser
+from proofkit._browser.traffic import as_if_direct
 from proofkit._errors import MachineryError, ProofkitError, UsageError
 from proofkit._evidence.events import PageEvent
 from proofkit._evidence.journal import Journal

@@ -5,13 +5,13 @@ from contextlib import suppress
 from playwright.sync_api import Error, Page
 from playwright.sync_api import TimeoutError as Timeout
 
-from proofkit._capture.policy import Destination
+from proofkit._browser.guard.policy import Destination
 from proofkit._errors import ProofkitError
-from proofkit._mcp.browser.errands import Outcome, Photograph
+from proofkit._mcp.browser.actions import ActionResult, Photograph
 from proofkit._mcp.browser.pages import LOADING, Pages, selecting_by, shows_a_page
 
 
-def photograph(pages: Pages, errand: Photograph) -> Outcome:
+def photograph(pages: Pages, errand: Photograph) -> ActionResult:
     destination = Destination.of(errand.url)
     page = pages.fresh(errand.viewport, any_certificate=bool(destination and destination.is_loopback))
     try:
@@ -20,7 +20,7 @@ def photograph(pages: Pages, errand: Photograph) -> Outcome:
         _require_shown(page)
         if page.url.rstrip("/") != errand.url.rstrip("/"):
             pages.note(f"The {errand.viewport} still shows {page.url}, which is where url led.")
-        return Outcome(still=still, notes=pages.notes())
+        return ActionResult(still=still, notes=pages.notes())
     finally:
         with suppress(Error):
             page.context.close()

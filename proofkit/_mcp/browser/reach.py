@@ -6,9 +6,9 @@ from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._browser.guard.policy import Allowed, AnyLoopback, Destination
 from proofkit._cache import cache_dir
-from proofkit._capture.policy import Allowed, AnyLoopback, Destination
-from proofkit._process.custody.reclaim import Claim
+from proofkit._processes.standalone.reclaim import Claim
 
 JOURNAL = ".proofkit"  # as in a cell's scratch, so that one search finds the browsers of both
 

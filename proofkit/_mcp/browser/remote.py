@@ -14,17 +14,17 @@ import anyio
 from anyio.abc import SocketStream
 from attrs import evolve
 
-from proofkit._capture.find import find_browser
-from proofkit._capture.policy import Allowed, Destination
+from proofkit._browser.find import find_browser
+from proofkit._browser.guard.policy import Allowed, Destination
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import PageEvent
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import tail
-from proofkit._mcp.browser.errands import Errand, Orders, Outcome
+from proofkit._mcp.browser.actions import ActionResult, Errand, Orders
 from proofkit._mcp.browser.reach import JOURNAL, Reach
 from proofkit._mcp.lease import Lease
-from proofkit._process.logs import read_log
-from proofkit._process.warden import Ward
+from proofkit._processes.logs import read_log
+from proofkit._processes.supervised import Supervised
 
 PATIENCE = 240  # seconds; longer than all the waits of one errand together
 # Chromium itself keeps a web page from file: and the like, and logs that as an error.
@@ -47,12 +47,12 @@ class RemoteBrowser:
         self._reach = Reach(lease.own_ports, tuple(map(Allowed.parse, allow)))
         self._socket = self._home / "socket"
         self._log = self._home / "log"
-        self._ward: Ward | None = None
+        self._supervised: Supervised | None = None
         self._heard = 0
 
     @property
     def started(self) -> bool:
-        return self._ward is not None
+        return self._supervised is not None
 
     def require_reachable(self, url: str) -> None:
         """Explain what the guard would only refuse, and keep out the schemes that need no connection."""
@@ -76,51 +76,51 @@ class RemoteBrowser:
         self._heard += len(events)
         return [evolve(event, kind="refused") if _CHROMIUMS_REFUSAL.search(event.text) else event for event in events]
 
-    async def send(self, errand: Errand) -> Outcome:
+    async def send(self, errand: Errand) -> ActionResult:
         """If this is cancelled, the worker still finishes the errand."""
-        if self._ward and not self._ward.running:
+        if self._supervised and not self._supervised.running:
             await self.close()
-        ward = self._ward or await anyio.to_thread.run_sync(self._start)
+        supervised = self._supervised or await anyio.to_thread.run_sync(self._start)
         try:
             with anyio.fail_after(PATIENCE):
-                async with await self._connect(ward) as worker:
+                async with await self._connect(supervised) as worker:
                     await worker.send(pickle.dumps(errand))
-                    outcome: Outcome = pickle.loads(b"".join([chunk async for chunk in worker]))
+                    outcome: ActionResult = pickle.loads(b"".join([chunk async for chunk in worker]))
         except TimeoutError:
             await self.close()
-            return Outcome(error=f"The browser did not answer for {PATIENCE} s and was ended. {_AGAIN}")
+            return ActionResult(error=f"The browser did not answer for {PATIENCE} s and was ended. {_AGAIN}")
         except (EOFError, pickle.UnpicklingError, anyio.BrokenResourceError):
             await self.close()
-            return Outcome(error=f"The browser was lost. {_AGAIN}\n{tail(read_log(self._log))}".strip())
+            return ActionResult(error=f"The browser was lost. {_AGAIN}\n{tail(read_log(self._log))}".strip())
         if outcome.browser_lost:
             await self.close()
         return outcome
 
     async def close(self) -> None:
-        ward, self._ward = self._ward, None
-        if ward:
+        supervised, self._supervised = self._supervised, None
+        if supervised:
             with anyio.CancelScope(shield=True), contextlib.suppress(ProofkitError):  # the end of scratch tries again
-                await anyio.to_thread.run_sync(ward.kill)
+                await anyio.to_thread.run_sync(supervised.kill)
             # Its profile would go on claiming a debugging port that an app may get next.
             shutil.rmtree(self.journal.folder / "capture", ignore_errors=True)
 
-    def _start(self) -> Ward:
+    def _start(self) -> Supervised:
         orders = Orders(
             socket=self._socket, journal=self.journal, executable=find_browser(self._named), reach=self._reach
         )
         (file := self._home / "orders.pickle").write_bytes(pickle.dumps(orders))
         self._socket.unlink(missing_ok=True)
         self._log.unlink(missing_ok=True)
-        self._ward = Ward.start(
+        self._supervised = Supervised.start(
             [sys.executable, "-P", "-m", f"{__package__}.worker", str(file)],
             env={**os.environ, "TMPDIR": str(self._home)},
             cwd=Path.cwd(),
             stdout=self._log,
         )
-        return self._ward
+        return self._supervised
 
-    async def _connect(self, ward: Ward) -> SocketStream:
-        while ward.running:
+    async def _connect(self, supervised: Supervised) -> SocketStream:
+        while supervised.running:
             with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
                 return await anyio.connect_unix(self._socket)
             await anyio.sleep(0.05)

@@ -8,8 +8,8 @@ from playwright.sync_api import Error, Locator, Page
 from playwright.sync_api import TimeoutError as Timeout
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._mcp.browser import errands
-from proofkit._mcp.browser.errands import Outcome
+from proofkit._mcp.browser import actions
+from proofkit._mcp.browser.actions import ActionResult
 from proofkit._mcp.browser.pages import LOADING, Pages, selecting_by, shows_a_page
 
 _REFERENCE = re.compile(r"\[?(?:ref=|@)?((?:f\d+)?e\d+)\]?")
@@ -17,16 +17,16 @@ _WAIT_MS = 10_000
 _AFTERMATH = 0.3  # seconds for the requests that an action sets off to be made, and so to be in its result
 
 
-class Tab:
+class LocalTab:
     def __init__(self, pages: Pages) -> None:
         self._pages = pages
         self._page: Page | None = None
         self._viewport = "desktop"
 
-    def act(self, action: errands.Action) -> Outcome:
-        page = self._for_opening(action.viewport) if isinstance(action, errands.Open) else self._open_page()
+    def act(self, action: actions.Action) -> ActionResult:
+        page = self._for_opening(action.viewport) if isinstance(action, actions.Open) else self._open_page()
         failed = (
-            "url did not load" if isinstance(action, errands.Open) else f"The {type(action).__name__.lower()} failed"
+            "url did not load" if isinstance(action, actions.Open) else f"The {type(action).__name__.lower()} failed"
         )
         try:
             with self._pages.explained(page.context, failed):
@@ -37,28 +37,30 @@ class Tab:
             self._pages.note("The tab shows no page: the last address was refused or did not load.")
         return evolve(outcome, url=page.url, title=_title(page) or "", notes=self._pages.notes())
 
-    def _perform(self, page: Page, action: errands.Action) -> Outcome:
+    def _perform(self, page: Page, action: actions.Action) -> ActionResult:
         self._pages.browser.pause(0)  # answers a dialog that opened between two actions
         self._pages.close_popups(page)
         match action:
-            case errands.Snapshot():
-                return Outcome(tree=page.aria_snapshot(mode="ai", timeout=LOADING * 1000) or "(The page is empty.)")
-            case errands.Screenshot():
-                return Outcome(png=page.screenshot(caret="initial", timeout=LOADING * 1000))
-            case errands.Open(url):
+            case actions.Snapshot():
+                return ActionResult(
+                    tree=page.aria_snapshot(mode="ai", timeout=LOADING * 1000) or "(The page is empty.)"
+                )
+            case actions.Screenshot():
+                return ActionResult(png=page.screenshot(caret="initial", timeout=LOADING * 1000))
+            case actions.Open(url):
                 self._load(page, url)
-            case errands.Click(target):
+            case actions.ClickElement(target):
                 element = _element(page, target)
                 (element.tap if self._viewport == "mobile" else element.click)(timeout=_WAIT_MS)
-            case errands.Fill(target, value):
+            case actions.Fill(target, value):
                 _fill(_element(page, target), value)
-            case errands.Press(key):
+            case actions.Press(key):
                 _press(page, key)
         self._pages.browser.pause(_AFTERMATH)
         if not page.is_closed():
             self._pages.await_load(page)
             self._pages.close_popups(page)
-        return Outcome()
+        return ActionResult()
 
     def _load(self, page: Page, url: str) -> None:
         try:
@@ -69,7 +71,7 @@ class Tab:
 
     def _open_page(self) -> Page:
         if not self._page or self._page.is_closed():
-            raise ProofkitError(errands.NO_PAGE)
+            raise ProofkitError(actions.NO_PAGE)
         return self._page
 
     def _for_opening(self, viewport: str | None) -> Page:

@@ -1,4 +1,4 @@
-"""The process that owns a browser. Each connection to its socket brings one errand. Its warden ends it."""
+"""The process that owns a browser. Each connection to its socket brings one errand. Its supervisor ends it."""
 
 import contextlib
 import pickle
@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from proofkit._capture.browser import Browser
+from proofkit._browser.browser import Browser
 from proofkit._errors import MachineryError, ProofkitError
-from proofkit._mcp.browser.errands import Errand, Orders, Outcome, Photograph
+from proofkit._mcp.browser.actions import ActionResult, Errand, Orders, Photograph
 from proofkit._mcp.browser.pages import Pages
 from proofkit._mcp.browser.photograph import photograph
-from proofkit._mcp.browser.tab import Tab
-from proofkit._process.loop import Loop
+from proofkit._mcp.browser.tab import LocalTab
+from proofkit._processes.loop import Loop
 
 
 def main() -> None:
@@ -29,22 +29,22 @@ def main() -> None:
                 connection.sendall(pickle.dumps(perform(pickle.load(incoming))))
 
 
-def _started(orders: Orders, stack: ExitStack) -> Callable[[Errand], Outcome]:
+def _started(orders: Orders, stack: ExitStack) -> Callable[[Errand], ActionResult]:
     loop = stack.enter_context(Loop())
     browser = Browser(orders.journal, loop, executable=orders.executable, headed=False, reachable=orders.reach)
     try:
         stack.enter_context(browser)
     except MachineryError as error:
-        failure = Outcome(error=str(error), browser_lost=True)
+        failure = ActionResult(error=str(error), browser_lost=True)
         return lambda _: failure
     pages = Pages(browser, orders.journal)
-    tab = Tab(pages)
+    tab = LocalTab(pages)
 
-    def perform(errand: Errand) -> Outcome:
+    def perform(errand: Errand) -> ActionResult:
         try:
             return photograph(pages, errand) if isinstance(errand, Photograph) else tab.act(errand)
         except ProofkitError as error:
-            return Outcome(error=str(error), browser_lost=isinstance(error, MachineryError), notes=pages.notes())
+            return ActionResult(error=str(error), browser_lost=isinstance(error, MachineryError), notes=pages.notes())
 
     return perform
 

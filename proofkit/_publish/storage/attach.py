@@ -6,9 +6,9 @@ from urllib.parse import urlencode, urlsplit
 
 from proofkit._publish import programs
 from proofkit._publish.api import parsed
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.medium import Medium
-from proofkit._publish.storage.base import Job, Storage, is_link
+from proofkit._publish.storage.base import Storage, UploadJob, is_link
 from proofkit._publish.storage.branch import BRANCH, Branch
 
 _LARGEST_ON_ANY_PLAN = 10 * 2**20
@@ -19,20 +19,20 @@ class Attach(Storage):
         self._possible = True
         self._on_the_branch: set[str] = set()
 
-    def describe(self, medium: Medium, destination: Destination) -> str:
+    def describe(self, medium: Medium, destination: GitHubTarget) -> str:
         return f"as an attachment of {destination.repository}, or failing that to its branch {BRANCH}"
 
     def plays(self, path: str) -> bool:
         return path not in self._on_the_branch
 
-    def store(self, media: Sequence[Medium], job: Job) -> list[str]:
+    def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         links = {medium: self._attach(medium, job) for medium in media}
         if rest := [medium for medium, link in links.items() if not link]:
             self._on_the_branch.update(medium.path for medium in rest)
             links |= zip(rest, Branch().store(rest, job), strict=True)
         return [links[medium] or "" for medium in media]
 
-    def _attach(self, medium: Medium, job: Job) -> str | None:
+    def _attach(self, medium: Medium, job: UploadJob) -> str | None:
         place = f"attachments {job.pull.repository_url}"
         if (known := job.uploads.get(place, medium)) or not self._possible or medium.path in self._on_the_branch:
             return known
@@ -56,7 +56,7 @@ def upload_url(api_url: str) -> str:
     return f"{scheme}://{root}/user-attachments/assets"
 
 
-def _upload(medium: Medium, job: Job) -> programs.Outcome:
+def _upload(medium: Medium, job: UploadJob) -> programs.ProgramResult:
     """The request that `gh pr comment --attach` makes. That command itself can edit only the last comment."""
     query = urlencode(
         {"name": medium.key, "content_type": medium.content_type, "repository_id": job.pull.repository_id}

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from proofkit._errors import ProofkitError
 from proofkit._publish.api import Api
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.listener import Listener
 from proofkit._publish.medium import Medium
 from proofkit._publish.pull import Pull
@@ -22,7 +22,7 @@ class UploadFailed(ProofkitError):
 
 
 @frozen
-class Job:
+class UploadJob:
     """What a storage has to work with."""
 
     api: Api
@@ -33,11 +33,11 @@ class Job:
 
 class Storage(ABC):
     @abstractmethod
-    def describe(self, medium: Medium, destination: Destination) -> str:
+    def describe(self, medium: Medium, destination: GitHubTarget) -> str:
         """Where the medium would go, to follow "Would upload FILE"."""
 
     @abstractmethod
-    def store(self, media: Sequence[Medium], job: Job) -> list[str]:
+    def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         """Their links. What `job.uploads` knows is not sent again, and what is sent is added to it at once."""
 
     def plays(self, path: str) -> bool:
@@ -54,12 +54,12 @@ class Host(Storage):
         """Its name in published.json."""
 
     @abstractmethod
-    def upload(self, medium: Medium, job: Job) -> str: ...
+    def upload(self, medium: Medium, job: UploadJob) -> str: ...
 
-    def store(self, media: Sequence[Medium], job: Job) -> list[str]:
+    def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         return [job.uploads.get(self.place, medium) or self._first_upload(medium, job) for medium in media]
 
-    def _first_upload(self, medium: Medium, job: Job) -> str:
+    def _first_upload(self, medium: Medium, job: UploadJob) -> str:
         url = self.upload(medium, job)
         job.uploads.link(self.place, medium, url)
         if medium.content_type.startswith("image/") and medium.size > _LARGEST_PROXIED_IMAGE:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from proofkit._errors import ProofkitError
 from proofkit._publish.api import Refused, member
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.medium import Medium
-from proofkit._publish.storage.base import Job, Storage
+from proofkit._publish.storage.base import Storage, UploadJob
 
 BRANCH = "proofkit-evidence"
 
@@ -18,10 +18,10 @@ _LARGEST_BLOB = 35 * 2**20
 
 
 class Branch(Storage):
-    def describe(self, medium: Medium, destination: Destination) -> str:
+    def describe(self, medium: Medium, destination: GitHubTarget) -> str:
         return f"to the branch {BRANCH} of {destination.repository}, as {_path(destination.number, medium)}"
 
-    def store(self, media: Sequence[Medium], job: Job) -> list[str]:
+    def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         place = f"branch {job.pull.repository_url}"
         tip = _tip(job)
         # Only a link to the tip is known to hold, since the branch may have been deleted and begun again.
@@ -36,12 +36,12 @@ def _path(number: int, medium: Medium) -> str:
     return f"pr-{number}/{medium.key}"
 
 
-def _link(job: Job, commit: str, medium: Medium) -> str:
+def _link(job: UploadJob, commit: str, medium: Medium) -> str:
     """Unlike a raw.githubusercontent.com link, this one opens for whoever may read a private repository."""
     return f"{job.pull.repository_url}/blob/{commit}/{_path(job.pull.number, medium)}?raw=true"
 
 
-def _land(job: Job, media: Sequence[Medium], tip: str | None) -> str:
+def _land(job: UploadJob, media: Sequence[Medium], tip: str | None) -> str:
     """A commit of the branch that holds the media. It is never forced: other comments link to what is there."""
     git = f"{job.pull.repository_path}/git"
     # No "#": GitHub would list each of these commits in the pull request's timeline.
@@ -67,7 +67,7 @@ def _land(job: Job, media: Sequence[Medium], tip: str | None) -> str:
     raise ProofkitError(f"{lost}\nPublish again. If a rule protects the branch {BRANCH}, exempt it.")
 
 
-def _tree(job: Job, media: Sequence[Medium], base: str | None) -> str:
+def _tree(job: UploadJob, media: Sequence[Medium], base: str | None) -> str:
     place = f"blobs {job.pull.repository_url}"
     remembered = any(job.uploads.get(place, medium) for medium in media)
     blobs = {_path(job.pull.number, each): job.uploads.get(place, each) or _blob(job, place, each) for each in media}
@@ -81,7 +81,7 @@ def _tree(job: Job, media: Sequence[Medium], base: str | None) -> str:
     return _tree(job, media, base)
 
 
-def _blob(job: Job, place: str, medium: Medium) -> str:
+def _blob(job: UploadJob, place: str, medium: Medium) -> str:
     if medium.size > _LARGEST_BLOB:
         raise ProofkitError(
             f"{medium.path} is over 35 MB, more than GitHub's API takes for a branch. "
@@ -92,7 +92,7 @@ def _blob(job: Job, place: str, medium: Medium) -> str:
     return sha
 
 
-def _tip(job: Job) -> str | None:
+def _tip(job: UploadJob) -> str | None:
     try:
         ref = job.api.send("GET", f"{job.pull.repository_path}/git/ref/heads/{BRANCH}")
     except Refused as refusal:
@@ -102,5 +102,5 @@ def _tip(job: Job) -> str | None:
     return str(member(ref, str, "object", "sha"))
 
 
-def _create(job: Job, kind: str, **body: object) -> str:
+def _create(job: UploadJob, kind: str, **body: object) -> str:
     return str(member(job.api.send("POST", f"{job.pull.repository_path}/git/{kind}", body), str, "sha"))

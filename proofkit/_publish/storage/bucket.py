@@ -14,9 +14,9 @@ from urllib.parse import quote, urlsplit
 from attrs import frozen
 
 from proofkit._errors import UsageError
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.medium import Medium
-from proofkit._publish.storage.base import Host, Job, UploadFailed
+from proofkit._publish.storage.base import Host, UploadFailed, UploadJob
 
 
 @frozen
@@ -43,10 +43,10 @@ class Bucket(Host):
     def place(self) -> str:
         return f"s3://{self.name}/{self.prefix} at {self.public_url}"
 
-    def describe(self, medium: Medium, destination: Destination) -> str:
+    def describe(self, medium: Medium, destination: GitHubTarget) -> str:
         return f"to s3://{self.name}/{self.prefix}{medium.key}, linked as {self._link(medium)}"
 
-    def store(self, media: Sequence[Medium], job: Job) -> list[str]:
+    def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         links = super().store(media, job)
         try:
             urllib.request.urlopen(urllib.request.Request(links[0], method="HEAD"), timeout=20).close()
@@ -57,7 +57,7 @@ class Bucket(Host):
             )
         return links
 
-    def upload(self, medium: Medium, job: Job) -> str:
+    def upload(self, medium: Medium, job: UploadJob) -> str:
         from botocore.exceptions import BotoCoreError, ClientError
 
         content = medium.file.read_bytes()

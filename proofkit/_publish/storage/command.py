@@ -10,9 +10,9 @@ from attrs import frozen
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
 from proofkit._publish import programs
-from proofkit._publish.destination import Destination
+from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.medium import Medium
-from proofkit._publish.storage.base import Host, Job, UploadFailed, is_link
+from proofkit._publish.storage.base import Host, UploadFailed, UploadJob, is_link
 
 
 @frozen
@@ -36,10 +36,10 @@ class Command(Host):
     def place(self) -> str:
         return f"command {codec.digest([self.words, self.public_url])[:16]}"  # its words may hold a credential
 
-    def describe(self, medium: Medium, destination: Destination) -> str:
+    def describe(self, medium: Medium, destination: GitHubTarget) -> str:
         return f"with {self.words[0]}" + (f", linked as {self.public_url}/{medium.key}" if self.public_url else "")
 
-    def upload(self, medium: Medium, job: Job) -> str:
+    def upload(self, medium: Medium, job: UploadJob) -> str:
         values = {"{file}": str(medium.file), "{name}": medium.key, "{type}": medium.content_type}
         command = [re.sub(r"\{\w+\}", lambda match: values.get(match[0], match[0]), word) for word in self.words]
         env = {

@@ -12,7 +12,7 @@ from proofkit._evidence.folder import CAPTURES
 from proofkit._report.content.details import page_events
 from proofkit._report.content.method import facts, versions_line
 from proofkit._report.document import Block, Heading, Paragraph, code, fold, status, table
-from proofkit._report.pairs import COMPARE, Pair, Pane, showing
+from proofkit._report.pairs import COMPARE, MediaPair, Pane, showing
 
 _ROLES = ("before", "after")
 
@@ -32,7 +32,7 @@ def captures_section(record: Captures, folder: Path) -> Iterator[Block]:
         for index, name in enumerate(dict.fromkeys(still.name for capture in taken for still in capture.stills)):
             before, after = (_pane(*each, name, record, folder) for each in zip(_ROLES, couple, strict=True))
             stem = f"{CAPTURES}/{COMPARE}/{numbers}-{name if name.isalnum() else index}"
-            yield Pair(
+            yield MediaPair(
                 kind="still", subject=page, name=name, occasion="before and after", panes=(before, after), stem=stem
             )
     yield from page_events((f"capture {c.number} ({c.role})", c.page_events) for c in record.captures)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from proofkit._evidence.gates import Failure, Gate, NewTest
+from proofkit._evidence.gates import Failure, GateResult, NewTest
 from proofkit._report.content.method import commit_line, facts
 from proofkit._report.document import (
     Block,
@@ -37,7 +37,7 @@ ON_BASE: dict[str, tuple[str, Tone]] = {
 }
 
 
-def gate_status(gate: Gate) -> Span:
+def gate_status(gate: GateResult) -> Span:
     if gate.regressed:
         return status("New or changed failures", "bad")
     if any(failure.status == "shared" for failure in gate.failures):
@@ -45,7 +45,7 @@ def gate_status(gate: Gate) -> Span:
     return status("No new failures", "good")
 
 
-def new_test_status(gate: Gate, new: NewTest) -> Span:
+def new_test_status(gate: GateResult, new: NewTest) -> Span:
     """A test that head fails too shows no fix."""
     on_head = {failure.test for failure in gate.failures if failure.status in ("new", "changed", "shared")}
     if new.on_base == "fails" and new.test in on_head:
@@ -53,7 +53,7 @@ def new_test_status(gate: Gate, new: NewTest) -> Span:
     return status(*ON_BASE[new.on_base])
 
 
-def gate_section(gate: Gate) -> Iterator[Block]:
+def gate_section(gate: GateResult) -> Iterator[Block]:
     yield Heading(2, (gate_status(gate), " · ", code(gate.command)))
     yield Paragraph((_summary(gate),))
     failures = sorted(gate.failures, key=lambda failure: list(FAILURES).index(failure.status))
@@ -67,7 +67,7 @@ def gate_section(gate: Gate) -> Iterator[Block]:
     yield from fold("How it was made", facts((name, [line]) for name, line in made.items()), essential=True)
 
 
-def _summary(gate: Gate) -> str:
+def _summary(gate: GateResult) -> str:
     # A command that fails with no failed test, such as on a coverage threshold, is listed under its own name.
     tally = Counter[str](failure.status for failure in gate.failures if failure.test != gate.command)
     parts = [f"The command exits {gate.base_returncode} on base and {gate.head_returncode} on head."]

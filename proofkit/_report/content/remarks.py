@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from proofkit._report.document import Line, code, joined
-from proofkit._report.pairs import MP4_LIMIT, Pair
+from proofkit._report.pairs import MP4_LIMIT, MediaPair
 from proofkit._words import listed
 
 
-def remarks(pair: Pair, folder: Path) -> Iterator[Line]:
+def remarks(pair: MediaPair, folder: Path) -> Iterator[Line]:
     if pair.kind == "still" and pair.identical:
         yield ("byte-identical on both sides",)
     if repeats := [f"{pane.label}’s repeat {pane.repeat}" for pane in pair.panes if pane.repeat]:

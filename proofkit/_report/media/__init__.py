@@ -13,7 +13,7 @@ from proofkit._errors import ProofkitError
 from proofkit._report.media.regions import Region
 from proofkit._report.media.still import compare_stills
 from proofkit._report.media.video import compare_recordings
-from proofkit._report.pairs import Pair
+from proofkit._report.pairs import MediaPair
 
 _MOST_AT_ONCE = 4
 
@@ -24,8 +24,8 @@ class Drawn:
     problem: str = ""  # why there is no comparison
 
 
-def draw(folder: Path, pairs: Iterable[Pair]) -> dict[str, Drawn]:
-    """Make the files of every pair that has both its sides. The result is by `Pair.comparison`."""
+def draw(folder: Path, pairs: Iterable[MediaPair]) -> dict[str, Drawn]:
+    """Make the files of every pair that has both its sides. The result is by `MediaPair.comparison`."""
     longest_first = sorted((pair for pair in pairs if pair.complete), key=lambda pair: -pair.seconds)
     # Unlike an executor, this pool does not wait for an encode after an interrupt.
     with ThreadPool(min(_MOST_AT_ONCE, os.cpu_count() or 1)) as pool:
@@ -33,7 +33,7 @@ def draw(folder: Path, pairs: Iterable[Pair]) -> dict[str, Drawn]:
     return {pair.comparison: each for pair, each in zip(longest_first, drawn, strict=True)}
 
 
-def _draw(folder: Path, pair: Pair) -> Drawn:
+def _draw(folder: Path, pair: MediaPair) -> Drawn:
     home = (folder / pair.stem).parent
     home.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=home, prefix=".drawing-") as drafts:

@@ -7,8 +7,8 @@ from attrs import frozen
 from PIL import Image, ImageDraw
 
 from proofkit._evidence.events import Check
-from proofkit._report.media.pen import INK, MUTED, PAPER, RULE, TONES, Pen
-from proofkit._report.pairs import Pair, Pane
+from proofkit._report.media.canvas import INK, MUTED, PAPER, RULE, TONES, Canvas
+from proofkit._report.pairs import MediaPair, Pane
 
 Size = tuple[int, int]
 
@@ -55,11 +55,11 @@ class Sheet:
     def left(self, side: int) -> int:
         return self.units(0.8) + side * (self.column + self.units(0.8))
 
-    def labelled(self, pair: Pair, *, corner: int) -> Image.Image:
+    def labelled(self, pair: MediaPair, *, corner: int) -> Image.Image:
         """The sheet without its pictures. `corner` pixels stay free at the right of the title."""
         image = Image.new("RGB", self.size, PAPER)
         title = f"{pair.subject} · {pair.title}"
-        Pen(image, self.units(0.9)).text(self.left(0), self.title_line, title, MUTED, until=self.right - corner)
+        Canvas(image, self.units(0.9)).text(self.left(0), self.title_line, title, MUTED, until=self.right - corner)
         for side, (pane, (width, height)) in enumerate(zip(pair.panes, self.pictures, strict=True)):
             left = self.left(side)
             self._label(image, left, pane)
@@ -69,15 +69,15 @@ class Sheet:
 
     def _label(self, image: Image.Image, left: int, pane: Pane) -> None:
         y, space, until = self.units(3.1), self.units(0.6), left + self.column
-        pen = Pen(image, self.units(0.95))
-        x = Pen(image, self.units(1.35)).text(left, y, pane.label.title(), INK, bold=True) + space
+        pen = Canvas(image, self.units(0.95))
+        x = Canvas(image, self.units(1.35)).text(left, y, pane.label.title(), INK, bold=True) + space
         x = pen.text(x, y, pane.commit, MUTED, until=until) + space
         if pane.status:
             x = pen.pill(x, y, pane.status, TONES[pane.tone]) + space
         pen.text(x, y, pane.fired, INK, until=until)
 
     def _checks(self, image: Image.Image, left: int, checks: Sequence[Check]) -> None:
-        pen, until = Pen(image, self.units(0.95)), left + self.column
+        pen, until = Canvas(image, self.units(0.95)), left + self.column
         shown = checks if len(checks) <= self.check_lines else checks[: max(0, self.check_lines - 1)]
         for line in range(min(self.check_lines, len(checks))):
             y = self.units(4.75 + 1.4 * line)

@@ -5,23 +5,23 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from proofkit._errors import ProofkitError
-from proofkit._report.media.pen import DIFFERENCE, MUTED, Pen
+from proofkit._report.media.canvas import DIFFERENCE, MUTED, Canvas
 from proofkit._report.media.regions import Region, differing
 from proofkit._report.media.sheet import Sheet
-from proofkit._report.pairs import Pair
+from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import differences
 
 _CHECK_LINES = 3
 
 
-def compare_stills(pair: Pair, folder: Path, png: Path) -> list[Region]:
+def compare_stills(pair: MediaPair, folder: Path, png: Path) -> list[Region]:
     """Write `png`, with both stills at their own size, and return the regions."""
     pictures = [_decoded(folder / pane.path) for pane in pair.panes]
     regions = [] if pair.identical else differing(*pictures)
     lines = min(_CHECK_LINES, max(len(pane.checks) for pane in pair.panes))
     sheet = Sheet([picture.size for picture in pictures], check_lines=lines)
     image = sheet.labelled(pair, corner=sheet.units(10))
-    pen, legend = Pen(image, sheet.units(0.9)), differences(len(regions))
+    pen, legend = Canvas(image, sheet.units(0.9)), differences(len(regions))
     x = sheet.right - pen.width(legend)
     pen.text(x, sheet.title_line, legend, MUTED)
     stroke = max(2, sheet.units(1) // 8)

@@ -6,8 +6,8 @@ from pathlib import Path
 from proofkit._ffmpeg import SRGB_TAGS
 from proofkit._report.media.graph import Graph
 from proofkit._report.media.sheet import even
-from proofkit._report.media.stage import RATE, Stage
-from proofkit._report.pairs import GIF_LIMIT, MP4_LIMIT, Pair
+from proofkit._report.media.side_by_side import RATE, SideBySide
+from proofkit._report.pairs import GIF_LIMIT, MP4_LIMIT, MediaPair
 
 _LEGIBLE = 100_000  # bits a second, below which it is better to be over the limit
 _GIF_WIDTH = 980
@@ -15,8 +15,8 @@ _GIF_FRAMES = 64  # they wait in memory for their palette, so a long recording i
 _GIF_RATE = 2.5
 
 
-def compare_recordings(pair: Pair, folder: Path, mp4: Path, gif: Path) -> None:
-    stage, graph = Stage(pair), Graph(RATE, mp4.parent)
+def compare_recordings(pair: MediaPair, folder: Path, mp4: Path, gif: Path) -> None:
+    stage, graph = SideBySide(pair), Graph(RATE, mp4.parent)
     graph.encode(graph.chain(stage.compose(graph, folder), SRGB_TAGS), _h264(pair.seconds), mp4)
     # Not a second output of that graph, where every frame of the MP4 would wait in memory for the GIF's palette.
     width = min(_GIF_WIDTH, stage.sheet.size[0])

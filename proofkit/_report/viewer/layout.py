@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from proofkit._report.document import Block, Heading, Line, Span
-from proofkit._report.pairs import Pair, Pane
+from proofkit._report.pairs import MediaPair, Pane
 from proofkit._report.phrases import Tone, clipped
 from proofkit._report.timeline import Kind, Moment
 
@@ -71,7 +71,7 @@ def events(pane: Pane) -> list[Moment]:
     return sorted(kept, key=lambda moment: moment.seconds)
 
 
-def lanes(pair: Pair) -> list[tuple[str, list[list[Moment]]]]:
+def lanes(pair: MediaPair) -> list[tuple[str, list[list[Moment]]]]:
     """Each kind of event that happened while recording, with those of each side."""
     sides = [[moment for moment in events(pane) if 0 <= moment.seconds <= pair.seconds] for pane in pair.panes]
     found = [(title, [[m for m in side if m.kind == lane] for side in sides]) for lane, title in _LANES.items()]

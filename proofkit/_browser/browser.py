@@ -1,0 +1,272 @@
+"""A cell's browser: its pages, and the stills and recordings of them."""
+
+import threading
+import time
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from attrs import frozen
+from playwright.sync_api import BrowserContext, Error, Page
+
+from proofkit._browser import signed_in
+from proofkit._browser.devtools import DevTools
+from proofkit._browser.find import find_browser
+from proofkit._browser.guard.headers import checked
+from proofkit._browser.guard.policy import Allowed, Destination, OwnPorts, Policy
+from proofkit._browser.guard.proxy import Guard
+from proofkit._browser.launch import launched
+from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
+from proofkit._browser.recordings.recorder import Recorder
+from proofkit._browser.session_cookies import SessionCookies
+from proofkit._browser.stills import still
+from proofkit._browser.stills.framing import Framing, Part
+from proofkit._browser.stills.screenshots import Camera
+from proofkit._browser.stills.shot import Exposure
+from proofkit._browser.tab import Tab
+from proofkit._browser.traffic import Traffic
+from proofkit._errors import MachineryError, ProofkitError, UsageError
+from proofkit._evidence.events import Breakage, PageEvent, Still, View
+from proofkit._evidence.journal import Journal
+from proofkit._processes.loop import Loop
+from proofkit._scenario import require
+from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets.secret import Secret
+
+_ENCODER_PATIENCE = 600  # seconds, for an encoder that has fallen behind
+
+
+@frozen
+class _Context:
+    options: Mapping[str, Any]
+    traffic: Traffic
+
+
+class Browser:
+    """Used from the thread that entered it, as sync Playwright demands. Leaving it delivers its recordings."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        loop: Loop,
+        *,
+        executable: Path | None,
+        headed: bool,
+        reachable: Callable[[], Collection[int]] | Policy,
+    ) -> None:
+        self._journal = journal
+        self._loop = loop
+        self._executable = executable
+        self._headed = headed
+        self._policy = reachable if isinstance(reachable, Policy) else OwnPorts(reachable)
+        self._folder = journal.folder / "capture"
+        self._own_ports: set[int] = set()  # never reachable, whatever the policy
+        self._contexts: dict[BrowserContext, _Context] = {}
+        self._cameras: dict[Page, Camera] = {}
+        self._names: set[tuple[str, str]] = set()
+        self._filmed: list[Recorder] = []
+
+    def __enter__(self) -> Self:
+        executable = self._executable or find_browser(None, headed=self._headed)
+        self._thread = threading.current_thread()
+        with ExitStack() as self._stack:
+            # Guards outlive the browser, or its pages would see their open requests fail.
+            self._guards = self._stack.enter_context(ExitStack())
+            guard = self._guard(lambda _: False, {}, " (outside any page of run.page)")
+            self._chromium = self._stack.enter_context(
+                launched(executable, self._folder, headed=self._headed, proxy=guard.url)
+            )
+            self._own_ports.add(self._chromium.debugging_port)
+            try:
+                self._devtools = self._loop.call(DevTools.connect(self._chromium.debugging_url))
+            except OSError as error:
+                raise MachineryError(f"Chromium's debugging port did not answer: {error!r}") from error
+            self._stack.callback(lambda: self._loop.call(self._devtools.close()))
+            self._cookies = SessionCookies(self._devtools, self._journal)
+            self._stack.callback(lambda: self._loop.call(self._cookies.close()))
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        with self._stack:
+            if kind is not None and not issubclass(kind, Exception):
+                return  # interrupted: the loop's end will stop the encoders
+            self.pause(0)
+        if failures := [failure for recorder in self._filmed if (failure := self._deliver(recorder))]:
+            if kind is None:
+                raise ProofkitError("\n".join(failures))
+            self._journal.add(Breakage(cause="capture", message="\n".join(failures)))
+
+    def page(
+        self,
+        base_url: str | None,
+        headers: Mapping[str, str],
+        *,
+        viewport: Sequence[int] = DEFAULT_VIEWPORT,
+        theme: str = "light",
+        device: str | None = None,
+        allow: Iterable[str] = (),
+        context: Mapping[str, Any] | None = None,
+    ) -> Page:
+        options = context_options(self._chromium.playwright.devices, viewport, theme, device, context)
+        allow = require.items("allow", allow)
+        rules = [self._policy.permits, *(Allowed.parse(entry).permits for entry in allow)]
+        home = Destination.of(base_url or "")
+        signed = {home: checked(headers)} if home and headers else {}
+        guard = self._guard(lambda to: any(permits(to) for permits in rules), signed)
+        bypass = ",".join(["<-loopback>", *(str(to) for to in self._policy.direct() if to not in signed)])
+        with self._explained("The page could not be opened"):
+            proxied: dict[str, Any] = {
+                "base_url": base_url,
+                **options,
+                "proxy": {"server": guard.url, "bypass": bypass},
+            }
+            opened = self._chromium.browser.new_context(**proxied)
+            self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal))
+            opened.on("response", self._answered)
+            page = opened.new_page()
+            tab = self._camera(page).tab
+            self._loop.call(tab.answers(30))
+            self._loop.call(self._cookies.watch(tab.target))
+        browser = f"Chromium {self._chromium.browser.version}"
+        theme = options["color_scheme"]
+        self._journal.add(View(**options["viewport"], theme=theme, browser=browser, device=device, allow=allow))
+        return page
+
+    def still(
+        self,
+        name: str,
+        page: Page,
+        *,
+        mask: Iterable[Part] | Part = (),
+        element: Part | None = None,
+        full_page: bool = False,
+        timeout: float = 10,
+    ) -> Still:
+        """The file is at `journal.media(still.file)`."""
+        key = self._unused("still", name)
+        framing = Framing(self._own(page), mask, element, full_page)
+        require.seconds("timeout", timeout)
+        secrets = Redactor([*self._journal.read(Secret), *environment_secrets()])
+        traffic = self._contexts[page.context].traffic
+        with self._explained(f"The still {name!r} could not be taken"):
+            exposure = Exposure(self._loop, self._camera(page), framing, secrets)
+            steady = still.Sitting(exposure, lambda: traffic.loading(page), self.pause, timeout).steady()
+            self._names.add(key)
+            return still.record(self._journal, name, steady)
+
+    @contextmanager
+    def recording(self, name: str, page: Page, *, film: bool) -> Iterator[None]:
+        key = self._unused("recording", name)
+        self._own(page)
+        self._names.add(key)
+        if not film:
+            yield
+            return
+        failed = f"The recording {name!r} failed"
+        with self._explained(failed):
+            recorder = Recorder(name, self._camera(page), self._journal, self._folder / f"reel-{len(self._names)}")
+            self._loop.call(recorder.start(), 90)
+
+        def stop() -> None:
+            with self._explained(failed):
+                self._loop.call(recorder.stop(), 90)
+            self._filmed.append(recorder)
+
+        try:
+            yield
+        except Exception:
+            with suppress(ProofkitError):  # The block's own error says more, and the film shows what led to it.
+                stop()
+            raise
+        stop()
+
+    def cookie(self, page: Page, name: str) -> str:
+        require.text("the cookie's name", name)
+        return signed_in.take(self._journal, "cookie", name, signed_in.cookies(self._own(page)))
+
+    def stored(self, page: Page, key: str) -> str:
+        require.text("the stored value's key", key)
+        with self._explained("The page's storage could not be read"):
+            values = self._loop.call(self._camera(self._own(page)).tab.stored(), 30)
+        return signed_in.take(self._journal, "stored value", key, values)
+
+    def events(self, since: float = 0) -> list[PageEvent]:
+        """The refusals, failed requests and console errors from a moment on the journal's clock."""
+        self.pause(0)
+        return [event for event in self._journal.read(PageEvent) if event.at >= since]
+
+    def pause(self, seconds: float) -> None:
+        """Sleep. Playwright runs the scenario's routes and listeners only while it is being called."""
+        deadline = time.monotonic() + seconds
+        if threading.current_thread() is self._thread:
+            for page in [page for context in self._contexts for page in context.pages]:
+                with suppress(Error):  # closed meanwhile, or crashed
+                    page.wait_for_timeout(max(0, deadline - time.monotonic()) * 1000)
+                    break
+        time.sleep(max(0, deadline - time.monotonic()))
+
+    def _deliver(self, recorder: Recorder) -> str | None:
+        """Returns what went wrong."""
+        try:
+            self._loop.call(recorder.deliver(), _ENCODER_PATIENCE)
+        except (ProofkitError, OSError) as error:
+            why = f"ffmpeg had not finished after {_ENCODER_PATIENCE} s." if isinstance(error, TimeoutError) else error
+            return f"The recording {recorder.name!r} could not be encoded: {why}"
+        return None
+
+    def _answered(self, _: object) -> None:
+        self._loop.asyncio.call_soon_threadsafe(self._cookies.answered)
+
+    def _guard(
+        self, permits: Callable[[Destination], bool], headers: Mapping[Destination, Mapping[str, str]], whose: str = ""
+    ) -> Guard:
+        def refused(what: str) -> None:
+            self._journal.add(PageEvent(kind="refused", text=what + whose, at=self._journal.now()))
+
+        guard = Guard(lambda to: to.port not in self._own_ports and permits(to), refused, headers)
+        self._loop.call(guard.start())
+        self._guards.callback(lambda: self._loop.call(guard.close()))
+        self._own_ports.add(guard.port)
+        return guard
+
+    def _own(self, page: object) -> Page:
+        if not isinstance(page, Page) or page.context not in self._contexts:
+            require.refuse("page", "a page from run.page(), or a popup of one", page)
+        return page
+
+    def _unused(self, kind: str, name: str) -> tuple[str, str]:
+        key = kind, unicodedata.normalize("NFC", require.name(f"a {kind}'s name", name)).casefold()  # as macOS compares
+        if key in self._names:
+            raise UsageError(f"There is already a {kind} named {name!r}. Give each its own name.")
+        return key
+
+    def _camera(self, page: Page) -> Camera:
+        if page not in self._cameras:
+            target = page.context.new_cdp_session(page).send("Target.getTargetInfo")["targetInfo"]["targetId"]
+            options = self._contexts[page.context].options
+
+            def viewport() -> tuple[int, int]:
+                size = page.viewport_size or options["viewport"]
+                return size["width"], size["height"]
+
+            async def attach() -> Camera:
+                return Camera(self._devtools, Tab(await self._devtools.attach(target), target), options, viewport)
+
+            self._cameras[page] = self._loop.call(attach())
+        return self._cameras[page]
+
+    @contextmanager
+    def _explained(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except UsageError:
+            raise
+        except (ProofkitError, Error, OSError) as error:
+            if not self._devtools.connected:
+                raise MachineryError(f"{what}: Chromium has ended. The machine may have run out of memory.") from error
+            silent = isinstance(error, TimeoutError)
+            why = "the page does not answer. A script may be looping, or a dialog open." if silent else error
+            raise ProofkitError(f"{what}: {why}") from error

@@ -1,0 +1,1 @@
+"""The guard, which keeps a page's connections on this machine."""

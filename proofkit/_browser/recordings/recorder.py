@@ -1,0 +1,219 @@
+"""Filming a page from the cell's loop, so that the film rolls while the scenario blocks.
+
+A screencast costs nothing while the page is quiet and more than a core while it spins; timed screenshots cost the same
+either way. So the recorder switches between them.
+"""
+
+import asyncio
+import base64
+import math
+import shutil
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from proofkit._browser.box import Box
+from proofkit._browser.devtools import Detached, DevToolsError, Fields
+from proofkit._browser.recordings.encoder import encode, even
+from proofkit._browser.recordings.frames import FPS, FrameQueue
+from proofkit._browser.stills.picture import png_size
+from proofkit._browser.stills.screenshots import Camera
+from proofkit._browser.tab import Frame
+from proofkit._errors import ProofkitError
+from proofkit._evidence.events import Click, Recording
+from proofkit._evidence.journal import Journal, Shown
+
+_PERIOD = 0.2  # between timed screenshots
+_BUSY_FRAMES, _BUSY_SECONDS = 5, 0.7  # a screencast that sends more than this is the dearer of the two
+_QUIET_SHOTS = 3
+_PATIENCE = 20  # seconds for the first frame and the last
+
+
+class Recorder:
+    def __init__(self, name: str, camera: Camera, journal: Journal, folder: Path) -> None:
+        self.name = name
+        self._file = f"recordings/{name}.mp4"
+        self._camera = camera
+        self._tab = camera.tab
+        self._journal = journal
+        self._folder = folder
+        self._size = camera.viewport()
+        self._reel = FrameQueue(folder)
+        self._clicks: list[Click] = []
+        self._arrivals: deque[float] = deque(maxlen=_BUSY_FRAMES)
+        self._busy = asyncio.Event()
+        self._changed = asyncio.Event()
+        self._failure: OSError | None = None
+        self._searched = False
+
+    async def start(self) -> None:
+        self._tab.listeners.append(self._heard)
+        self._watching = self._tab.start(self._watch())
+        if await self._tab.answers(_PATIENCE):
+            await asyncio.wait([self._watching], timeout=_PATIENCE)
+        else:
+            self._heard_last_words()
+        self._began = time.time()
+        try:
+            await self._shoot_surely()
+            self._session = await self._camera.attach()
+        except BaseException:
+            self._stop_watching()
+            raise
+        self._began = time.time()
+        self._tasks = [self._tab.start(self._roll()), self._tab.start(self._search())]
+        self._encoding = asyncio.create_task(encode(self._reel, self._size, self._folder / "video.mp4"))
+
+    async def stop(self) -> None:
+        seconds = time.time() - self._began
+        try:
+            await self._shoot_the_last()
+        except BaseException:
+            self._encoding.cancel()
+            raise
+        self._reel.end(seconds)
+
+    async def deliver(self) -> None:
+        """Wait for the encoder, and put the video in the journal."""
+        await self._encoding
+        (self._folder / "video.mp4").replace(self._journal.media(self._file))
+        shutil.rmtree(self._folder)
+        width, height = even(self._size)
+        self._journal.add(
+            Recording(
+                name=self.name,
+                file=self._file,
+                width=width,
+                height=height,
+                at=self._journal.at(self._began),
+                seconds=self._reel.length / FPS,
+                frames=self._reel.frames,
+                clicks=tuple(sorted(self._clicks, key=lambda click: click.seconds)),
+                withheld=None if self._searched else "the page did not answer, so it could not be searched for secrets",
+            )
+        )
+
+    async def _shoot_the_last(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self._session.listeners.clear()
+        await self._session.detach()
+        with suppress(Detached):  # A page that was closed ends on its last frame.
+            await self._shoot_surely()
+            if await self._tab.answers(_PATIENCE):
+                with suppress(DevToolsError):
+                    await self._tab.unless_leaving(self._read_page())
+            else:
+                self._heard_last_words()
+        self._stop_watching()
+        if self._failure:
+            raise ProofkitError(f"a frame could not be stored: {self._failure}")
+
+    async def _roll(self) -> None:
+        self._session.listeners["Page.screencastFrame"] = self._cast
+        while True:
+            self._busy.clear()
+            self._arrivals.clear()
+            try:
+                # With more in flight, frames come out of order; without the last, a burst's end is lost.
+                await self._session.send("Page.startScreencast", format="png", maxFramesInFlight=1, sendLastFrame=True)
+                await self._busy.wait()
+                await self._session.send("Page.stopScreencast")
+            except Detached:
+                return
+            except DevToolsError:
+                self._busy.set()  # between two documents
+            await self._shoot_until_quiet()
+
+    def _cast(self, frame: Fields) -> None:
+        self._tab.start(self._session.send("Page.screencastFrameAck", sessionId=frame["sessionId"]))
+        if self._busy.is_set():
+            return
+        png = base64.b64decode(frame["data"])
+        self._arrivals.append(time.time())
+        if self._camera.distorted or png_size(png) != self._camera.viewport():
+            self._busy.set()
+            return
+        self._keep(png, frame["metadata"].get("timestamp", time.time()))
+        if len(self._arrivals) == _BUSY_FRAMES and time.time() - self._arrivals[0] < _BUSY_SECONDS:
+            self._busy.set()
+
+    async def _shoot_until_quiet(self) -> None:
+        unchanged = 0
+        while unchanged < _QUIET_SHOTS or self._camera.distorted:
+            elapsed = time.time() - self._began
+            await asyncio.sleep(math.ceil(elapsed / _PERIOD) * _PERIOD - elapsed)
+            try:
+                unchanged = 0 if await asyncio.wait_for(self._shoot(), 5) else unchanged + 1
+            except (DevToolsError, TimeoutError):
+                return  # The screencast lives through a navigation.
+
+    async def _shoot(self) -> bool:
+        png, taken = await self._camera.shoot()
+        return png_size(png) != self._camera.viewport() or self._keep(png, taken)
+
+    async def _shoot_surely(self) -> None:
+        async with asyncio.timeout(_PATIENCE):
+            while True:
+                try:
+                    self._keep(*await self._camera.shoot())
+                    return
+                except Detached:
+                    raise
+                except DevToolsError:
+                    await asyncio.sleep(0.05)
+
+    def _keep(self, png: bytes, taken: float) -> bool:
+        try:
+            changed = self._reel.add(png, taken - self._began)
+        except OSError as error:
+            self._failure, changed = error, False
+        if changed:
+            self._changed.set()
+        return changed
+
+    async def _watch(self) -> None:
+        await self._tab.watch()
+        await self._read_page()
+
+    async def _search(self) -> None:
+        """The residents tell of changes that they can see. This finds the rest, such as new closed shadow roots."""
+        while await self._changed.wait():
+            self._changed.clear()
+            began = time.monotonic()
+            with suppress(DevToolsError):
+                await self._tab.unless_leaving(self._read_page())
+            await asyncio.sleep(min(max(1, 10 * (time.monotonic() - began)), 5))
+
+    async def _read_page(self) -> None:
+        await self._tab.find_closed_roots()
+        await self._tab.call_all("watch")
+        self._searched = True
+
+    def _stop_watching(self) -> None:
+        self._tab.listeners.remove(self._heard)
+        self._tab.start(self._tab.unwatch())
+
+    def _heard_last_words(self) -> None:
+        for text in self._tab.last_words.values():
+            self._journal.add(Shown(self._file, text))
+            self._searched = True
+
+    def _heard(self, frame: Frame, kind: str, value: Any) -> None:
+        if kind == "click":
+            self._tab.start(self._clicked(frame, time.time() - self._began, *value))
+            return
+        try:
+            self._journal.add(Shown(self._file, value))
+        except OSError as error:
+            self._failure = error
+
+    async def _clicked(self, frame: Frame, seconds: float, x: float, y: float) -> None:
+        if frame.id != self._tab.target:
+            if not (place := await self._tab.placement(frame)):
+                return
+            zoom = (await self._tab.call(self._tab.main, "view"))["scale"]
+            x, y, _, _ = place.place(Box(x, y, x, y)).scaled(zoom)
+        self._clicks.append(Click(seconds=round(seconds, 3), x=round(x), y=round(y)))

@@ -1,0 +1,1 @@
+"""Stills: pictures that a page keeps showing."""

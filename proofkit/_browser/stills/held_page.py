@@ -1,0 +1,107 @@
+"""A page that is being held still for its picture: what it says, and where."""
+
+import base64
+import itertools
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote_to_bytes
+
+from attrs import frozen
+
+from proofkit._browser.box import Box
+from proofkit._browser.devtools import DevToolsError
+from proofkit._browser.stills.first_frames import still_copy
+from proofkit._browser.tab import Frame, Tab
+from proofkit._secrets.redact import Redactor
+
+
+@frozen
+class Words:
+    text: str  # less any secret that is masked
+    box: Box
+
+
+@frozen
+class Look:
+    """Boxes are in CSS pixels from the corner of the viewport, and may lie outside it."""
+
+    viewport: Box
+    document: Box
+    zoom: float  # a phone shrinks a page that was not made for it
+    words: tuple[Words, ...]
+    secrets: tuple[tuple[str, Box], ...]  # by name
+    mutations: int
+
+
+class HeldPage:
+    """Lives on the cell's loop."""
+
+    def __init__(self, tab: Tab, secrets: Redactor) -> None:
+        self._tab = tab
+        self._secrets = secrets
+        self._copies: dict[str, str | None] = {}
+        self._spans: dict[Frame, tuple[str, list[tuple[int, int, str]]]] = {}
+
+    async def hold(self) -> None:
+        """Stop all that would move for ever. Whatever appears later in plain sight, `look` stops."""
+        await self._tab.find_closed_roots()
+        await self._tab.call_all("freeze")
+        for frame, urls in (await self._tab.call_all("imageUrls")).items():
+            copies = {url: copy for url in urls if (copy := await self._still_copy(frame, url))}
+            await self._tab.call(frame, "holdImages", copies)
+
+    async def release(self) -> None:
+        await self._tab.call_all("thaw")
+
+    async def look(self) -> Look:
+        mutations = sum((await self._tab.call_all("freeze")).values())
+        view = await self._tab.call(self._tab.main, "view")
+        document = Box(*view["whole"]).moved(-view["offset"][0], -view["offset"][1])
+        words: list[Words] = []
+        secrets: list[tuple[str, Box]] = []
+        for frame, pieces in (await self._tab.call_all("read")).items():
+            if place := await self._tab.placement(frame):
+                texts = [text for text, _ in pieces]
+                for name, index, start, end in self._secrets_in(frame, texts):
+                    boxes = await self._tab.call(frame, "boxesOf", index, start, end)
+                    secrets += [(name, place.place(Box(*box))) for box in boxes]
+                    texts[index] = texts[index][:start] + "█" * (end - start) + texts[index][end:]
+                words += [Words(text, place.place(Box(*box))) for text, (_, box) in zip(texts, pieces, strict=True)]
+        viewport = Box(0, 0, *view["size"])
+        return Look(viewport, document, view["scale"], tuple(words), tuple(secrets), mutations)
+
+    async def culprit(self, box: Box) -> tuple[str, str, float | None]:
+        """What changes within `box`: its selector, the one to mask, and the seconds left of its animation."""
+        places = [(frame, await self._tab.placement(frame)) for frame in reversed(self._tab.frames)]
+        around = [(frame, place) for frame, place in places if place and place.box.grown(1).holds(box)]
+        if not around:
+            raise DevToolsError("the page has no document")
+        frame, place = min(around, key=lambda each: each[1].box.width)
+        answer = await self._tab.call(frame, "culprit", place.inside(box))
+        return answer["name"], answer["mask"], answer["secondsLeft"]
+
+    def _secrets_in(self, frame: Frame, texts: list[str]) -> Iterator[tuple[str, int, int, int]]:
+        """Each secret's name, with a piece that holds some of it, and from where to where."""
+        whole = "\n".join(texts)
+        if frame not in self._spans or self._spans[frame][0] != whole:
+            self._spans[frame] = whole, sorted(set(self._secrets.spans(whole)))
+        offsets = [0, *itertools.accumulate(len(text) + 1 for text in texts)]
+        for start, end, name in self._spans[frame][1]:
+            for index in range(bisect_right(offsets, start) - 1, bisect_left(offsets, end)):
+                yield name, index, max(0, start - offsets[index]), min(len(texts[index]), end - offsets[index])
+
+    async def _still_copy(self, frame: Frame, url: str) -> str | None:
+        if url not in self._copies:
+            with suppress(DevToolsError, ValueError):  # not loaded, or not yet
+                self._copies[url] = still_copy(await self._content(frame, url))
+        return self._copies.get(url)
+
+    async def _content(self, frame: Frame, url: str) -> bytes:
+        """From Chromium's memory: a second request would be one that the app never made."""
+        if url.startswith("data:"):
+            kind, _, data = url.partition(",")
+            return base64.b64decode(unquote_to_bytes(data)) if kind.endswith(";base64") else unquote_to_bytes(data)
+        reply = await self._tab.session.send("Page.getResourceContent", frameId=frame.id, url=url.partition("#")[0])
+        content: str = reply["content"]
+        return base64.b64decode(content) if reply["base64Encoded"] else content.encode()

@@ -1,0 +1,97 @@
+"""Taking screenshots without resizing, scrolling or restyling the page."""
+
+import asyncio
+import base64
+import math
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from proofkit._browser.box import Box
+from proofkit._browser.devtools import DevTools, Fields, TargetSession
+from proofkit._browser.tab import Tab
+
+_AFTERSHOCK = 0.3  # seconds in which a screencast may still deliver a frame of a clipped capture
+
+
+class Camera:
+    """Lives on the cell's loop."""
+
+    def __init__(
+        self, devtools: DevTools, tab: Tab, options: Mapping[str, Any], viewport: Callable[[], tuple[int, int]]
+    ) -> None:
+        self.tab = tab
+        self.viewport = viewport
+        self.density: float = options.get("device_scale_factor", 1)
+        self._devtools = devtools
+        self._options = options
+        self._shutter = asyncio.Lock()
+        self._emulating: TargetSession | None = None
+        self._distorted_until = 0.0
+        tab.session.listeners["Page.frameResized"] = self._resized
+
+    @property
+    def distorted(self) -> bool:
+        """Whether a screencast's frames may show a clipped capture and not the viewport."""
+        return time.monotonic() < self._distorted_until
+
+    async def attach(self) -> TargetSession:
+        return await self._devtools.attach(self.tab.target)
+
+    async def signal_hold(self, hold: bool) -> None:
+        """Reaches a page that takes no commands: see resident/leaving.js."""
+        target = await self._devtools.send(None, "Target.getTargetInfo", {"targetId": self.tab.target})
+        order = {
+            "browserContextId": target["targetInfo"]["browserContextId"],
+            "permission": {"name": "periodic-background-sync"},
+            "setting": "granted" if hold else "denied",
+        }
+        await self._devtools.send(None, "Browser.setPermission", order)
+
+    async def shoot(self) -> tuple[bytes, float]:
+        """The viewport as a PNG in CSS pixels, and the likeliest Unix time of it."""
+        async with self._shutter:
+            asked = time.time()
+            return await self._capture(self.tab.session), (asked + time.time()) / 2
+
+    async def shoot_area(self, area: Box, zoom: float) -> bytes:
+        """Any part of the document as a PNG, in the device's pixels."""
+        async with self._shutter:
+            self._emulating = self._emulating or await self.attach()
+            await self._emulate(self._emulating)
+            clip = {"x": area.left, "y": area.top, "width": area.width, "height": area.height, "scale": zoom}
+            self._distorted_until = math.inf
+            try:
+                return await self._capture(self._emulating, clip=clip)
+            finally:
+                self._distorted_until = time.monotonic() + _AFTERSHOCK
+
+    async def _capture(self, session: TargetSession, **options: object) -> bytes:
+        capture = session.send("Page.captureScreenshot", optimizeForSpeed=True, **options)
+        return base64.b64decode((await self.tab.unless_replaced(capture))["data"])
+
+    async def _emulate(self, session: TargetSession) -> None:
+        """After a clipped capture Chromium goes back to the device of the session that asked for it.
+
+        So that session has to emulate just what Playwright's does, and go on doing so: detaching would reset it.
+        """
+        size = dict(zip(("width", "height"), self.viewport(), strict=True))
+        screen = self._options.get("screen", size) if size == self._options["viewport"] else size
+        mobile = bool(self._options.get("is_mobile"))
+        upright = mobile and screen["width"] <= screen["height"]
+        await session.send(
+            "Emulation.setDeviceMetricsOverride",
+            **size,
+            mobile=mobile,
+            screenWidth=screen["width"],
+            screenHeight=screen["height"],
+            deviceScaleFactor=self.density,
+            screenOrientation={
+                "angle": 90 if mobile and not upright else 0,
+                "type": "portraitPrimary" if upright else "landscapePrimary",
+            },
+        )
+
+    def _resized(self, _: Fields) -> None:
+        if self._emulating:
+            self.tab.start(self._emulate(self._emulating))

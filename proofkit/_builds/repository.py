@@ -1,0 +1,115 @@
+"""All the places that hold one repository's objects: the user's clone, and what the cache adds to it."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from attrs import define
+
+from proofkit._builds import cache
+from proofkit._builds.git import Git, bare, quoted
+from proofkit._builds.remote import EVERY_BRANCH, Remote, Unreachable
+from proofkit._evidence.stored import write_atomically
+
+
+@define(eq=False)
+class Repository:
+    """It grows as history is fetched and snapshots are taken."""
+
+    work: Path  # a submodule that the user never checked out has nothing there
+    object_format: str
+    git_dirs: tuple[Path, ...] = ()
+    shallow: frozenset[str] = frozenset()  # commits whose parents none of the places holds
+    remotes: tuple[Remote, ...] = ()  # origin first
+
+    @classmethod
+    def open(cls, work: Path) -> "Repository":
+        settings = Git(work).configuration()
+        urls = {
+            match[1]: url for name, url in reversed(settings) if (match := re.fullmatch(r"remote\.(.+)\.url", name))
+        }
+        object_format = dict(settings).get("extensions.objectformat", "sha1")
+        names = sorted(urls, key=lambda name: (name != "origin", name != "upstream", name))
+        remotes = tuple(Remote(name, urls[name], work, object_format) for name in names)
+        repository = cls(work, object_format, remotes=remotes)
+        repository.include(*git_dirs(work))
+        return repository
+
+    def include(self, *git_dirs: Path) -> None:
+        for git_dir in git_dirs:
+            if git_dir not in self.git_dirs:
+                self.git_dirs += (git_dir,)
+                self.shallow |= _shallow(git_dir)
+
+    def stores(self) -> list[Path]:
+        return [git_dir / "objects" for git_dir in self.git_dirs if (git_dir / "objects").is_dir()]
+
+    def lend(self, git_dir: Path) -> None:
+        """Let a repository of ours read all these objects in place."""
+        alternates = os.fsencode("".join(f"{quoted(store)}\n" for store in self.stores()))
+        write_atomically(git_dir / "objects" / "info" / "alternates", alternates)
+        if self.shallow:
+            (git_dir / "shallow").write_text("".join(f"{commit}\n" for commit in sorted(self.shallow)))
+
+    def relend(self, git_dir: Path) -> None:
+        """For a checkout that may have been made from another clone, which may be gone by now."""
+        if (git_dir / "objects" / "info" / "alternates").exists():
+            self.lend(git_dir)
+
+    @contextlib.contextmanager
+    def view(self) -> Iterator[Git]:
+        """Git over all the objects, as they are now. It knows no refs."""
+        with tempfile.TemporaryDirectory(dir=self.snapshots()) as folder:
+            git = bare(Path(folder), self.object_format)
+            self.lend(git.folder)
+            yield git
+
+    def snapshots(self) -> Path:
+        """Where objects for uncommitted files are written."""
+        return cache.keep("snapshots", self.work, self.object_format)
+
+    def obtain(self, commits: Sequence[str], satisfied: Callable[[], bool]) -> None:
+        """Fetch `commits` with their history, or failing that whole remotes, until `satisfied`."""
+        complaints = {}
+        by_id = [f"+{commit}:refs/fetched/{commit}" for commit in commits]
+        for refspecs in ((), by_id, EVERY_BRANCH) if by_id else ((), EVERY_BRANCH):  # the cache may have them already
+            for remote in self.remotes:
+                try:
+                    if refspecs:
+                        remote.fetch(refspecs)
+                except Unreachable as refusal:
+                    complaints[remote.name] = str(refusal)
+                    continue
+                complaints.pop(remote.name, None)
+                self._include_history(remote)
+                if satisfied():
+                    return
+        nowhere = "no remote has it" if self.remotes else "there is no remote to ask"
+        raise Unreachable("\n".join(complaints.values()) or nowhere)
+
+    def complete(self, commit: str) -> None:
+        """See to it that every file of `commit` is at hand. A partial clone or a submodule may lack some."""
+        if not self.holds(commit):
+            self.obtain([commit], lambda: self.holds(commit))
+
+    def holds(self, commit: str) -> bool:
+        with self.view() as git:
+            return git.ask("rev-list", "--objects", "--no-walk", "--quiet", commit, "--") is not None
+
+    def _include_history(self, remote: Remote) -> None:
+        history = remote.history()
+        self.include(history)
+        self.shallow = self.shallow - remote.fetched(sorted(self.shallow)) | _shallow(history)
+
+
+def git_dirs(work: Path) -> list[Path]:
+    """They differ in a linked worktree."""
+    return [(work / each).resolve() for each in Git(work)("rev-parse", "--git-dir", "--git-common-dir").split("\n")]
+
+
+def _shallow(git_dir: Path) -> frozenset[str]:
+    listed = git_dir / "shallow"
+    return frozenset(listed.read_text().split() if listed.exists() else ())

@@ -1,0 +1,24 @@
+"""Where pairs run: on this machine, or on a cluster."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from proofkit._engine.pairs import Pair
+from proofkit._evidence.journal import Journal
+from proofkit._evidence.seal import Unsealed
+
+
+class Executor(Protocol):
+    journals: list[Journal]  # of every cell begun: one that never finished may hold a secret that another shows
+
+    def prepare(self, pairs: Sequence[Pair]) -> None:
+        """Get ready for these pairs. Raises UsageError for a declaration that cannot work."""
+
+    def place(self, pair: Pair) -> str | None:
+        """Reserve room for the pair, and name the place; None if there is no room now."""
+
+    def run(self, pair: Pair, place: str) -> list[Unsealed]:
+        """Run the pair and give up its room. Called on a thread of its own. Abandoned cells are left out."""
+
+    def abandon(self) -> None:
+        """Make every `run` return soon."""

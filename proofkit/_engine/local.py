@@ -1,0 +1,147 @@
+"""Running pairs on this machine."""
+
+import shutil
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
+from contextlib import ExitStack
+from pathlib import Path
+
+from attrs import evolve
+
+from proofkit._builds.build import Build, BuildFailed
+from proofkit._cell.job import Job, Stall
+from proofkit._cell.launch import Abandoned, launch
+from proofkit._engine.background import in_background
+from proofkit._engine.builds import Builder, Ready
+from proofkit._engine.capacity import Capacity
+from proofkit._engine.pairs import Pair, begin_cell
+from proofkit._engine.progress import Progress
+from proofkit._engine.request import Request
+from proofkit._errors import ProofkitError
+from proofkit._evidence.events import Breakage, LogTail
+from proofkit._evidence.journal import Journal
+from proofkit._evidence.plan import Plan, Side
+from proofkit._evidence.seal import Unsealed, gather
+from proofkit._judge.outcome import outcome
+from proofkit._words import listed
+
+
+class Local:
+    def __init__(
+        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, progress: Progress
+    ) -> None:
+        self.journals: list[Journal] = []
+        self._request, self._plans, self._scratch, self._stack, self._progress = (
+            request,
+            plans,
+            scratch,
+            stack,
+            progress,
+        )
+        self._ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
+        self._placed: list[Pair] = []
+        self._room = Capacity()
+        self._abandon = threading.Event()
+
+    def prepare(self, pairs: Sequence[Pair]) -> None:
+        names = {pair.proof for pair in pairs}
+        wanted = [chosen for chosen in self._request.chosen if chosen.proof.name in names]
+        self._ready = Builder(self._request, self._scratch, self._stack, self._progress).ready(wanted)
+
+    def place(self, pair: Pair) -> str | None:
+        placed = list(self._placed)
+        if placed and any(each.alone for each in (pair, *placed)):
+            return None
+        cells, running, jobs = self._width(pair), sum(map(self._width, placed)), self._request.jobs
+        if not (running + cells <= jobs if jobs else self._room.admits(cells, running)):
+            return None
+        self._placed.append(pair)
+        return "here"
+
+    def run(self, pair: Pair, place: str) -> list[Unsealed]:
+        try:
+            cells = []
+            for side in pair.sides:
+                cells.append(in_background(self._cell, pair, side))
+                if self._width(pair) == 1:
+                    wait(cells)
+            wait(cells)
+            return [cell for future in cells if (cell := future.result())]
+        finally:
+            self._placed.remove(pair)
+
+    def abandon(self) -> None:
+        self._abandon.set()
+
+    def _width(self, pair: Pair) -> int:
+        """How many of its cells run at once."""
+        return 1 if pair.serial or self._request.jobs == 1 else len(pair.sides)
+
+    def _cell(self, pair: Pair, side: Side) -> Unsealed | None:
+        if self._abandon.is_set():
+            return None
+        task, ready = pair.task(side), self._ready[pair.proof, side]
+        self._progress.began(task)
+        cell = begin_cell(pair, side, self._plans[pair.proof], self._scratch)
+        self.journals.append(cell.journal)
+        if isinstance(ready, BuildFailed):
+            cell.journal.add(Breakage(cause="build", message=str(ready)))
+            cell.journal.add(LogTail(name="the build", text=ready.log))
+        else:
+            cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
+            try:
+                self._play(pair, ready, cell.journal)
+            except Abandoned:
+                self._progress.ended(task, "stopped")
+                return None
+        stall = max((stall.seconds for stall in cell.journal.read(Stall)), default=0)
+        cell = evolve(cell, heading=evolve(cell.heading, seconds=cell.journal.now(), stall=stall))
+        self._progress.ended(task, outcome(gather(cell)))
+        return cell
+
+    def _play(self, pair: Pair, ready: Ready, journal: Journal) -> None:
+        job = Job(
+            scenario=ready.chosen.file,
+            scenario_files=ready.chosen.files,
+            proof=pair.proof,
+            timeout=ready.chosen.proof.timeout,
+            defects=pair.defects,
+            checkout=ready.build.path,
+            located=ready.located,
+            repositories=ready.repositories,
+            exempt=ready.exempt,
+            browser=self._request.browser,
+            headed=self._request.headed,
+            cwd=self._request.cwd,
+        )
+        if pair.serial:
+            _restore(ready.build, journal)  # a proof that is not serial may have shared this build
+        launch(job, journal, self._abandon)
+        (_restore if pair.serial else _require_unchanged)(ready.build, journal)
+        if not self._request.keep_scratch:
+            _keep_only(journal)
+
+
+def _restore(build: Build, journal: Journal) -> None:
+    try:
+        build.restore()
+    except ProofkitError as error:
+        journal.add(Breakage(cause="build", message=str(error)))
+
+
+def _require_unchanged(build: Build, journal: Journal) -> None:
+    if changes := build.changes():
+        remedy = "Have the app write under {scratch}, or set serial=True in @proof to restore the build between cells."
+        journal.add(
+            Breakage(
+                cause="build", message=f"The checkout, which cells share, has changed: {listed(changes)}. {remedy}"
+            )
+        )
+
+
+def _keep_only(journal: Journal) -> None:
+    """Homes and databases would pile up over hundreds of cells. What cannot go now goes with the run's scratch."""
+    if not any(breakage.cause == "cleanup" for breakage in journal.read(Breakage)):
+        for path in set(journal.folder.parent.iterdir()) - {journal.folder}:
+            shutil.rmtree(path, ignore_errors=True)

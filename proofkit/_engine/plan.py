@@ -1,0 +1,94 @@
+"""A request, as the plan.json of each of its proofs."""
+
+import importlib.metadata
+import inspect
+import platform
+
+import attrs
+
+from proofkit._engine.request import Request
+from proofkit._evidence import codec
+from proofkit._evidence.plan import Declaration, DeclaredFault, Plan
+from proofkit._scenario.command import spelt
+from proofkit._scenario.fault import Fault, alternatives
+from proofkit._scenario.proof import Proof
+from proofkit._scenario.select import Chosen
+from proofkit._scenario.target import Link, describe
+from proofkit._secrets.redact import Redactor
+from proofkit._version import __version__
+
+
+def plan_of(chosen: Chosen, request: Request) -> Plan:
+    proof, sides = chosen.proof, request.sides
+    declaration = _declaration(proof)
+    commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
+    inside = chosen.file.is_relative_to(sides.root)
+    scenario = str(chosen.file.relative_to(sides.root)) if inside else chosen.file.name
+    plan = Plan(
+        name=proof.name,
+        description=inspect.getdoc(proof.scenario) or "",
+        scenario=scenario,
+        scenario_files=chosen.files,
+        declaration=declaration,
+        base=sides.base.commit,
+        head=sides.head.commit,
+        fingerprint=codec.digest([proof.name, chosen.files, codec.to_json(declaration), commits]),
+        counts=request.counts(proof),
+        repeats=request.repeats,
+        part=request.part,
+        versions=versions(),
+        warnings=tuple(sides.warnings),
+    )
+    plan = attrs.evolve(plan, command=("proofkit", "run", f"{scenario}::{proof.name}", *_side_options(plan)))
+    if request.repeat == "auto":
+        return attrs.evolve(plan, command=(*plan.command_for(plan.counts, 1), "--repeat=auto"))
+    return attrs.evolve(plan, command=plan.command_for(plan.counts, plan.repeats))
+
+
+def redacted(plan: Plan, redactor: Redactor) -> Plan:
+    return attrs.evolve(redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint)
+
+
+def _declaration(proof: Proof) -> Declaration:
+    return Declaration(
+        claim=proof.claim,
+        defects=proof.defects,
+        faults=tuple(map(_declared, proof.faults)),
+        build=tuple(map(spelt, proof.build)),
+        copy=proof.copy,
+        taps=tuple(" or ".join(alternatives(tap)) for tap in proof.taps),
+        serial=proof.serial,
+        timeout=float(proof.timeout),
+    )
+
+
+def _declared(fault: Fault) -> DeclaredFault:
+    arguments = ", ".join(f"{name}={value}" for name, value in _given(fault.effect).items())
+    return DeclaredFault(
+        kind="link" if isinstance(fault.target, Link) else "function",
+        targets=(describe(fault.target),) if isinstance(fault.target, Link) else alternatives(fault),
+        effect=f"{type(fault.effect).__name__}({arguments})",
+        options={name: value for name, value in _given(fault).items() if name not in ("target", "effect")},
+    )
+
+
+def _given(record: attrs.AttrsInstance) -> dict[str, str]:
+    """The arguments that differ from their defaults, as Python would spell them."""
+    values = [(field, getattr(record, field.name)) for field in attrs.fields(type(record))]
+    return {field.name: repr(value) for field, value in values if value != field.default}
+
+
+def _side_options(plan: Plan) -> list[str]:
+    base = "--base-dir=BASE_CHECKOUT" if plan.base.supplied else f"--base={plan.base.sha}"
+    if plan.head.supplied:
+        return [base, "--head-dir=HEAD_CHECKOUT"]
+    return [base, "--dirty" if plan.head.dirty else f"--head={plan.head.sha}"]
+
+
+def versions() -> dict[str, str]:
+    return {
+        "proofkit": __version__,
+        "Python": platform.python_version(),
+        "Playwright": importlib.metadata.version("playwright"),
+        "system": f"{platform.system()} {platform.machine()}",
+    }

@@ -1,0 +1,98 @@
+"""Turning what the hooks and ledgers hold into events, in the parent, once nothing of the cell runs any more."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from proofkit._evidence.events import Breakage, Call, Caution, Phase, Tally, Watch
+from proofkit._evidence.journal import Journal
+from proofkit._faults.absence import Sightings, link_hint
+from proofkit._faults.foreign import foreign_files
+from proofkit._faults.ledger import Ledger
+from proofkit._faults.records import AimedFault, AimedTap, CodeRoots, Launched
+from proofkit._faults.runtimes import RUNTIMES
+from proofkit._faults.taps import register, tapped_values
+
+MAX_LOG = 100
+
+
+def collect(journal: Journal) -> None:
+    for tap in journal.read(AimedTap):
+        register(journal, tap, tapped_values(journal, tap))
+    for event in (*_breakages(journal), *_watches(journal)):
+        journal.add(event)
+    for fault in journal.read(AimedFault):
+        journal.add(_tally(journal, fault))
+
+
+def _breakages(journal: Journal) -> Iterator[Breakage]:
+    subjects = {aim.id: f"The fault on {aim.target}" for aim in journal.read(AimedFault)}
+    subjects |= {aim.id: f"The tap on {aim.target}" for aim in journal.read(AimedTap)}
+    for launched in journal.read(Launched):
+        errors = {report.get("id"): report["message"] for report in launched.reports() if report["kind"] == "error"}
+        for about, message in errors.items():
+            subject = subjects.get(about or "", "The hook")
+            yield Breakage(cause="fault", message=f"{subject} failed in {launched.label}: {message}")
+
+
+def _watches(journal: Journal) -> Iterator[Watch]:
+    reports: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    servers = set()
+    for launched in journal.read(Launched):
+        reports[launched.label] += launched.reports()
+        servers.add(launched.server)
+    for around in journal.read(CodeRoots):
+        for label, said in reports.items():
+            hooked = (report for report in said if report["kind"] == "hooked")
+            runtimes = sorted({f"{RUNTIMES[report['runtime']].title} {report['version']}" for report in hooked})
+            watch = Watch(server=label, runtimes=tuple(runtimes), foreign=foreign_files(said, around))
+            if label in servers or watch.foreign:
+                yield watch
+
+
+def _tally(journal: Journal, fault: AimedFault) -> Tally:
+    ledger = fault.ledger(journal)
+    calls = ledger.calls()
+    missing = hint = None
+    if fault.runtime:
+        sightings = Sightings(journal, fault)
+        missing = sightings.hook_missing(called=any(calls))
+        if not missing and (lost := sightings.lost()):
+            journal.add(Caution(message=f"Calls of {fault.target} may have gone uncounted {lost}"))
+    if not any(calls) and not missing:
+        hint = sightings.hint() if fault.runtime else link_hint(journal, fault)
+        if not calls:
+            hint = "It is declared with armed=False, and the scenario never called run.arm()."
+    elif fault.skip and fault.quota and max(calls, default=0) <= fault.skip and not missing:
+        hint = f"skip={fault.skip} let every call pass."
+    return Tally(
+        target=fault.target,
+        quota=fault.quota,
+        calls=sum(calls),
+        armings=tuple(map(ledger.firings, calls)),
+        log=_abridged(list(_log(journal, ledger))),
+        hook_missing=missing,
+        hint=hint,
+    )
+
+
+def _log(journal: Journal, ledger: Ledger) -> Iterator[Call]:
+    launches = {str(launched.folder): launched for launched in journal.read(Launched)}
+    earlier = [0, *itertools.accumulate(ledger.calls())]
+    for call in ledger.details():
+        launched = launches.get(call.get("launch", ""))
+        running: Phase = "command" if launched and launched.server is None else "scenario"
+        yield Call(
+            number=earlier[call["arming"] - 1] + call["rank"],
+            fired=ledger.fires(call["rank"]),
+            at=journal.at(call["time"]),
+            phase="start-up" if call["starting"] else running,
+            process=f"{launched.label}, pid {call['pid']}" if launched else "",
+            caller=call.get("caller") or "",
+        )
+
+
+def _abridged(log: list[Call]) -> tuple[Call, ...]:
+    first_firing = next((call for call in log if call.fired), None)
+    return tuple(call for index, call in enumerate(log) if index < MAX_LOG or call is first_firing)

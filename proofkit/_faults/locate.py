@@ -1,0 +1,52 @@
+"""Looking up a proof's targets in one side's build, before any cell runs."""
+
+from pathlib import Path
+
+from attrs import frozen
+
+from proofkit._errors import UsageError
+from proofkit._faults.runtime import NoSuchTarget, Site
+from proofkit._faults.runtimes import RUNTIMES
+from proofkit._scenario.fault import Fault, Tap, alternatives
+from proofkit._scenario.proof import Proof
+from proofkit._scenario.target import Function, parse_function
+
+
+@frozen
+class Found:
+    target: str  # the alternative that this side has
+    function: Function
+    site: Site
+
+
+@frozen
+class Located:
+    faults: tuple[Found | None, ...] = ()  # None for a link
+    taps: tuple[Found, ...] = ()
+
+
+def locate(proof: Proof, checkout: Path, label: str) -> Located:
+    checkout = checkout.resolve()
+    return Located(
+        faults=tuple(
+            _first_that_exists(each, checkout, label) if alternatives(each) else None for each in proof.faults
+        ),
+        taps=tuple(_first_that_exists(tap, checkout, label) for tap in proof.taps),
+    )
+
+
+def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> Found:
+    unseen, problems = [], []
+    for target in alternatives(aimed):
+        function = parse_function(target)
+        try:
+            found = Found(target, function, RUNTIMES[function.runtime].find(function, aimed, checkout))
+        except NoSuchTarget as absent:
+            problems.append(f"{absent.problem} at {label}.\n{absent.advice}".strip())
+            continue
+        if found.site.file:
+            return found
+        unseen.append(found)
+    if unseen:
+        return unseen[0]
+    raise UsageError("\n".join(["none of the alternative targets exists:"] * (len(problems) > 1) + problems))

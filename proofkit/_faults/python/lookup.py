@@ -1,0 +1,112 @@
+"""Finding a Python target before launch, and refusing it only where the checkout shows it to be wrong."""
+
+import ast
+import difflib
+from collections import Counter
+from pathlib import Path
+
+from proofkit._errors import UsageError
+from proofkit._faults.python import definitions, modules
+from proofkit._faults.runtime import NoSuchTarget, Site
+from proofkit._faults.suggest import similar_functions
+from proofkit._scenario import require
+from proofkit._scenario.effects import Return
+from proofkit._scenario.fault import Fault, Tap
+from proofkit._scenario.target import Function
+
+
+def find(function: Function, aimed: Fault | Tap, checkout: Path) -> Site:
+    layout = modules.Layout.of(checkout)
+    if isinstance(aimed, Fault) and aimed.when is not None:
+        _require_plain_expression(aimed.when)
+    if function.is_file:
+        return _in_checkout(_file(function.place, layout), function, aimed, layout)
+    if files := layout.in_usual_places(function.place):
+        return _in_checkout(_choose(files, function, layout, first=True), function, aimed, layout)
+    # A scenario may start another interpreter than proofkit's, so what is missing from proofkit's proves nothing.
+    beside = modules.beside_proofkit(function.place)
+    files = layout.elsewhere(function.place)
+    if files and (not beside or any(_may_define(file, function) for file in files)):
+        return _in_checkout(_choose(files, function, layout), function, aimed, layout)
+    if beside:
+        file = beside[0].resolve() if _may_define(beside[0], function) else None
+        return Site(file=file, detail={"module": function.place, "own": False})
+    return _unseen(function, layout)
+
+
+def _file(place: str, layout: modules.Layout) -> Path:
+    for root in (layout.checkout, *layout.libraries):
+        if (root / place).is_file():
+            return root / place
+    known = [str(file.relative_to(layout.checkout)) for file in layout.sources]
+    deeper = [path for path in known if path.endswith(f"/{place}")]
+    advice = f"Did you mean {' or '.join(deeper[:3])}?" if deeper else require.near_matches(place, known)
+    raise NoSuchTarget(f"no file {place}", f"{advice} A path starts at the repository's root.".strip())
+
+
+def _choose(files: list[Path], function: Function, layout: modules.Layout, *, first: bool = False) -> Path:
+    defining = [file for file in files if _may_define(file, function)]
+    if len(defining) > 1 and not first:
+        forms = " or ".join(f"{file.relative_to(layout.checkout)}:{function.name}" for file in defining[:5])
+        raise UsageError(f"The module {function.place} is ambiguous. Name it by its path: {forms}.")
+    return (defining or files)[0]
+
+
+def _in_checkout(file: Path, function: Function, aimed: Fault | Tap, layout: modules.Layout) -> Site:
+    shown = file.relative_to(layout.checkout)
+    if tree := definitions.parse(file):
+        found = list(definitions.defined(tree))
+        if not (matches := [each for each in found if each.name == function.name]):
+            advice = similar_functions(function.name, [each.name for each in found])
+            first = function.name.partition(".")[0]
+            if origin := definitions.imported_from(tree, first):
+                advice = f"It imports {first} from {origin}: name the function where it is defined."
+            listing = f"`proofkit targets {shown}` lists them all." if file in layout.sources else ""
+            raise NoSuchTarget(f"no function {function.name} in {shown}", f"{advice} {listing}".strip())
+        _require_suitable(matches, aimed, f"{function.name} in {shown}")
+    module = None if function.is_file else function.place
+    return Site(file=file.resolve(), detail={"module": module, "own": file in layout.sources})
+
+
+def _unseen(function: Function, layout: modules.Layout) -> Site:
+    package = function.place.partition(".")[0]
+    known = layout.names(package)
+    longer = [name for name in known if name.endswith(f".{function.place}")]
+    near = longer[:3] or difflib.get_close_matches(function.place, [*known, *modules.names_beside_proofkit()], n=3)
+    fitting = [name for name in near if name in known and _defines(known[name], function)]
+    advice = f"Did you mean {' or '.join(fitting or near)}?" if near else ""
+    is_ours = "." in function.place and layout.in_usual_places(package)
+    if is_ours or fitting:
+        raise NoSuchTarget(f"no module {function.place}", advice)
+    return Site(file=None, detail={"module": function.place, "own": False}, doubt=advice)
+
+
+def _may_define(file: Path, function: Function) -> bool:
+    return _defines(file, function) or definitions.parse(file) is None
+
+
+def _defines(file: Path, function: Function) -> bool:
+    tree = definitions.parse(file)
+    return tree is not None and any(each.name == function.name for each in definitions.defined(tree))
+
+
+def _require_suitable(matches: list[definitions.Defined], aimed: Fault | Tap, what: str) -> None:
+    narrowed = isinstance(aimed, Fault) and (aimed.when or aimed.caller)
+    if max(Counter(each.block for each in matches).values()) > 1 and not narrowed:
+        lines = " and ".join(str(each.node.lineno) for each in matches)
+        remedy = "Aim at a function that it calls, or add when= or caller= to a fault to accept them all."
+        raise UsageError(f"{what} is ambiguous: it is defined at lines {lines}. {remedy}")
+    if any(each.is_generator for each in matches):
+        if isinstance(aimed, Tap):
+            raise UsageError(f"{what} is a generator, so it returns nothing to tap. Tap what makes its items.")
+        if isinstance(aimed.effect, Return) and not isinstance(aimed.effect.value, list | tuple | None):
+            raise UsageError(f"{what} is a generator, so Return takes a list of the items to yield.")
+
+
+def _require_plain_expression(when: str) -> None:
+    try:
+        nodes = list(ast.walk(ast.parse(when.strip(), mode="eval")))
+    except (SyntaxError, ValueError) as error:
+        raise UsageError(f"when={when!r} is not a Python expression: {error.args[0]}.") from None
+    if any(isinstance(node, ast.Await | ast.Yield | ast.YieldFrom) for node in nodes):
+        raise UsageError(f"when={when!r} cannot await or yield. Write a plain expression over the arguments.")

@@ -1,0 +1,98 @@
+"""What the worker leaves in the journal for `collect`. None of it is published as it is."""
+
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from proofkit._evidence.journal import Journal
+from proofkit._faults.ledger import Ledger
+from proofkit._lines import read_lines
+
+
+def corner(journal: Journal) -> Path:
+    return journal.folder.resolve() / "inject"
+
+
+@frozen(kw_only=True)
+class Aim:
+    """A fault or a tap, as it applies to this cell."""
+
+    id: str
+    target: str
+    runtime: str | None = None  # None for a link
+    place: str = ""  # the file or module as the target has it, or the link's name
+    name: str = ""  # the function's
+    server: str | None = None
+    doubt: str = ""
+
+    def reaches(self, server: str | None) -> bool:
+        return self.runtime is not None and self.server in (None, server)
+
+
+@frozen(kw_only=True)
+class AimedFault(Aim):
+    skip: int
+    times: int | None  # None for every call
+    quota: int
+
+    def ledger(self, journal: Journal) -> Ledger:
+        return Ledger(corner(journal) / self.id, self.skip, "all" if self.times is None else self.times)
+
+
+@frozen(kw_only=True)
+class AimedTap(Aim):
+    def file(self, journal: Journal) -> Path:
+        return corner(journal) / f"{self.id}.jsonl"
+
+
+@frozen(kw_only=True)
+class CodeRoots:
+    """Whose code is whose. Links are resolved."""
+
+    checkout: Path
+    scratch: Path
+    repositories: tuple[Path, ...]
+    scenario_files: tuple[Path, ...]
+
+
+@frozen(kw_only=True)
+class Launched:
+    """One start of a server, or of a command that faults reach."""
+
+    folder: Path
+    server: str | None
+    label: str  # the server's name, or "the command migrate.py"
+
+    @property
+    def starting(self) -> Path:
+        return self.folder / "starting"
+
+    @property
+    def reports_file(self) -> Path:
+        return self.folder / "reports.jsonl"
+
+    def reports(self) -> list[dict[str, Any]]:
+        return list(read_lines(self.reports_file))
+
+
+@frozen(kw_only=True)
+class HookLost:
+    """A process of this launch ran without its runtime's hook."""
+
+    folder: Path
+    runtime: str
+    reason: str
+
+
+@frozen
+class LinkMade:
+    name: str
+
+
+@frozen
+class LinkUsed:
+    """One of the first different requests through a link."""
+
+    name: str
+    request: str  # "GET /events"

@@ -1,1 +1,0 @@
-"""Programs and sockets: the warden that outlives them, servers, ports and requests."""

@@ -1,0 +1,1 @@
+"""Programs and sockets: the supervisor that outlives them, servers, ports and requests."""

@@ -1,0 +1,113 @@
+"""One request on one connection to a literal address. It knows no proxies, redirects or retries."""
+
+import contextlib
+import socket
+import struct
+import time
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import h11
+from attrs import frozen
+
+from proofkit._errors import ProofkitError
+
+Failure: TypeAlias = Literal["refused", "reset", "timeout"]
+
+MAX_BODY_BYTES = 256 * 2**20
+_MAX_HEAD_BYTES = 2**20
+_COURTESY = 1  # seconds for a body that nobody wants: hanging up on it would put an error in the app's log
+_LONGEST_WAIT = 86400 * 365  # a socket's timeout overflows somewhere above this
+
+
+@frozen(repr=False)
+class Outgoing:
+    method: str
+    target: str
+    headers: Sequence[tuple[str, str]]
+    body: bytes = b""
+
+
+@frozen(repr=False)
+class RawResponse:
+    status: int
+    headers: Sequence[tuple[str, str]]  # with names in lower case
+    body: bytes
+
+
+def send(host: str, port: int, outgoing: Outgoing, timeout: float, *, read_body: bool = True) -> RawResponse | Failure:
+    """`timeout` is for the whole exchange, however slowly the bytes come."""
+    with contextlib.closing(_Connection(host, timeout)) as connection:
+        try:
+            connection.send(port, outgoing)
+            return connection.receive(read_body)
+        except ConnectionRefusedError:
+            return "refused"
+        except ConnectionError:
+            return "reset"
+        except TimeoutError:
+            connection.abort()  # an ordinary close would leave the kernel to deliver what is still in its buffer
+            return "timeout"
+
+
+class _Connection:
+    def __init__(self, host: str, timeout: float) -> None:
+        self._host, self._deadline = host, time.monotonic() + timeout
+        self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        self._protocol = h11.Connection(h11.CLIENT, max_incomplete_event_size=_MAX_HEAD_BYTES)
+
+    def send(self, port: int, outgoing: Outgoing) -> None:
+        headers = [(name.encode(), value.encode(errors="surrogateescape")) for name, value in outgoing.headers]
+        head = h11.Request(method=outgoing.method, target=outgoing.target, headers=headers)
+        message = self._protocol.send(head) + self._protocol.send(h11.Data(outgoing.body))
+        self._in_time().connect((self._host, port))
+        with contextlib.suppress(ConnectionError):  # a server may answer, and hang up, before it has read it all
+            self._in_time().sendall(message)
+
+    def receive(self, read_body: bool) -> RawResponse:
+        while not isinstance(head := self._next_event(), h11.Response):
+            if isinstance(head, h11.InformationalResponse) and head.status_code == 101:
+                break  # what follows is another protocol
+        headers = [(name.decode(), value.decode(errors="surrogateescape")) for name, value in head.headers]
+        if read_body:
+            return RawResponse(head.status_code, headers, self._body())
+        self._deadline = min(self._deadline, time.monotonic() + _COURTESY)
+        with contextlib.suppress(OSError, ProofkitError):
+            self._body()
+        return RawResponse(head.status_code, headers, b"")
+
+    def abort(self) -> None:
+        with contextlib.suppress(OSError):  # macOS refuses once the connection is over
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    def close(self) -> None:
+        # A server that has hung up already is spared its TIME_WAIT, which could delay a restart on the same port.
+        with self._socket, contextlib.suppress(OSError):
+            self._socket.setblocking(False)
+            if not self._socket.recv(1):
+                self.abort()
+
+    def _body(self) -> bytes:
+        body = bytearray()
+        while isinstance(part := self._next_event(), h11.Data):
+            body += part.data
+            if len(body) > MAX_BODY_BYTES:
+                raise ProofkitError(f"its answer is larger than the limit of {MAX_BODY_BYTES // 2**20} MB")
+        return bytes(body)
+
+    def _next_event(self) -> object:
+        try:
+            while (event := self._protocol.next_event()) is h11.NEED_DATA:
+                self._protocol.receive_data(self._in_time().recv(2**16))
+        except h11.RemoteProtocolError:
+            if self._protocol.trailing_data[1]:  # the connection ended in the middle of the answer
+                raise ConnectionResetError from None
+            raise ProofkitError("its answer is not valid HTTP/1.1") from None
+        return event
+
+    def _in_time(self) -> socket.socket:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        self._socket.settimeout(min(left, _LONGEST_WAIT))
+        return self._socket

@@ -1,0 +1,104 @@
+"""What a fault does when it fires."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from attrs import field, frozen
+
+from proofkit._scenario import require
+
+_CLASS_NAME = re.compile(r"(?!\d)[\w$]+(\.(?!\d)[\w$]+)*")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@frozen
+class Raise:
+    """Raise `error`, a class name such as "sqlite3.OperationalError", with `attributes` set on it."""
+
+    error: str | None = None
+    message: str = "injected defect"
+    attributes: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.error is not None and not (isinstance(self.error, str) and _CLASS_NAME.fullmatch(self.error)):
+            require.refuse("Raise's error", 'a class name in quotes, such as "ConnectionError"', self.error)
+        require.text("Raise's message", self.message, empty=True)
+        if not isinstance(require.json_value("Raise's attributes", self.attributes), dict | None):
+            require.refuse("Raise's attributes", "a dict", self.attributes)
+
+
+@frozen
+class Return:
+    """Return `value`, which is JSON, in place of the function's own result."""
+
+    value: Any = field(hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        require.json_value("Return's value", self.value)
+
+
+@frozen
+class Exit:
+    """End the process at once with `code`, or by SIGKILL."""
+
+    code: int | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.code is not None:
+            require.integer("Exit's code", self.code, most=255)
+
+
+@frozen
+class Delay:
+    """Wait, then go on. In a sync function this blocks its thread."""
+
+    seconds: float
+
+    def __attrs_post_init__(self) -> None:
+        require.seconds("Delay's seconds", self.seconds)
+
+
+@frozen
+class Hold:
+    """Wait until `run.release(fault)`, then go on. In a sync function this blocks its thread."""
+
+
+@frozen
+class Reset:
+    """Reset the connection without answering."""
+
+
+@frozen
+class Respond:
+    """Answer in the server's place."""
+
+    status: int
+    body: str = field(default="", kw_only=True)
+    headers: Mapping[str, str] | None = field(default=None, kw_only=True, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        require.integer("Respond's status", self.status, least=200, most=599)
+        require.text("Respond's body", self.body, empty=True)
+        if not isinstance(self.headers, Mapping | None):
+            require.refuse("Respond's headers", "a dict", self.headers)
+        for name, value in (self.headers or {}).items():
+            if not _HEADER_NAME.fullmatch(require.text("a header's name", name)):
+                require.refuse("a header's name", "one word", name)
+            if not isinstance(value, str) or re.search(r"[\r\n\0]", value):
+                require.refuse(f"Respond's header {name}", "a string with no line break", value)
+
+
+@frozen
+class Truncate:
+    """Pass on the first `after_bytes` of the answer's body, then cut the connection."""
+
+    after_bytes: int
+
+    def __attrs_post_init__(self) -> None:
+        require.integer("Truncate's after_bytes", self.after_bytes)
+
+
+FunctionEffect: TypeAlias = Raise | Return | Exit | Delay | Hold
+LinkEffect: TypeAlias = Reset | Respond | Truncate | Delay | Hold
+Effect: TypeAlias = FunctionEffect | LinkEffect

@@ -1,0 +1,1 @@
+"""The servers and commands that a scenario starts."""

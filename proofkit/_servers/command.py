@@ -1,0 +1,40 @@
+"""A program that is run to its end."""
+
+from pathlib import Path
+
+from attrs import field, frozen
+
+from proofkit._errors import ProofkitError
+from proofkit._processes.logs import read_log
+from proofkit._processes.standalone.endings import ending
+from proofkit._processes.supervised import Supervised
+
+
+@frozen
+class Completed:
+    """What `run.command` ran. `returncode` is the negative of a signal's number if one ended it."""
+
+    returncode: int
+    stdout: str = field(repr=False)
+    stderr: str = field(repr=False)
+
+
+def finish(
+    supervised: Supervised, subject: str, stdout: Path, stderr: Path, *, timeout: float, expect: int | None
+) -> Completed:
+    """Wait for the command. What it leaves running, such as a database that it started, lives on."""
+    if not supervised.wait(timeout):
+        supervised.kill()
+        raise ProofkitError(
+            f"{subject} was still running after {timeout:g} s and was killed. "
+            "Raise timeout=, or start it with run.server() if it is meant to keep running."
+        )
+    if supervised.cut_short:
+        raise ProofkitError(f"{subject} {supervised.cut_short}")
+    returncode = supervised.returncode or 0
+    if expect is not None and returncode != expect:
+        raise ProofkitError(
+            f"{subject} {ending(returncode)}, but {expect} was expected. "
+            "If that is what you came to see, pass expect=None and check its returncode."
+        )
+    return Completed(returncode, read_log(stdout), read_log(stderr))

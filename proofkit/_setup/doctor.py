@@ -1,0 +1,109 @@
+"""Trying this machine by running small proofs on it, through the same code as any other."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import frozen
+
+from proofkit._browser.find import REMEDY, find_browser
+from proofkit._builds.sides import resolve
+from proofkit._engine.progress import Silence
+from proofkit._engine.prove import prove
+from proofkit._engine.request import Request
+from proofkit._errors import ProofkitError
+from proofkit._evidence import store
+from proofkit._evidence.cell import Cell
+from proofkit._judge.outcome import outcome
+from proofkit._processes.scratch import owned_scratch
+from proofkit._scenario.select import select
+
+_SPECIMEN = Path(__file__).with_name("specimen")
+
+
+@frozen
+class Finding:
+    subject: str
+    works: bool | None  # None if it is absent, and only some users need it
+    detail: str
+
+
+def examine(browser: str | None) -> Iterator[Finding]:
+    yield _git()
+    yield from _media(browser)
+    yield _fault("Python", "python_fault", "The app's Python must be 3.9 or newer.")
+    if shutil.which("node"):
+        yield _fault("Node", "node_fault", "Node must be 20 or newer, and npm must reach a registry the first time.")
+    else:
+        yield Finding("Node", None, "not on PATH; only proofs of Node apps need it")
+
+
+def install_browser() -> None:
+    """Fetch Playwright's own Chromium."""
+    command = [sys.executable, "-P", "-m", "playwright", "install", "chromium"]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        raise ProofkitError(
+            "Playwright could not download Chromium. Install your system's (on Debian: chromium-headless-shell)."
+        )
+
+
+def _git() -> Finding:
+    if not shutil.which("git"):
+        return Finding("git", False, "It is not on PATH. Install it.")
+    done = subprocess.run(["git", "--version"], capture_output=True, text=True)
+    return Finding("git", not done.returncode, (done.stdout or done.stderr).strip())
+
+
+def _media(browser: str | None) -> Iterator[Finding]:
+    try:
+        executable = find_browser(browser)
+    except ProofkitError as error:
+        yield Finding("Chromium", False, str(error))
+        return
+    cell = _run("media", executable)
+    if not cell.views:
+        yield Finding("Chromium", False, _trouble(cell, REMEDY))
+        return
+    yield Finding("Chromium", True, f"{cell.views[0].browser}, at {executable}")
+    if not cell.stills:
+        yield Finding("still", False, _trouble(cell, REMEDY))
+        return
+    yield Finding("still", True, f"{cell.stills[0].width}×{cell.stills[0].height}, the same twice")
+    if outcome(cell) == "pass" and cell.recordings and not cell.recordings[0].withheld:
+        yield Finding("recording", True, f"encoded {cell.recordings[0].seconds:.1f} s as H.264")
+    else:
+        yield Finding("recording", False, _trouble(cell, "Set IMAGEIO_FFMPEG_EXE to an ffmpeg that has libx264."))
+
+
+def _fault(runtime: str, proof: str, remedy: str) -> Finding:
+    try:
+        cell = _run(proof, None)
+    except ProofkitError as error:
+        return Finding(runtime, False, f"{error}\n{remedy}")
+    if outcome(cell) != "pass":
+        return Finding(runtime, False, _trouble(cell, remedy))
+    return Finding(runtime, True, f"a fault fired exactly twice in {', '.join(cell.watches[0].runtimes)}")
+
+
+def _run(proof: str, browser: Path | None) -> Cell:
+    """The cell with the most defects."""
+    with owned_scratch() as scratch:
+        app = shutil.copytree(_SPECIMEN, scratch / "app")
+        chosen = select([f"{app / 'proofs.py'}::{proof}"])
+        sides = resolve(app, base_dir=app, head_dir=app)
+        request = Request(chosen=tuple(chosen), sides=sides, cwd=app, side="head", browser=browser)
+        if prove(request, scratch / "evidence", Silence()).interrupted:
+            raise KeyboardInterrupt
+        return store.read(scratch / "evidence").proofs[0].cells[-1]
+
+
+def _trouble(cell: Cell, remedy: str) -> str:
+    said = [
+        *(breakage.message for breakage in cell.breakages),
+        *(log.text for log in cell.logs),
+        *(tally.hook_missing for tally in cell.faults if tally.hook_missing),
+        *(f"{check.name}: {check.actual}, not {check.equals}" for check in cell.checks if not check.ok),
+    ]
+    return "\n".join(said if any(remedy in each for each in said) else [*said, remedy])

@@ -1,0 +1,151 @@
+"""One entry of a HAR. Browsers differ in what they leave out, and in how they say so."""
+
+import base64
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+from urllib.parse import urlencode, urlsplit
+
+from attrs import frozen
+
+from proofkit._evidence.events import Json
+from proofkit._standins import matching
+
+T = TypeVar("T")
+Pairs: TypeAlias = tuple[tuple[str, str], ...]
+Attachments: TypeAlias = Callable[[str], bytes | None]
+
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
+
+
+class BadEntry(Exception):
+    """Its text goes on from "entry 3"."""
+
+
+@frozen
+class HarEntry:
+    url: str
+    host: str
+    route: matching.Route
+    query: matching.Query
+    request_headers: Pairs
+    request_body: bytes | None  # None if there was one that the HAR left out
+    request_type: str
+    status: int  # under 200 if no answer came, or the connection went on in another protocol
+    headers: Pairs
+    body: bytes | None
+    cookies: Pairs
+
+
+def recording(entry: Json, attachment: Attachments) -> HarEntry | None:
+    """None for what is not HTTP, such as a data: URL."""
+    if not isinstance(entry, dict):
+        raise BadEntry("is not an object. Remove it.")
+    request, response = _member(entry, "request", dict), _member(entry, "response", dict, {})
+    method, url = _member(request, "method", str).upper(), _member(request, "url", str)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise BadEntry('has a "url" that is not valid. Correct or remove the entry.') from None
+    if parts.scheme not in ("http", "https", ""):
+        return None
+    if not parts.query and (listed := _pairs(request, "queryString")):
+        parts = parts._replace(query=urlencode(listed, errors="replace"))
+    request_headers, headers, status = _pairs(request, "headers"), _pairs(response, "headers"), _status(response)
+    content = _member(response, "content", dict, {})
+    if not header(headers, "content-type") and "/" in (kind := _member(content, "mimeType", str, "")):
+        headers += () if kind == "x-unknown" else (("Content-Type", kind),)
+    if not header(headers, "location") and (target := _member(response, "redirectURL", str, "")):
+        headers += (("Location", target),)
+    request_body, request_type = _posted(request, request_headers, attachment)
+    return HarEntry(
+        url=parts.geturl(),
+        host=parts.netloc.rpartition("@")[2].lower(),
+        route=matching.route(method, parts.path),
+        query=matching.query(parts.query),
+        request_headers=request_headers,
+        request_body=request_body,
+        request_type=request_type,
+        status=status,
+        headers=headers,
+        body=b"" if method == "HEAD" or status in (204, 205, 304) else _answer(status, headers, content, attachment),
+        cookies=_pairs(request, "cookies") + _pairs(response, "cookies"),
+    )
+
+
+def header(headers: Pairs, name: str) -> str:
+    return next((value for known, value in headers if known.lower() == name), "")
+
+
+def _status(response: dict[str, Json]) -> int:
+    status = response.get("status", 0)
+    if not re.fullmatch(r"-1|\d{1,3}", str(status), re.ASCII):
+        raise BadEntry('has a "status" that is not an HTTP status. Correct or remove the entry.')
+    return int(status)
+
+
+def _posted(request: dict[str, Json], headers: Pairs, attachment: Attachments) -> tuple[bytes | None, str]:
+    posted = _member(request, "postData", dict, {})
+    content_type = header(headers, "content-type") or _member(posted, "mimeType", str, "")
+    if body := _body(posted, content_type, attachment):
+        return body, content_type
+    if fields := _pairs(posted, "params"):
+        return urlencode(fields, errors="replace").encode(), matching.FORM
+    return None if _has_length(request.get("bodySize"), header(headers, "content-length")) else b"", content_type
+
+
+def _answer(status: int, headers: Pairs, content: dict[str, Json], attachment: Attachments) -> bytes | None:
+    if body := _body(content, header(headers, "content-type"), attachment):
+        return body
+    size, length = content.get("size"), header(headers, "content-length")
+    if 300 <= status < 400 or length == "0":
+        return b""
+    unknown = body is None and (size == -1 or "_file" in content)  # Playwright, when it is told to omit content
+    return None if unknown or _has_length(size, length) else b""
+
+
+def _has_length(*sizes: Json) -> bool:
+    return any(re.fullmatch(r"[1-9]\d*", str(size)) for size in sizes)
+
+
+def _body(holder: dict[str, Json], content_type: str, attachment: Attachments) -> bytes | None:
+    if name := _member(holder, "_file", str, ""):
+        return attachment(name)
+    if holder.get("text") is None:
+        return None
+    text = _member(holder, "text", str)
+    if _member(holder, "encoding", str, "").lower() != "base64":
+        return _encoded(text, content_type)
+    digits = "".join(text.split()).rstrip("=")
+    try:
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
+    except ValueError:
+        raise BadEntry('has a body that is marked "base64" but is not. Correct or remove the entry.') from None
+
+
+def _encoded(text: str, content_type: str) -> bytes:
+    """A HAR holds text already decoded, so it is put back in the charset that its header names."""
+    charset = re.search(r'charset="?([\w.:-]+)', content_type, re.IGNORECASE)
+    try:
+        return text.encode(charset[1] if charset else "utf-8")
+    except (LookupError, UnicodeError):
+        return text.encode(errors="replace")
+
+
+def _pairs(holder: dict[str, Json], name: str) -> Pairs:
+    listed = _member(holder, name, list, [])
+    if not all(isinstance(each, dict) and "name" in each for each in listed):
+        raise BadEntry(f'has "{name}" that are not objects with a "name" and a "value". Correct or remove the entry.')
+    return tuple((_text(each["name"]), _text(each.get("value"))) for each in listed)
+
+
+def _text(value: Json) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def _member(holder: dict[str, Any], name: str, kind: type[T], default: T | None = None) -> T:
+    value = default if holder.get(name) is None else holder[name]
+    if not isinstance(value, kind):
+        raise BadEntry(f'needs {_KINDS[kind]} as its "{name}". Correct or remove the entry.')
+    return value

@@ -1,0 +1,219 @@
+"""A recording is its block: real frames, in order, from the first state to the last."""
+
+import itertools
+import time
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+from PIL import Image
+
+from proofkit._errors import ProofkitError, UsageError
+from proofkit._evidence.events import Recording
+from proofkit._processes.wait import until
+from tests.browser.film import frames, luma_psnr
+from tests.browser.rig import rigged
+from tests.browser.site import SPINNER
+
+COLOURS = {"red": (255, 0, 0), "lime": (0, 255, 0), "blue": (0, 0, 255), "white": (255, 255, 255), "gray": (128,) * 3}
+SMALL = {"viewport": (320, 200)}
+FLASHES = {
+    "flash-for-one-frame": "p.textContent = text; await frame(); await frame(); p.textContent = ''",
+    "flash-piece-by-piece": "for (const letter of text) { p.append(letter); await frame() } await wait(); p.remove()",
+    "flash-in-a-field": "field.value = text; await wait(); field.value = ''",
+    "flash-in-a-frame": "f.contentDocument.body.textContent = text; await wait(); f.remove()",
+    "flash-of-hidden-text": "unhidden.hidden = false; await frame(); await frame(); unhidden.hidden = true",
+    "stays-in-a-closed-root": "host.attachShadow({ mode: 'closed' }).textContent = text",
+}
+
+
+def film_everything(rig, notes):
+    def recording(name, page):
+        return rig.browser.recording(name, page, film=True)
+
+    def has_filmed(wanted):
+        reel = max((rig.journal.folder / "capture").glob("reel-*"))
+        with suppress(OSError):  # half written
+            return any(colour(Image.open(file).convert("RGB")) == wanted for file in reel.glob("*.png"))
+
+    for name, extra in (("quiet", ""), ("spinning", SPINNER)):
+        page = rig.page(f"<body style=background:red>{extra}", viewport=(321, 201))
+        began = time.time()
+        with recording(name, page):
+            entered = time.time()
+            page.evaluate("setTimeout(() => document.body.style.background = 'lime', 600)")
+            assert until(lambda: has_filmed("lime"), 60)  # The scenario blocks, and Playwright with it.
+            time.sleep(0.5)  # long enough to keep a slot of its own
+            page.evaluate("document.body.style.background = 'blue'")
+            left = time.time()
+        notes[name] = SimpleNamespace(began=began, entered=entered, left=left)
+
+    page = rig.page("<body style=background:red>", **SMALL)
+    with recording("navigating", page):
+        for site, name in ((rig.other, "lime"), (rig.site, "blue")):
+            page.goto(
+                site.url.replace("127.0.0.1", "localhost") + site.put(f"<body style=background:{name}>{name}-page")
+            )
+            rig.still(page)
+
+    page = rig.page(viewport=(1280, 800))
+    page.goto("/scene.html?still")
+    with recording("text", page):
+        page.evaluate("go([0])")
+        notes["text"] = rig.image(rig.still(page))
+
+    tall = "<body style='background:red;margin:0'><p style='margin:900px 0 0;height:200px;background:blue'>"
+    page = rig.page(tall, context={"device_scale_factor": 2, "has_touch": True}, **SMALL)
+    with recording("stills", page):
+        rig.still(page, full_page=True)
+        rig.still(page, element="p")  # just the viewport's size
+        page.screenshot(full_page=True)
+
+    page = rig.page("<body style=background:red>", **SMALL)
+    with recording("resized", page):
+        page.set_viewport_size({"width": 100, "height": 200})
+        page.wait_for_function("innerWidth === 100")
+
+    button = "<button style='position:absolute;left:20px;top:30px;width:40px;height:20px'></button>"
+    frame = f'<iframe style="position:absolute;left:100px;top:70px;border:0" srcdoc="{button}"></iframe>'
+    page = rig.page(button + frame, **SMALL)
+    with recording("clicks", page):
+        page.click("button")
+        page.frame_locator("iframe").locator("button").click()
+
+    page = rig.page("""<p id=p></p><input id=field><iframe id=f></iframe><p id=host></p><p hidden>never-shown-text</p>
+        <p id=unhidden hidden>flash-of-hidden-text</p><input type=password value=typed-password>""")
+    waits = (
+        "const frame = () => new Promise(requestAnimationFrame), wait = () => new Promise((r) => setTimeout(r, 400))"
+    )
+    with recording("flashes", page):
+        for text, script in FLASHES.items():
+            page.evaluate(f"async (text) => {{ {waits}; {script} }}", text)
+    page.evaluate("document.body.append('after-the-block')")
+
+    page = rig.page("there-all-along", **SMALL)
+    with recording("outer", page), recording("inner", page):
+        pass
+    with recording("next", page):
+        pass
+
+    page = rig.page("<body style=background:red>leaving-text", **SMALL)
+    with recording("hung", page):
+        page.evaluate("setTimeout(() => location = '/next?hang')")
+        assert rig.until(lambda: rig.site.asked("/next"))
+
+    page = rig.page("<body style=background:red>", **SMALL)
+    with recording("closed", page):
+        page.close()
+    page = rig.page("<body style=background:red>", **SMALL)
+    with pytest.raises(KeyError), recording("raised", page):
+        raise KeyError
+    with rig.browser.recording("control", page, film=False), pytest.raises(UsageError, match="already a recording"):
+        recording("control", page).__enter__()
+
+
+@pytest.fixture(scope="module")
+def filmed(tmp_path_factory):
+    notes = {}
+    with rigged(tmp_path_factory.mktemp("films")) as rig:
+        film_everything(rig, notes)
+    recordings = {recording.name: recording for recording in rig.journal.read(Recording)}
+
+    def pictures(name):
+        return frames(rig.journal.media(recordings[name].file), (recordings[name].width, recordings[name].height))
+
+    return SimpleNamespace(rig=rig, notes=notes, recordings=recordings, pictures=pictures)
+
+
+def colour(picture, at=(310, 190)):
+    pixel = picture.getpixel(at)
+    return next((name for name, rgb in COLOURS.items() if pixel == pytest.approx(rgb, abs=12)), pixel)
+
+
+def story(pictures):
+    return [name for name, _ in itertools.groupby(map(colour, pictures))]
+
+
+@pytest.mark.parametrize("name", ["quiet", "spinning"])
+def test_a_recording_is_as_long_as_its_block_and_rolls_while_the_scenario_blocks(filmed, name):
+    recording, pictures, moments = filmed.recordings[name], filmed.pictures(name), filmed.notes[name]
+    start = filmed.rig.journal.origin + recording.at
+    assert story(pictures) == ["red", "lime", "blue"]
+    assert moments.began <= start <= moments.entered + 0.001
+    assert len(pictures) / 10 == recording.seconds == pytest.approx(moments.left - start, abs=0.25)
+    assert (recording.width, recording.height) == (322, 202)
+    assert colour(pictures[0], (321, 201)) == "red"
+
+
+def test_a_quiet_page_costs_a_frame_for_each_change(filmed):
+    assert 3 <= filmed.recordings["quiet"].frames <= 4
+
+
+def test_the_file_is_h264_that_starts_at_once(filmed):
+    video = filmed.rig.journal.media("recordings/quiet.mp4").read_bytes()
+    assert b"avc1" in video
+    assert video.index(b"moov") < video.index(b"mdat")
+
+
+def test_navigations_are_followed(filmed):
+    assert [each for each in story(filmed.pictures("navigating")) if each != "white"] == ["red", "lime", "blue"]
+    assert filmed.rig.showed(filmed.recordings["navigating"], "lime-page")
+
+
+def test_text_is_as_sharp_as_in_a_still(filmed):
+    assert luma_psnr(filmed.pictures("text")[-1], filmed.notes["text"]) >= 44
+
+
+def test_stills_put_no_wrong_frame_in_the_film(filmed):
+    seen = {colour(picture, at) for picture in filmed.pictures("stills") for at in ((2, 2), (160, 100), (317, 197))}
+    assert seen == {"red"}
+
+
+def test_a_changed_viewport_is_fitted_into_the_film(filmed):
+    last = filmed.pictures("resized")[-1]
+    assert (colour(last), colour(last, (160, 100))) == ("gray", "red")
+
+
+def test_clicks_are_placed_in_the_films_pixels(filmed):
+    recording = filmed.recordings["clicks"]
+    assert [(click.x, click.y) for click in recording.clicks] == [(40, 40), (140, 110)]
+    assert 0 <= recording.clicks[0].seconds < recording.clicks[1].seconds
+
+
+@pytest.mark.parametrize("text", FLASHES)
+def test_whatever_was_legible_is_remembered_for_sealing(filmed, text):
+    assert filmed.rig.showed(filmed.recordings["flashes"], text)
+
+
+@pytest.mark.parametrize("name", ["outer", "inner", "next"])
+def test_each_recording_of_a_page_remembers_what_was_there_before_it(filmed, name):
+    assert filmed.rig.showed(filmed.recordings[name], "there-all-along")
+
+
+@pytest.mark.parametrize("text", ["never-shown-text", "typed-password", "after-the-block"])
+def test_what_was_not_legible_withholds_nothing(filmed, text):
+    assert not filmed.rig.showed(filmed.recordings["flashes"], text)
+
+
+@pytest.mark.parametrize("name", ["hung", "closed", "raised"])
+def test_a_block_that_ends_badly_keeps_its_film(filmed, name):
+    assert story(filmed.pictures(name)) == ["red"]
+    assert not filmed.recordings[name].withheld
+
+
+def test_a_control_is_not_filmed_and_no_raw_frame_or_profile_is_left(filmed):
+    assert "control" not in filmed.recordings
+    assert not list((filmed.rig.journal.folder / "capture").iterdir())
+
+
+def test_a_failed_encode_is_an_error_and_leaves_no_file(tmp_path, monkeypatch):
+    def film():
+        with rigged(tmp_path) as rig, rig.browser.recording("lost", rig.page("", **SMALL), film=True):
+            journals.append(rig.journal)
+
+    journals = []
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "/bin/false")
+    with pytest.raises(ProofkitError, match="The recording 'lost' could not be encoded: ffmpeg exited with 1"):
+        film()
+    assert not list(journals[0].read(Recording))
+    assert not list(tmp_path.rglob("*.mp4"))

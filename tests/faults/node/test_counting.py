@@ -1,0 +1,111 @@
+"""One exact count, however many threads and processes call the target."""
+
+import signal
+import sys
+
+from proofkit._scenario.fault import Fault
+from proofkit.effects import Exit, Return
+from tests.faults.node.app import ATTEMPT, DEFECT
+
+WORK = """
+const step = () => 0;
+exports.work = (calls) => Array.from({ length: calls }, step).reduce((sum, each) => sum + each);
+"""
+
+
+def test_cluster_workers_and_their_threads_share_one_count(app):
+    app.write(
+        {
+            "work.js": WORK,
+            "main.js": """
+                const cluster = require("cluster");
+                const { once } = require("events");
+                const { Worker, isMainThread, parentPort } = require("worker_threads");
+                const { work } = require("./work.js");
+
+                // Starts the children together, so that they race for the ranks.
+                async function total(children, send, ready = async () => {}) {
+                  await Promise.all(children.map((child) => once(child, "message")));
+                  await ready();
+                  const results = children.map((child) => once(child, "message"));
+                  children.forEach(send);
+                  const own = work(2000);
+                  return (await Promise.all(results)).reduce((sum, [each]) => sum + each, own);
+                }
+                if (!isMainThread) {
+                  parentPort.once("message", () => parentPort.postMessage(work(2000)));
+                  parentPort.postMessage("ready");
+                } else if (cluster.isWorker) {
+                  const ready = () => (process.send("ready"), once(process, "message"));
+                  total([new Worker(__filename), new Worker(__filename)], (thread) => thread.postMessage("go"), ready)
+                    .then((sum) => process.send(sum, () => process.disconnect()));
+                } else {
+                  total([cluster.fork(), cluster.fork()], (worker) => worker.send("go")).then(console.log);
+                }
+            """,
+        }
+    )
+    app.aim(Fault("work.js:step", Return(1), skip=1234, times=9876))
+    assert app.run("node main.js") == 9876
+    assert (app.tally.calls, app.tally.armings) == (14000, (9876,))
+
+
+def test_the_count_survives_sigkill_and_restart(app):
+    app.write({"main.js": "function step() {} step(); step();"})
+    app.aim(Fault("main.js:step", Exit(), skip=1), defects=2)
+    assert [app.start("node main.js").wait() for _ in range(3)] == [-signal.SIGKILL, -signal.SIGKILL, 0]
+    assert [call.fired for call in app.tally.log] == [False, True, True, False, False]
+
+
+def test_calls_of_a_spent_fault_are_counted_up_to_a_sigkill(app):
+    app.write({"work.js": WORK, "main.js": "require('./work.js').work(5000); process.kill(process.pid, 'SIGKILL');"})
+    app.aim(Fault("work.js:step", Return(1)))
+    assert app.start("node main.js").wait() == -signal.SIGKILL
+    assert app.tally.calls == 5000
+
+
+def test_children_with_an_environment_of_their_own_keep_the_hook(app):
+    app.write(
+        {
+            "work.js": WORK,
+            "child.js": "require('./work.js').work(1); if (process.env.OWN !== 'a=b') process.exitCode = 9;",
+            "main.mjs": """
+                import { fork, spawn, spawnSync, execFileSync } from "node:child_process";
+                import { once } from "node:events";
+                import { Worker } from "node:worker_threads";
+                const env = { OWN: "a=b" };
+                class Pooled extends Worker {}
+                const children = [fork("child.js", { env }), spawn(process.execPath, ["child.js"], { env })];
+                children.push(new Worker("./child.js", { env }), new Pooled("./child.js", { env, execArgv: [] }));
+                const codes = (await Promise.all(children.map((child) => once(child, "exit")))).map(([code]) => code);
+                execFileSync(process.execPath, ["child.js"], { env });
+                console.log(JSON.stringify([...codes, spawnSync(process.execPath, ["child.js"], { env }).status]));
+            """,
+        }
+    )
+    app.aim("work.js:step", defects=0)
+    assert app.run("node main.mjs") == [0] * 5
+    assert app.tally.calls == 6
+
+
+def test_a_python_parent_and_its_node_child_each_get_their_fault(app):
+    app.write(
+        {
+            "main.js": f"const load = () => 1;{ATTEMPT}attempt(load, load);",
+            "main.py": """
+                import subprocess
+                def script():
+                    return "missing.js"
+                subprocess.run(["node", script()], check=True)
+            """,
+        }
+    )
+    app.aim(Fault("main.py:script", Return("main.js")), "main.js:load")
+    assert app.run([sys.executable, "main.py"]) == [DEFECT, 1]
+    assert app.injector.totals() == (1, 1)
+
+
+def test_a_fault_for_one_server_leaves_the_other_alone(app):
+    app.write({"main.js": f"const load = () => 1;{ATTEMPT}attempt(load);"})
+    app.aim(Fault("main.js:load", server="local"))
+    assert [app.run("node main.js", server=server) for server in ("remote", "local")] == [[1], [DEFECT]]
