@@ -3,6 +3,9 @@
 import signal
 import sys
 
+import pytest
+
+from proofkit._faults.records import AimedFault
 from proofkit._scenario.fault import Fault
 from proofkit.effects import Exit, Return
 from tests.faults.node.app import ATTEMPT, DEFECT
@@ -109,3 +112,54 @@ def test_a_fault_for_one_server_leaves_the_other_alone(app):
     app.write({"main.js": f"const load = () => 1;{ATTEMPT}attempt(load);"})
     app.aim(Fault("main.js:load", server="local"))
     assert [app.run("node main.js", server=server) for server in ("remote", "local")] == [[1], [DEFECT]]
+
+
+def described(app):
+    app.close()
+    return next(iter(app.journal.read(AimedFault))).ledger(app.journal).details()
+
+
+@pytest.mark.parametrize("at", ["entry", "exit"])
+def test_a_call_is_described_by_the_apps_frames_and_its_arguments_as_passed(app, at):
+    app.write(
+        {
+            "node_modules/retry/index.js": "exports.retry = (work) => work();",
+            "main.js": """
+                function save(id, { path }, options = { tries: 3, on: true, ratio: 0.5 }) { options.tries = 0; }
+                const trap = () => process.exit(7);
+                const odd = { get id() { trap(); }, proxy: new Proxy({}, { ownKeys: trap }), list: ["a", ["deep"]] };
+                function work() { save(7, { path: new URL("file:///a") }, undefined, Buffer.alloc(600, "é"), odd); }
+                function main() { require("retry").retry(() => work()); }
+                main();
+                setImmediate(() => console.log(0));
+            """,
+        }
+    )
+    app.aim(Fault("main.js:save", at=at), defects=0)
+    app.run("node main.js")
+    [call] = described(app)
+    assert call["frames"] == [
+        "work (main.js:4)",
+        "<anonymous> (main.js:5)",
+        "main (main.js:5)",
+        "<anonymous> (main.js:6)",
+    ]
+    assert call["values"] == [
+        ["id", 7],
+        ["path", "file:///a"],
+        ["options.tries", 3],
+        ["arguments[3]", "é" * 300],
+        ["arguments[4].list[0]", "a"],
+    ]
+
+
+def test_a_dependencys_frames_stand_in_where_the_app_has_none(app):
+    app.write(
+        {
+            "node_modules/timer/index.js": "exports.later = (work) => setImmediate(function tick() { work(); });",
+            "main.js": "const load = () => console.log(0); require('timer').later(load);",
+        }
+    )
+    app.aim("main.js:load", defects=0)
+    app.run("node main.js")
+    assert [call["frames"] for call in described(app)] == [["Immediate.tick (timer/index.js:1)"]]

@@ -4,7 +4,7 @@
 const { closeSync, existsSync, fstatSync, openSync, readSync, writeSync } = require("node:fs");
 const { append, config, folder } = require("./launch.cjs");
 
-const DETAILED = 20;
+const DETAILED = 500;
 const { now } = Date;
 
 class Ledger {
@@ -23,9 +23,9 @@ class Ledger {
     this.fate = null; // once every later call of this arming has the same fate: whether it fires
   }
 
-  /** Whether the last call that was seen could have been one whose details are kept. */
+  /** Whether the next call could be one whose details are kept. */
   get wantsDetails() {
-    return (this.#state === null || this.#arming !== 0) && this.fate === null;
+    return this.isArmed() && this.fate === null;
   }
 
   isArmed() {
@@ -57,7 +57,9 @@ class Ledger {
         pid: process.pid,
         starting: existsSync(config.starting),
         launch: folder,
-        caller: call.describeCaller(),
+        caller: call.frames[0] ?? "",
+        frames: call.frames,
+        values: call.values,
       });
     } else if (rank > this.edges.at(-1)) {
       this.fate = fires;

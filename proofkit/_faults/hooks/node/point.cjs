@@ -3,7 +3,8 @@
 
 const effects = require("./effects.cjs");
 const { append, report } = require("./launch.cjs");
-const { callSites, describe, isNamed, nameOf } = require("./stack.cjs");
+const { callSites, frames, isNamed, nameOf } = require("./stack.cjs");
+const { flatten } = require("./values.cjs");
 
 const { Promise } = globalThis; // some libraries put their own there
 const NOTHING = Object.freeze({});
@@ -14,10 +15,13 @@ let busy = false;
 /** One call of a patched function. */
 class Call {
   #callers = null;
+  #frames = null;
+  #values = null;
   #inputs = null;
 
-  /** `scope` holds, by fault, closures over what its `when` and its error class need. */
-  constructor(scope) {
+  /** `given` gives the arguments. `scope` holds, by fault, closures over what its `when` and its error class need. */
+  constructor(given, scope) {
+    this.given = given;
     this.scope = scope ?? NOTHING;
   }
 
@@ -25,8 +29,15 @@ class Call {
     return (this.#callers ??= callSites().slice(1));
   }
 
-  describeCaller() {
-    return describe(this.callers);
+  get frames() {
+    return (this.#frames ??= frames(this.callers));
+  }
+
+  get values() {
+    if (this.#values) return this.#values;
+    const [named, all = [], from = 0] = this.given();
+    const further = Array.prototype.slice.call(all, from).map((value, index) => [`arguments[${from + index}]`, value]);
+    return (this.#values = flatten([...Object.entries(named), ...further]));
   }
 
   inputs(fault) {
@@ -36,7 +47,8 @@ class Call {
   /** Take now what will have changed once the body has run or a wait has passed. */
   remember(fault) {
     if (fault.when !== null) this.inputs(fault);
-    if (fault.caller !== null || fault.counter.wantsDetails) void this.callers;
+    if (fault.caller !== null || fault.spare?.length) void this.callers;
+    if (fault.counter.wantsDetails) void [this.callers, this.values];
   }
 }
 
@@ -52,8 +64,8 @@ class Point {
     this.waitsAsync = waitsAsync;
   }
 
-  begin(scope) {
-    const call = new Call(scope);
+  begin(given, scope) {
+    const call = new Call(given, scope);
     for (const fault of this.later) this.#guarded(fault, () => call.remember(fault));
     return call;
   }
@@ -144,6 +156,7 @@ class Point {
       fault.counter.isArmed() &&
       (fault.caller === null || this.#isFromCaller(fault, call)) &&
       (fault.when === null || this.#holds(fault, call)) &&
+      !fault.spare?.some((spared) => spared.join("\n") === call.frames.join("\n")) &&
       fault.counter.count(call)
     );
   }

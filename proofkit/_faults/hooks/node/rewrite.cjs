@@ -29,7 +29,7 @@ function wrapped({ async, generator, returns }, point, { promised, typed }) {
 function surround({ shape, faults, taps, promised }, point, typed) {
   // `never` suits any return type, for the loaders that check types.
   const give = (value) => (shape.kind === "function" ? `return (${value})${typed ? " as never" : ""};` : "return;");
-  const begin = `const __call = ${point}.begin(${scopeText(faults)});`;
+  const begin = `const __call = ${point}.begin(() => ${shape.given}, ${scopeText(faults)});`;
   const awaited = shape.async ? " && (__outcome = await __outcome)" : "";
   const early = give(`${point}.tap(__outcome.value)`);
   const enter = `let __outcome = ${point}.enter(__call); if (__outcome${awaited}) ${early}`;

@@ -5,6 +5,8 @@ const { findSourceMap } = require("node:module");
 const { fileURLToPath } = require("node:url");
 const { shown } = require("./launch.cjs");
 
+const MOST_FRAMES = 8;
+
 /** The whole stack, awaiting callers included, less the hook's own frames. */
 function callSites() {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -36,14 +38,27 @@ function isNamed(site, wanted) {
   return name === wantedName && (!qualifier || !wantedQualifier || qualifier === wantedQualifier);
 }
 
-/** The nearest caller outside Node itself, as "follow (relay/jobs.ts:40)". */
-function describe(sites) {
-  const site = sites.find((each) => !(each.getFileName() ?? "node:").startsWith("node:"));
-  if (!site) return "";
+/** Where a frame was written, and whether the app's authors wrote it. Null for one of Node's own. */
+function placeOf(site) {
   let [file, line] = [site.getFileName(), site.getLineNumber()];
+  if (!file || file.startsWith("node:")) return null;
   const original = findSourceMap(file)?.findEntry(line - 1, site.getColumnNumber() - 1);
   if (original?.originalSource) [file, line] = [original.originalSource, original.originalLine + 1];
-  return `${nameOf(site)} (${shown(file.startsWith("file:///") ? fileURLToPath(file) : file)}:${line})`;
+  file = shown(file.startsWith("file:///") ? fileURLToPath(file) : file);
+  const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
+  const own = inPackage === file && !file.startsWith("/");
+  return { own, text: `${nameOf(site)} (${inPackage.replace(/^\/(?:.*\/)?/, "")}:${line})` };
 }
 
-module.exports = { callSites, describe, isNamed, nameOf };
+/** The nearest of the app's frames, or else of its dependencies', as "follow (relay/jobs.ts:40)". */
+function frames(sites) {
+  const [own, others] = [[], []];
+  for (const site of sites) {
+    const place = placeOf(site);
+    if (place) (place.own ? own : others).push(place.text);
+    if (own.length === MOST_FRAMES) break;
+  }
+  return own.length ? own : others.slice(0, MOST_FRAMES);
+}
+
+module.exports = { callSites, frames, isNamed, nameOf };

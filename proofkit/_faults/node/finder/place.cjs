@@ -53,6 +53,7 @@ function shapeOf(source, node, written) {
     async: node.async,
     generator: node.generator,
     promise: written.async && !node.async, // compiled for a target that has no async functions
+    given: givenText(written, node),
     redeclared: parameters.filter((name) => variables.some((variable) => variable.name === name)),
     returns: /[\r\n\u2028\u2029]/.test(returns) || returnType?.typeAnnotation.type === "TSTypePredicate" ? "" : returns,
   };
@@ -67,6 +68,15 @@ function parameterNames(written, node) {
     return bound(pattern).map(({ name }, index) => [name, alike ? bound(built)[index].name : undefined]);
   });
   return new Map(pairs);
+}
+
+/** An expression for the arguments: the named ones, then `arguments` and how many of those have a name. */
+function givenText(written, node) {
+  const names = [...parameterNames(written, node)];
+  const named = names.filter(([, built]) => built).map(([name, built]) => `["${name}"]: ${built}`);
+  if (!isPlainFunction(node) || node.params.at(-1)?.type === "RestElement") return `[{${named}}]`;
+  const from = named.length < names.length ? 0 : written.params.filter(({ name }) => name !== "this").length;
+  return `[{${named}}, arguments, ${from}]`;
 }
 
 /** The `inputs` that a `when` names, and the expressions `passed` for them after `this` and `arguments`. */
