@@ -1,30 +1,47 @@
 """Prove a pull request's failure handling: inject a counted defect at base and at head, and compare."""
 
-from proofkit._agents.agent import Agent
-from proofkit._cell.run import Run
-from proofkit._errors import ProofkitError
-from proofkit._processes.endpoint import Endpoint
-from proofkit._requests.client import Response, Session
-from proofkit._scenario.fault import Fault, Tap
-from proofkit._scenario.proof import Proof, proof
-from proofkit._scenario.target import Link
-from proofkit._servers.command import Completed
-from proofkit._servers.server import Server
-from proofkit._version import __version__
+# Each name is loaded on first use, so that a command or a cell pays only for what it needs.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from proofkit._agents.agent import Agent as Agent
+    from proofkit._cell.run import Run as Run
+    from proofkit._errors import ProofkitError as ProofkitError
+    from proofkit._errors import UsageError as UsageError
+    from proofkit._processes.endpoint import Endpoint as Endpoint
+    from proofkit._requests.client import Session as Session
+    from proofkit._requests.response import Response as Response
+    from proofkit._scenario.fault import Fault as Fault
+    from proofkit._scenario.fault import Tap as Tap
+    from proofkit._scenario.proof import Proof as Proof
+    from proofkit._scenario.proof import proof as proof
+    from proofkit._scenario.target import Link as Link
+    from proofkit._servers.command import Completed as Completed
+    from proofkit._servers.server import Server as Server
+    from proofkit._version import __version__ as __version__
+else:
+    _MODULES = {
+        "Agent": "_agents.agent",
+        "Completed": "_servers.command",
+        "Endpoint": "_processes.endpoint",
+        "Fault": "_scenario.fault",
+        "Link": "_scenario.target",
+        "Proof": "_scenario.proof",
+        "ProofkitError": "_errors",
+        "Response": "_requests.response",
+        "Run": "_cell.run",
+        "Server": "_servers.server",
+        "Session": "_requests.client",
+        "Tap": "_scenario.fault",
+        "UsageError": "_errors",
+        "__version__": "_version",
+        "proof": "_scenario.proof",
+    }
+    __all__ = list(_MODULES)
 
-__all__ = [
-    "Agent",
-    "Completed",
-    "Endpoint",
-    "Fault",
-    "Link",
-    "Proof",
-    "ProofkitError",
-    "Response",
-    "Run",
-    "Server",
-    "Session",
-    "Tap",
-    "__version__",
-    "proof",
-]
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'proofkit' has no attribute {name!r}", name=name)
+        return getattr(__import__(f"proofkit.{_MODULES[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

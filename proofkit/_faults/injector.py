@@ -73,8 +73,10 @@ class Injector:
     def __exit__(self, *_: object) -> None:
         self._links.close()
 
-    def prepare(self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> dict[str, str]:
-        return self._launches.prepare(server, argv, env)
+    def prepare(
+        self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, faults: bool = True
+    ) -> dict[str, str]:
+        return self._launches.prepare(server, argv, env, faults=faults)
 
     def ready(self, server: str, pids: Sequence[int]) -> None:
         self._launches.ready(server, pids)

@@ -35,9 +35,11 @@ class Launches:
     def add_tap(self, aim: AimedTap, found: Found) -> None:
         self._add(aim, found, values=str(aim.file(self._journal)))
 
-    def prepare(self, server: str | None, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
+    def prepare(
+        self, server: str | None, argv: Sequence[str], env: Mapping[str, str], *, faults: bool
+    ) -> dict[str, str]:
         folder = corner(self._journal) / f"launch-{next(self._numbers)}"
-        launched = Launched(folder=folder, server=server, label=server or _command_label(argv))
+        launched = Launched(folder=folder, server=server, label=server or _command_label(argv), faults=faults)
         (shims := folder / "shims").mkdir(parents=True)
         if server is not None:
             if server in self._latest:
@@ -77,7 +79,9 @@ class Launches:
 
     def _config(self, launched: Launched, runtime: str) -> dict[str, Any]:
         entries = [
-            (aim, entry) for aim, entry in self._entries if aim.runtime == runtime and aim.reaches(launched.server)
+            (aim, entry)
+            for aim, entry in self._entries
+            if aim.runtime == runtime and launched.faults and aim.reaches(launched.server)
         ]
         return {
             "checkout": str(self._surroundings.checkout),

@@ -58,11 +58,12 @@ class CodeRoots:
 
 @frozen(kw_only=True)
 class Launched:
-    """One start of a server, or of a command that faults reach."""
+    """One start of a server, or of a command."""
 
     folder: Path
     server: str | None
     label: str  # the server's name, or "the command migrate.py"
+    faults: bool  # if not, the hook only watches whose code runs
 
     @property
     def starting(self) -> Path:

@@ -11,7 +11,7 @@ import click
 import proofkit
 import proofkit.effects
 import proofkit.replay
-from proofkit._cli import cli
+from proofkit._cli.commands import cli
 from proofkit._cli.exits import ExitCode
 from tests.support.cli import ROOT
 
