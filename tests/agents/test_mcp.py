@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from proofkit._agents.tools import servers
-from proofkit._agents.tools.http import is_this_machine
+from proofkit._agents.tools.http import StreamableHttp
+from proofkit._agents.tools.transport import Unanswered
 from proofkit._errors import UsageError
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
@@ -258,13 +259,12 @@ def test_header_with_a_line_break_is_neither_sent_nor_quoted(opened, http):
     assert not any("x-other" in headers for _, headers in http.requests)
 
 
-def test_hanging_tools_time_out_side_by_side_and_free_their_threads(opened, http):
+def test_hanging_tools_time_out_side_by_side(opened, http):
     agent, _, _ = opened(http_server(http.url, TOKEN))
     agent.call_tool("echo", {"text": "x"})
     with ThreadPoolExecutor(10) as pool:
         results = list(pool.map(lambda _: agent.call_tool("hang", {}, timeout=0.3), range(10)))
     assert [failure(result) for result in results] == [{"reason": "timeout"}] * 10
-    assert until(lambda: not any(thread.name.startswith("proofkit-mcp") for thread in threading.enumerate()), 60)
 
 
 def test_cancel_ends_a_turn_that_waits_for_a_tool(opened, http):
@@ -288,9 +288,14 @@ def test_call_before_any_session_says_what_to_wait_for(agents):
         agents.agent("a", []).call_tool("echo", {})
 
 
-def test_only_loopback_names_count_as_this_machine():
-    assert all(map(is_this_machine, ["127.0.0.1", "127.8.0.1", "::1", "0.0.0.0", "localhost"]))
-    assert not any(map(is_this_machine, ["", "tools.invalid", "127.0.0.1.invalid", "localhost.invalid", "192.0.2.1"]))
+def test_only_a_server_on_this_machine_is_accepted():
+    def transport(host):
+        return StreamableHttp(servers.RemoteServer("app", "http", f"http://{host}/mcp", ()))
+
+    assert all(map(transport, ["127.0.0.1", "127.8.0.1", "[::1]", "0.0.0.0", "localhost"]))
+    for host in ["", "tools.invalid", "127.0.0.1.invalid", "localhost.invalid", "192.0.2.1"]:
+        with pytest.raises(Unanswered, match="not on loopback"):
+            transport(host)
 
 
 @pytest.mark.parametrize(

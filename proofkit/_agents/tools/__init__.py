@@ -1,1 +1,1 @@
-"""A Model Context Protocol client. It is written on the standard library, so that no cell waits for an import."""
+"""A Model Context Protocol client."""

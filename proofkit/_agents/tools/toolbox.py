@@ -6,10 +6,8 @@ from typing import Any, TypeAlias
 
 from proofkit._agents.jsonrpc import Peer, RpcError
 from proofkit._agents.script import Script, ToolResult, text_result
-from proofkit._agents.tools.http import StreamableHttp
 from proofkit._agents.tools.servers import Server, StdioServer
-from proofkit._agents.tools.stdio import Stdio
-from proofkit._agents.tools.transport import Forgotten, Transport, Unanswered
+from proofkit._agents.tools.transport import Forgotten, Stdio, Transport, Unanswered
 from proofkit._evidence.events import Json
 from proofkit._scenario import require
 from proofkit._scenario.turns import CallTool
@@ -125,10 +123,7 @@ class _Client:
     async def _connected(self) -> Transport:
         async with self._connecting:
             if self._transport is None:
-                server = self._server
-                transport = (
-                    Stdio(await self._spawn(server)) if isinstance(server, StdioServer) else StreamableHttp(server)
-                )
+                transport = await self._open()
                 try:
                     await transport.request("initialize", _HELLO)
                     await transport.notify("notifications/initialized")
@@ -137,3 +132,10 @@ class _Client:
                     raise
                 self._transport = transport
             return self._transport
+
+    async def _open(self) -> Transport:
+        if isinstance(self._server, StdioServer):
+            return Stdio(await self._spawn(self._server))
+        from proofkit._agents.tools.http import StreamableHttp  # only a cell that needs httpx2 pays for it
+
+        return StreamableHttp(self._server)

@@ -1,8 +1,9 @@
-"""What the client needs of a way to reach a server."""
+"""What the client needs of a way to reach a server, and the simpler of the two ways: standard streams."""
 
+import asyncio
 from typing import Protocol
 
-from proofkit._agents.jsonrpc import METHOD_NOT_FOUND, RpcError
+from proofkit._agents.jsonrpc import METHOD_NOT_FOUND, Peer, RpcError
 from proofkit._evidence.events import Json
 
 
@@ -32,3 +33,26 @@ def answer_server(method: str) -> Json:
     if method != "ping":
         raise RpcError(METHOD_NOT_FOUND, "Method not found")
     return {}
+
+
+class Stdio:
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+        # Servers print banners and logs where they should not, and real agents put up with it.
+        self._serving = asyncio.create_task(peer.serve(self._answer, answer_noise=False))
+
+    async def request(self, method: str, params: Json) -> Json:
+        try:
+            return await self._peer.request(method, params)
+        except ConnectionError:
+            raise Unanswered("exited", "exited without answering") from None
+
+    async def notify(self, method: str) -> None:
+        self._peer.notify(method, {})
+
+    async def close(self) -> None:
+        self._serving.cancel()
+        await asyncio.wait([self._serving])
+
+    async def _answer(self, method: str, _params: Json) -> Json:
+        return answer_server(method)
