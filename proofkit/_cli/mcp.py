@@ -12,7 +12,7 @@ from proofkit._cli.exits import ExitCode
 from proofkit._cli.options import out_option
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
-from proofkit._mcp.terms import Terms
+from proofkit._mcp.options import ServerOptions
 
 _SDK_MAJOR = "2"
 
@@ -40,20 +40,20 @@ def _origin(text: str) -> str:
     help="The repository, or a folder in it.",
 )
 @click.option("--browser", metavar="PATH", help="The Chromium to use.")
-def command(**options: Any) -> ExitCode:
+def command(**given: Any) -> ExitCode:
     """Serve a browser, and optionally proofs, to a coding agent over the Model Context Protocol.
 
     It speaks on standard input and output unless --http is given. The browser reaches only this machine. When the
     lease ends, by the client's leaving, a signal or --ttl, nothing that it started is left running.
     """
-    terms = Terms(**options)
-    if terms.port and not terms.http:
+    options = ServerOptions(**given)
+    if options.port and not options.http:
         raise UsageError("--port says where --http listens. Add --http, or leave it out.")
-    store.require_empty(terms.out)
+    store.require_empty(options.out)
     _require_sdk()
     from proofkit._mcp.serve import serve
 
-    ending = serve(terms)
+    ending = serve(options)
     terminal.say(f"The lease has ended: {ending.why}.")
     for folder in ending.evidence:
         terminal.say(f"Evidence: {folder}")

@@ -1,4 +1,4 @@
-"""Serving Streamable HTTP on loopback, to whoever holds the lease's bearer."""
+"""Serving Streamable HTTP on loopback, to whoever holds the session's bearer."""
 
 import contextlib
 import hmac
@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from proofkit._errors import UsageError
-from proofkit._mcp.lease import Lease
+from proofkit._mcp.session import McpSession
 
 _HOST = "127.0.0.1"
 _PATH = "/mcp"
@@ -39,13 +39,15 @@ def listener(port: int | None) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(
-    listening: socket.socket, bearer: str, lease: Lease, server: Server[Any], end: Callable[[str], None]
+    listening: socket.socket, bearer: str, session: McpSession, server: Server[Any], end: Callable[[str], None]
 ) -> AsyncIterator[None]:
     port = listening.getsockname()[1]
     hosts = [f"{_HOST}:{port}", f"localhost:{port}"]
     # Not any loopback origin, as the SDK would have it: the pages of the app under test are on those.
     security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])
-    app = _Gate(server.streamable_http_app(streamable_http_path=_PATH, transport_security=security), bearer, lease)
+    app = _BearerCheck(
+        server.streamable_http_app(streamable_http_path=_PATH, transport_security=security), bearer, session
+    )
     web = _Web(
         uvicorn.Config(
             app, lifespan="off", ws="none", log_level="critical", proxy_headers=False, timeout_graceful_shutdown=1
@@ -65,19 +67,19 @@ async def serving(
 
 
 @frozen
-class _Gate:
+class _BearerCheck:
     _app: ASGIApp
     _bearer: str
-    _lease: Lease
+    _session: McpSession
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scheme, _, offered = Headers(scope=scope).get("authorization", "").partition(" ")
         holds = scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode(), self._bearer.encode())
-        await (self._app if holds and not self._lease.ended else _REFUSAL)(scope, receive, send)
+        await (self._app if holds and not self._session.ended else _REFUSAL)(scope, receive, send)
 
 
 class _Web(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """A signal ends the lease, which then ends this."""
+        """A signal ends the session, which then ends this."""
         yield

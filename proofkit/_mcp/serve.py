@@ -1,4 +1,4 @@
-"""A lease from its beginning to its end."""
+"""A session from its beginning to its end."""
 
 import asyncio
 import secrets
@@ -14,36 +14,36 @@ from attrs import frozen
 from mcp.server.lowlevel import Server
 
 from proofkit._mcp import over_http, over_stdio
-from proofkit._mcp.lease import Lease
-from proofkit._mcp.terms import Terms
+from proofkit._mcp.options import ServerOptions
+from proofkit._mcp.session import McpSession
 from proofkit._mcp.tools import Tools
 from proofkit._processes.scratch import owned_scratch
 
 # Serves while it is entered, and calls its second argument if it stops by itself.
 _Transport: TypeAlias = Callable[[Server[Any], Callable[[str], None]], AbstractAsyncContextManager[None]]
 
-_LAST_WORDS = 0.2  # seconds for the answers of the calls that were cut short to reach the client
+_FLUSH_SECONDS = 0.2  # for the answers of the calls that were cut short to reach the client
 
 
 @frozen
-class LeaseEnd:
+class SessionEnd:
     why: str
     signalled: bool
     evidence: tuple[Path, ...]
 
 
-def serve(terms: Terms) -> LeaseEnd:
+def serve(options: ServerOptions) -> SessionEnd:
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
-        if not terms.http:
-            return anyio.run(_hold, Lease(terms, scratch), over_stdio.serving)
-        listener, bearer = stack.enter_context(over_http.listener(terms.port)), secrets.token_urlsafe(32)
-        lease = Lease(terms, scratch, bearer=bearer, port=listener.getsockname()[1])
-        return anyio.run(_hold, lease, partial(over_http.serving, listener, bearer, lease))
+        if not options.http:
+            return anyio.run(_serve, McpSession(options, scratch), over_stdio.serving)
+        listener, bearer = stack.enter_context(over_http.listener(options.port)), secrets.token_urlsafe(32)
+        session = McpSession(options, scratch, bearer=bearer, port=listener.getsockname()[1])
+        return anyio.run(_serve, session, partial(over_http.serving, listener, bearer, session))
 
 
-async def _hold(lease: Lease, transport: _Transport) -> LeaseEnd:
-    tools = Tools(lease)
+async def _serve(session: McpSession, transport: _Transport) -> SessionEnd:
+    tools = Tools(session)
     loop = asyncio.get_running_loop()
     cause: asyncio.Future[signal.Signals | str] = loop.create_future()
 
@@ -54,11 +54,11 @@ async def _hold(lease: Lease, transport: _Transport) -> LeaseEnd:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, end, number)
     async with transport(tools.server, end):
-        if ttl := lease.terms.ttl:
+        if ttl := session.options.ttl:
             loop.call_later(ttl, end, f"its --ttl of {ttl:g} s has passed")
         first = await cause
         why = first if isinstance(first, str) else f"the server got {first.name}"
-        await lease.end(why)
+        await session.end(why)
         await tools.close()
-        await anyio.sleep(_LAST_WORDS)
-    return LeaseEnd(why, isinstance(first, signal.Signals), tuple(lease.evidence))
+        await anyio.sleep(_FLUSH_SECONDS)
+    return SessionEnd(why, isinstance(first, signal.Signals), tuple(session.evidence))

@@ -15,10 +15,10 @@ from proofkit._errors import ProofkitError
 from proofkit._mcp import arguments
 from proofkit._mcp.answer import Answer
 from proofkit._mcp.captures import CaptureTool
-from proofkit._mcp.lease import Lease
 from proofkit._mcp.local_browser import LocalBrowser
 from proofkit._mcp.progress import CallProgress
 from proofkit._mcp.proofs import Proofs
+from proofkit._mcp.session import McpSession
 from proofkit._scenario import require
 from proofkit._secrets.redact import Redactor
 from proofkit._version import __version__
@@ -50,10 +50,10 @@ class _Tool:
 
 
 class Tools:
-    def __init__(self, lease: Lease) -> None:
-        self._lease = lease
-        self._redactor = Redactor(lease.secrets)
-        self._captures, self._browser, proofs = CaptureTool(lease), LocalBrowser(lease), Proofs(lease)
+    def __init__(self, session: McpSession) -> None:
+        self._session = session
+        self._redactor = Redactor(session.secrets)
+        self._captures, self._browser, proofs = CaptureTool(session), LocalBrowser(session), Proofs(session)
         self._all = {
             "capture_visual_evidence": _Tool(arguments.CaptureVisualEvidence, self._captures.take),
             "local_browser_open": _Tool(arguments.LocalBrowserOpen, self._browser.open),
@@ -65,11 +65,13 @@ class Tools:
             "list_fault_targets": _Tool(arguments.ListFaultTargets, proofs.targets, read_only=True, runs_code=True),
             "run_proof": _Tool(arguments.RunProof, proofs.run, runs_code=True),
         }
-        self._offered = {name: tool for name, tool in self._all.items() if lease.terms.allow_run or not tool.runs_code}
+        self._offered = {
+            name: tool for name, tool in self._all.items() if session.options.allow_run or not tool.runs_code
+        }
         self.server: Server[Any] = Server(
             "proofkit",
             version=__version__,
-            instructions=_INSTRUCTIONS + (_ON_RUNS if lease.terms.allow_run else _NO_RUNS),
+            instructions=_INSTRUCTIONS + (_ON_RUNS if session.options.allow_run else _NO_RUNS),
             on_list_tools=self._list,
             on_call_tool=self._call,
         )
@@ -98,14 +100,14 @@ class Tools:
         if not (tool := self._offered.get(name)):
             return Answer(error=f"{name} is switched off, since a scenario is code.{_NO_RUNS}")
         try:
-            with self._lease.call():
+            with self._session.call():
                 return await tool.perform(tool.arguments.read(given), progress)
         except ProofkitError as error:
             return Answer(error=str(error))
         except OSError as error:
             return Answer(error=f"proofkit could not use {error.filename or 'its files'}: {error.strerror or error}.")
         except Exception:
-            return Answer(error=f"proofkit itself has a bug. Please report it with this:\n{traceback.format_exc()}")
+            return Answer(error=f"proofkit itself has a bug. Psession report it with this:\n{traceback.format_exc()}")
 
 
 def _plain(schema: dict[str, Any]) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from PIL import Image
 
-from proofkit._mcp.lease import Lease
-from proofkit._mcp.terms import Terms
+from proofkit._mcp.options import ServerOptions
+from proofkit._mcp.session import McpSession
 from proofkit._mcp.tools import Tools
 from proofkit._processes.listeners import listening
 from proofkit._processes.scratch import owned_scratch
@@ -89,12 +89,12 @@ def connected(server, **options):
 
 
 @contextlib.contextmanager
-def in_process(repo, bearer=None, **terms):
+def in_process(repo, bearer=None, **options):
     """All of the server but its transport, without the cost of importing the SDK again."""
     with owned_scratch() as scratch:
-        tools = Tools(lease := Lease(Terms(repo=repo, **terms), scratch, bearer=bearer))
+        tools = Tools(session := McpSession(ServerOptions(repo=repo, **options), scratch, bearer=bearer))
         with connected(tools.server) as agent:
-            agent.lease = lease
+            agent.session = agent.lease = session
             yield agent
             agent.portal.call(tools.close)
 

@@ -109,7 +109,7 @@ def test_address_off_this_machine_or_of_another_scheme_is_refused_and_listed(age
     failure = agent.fail("local_browser_open", url=url)
     assert failure.text.startswith("url ")
     assert failure["refused"] == [f"a navigation to {url}"]
-    assert not (agent.lease.scratch / "tab" / "log").exists()
+    assert not (agent.session.scratch / "tab" / "log").exists()
 
 
 def test_allowances_count_failures_but_not_bad_arguments(tmp_path):

@@ -20,7 +20,6 @@ from tests.support.cli import PROOFKIT, proofkit
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO}
-extended = pytest.mark.extended
 
 
 def status(server, method="POST", path="/mcp", **headers):
@@ -68,16 +67,7 @@ def test_http_needs_the_bearer_its_own_host_and_no_foreign_origin(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("number", "mode"),
-    [
-        pytest.param(signal.SIGTERM, "legacy", marks=extended),
-        (signal.SIGKILL, "auto"),
-        pytest.param(signal.SIGINT, "auto", marks=extended),
-        pytest.param(signal.SIGHUP, "auto", marks=extended),
-    ],
-    ids=lambda value: getattr(value, "name", value),
-)
+@pytest.mark.parametrize(("number", "mode"), [(signal.SIGHUP, "legacy"), (signal.SIGKILL, "auto")])
 def test_signal_in_the_middle_of_a_call_leaves_nothing(tmp_path, site, number, mode):
     page = site.put("")
     with Process(tmp_path, "--http") as server, server.connect(mode=mode) as agent:
@@ -99,7 +89,7 @@ def test_signal_in_the_middle_of_a_call_leaves_nothing(tmp_path, site, number, m
             status(server, Authorization=f"Bearer {server.bearer}")
 
 
-@pytest.mark.parametrize("transport", [(), pytest.param(("--http",), marks=extended)], ids=["stdio", "http"])
+@pytest.mark.parametrize("transport", [(), ("--http",)], ids=["stdio", "http"])
 def test_ttl_ends_the_lease_while_the_client_is_silent(tmp_path, transport):
     with Process(tmp_path, *transport, "--ttl", "0.2") as server:
         assert server.wait(PATIENCE) == 0
@@ -107,17 +97,17 @@ def test_ttl_ends_the_lease_while_the_client_is_silent(tmp_path, transport):
         assert server.stderr.read() == "The lease has ended: its --ttl of 0.2 s has passed.\n"
 
 
-@extended
 def test_each_lease_has_a_bearer_of_its_own(tmp_path):
     with Process(tmp_path, "--http") as first:
-        pass
+        assert status(first) == 401
+        first.send_signal(signal.SIGINT)
+        assert first.wait(PATIENCE) == 130
     with Process(tmp_path, "--http", "--port", first.port) as second:
         assert second.url == first.url
         assert status(second, Authorization=f"Bearer {first.bearer}") == 401
         assert status(second, Authorization=f"Bearer {second.bearer}") == 200
 
 
-@extended
 def test_client_that_leaves_in_the_middle_of_a_call_ends_the_lease(tmp_path, site):
     page = site.put("")
     opening = {"name": "local_browser_open", "arguments": {"url": f"{site.url}{page}?hang"}}
@@ -135,7 +125,6 @@ def test_client_that_leaves_in_the_middle_of_a_call_ends_the_lease(tmp_path, sit
 
 
 @pytest.mark.parametrize("major", [2, 1])
-@extended
 def test_typescript_client_browses_over_stdio_and_leaves_nothing(tmp_path, site, major):
     page = site.url + site.put("<button onclick='this.append(` again`)'>Go</button>")
     server = {"command": PROOFKIT[0], "args": [*PROOFKIT[1:], "mcp"], "cwd": str(tmp_path)}
@@ -178,7 +167,7 @@ def test_help_needs_no_sdk_and_its_absence_is_explained(tmp_path):
         (["--allow", "https://preview.test/path"], "'--allow': 'https://preview.test/path' is not an origin"),
         (["--port", "{port}"], "Add --http"),
         (["--out", "."], "is not an empty folder"),
-        pytest.param(["--http", "--port", "{port}"], "Name another --port", marks=extended),
+        (["--http", "--port", "{port}"], "Name another --port"),
     ],
 )
 def test_bad_option_is_refused_before_anything_is_served(tmp_path, options, complaint):

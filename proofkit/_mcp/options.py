@@ -6,7 +6,7 @@ from attrs import frozen
 
 
 @frozen(kw_only=True)
-class Terms:
+class ServerOptions:
     """The options of `proofkit mcp`, under the same names."""
 
     repo: Path
