@@ -17,7 +17,8 @@ from proofkit._evidence.journal import Journal
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._scenario.saved import MAX_BYTES
-from tests.agents.hars import ask, entry, pairs
+from proofkit._standins.standins import StandIns
+from tests.standins.hars import ask, entry, pairs
 
 STARTS = 30
 HAR_BYTES = 200 * 10**6
@@ -60,10 +61,10 @@ def write_har(file: Path) -> int:
     return count
 
 
-def large_har(agents: Agents, folder: Path) -> None:
+def large_har(standins: StandIns, folder: Path) -> None:
     count = write_har(file := folder / "large.har")
     began, busy, memory = time.perf_counter(), time.process_time(), psutil.Process().memory_info().rss
-    standin = agents.standin("large", file)
+    standin = standins.open("large", file)
     assert ask(standin, f"/{count - 1}").status == 200
     took, busy = time.perf_counter() - began, time.process_time() - busy
     kept = (psutil.Process().memory_info().rss - memory) / 10**6
@@ -72,7 +73,7 @@ def large_har(agents: Agents, folder: Path) -> None:
     os.truncate(file, MAX_BYTES + 1)
     began = time.perf_counter()
     try:
-        agents.standin("too large", file)
+        standins.open("too large", file)
     except UsageError:
         print(f"HAR over {MAX_BYTES // 2**20} MiB, to its refusal: {time.perf_counter() - began:.4f} s")
 
@@ -80,6 +81,7 @@ def large_har(agents: Agents, folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary, Loop() as loop, Ports() as ports:
         scratch = Path(temporary)
-        with Agents(Journal.begin(scratch / "journal"), loop, ports) as running:
-            starts(running, scratch)
-            large_har(running, scratch)
+        journal = Journal.begin(scratch / "journal")
+        with Agents(journal, loop, ports) as agents, StandIns(journal, loop, ports) as standins:
+            starts(agents, scratch)
+            large_har(standins, scratch)

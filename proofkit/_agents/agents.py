@@ -1,11 +1,11 @@
-"""A cell's agents and stand-ins."""
+"""A cell's replay agents."""
 
 import itertools
 import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from proofkit._agents.acp.connection import Connection
 from proofkit._agents.acp.executable import Executable
@@ -17,11 +17,9 @@ from proofkit._evidence.journal import Journal
 from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
-from proofkit._scenario import require, saved
+from proofkit._scenario import require
 from proofkit._scenario.turns import Turn
-
-if TYPE_CHECKING:
-    from proofkit._processes.serving import Handler
+from proofkit._standins.standins import StandIns
 
 
 class Agents:
@@ -35,7 +33,7 @@ class Agents:
         self._ports = ports
         self._sleep = sleep
         self._stack = ExitStack()
-        self._names: set[tuple[str, str]] = set()
+        self._names: set[str] = set()
         self._serials = itertools.count(1)
 
     def __enter__(self) -> Self:
@@ -49,7 +47,10 @@ class Agents:
         for turn in turns:
             if not isinstance(turn, Turn):
                 require.refuse("each of an agent's turns", 'a Turn, such as Turn(Say("Done."))', turn)
-        script = Script(self._claim("agent", name), turns, self._journal, self._serials)
+        if require.name("the agent's name", name) in self._names:
+            raise UsageError(f"This cell already has the agent {name!r}. Give each its own name.")
+        self._names.add(name)
+        script = Script(name, turns, self._journal, self._serials)
         sessions = Sessions(script)
         folder = self._journal.folder / "agents" / str(len(self._names))
         executable = Executable(folder, lambda process: Connection(script, sessions, process).serve())
@@ -60,25 +61,10 @@ class Agents:
         return Agent(script, sessions, executable.path, lambda: self._serve_models(script), self._loop, self._sleep)
 
     def standin(self, name: str, har: str | os.PathLike[str], *, host: str | None = None) -> Endpoint:
-        from proofkit._standins.service import StandIn
-
-        if host is not None:
-            require.text("a stand-in's host", host)
-        service = StandIn(self._claim("stand-in", name), saved.find("HAR", har), host, self._journal)
-        return self._serve(service.answer)
+        return self._stack.enter_context(StandIns(self._journal, self._loop, self._ports)).open(name, har, host=host)
 
     def _serve_models(self, script: Script) -> str:
         from proofkit._agents.models.service import ModelService
-
-        return self._serve(ModelService(script).answer).url
-
-    def _serve(self, handler: "Handler") -> Endpoint:
         from proofkit._processes.serving import serving
 
-        return self._stack.enter_context(serving(handler, self._loop, self._ports.reserve()))
-
-    def _claim(self, kind: str, name: str) -> str:
-        if (kind, require.name(f"the {kind}'s name", name)) in self._names:
-            raise UsageError(f"This cell already has the {kind} {name!r}. Give each its own name.")
-        self._names.add((kind, name))
-        return name
+        return self._stack.enter_context(serving(ModelService(script).answer, self._loop, self._ports.reserve())).url

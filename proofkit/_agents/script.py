@@ -1,4 +1,4 @@
-"""An agent's script and its place in it. Every wire and every process of the agent shares this one."""
+"""An agent's script and its place in it. Every protocol and every process of the agent shares this one."""
 
 import asyncio
 import itertools
@@ -49,7 +49,7 @@ class Script:
         """Counted, not random, so that an id on a page is the same on both sides."""
         return f"{prefix}_replay{next(self._serials):04}"
 
-    def answer(self, prompt: str, system: str = "") -> "Performance | None":
+    def answer(self, prompt: str, system: str = "") -> "Playback | None":
         """Begin the first turn left that fits. If there is none, the cell is broken."""
         self.prompts.append(prompt)
         self.record("prompt", prompt)
@@ -57,7 +57,7 @@ class Script:
         for number, turn in left.items():
             if _holds(prompt, turn.match) and _holds(system, turn.system):
                 self._played.add(number)
-                return Performance(self, prompt, turn.steps)
+                return Playback(self, prompt, turn.steps)
         listing = "".join(f"\n  {number}. {turn!r}" for number, turn in left.items()) or " none"
         message = (
             f"Agent {self.name!r} has no turn for prompt {len(self.prompts)}. Add a Turn, or loosen a `match`.\n"
@@ -97,7 +97,7 @@ class Script:
         self.journal.add(Breakage(cause="machinery", message=f"Agent {self.name!r} broke down: {error!r}"))
 
 
-class Performance:
+class Playback:
     """What is left of a turn."""
 
     def __init__(self, script: Script, prompt: str, steps: Iterable[Step]) -> None:
@@ -108,11 +108,11 @@ class Performance:
         self._spoken_at = 0.0
         self._ended_a_sentence = False
 
-    def copy(self) -> "Performance":
-        return Performance(self._script, self._prompt, self._steps)
+    def copy(self) -> "Playback":
+        return Playback(self._script, self._prompt, self._steps)
 
     async def next_action(self, speak: Callable[[Speech], Awaitable[None]]) -> Action | None:
-        """Play on, up to a step that each wire does in its own way, or to the end."""
+        """Play on, up to a step that each protocol does in its own way, or to the end."""
         try:
             while self._steps:
                 match step := self._steps.popleft():

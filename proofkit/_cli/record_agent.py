@@ -18,7 +18,7 @@ def command(out: Path, agent: tuple[str, ...]) -> int:
     Give this whole command line to the app as its agent. It runs COMMAND, passes everything on unchanged, and adds
     each turn to OUT, without credentials, as the turn ends. It exits with COMMAND's code.
     """
-    tape = TranscriptWriter(out)
-    if tape.earlier_turns:
+    writer = TranscriptWriter(out)
+    if writer.earlier_turns:
         terminal.say(f"Adding to the turns in {out}. To record afresh, delete it first.")
-    return record(tape, agent)
+    return record(writer, agent)

@@ -51,14 +51,12 @@ def require_size(path: Path, size: int) -> None:
 
 
 def decode(path: Path, content: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     if content.startswith(b"version https://git-lfs"):
         raise UsageError(f"{path} is only a Git LFS pointer. Run `git lfs pull`.")
-    encoding = json.detect_encoding(content)
     try:
-        return content.decode(encoding)
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = content.count(b"\n", 0, error.start) + 1
         raise problem(path, line, "this is not UTF-8 or UTF-16 text. Save the file as UTF-8.") from None
 
 

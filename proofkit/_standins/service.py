@@ -23,7 +23,7 @@ _WITH_URLS = {"content-location", "link", "location"}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-class StandIn:
+class RecordedService:
     def __init__(self, name: str, file: Path, host: str | None, journal: Journal) -> None:
         self._name = name
         self._journal = journal
@@ -35,7 +35,7 @@ class StandIn:
             hosts = ", ".join(sorted({each.host for each in recordings}))
             raise UsageError(f"{file} has no request to the host {host!r}. Choose one of {hosts}.")
         self._hosts = {each.host for each in chosen}
-        self._shelf = Lookup(chosen)
+        self._lookup = Lookup(chosen)
 
     async def answer(self, request: web.Request) -> web.Response:
         path, _, query = request.raw_path.partition("?")
@@ -43,7 +43,7 @@ class StandIn:
         conditional = is_conditional(request.headers)
         try:
             route = matching.route(request.method, path)
-            recording = self._shelf.take(route, matching.query(query), body, conditional=conditional)
+            recording = self._lookup.take(route, matching.query(query), body, conditional=conditional)
         except Withheld as withheld:
             self._record("withheld", request, WITHHELD, str(withheld))
             told = {"error": f"Withheld by the stand-in {self._name!r}: {withheld}.", "reason": withheld.reason}

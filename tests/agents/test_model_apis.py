@@ -222,7 +222,7 @@ def test_prompt_is_every_user_message_since_the_model_spoke(start):
     assert agent.prompts == ["context\n" + "x" * 5_000_000]
 
 
-def test_wires_share_one_place_in_the_script(start, connect):
+def test_protocols_share_one_place_in_the_script(start, connect):
     agent, app = start(Chat, False, Turn(Say("one")), Turn(Say("two")))
     client = connect(agent.path)
     assert (client.prompt(client.session()), app.ask("Go.").text) == ("one", "two")

@@ -91,7 +91,6 @@ def test_acpx_runs_one_prompt(agents, acpx):
     assert acpx(agent, "--approve-all", "exec", "Fix #12, please") == "Fixed #12"
 
 
-@pytest.mark.extended
 def test_acpx_makes_a_session_in_one_process_and_prompts_in_another(agents, acpx):
     agent = agents.agent("a", [Turn(Say("first")), Turn(Say("second"))])
     acpx(agent, "sessions", "new")

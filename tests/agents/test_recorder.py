@@ -132,17 +132,17 @@ def tool_call(name, **members):
 
 
 def test_agents_own_time_is_kept_and_the_apps_is_left_out(tmp_path):
-    take = RecordedTurn("session", "prompt", ["app"], now=100)
-    take.update(chunk("a"), 101)
-    take.update(tool_call("1", title="mcp__app__save", rawInput={}), 103)
-    take.ask("7", {"toolCallId": "1"}, 103)
-    take.answered("7", 160)
-    take.update(tool_call("1", status="completed"), 170)
-    take.update(tool_call("2", title="ls", kind="execute"), 171)
-    take.update(tool_call("3", title="cat", kind="new-kind"), 172)
-    take.update(tool_call("2", rawOutput="files"), 174)
-    take.update(tool_call("3", status="failed"), 175)
-    [turn] = transcript.parse(tmp_path, dict(enumerate(take.lines({"result": {}}, 179))))
+    recorded = RecordedTurn("session", "prompt", ["app"], now=100)
+    recorded.update(chunk("a"), 101)
+    recorded.update(tool_call("1", title="mcp__app__save", rawInput={}), 103)
+    recorded.ask("7", {"toolCallId": "1"}, 103)
+    recorded.answered("7", 160)
+    recorded.update(tool_call("1", status="completed"), 170)
+    recorded.update(tool_call("2", title="ls", kind="execute"), 171)
+    recorded.update(tool_call("3", title="cat", kind="new-kind"), 172)
+    recorded.update(tool_call("2", rawOutput="files"), 174)
+    recorded.update(tool_call("3", status="failed"), 175)
+    [turn] = transcript.parse(tmp_path, dict(enumerate(recorded.lines({"result": {}}, 179))))
     assert turn == Turn(
         *(Pause(1), Say("a"), Pause(2), AskPermission("mcp__app__save"), CallTool("save", {}, server="app"), Pause(1)),
         *(ShowTool("ls", "execute", output="files", seconds=1), ShowTool("cat", failed=True, seconds=3), Pause(4)),
@@ -194,10 +194,10 @@ def test_credential_from_a_tools_result_is_removed_from_what_the_agent_says(out)
 
 
 def test_secret_that_is_learnt_later_leaves_earlier_turns_too_and_markers_stay(out):
-    tape, heading = TranscriptWriter(out), {"type": "turn", "recorded": "1"}
-    tape.add([heading, {"type": "say", "text": f"It is {TOKEN}."}], [])
-    tape.add([heading, {"type": "call_tool", "name": "t", "arguments": {"AWS_S3_SECRET_ACCESS_KEY": TOKEN}}], [])
-    tape.add([heading], [])
+    writer, heading = TranscriptWriter(out), {"type": "turn", "recorded": "1"}
+    writer.add([heading, {"type": "say", "text": f"It is {TOKEN}."}], [])
+    writer.add([heading, {"type": "call_tool", "name": "t", "arguments": {"AWS_S3_SECRET_ACCESS_KEY": TOKEN}}], [])
+    writer.add([heading], [])
     marker = "[secret:AWS_S3_SECRET_ACCESS_KEY]"
     assert load(out) == [
         Turn(Say(f"It is {marker}.")),

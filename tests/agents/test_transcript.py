@@ -2,6 +2,7 @@ import contextlib
 import json
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -141,3 +142,14 @@ def test_relative_path_is_taken_from_beside_the_scenario_else_from_the_working_d
 def test_what_is_no_file_is_refused(path, complaint):
     with pytest.raises(UsageError, match=complaint):
         load(path)
+
+
+def test_transcript_that_the_first_release_recorded_loads_whole():
+    file = Path(__file__).with_name("released.jsonl")
+    first, *rest = ([step for step in turn.steps if not isinstance(step, Pause)] for turn in load(file))
+    shown = ShowTool("git diff", "execute", {"cmd": "git diff"}, "1 file changed", seconds=first[1].seconds)
+    called = CallTool("save", {"a": [1, None]}, server="app")
+    assert first == [Think("Hm."), shown, AskPermission("May I?"), called, Say("Fertig ✓")]
+    assert rest == [[Fail(429, "Slow down.")], [Say("Half"), Crash()]]
+    delays = [line["delay"] for line in map(json.loads, file.read_text().splitlines()) if "delay" in line]
+    assert [step.seconds for turn in load(file) for step in turn.steps if isinstance(step, Pause)] == delays

@@ -1,4 +1,4 @@
-from tests.agents.hars import entry, har_text
+from tests.standins.hars import entry, har_text
 from tests.support.cli import codes, prove
 from tests.support.docs import examples
 from tests.support.repos import make_repo

@@ -1,10 +1,7 @@
-import pytest
-
 from tests.support.cli import cells, prove
 from tests.support.scenarios import sample_repo
 
 
-@pytest.mark.extended
 def test_double_refund_after_a_counted_rate_limit_is_proven_fixed(tmp_path):
     verdict = prove(sample_repo("model_api", tmp_path / "desk"), expect=0)
 

@@ -72,6 +72,6 @@ class Connection:
         if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
             raise RpcError(INVALID_PARAMS, "prompt must be a list of content blocks.")
         session.history += ({"sessionUpdate": "user_message_chunk", "content": block} for block in blocks)
-        if performance := self._script.answer(prompt_text(blocks)):
-            return await play(self._script, performance, session)
+        if playback := self._script.answer(prompt_text(blocks)):
+            return await play(self._script, playback, session)
         raise RpcError(INTERNAL_ERROR, UNSCRIPTED)

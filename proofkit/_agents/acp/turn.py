@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from proofkit._agents.acp.sessions import AcpSession
 from proofkit._agents.jsonrpc import INTERNAL_ERROR, Frame, RpcError
-from proofkit._agents.script import Performance, Script, result_text
+from proofkit._agents.script import Playback, Script, result_text
 from proofkit._evidence.events import Json
 from proofkit._scenario.turns import AskPermission, CallTool, Crash, Fail, Say, ShowTool, Speech
 
@@ -28,9 +28,9 @@ def prompt_text(blocks: Iterable[Json]) -> str:
     return "\n".join(texts)
 
 
-async def play(script: Script, performance: Performance, session: AcpSession) -> str:
+async def play(script: Script, playback: Playback, session: AcpSession) -> str:
     """Returns the stop reason."""
-    turn, task = _Turn(script, performance, session), asyncio.current_task()
+    turn, task = _Turn(script, playback, session), asyncio.current_task()
     assert task
     session.playing.add(task)
     try:
@@ -48,16 +48,16 @@ async def play(script: Script, performance: Performance, session: AcpSession) ->
 
 
 class _Turn:
-    def __init__(self, script: Script, performance: Performance, session: AcpSession) -> None:
+    def __init__(self, script: Script, playback: Playback, session: AcpSession) -> None:
         self.crashed = False
         self.peer = session.process.peer
         self._process = session.process
         self._script = script
-        self._performance = performance
+        self._playback = playback
         self._session = session
 
     async def play(self) -> None:
-        while action := await self._performance.next_action(self._speak):
+        while action := await self._playback.next_action(self._speak):
             match action:
                 case CallTool():
                     await self._call(action)
@@ -96,7 +96,7 @@ class _Turn:
         try:
             answer = await self._answer_to({"sessionId": self._session.id, **question})
         finally:
-            dropped = answer != "allowed" and self._performance.drop_tool_call()
+            dropped = answer != "allowed" and self._playback.drop_tool_call()
             self._script.record("permission", f"{title}: {answer}" + (", so no tool was called" if dropped else ""))
         self._end_tool(tool, "", failed=answer != "allowed")
 

@@ -1,4 +1,4 @@
-"""What each API must do to put a turn on its wire."""
+"""What each API must do to send a turn."""
 
 import json
 from abc import ABC, abstractmethod

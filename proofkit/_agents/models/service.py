@@ -13,7 +13,7 @@ from proofkit._agents.models.history import BadRequest, Result, System, User
 from proofkit._agents.models.messages import Messages
 from proofkit._agents.models.reply import CREATED, MODEL, Body, Reply, tokens
 from proofkit._agents.models.responses import Responses
-from proofkit._agents.script import UNSCRIPTED, Performance, Script, text_result
+from proofkit._agents.script import UNSCRIPTED, Playback, Script, text_result
 from proofkit._evidence.events import Exchange
 from proofkit._scenario.turns import AskPermission, CallTool, Crash, Fail
 
@@ -26,7 +26,7 @@ _ANTHROPIC_MODEL = {"type": "model", "display_name": MODEL, "lifecycle": "active
 class ModelService:
     def __init__(self, script: Script) -> None:
         self._script = script
-        self._after_call: dict[str, Performance] = {}  # by the id of each tool call, the rest of its turn
+        self._after_call: dict[str, Playback] = {}  # by the id of each tool call, the rest of its turn
         self._answered: set[Result] = set()
         self._crashed: set[bytes] = set()  # digests of requests
 
@@ -34,7 +34,7 @@ class ModelService:
         api = next((api for ending, api in _APIS.items() if request.path.endswith(ending)), None)
         content = await request.content.read()
         if api is None or request.method != "POST":
-            return self._answer_aside(request, content)
+            return self._answer_other(request, content)
         try:
             return await self._reply(request, api(_parsed(content), self._script.new_id), content)
         except BadRequest as error:
@@ -53,12 +53,12 @@ class ModelService:
         if digest in self._crashed and request.headers.get("x-stainless-retry-count", "0") != "0":
             return delivery.cut()
         self._crashed.discard(digest)
-        if (performance := self._performance(list(reply.history()))) is None:
+        if (playback := self._playback(list(reply.history()))) is None:
             return await delivery.fail(Fail(400, UNSCRIPTED))
-        while action := await performance.next_action(delivery.speak):
+        while action := await playback.next_action(delivery.speak):
             match action:
                 case CallTool():
-                    await delivery.call(self._issue(action, performance, reply), action)
+                    await delivery.call(self._issue(action, playback, reply), action)
                     break
                 case AskPermission(title):
                     self._script.record("permission", f"{title}: not asked, since a model API has no way to")
@@ -71,7 +71,7 @@ class ModelService:
                     return delivery.cut()
         return await delivery.end()
 
-    def _performance(self, entries: list[history.Entry]) -> Performance | None:
+    def _playback(self, entries: list[history.Entry]) -> Playback | None:
         """The turn that a tool's result lets go on, or else a new one."""
         history.require_paired(entries, self._after_call)
         news = history.news(entries)
@@ -89,7 +89,7 @@ class ModelService:
         system = "\n".join(entry.text for entry in entries if isinstance(entry, System) and entry.text)
         return self._script.answer("\n".join(said or [result.text for result in results]), system)
 
-    def _issue(self, call: CallTool, rest: Performance, reply: Reply) -> str:
+    def _issue(self, call: CallTool, rest: Playback, reply: Reply) -> str:
         if call.name not in _offered(reply.request):
             self._script.caution(f"called the tool {call.name!r}, which the app's request did not offer.")
         self._script.record_call(call)
@@ -97,7 +97,7 @@ class ModelService:
         self._after_call[call_id] = rest
         return call_id
 
-    def _answer_aside(self, request: web.Request, content: bytes) -> web.Response:
+    def _answer_other(self, request: web.Request, content: bytes) -> web.Response:
         """What apps ask besides completions. None of it plays a turn."""
         anthropic = "anthropic-version" in request.headers
         if request.method == "GET" and request.path.endswith("/models"):

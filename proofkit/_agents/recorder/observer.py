@@ -18,52 +18,52 @@ from proofkit._secrets.secret import Secret
 class Observer:
     """Each direction calls it from a thread of its own."""
 
-    def __init__(self, tape: TranscriptWriter, secrets: Iterable[Secret]) -> None:
-        self._tape = tape
+    def __init__(self, writer: TranscriptWriter, secrets: Iterable[Secret]) -> None:
+        self._writer = writer
         self._secrets = dict.fromkeys(secrets)
         self._servers: set[str] = set()
-        self._takes: dict[str, RecordedTurn] = {}  # by the id of the prompt's request
+        self._turns: dict[str, RecordedTurn] = {}  # by the id of the prompt's request
         self._lock = threading.Lock()
 
     @property
     def in_turn(self) -> bool:
-        return bool(self._takes)
+        return bool(self._turns)
 
     def from_app(self, line: bytes) -> None:
         now = time.monotonic()
         with self._lock:
             match frame := _frame(line):
                 case {"method": "session/prompt", "id": number, "params": {"sessionId": name, "prompt": list(blocks)}}:
-                    self._takes[repr(number)] = RecordedTurn(name, prompt_text(blocks), self._servers, now)
+                    self._turns[repr(number)] = RecordedTurn(name, prompt_text(blocks), self._servers, now)
                 case {"method": str(), "params": dict(params)}:
                     self._learn(params)
                 case {"id": number} if "method" not in frame:
-                    for take in self._takes.values():
-                        take.answered(repr(number), now)
+                    for turn in self._turns.values():
+                        turn.answered(repr(number), now)
 
     def from_agent(self, line: bytes) -> None:
         now = time.monotonic()
         with self._lock:
             match frame := _frame(line):
                 case {"method": "session/update", "params": {"sessionId": name, "update": update}}:
-                    if take := self._playing(name):
-                        take.update(update, now)
+                    if turn := self._playing(name):
+                        turn.update(update, now)
                         # An MCP tool's result is not kept, but the agent may go on to repeat a credential from it.
                         self._secrets |= dict.fromkeys(members.in_text(json.dumps(update)))
                 case {"method": "session/request_permission", "id": number, "params": {"toolCall": dict(call)}}:
-                    if take := self._playing(frame["params"].get("sessionId")):
-                        take.ask(repr(number), call, now)
-                case {"id": number} if "method" not in frame and repr(number) in self._takes:
-                    self._tape.add(self._takes.pop(repr(number)).lines(frame, now), self._secrets)
+                    if turn := self._playing(frame["params"].get("sessionId")):
+                        turn.ask(repr(number), call, now)
+                case {"id": number} if "method" not in frame and repr(number) in self._turns:
+                    self._writer.add(self._turns.pop(repr(number)).lines(frame, now), self._secrets)
 
     def end(self, *, crashed: bool) -> None:
         """Keep what there is of the turns that were under way."""
         with self._lock:
-            while self._takes:
-                self._tape.add(self._takes.popitem()[1].lines(None, time.monotonic(), crashed=crashed), self._secrets)
+            while self._turns:
+                self._writer.add(self._turns.popitem()[1].lines(None, time.monotonic(), crashed=crashed), self._secrets)
 
     def _playing(self, session: object) -> RecordedTurn | None:
-        return next((take for take in self._takes.values() if take.session == session), None)
+        return next((turn for turn in self._turns.values() if turn.session == session), None)
 
     def _learn(self, params: Frame) -> None:
         self._secrets |= dict.fromkeys(members.in_text(json.dumps(params)))

@@ -17,9 +17,9 @@ from proofkit._secrets.redact import environment_secrets
 _GRACE_SECONDS = 2
 
 
-def record(tape: TranscriptWriter, command: Sequence[str]) -> int:
+def record(writer: TranscriptWriter, command: Sequence[str]) -> int:
     """Run the agent until it or the app leaves, and return its exit code."""
-    observer = Observer(tape, [*environment_secrets(), *members.in_command(command)])
+    observer = Observer(writer, [*environment_secrets(), *members.in_command(command)])
     try:
         agent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:

@@ -15,7 +15,7 @@ from proofkit._scenario import saved
 from proofkit._secrets.secret import Secret
 from proofkit._standins import har
 from proofkit._standins.secrets import secrets
-from tests.agents.hars import ask, entry, har_text, write
+from tests.standins.hars import ask, entry, har_text, write
 
 TEXT = "Ünï 日本語 עברית 🙂"
 BYTES = bytes(range(256))
@@ -96,26 +96,26 @@ def test_damaged_entry_is_read_or_refused_and_nothing_else(tmp_path):
     check()
 
 
-def test_file_over_the_limit_is_refused_unread(agents, tmp_path):
+def test_file_over_the_limit_is_refused_unread(standins, tmp_path):
     with (tmp_path / "huge.har").open("wb") as file:
         file.truncate(saved.MAX_BYTES + 1)
     with pytest.raises(UsageError, match=r"huge\.har holds 536,870,913 bytes, over the limit of 512 MiB"):
-        agents.standin("api", tmp_path / "huge.har")
+        standins.open("api", tmp_path / "huge.har")
 
 
-def test_zip_is_measured_unpacked(agents, tmp_path, monkeypatch):
+def test_zip_is_measured_unpacked(standins, tmp_path, monkeypatch):
     monkeypatch.setattr(saved, "MAX_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("har.har", " " * 2**21)
     with pytest.raises(UsageError, match="over the limit of 1 MiB"):
-        agents.standin("api", tmp_path / "a.zip")
+        standins.open("api", tmp_path / "a.zip")
 
 
-def test_attachment_outside_the_hars_folder_is_not_served(agents, tmp_path):
+def test_attachment_outside_the_hars_folder_is_not_served(standins, tmp_path):
     (tmp_path / "private.txt").write_text("private")
     (folder := tmp_path / "recorded").mkdir()
     (folder / "a.har").write_text(har_text(entry(content={"_file": "../private.txt"})))
-    assert ask(agents.standin("api", folder / "a.har")).gist == "response-not-recorded"
+    assert ask(standins.open("api", folder / "a.har")).gist == "response-not-recorded"
 
 
 class Service(BaseHTTPRequestHandler):
@@ -164,8 +164,8 @@ def recorded(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["embedded.har", "attached.har", "minimal.zip"])
-def test_har_that_playwright_saved_is_served(agents, journal, recorded, name):
-    api = agents.standin("api", recorded / name)
+def test_har_that_playwright_saved_is_served(standins, journal, recorded, name):
+    api = standins.open("api", recorded / name)
     assert (ask(api, "/text?a=1&b=2").gist, ask(api, "/bytes").body) == (TEXT, BYTES)
     assert ask(api, "/text", '{"b": "é", "a": 1}').gist == TEXT
     form = '--x\r\nContent-Disposition: form-data; name="name"\r\n\r\né\r\n--x--\r\n'
@@ -174,5 +174,5 @@ def test_har_that_playwright_saved_is_served(agents, journal, recorded, name):
     assert {"recorded-token", "recorded-cookie"} <= {secret.value for secret in journal.read(Secret)}
 
 
-def test_har_that_playwright_saved_without_content_fakes_no_empty_answer(agents, recorded):
-    assert ask(agents.standin("api", recorded / "omitted.har"), "/text?a=1&b=2").gist == "response-not-recorded"
+def test_har_that_playwright_saved_without_content_fakes_no_empty_answer(standins, recorded):
+    assert ask(standins.open("api", recorded / "omitted.har"), "/text?a=1&b=2").gist == "response-not-recorded"

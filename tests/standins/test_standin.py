@@ -12,7 +12,7 @@ from proofkit._evidence.values import same
 from proofkit._secrets.redact import Redactor
 from proofkit._secrets.secret import Secret
 from proofkit._standins import matching
-from tests.agents.hars import ORIGIN, ask, entry, pairs, write
+from tests.standins.hars import ORIGIN, ask, entry, pairs, write
 
 SECRET = "s3cr3t/value+1"
 RANDOM = "q7Zk2LmX9vB4nR8sT1wY6cD3"
