@@ -8,7 +8,7 @@ import sys
 import time
 from _thread import _local
 
-from . import exceptions, stack
+from . import exceptions, stack, values
 from .ledger import Ledger
 
 TYPE_CHECKING = False
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .reports import Reports
+    from .values import Arguments
 
 _SIGKILL = 9
 _POLL = 0.02
@@ -35,18 +36,18 @@ class Fault:
         self._ledger = Ledger(fault, config)
         self._reports = reports
 
-    def fires(self, when: Callable[[], object] | None) -> bool:
+    def fires(self, when: Callable[[], object] | None, arguments: Arguments) -> bool:
         arming = self._ledger.state[0]
         try:
             if not arming or (self._caller and not self._has_caller(self._caller)) or (when and not self._holds(when)):
                 return False
-            return self._ledger.count(arming)
+            return self._ledger.count(arming, arguments)
         except (OSError, ValueError) as error:
             self._reports.error(self._id, f"a call could not be counted: {error!r}")
             return False
 
-    def leaving(self, when: Callable[[], object] | None) -> Leaving:
-        return Leaving(self, when)
+    def leaving(self, when: Callable[[], object] | None, arguments: Arguments) -> Leaving:
+        return Leaving(self, when, values.flatten(arguments) if self._ledger.may_describe() else ())
 
     def act(self) -> None:
         kind = self.effect["kind"]
@@ -128,24 +129,25 @@ class Fault:
 class Leaving:
     """Around the body of a function with a fault at its exit."""
 
-    __slots__ = ("_fault", "_when")
+    __slots__ = ("_arguments", "_fault", "_when")
 
-    def __init__(self, fault: Fault, when: Callable[[], object] | None) -> None:
+    def __init__(self, fault: Fault, when: Callable[[], object] | None, arguments: Arguments) -> None:
         self._fault = fault
+        self._arguments = arguments
         self._when = when
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if failure is None and self._fault.fires(self._when):
+        if failure is None and self._fault.fires(self._when, self._arguments):
             self._fault.act()
 
     async def __aenter__(self) -> None:
         pass
 
     async def __aexit__(self, failure: object, *_: object) -> None:
-        if failure is None and self._fault.fires(self._when):
+        if failure is None and self._fault.fires(self._when, self._arguments):
             await self._fault.wait()
 
 

@@ -7,14 +7,16 @@ import os
 from _thread import RLock
 from time import time
 
-from . import stack
+from . import stack, values
 from .reports import append, append_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_DETAILED = 20  # calls after each edge
+    from .values import Arguments
+
+_DETAILED = 500  # calls after each edge
 
 
 class Ledger:
@@ -23,6 +25,7 @@ class Ledger:
         self._folder: str = fault["ledger"]
         self._lasting: bool = fault["times"] == "all"
         self._skip: int = fault["skip"]
+        self._spare: list[list[str]] = fault.get("spare") or []
         self._edges = (0, self._skip) if self._lasting else (0, self._skip, self._skip + fault["times"])
         # None is ever closed: a daemon may have closed its descriptor already, and reused the number.
         self._maps: list[mmap.mmap] = []
@@ -30,8 +33,13 @@ class Ledger:
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
 
-    def count(self, arming: int) -> bool:
+    def may_describe(self) -> bool:
+        return self.state[0] not in (0, self._settled[0])
+
+    def count(self, arming: int, arguments: Arguments) -> bool:
         """Count one call, and return whether it fires."""
+        if self._spare and stack.describe_callers(self._config["checkout"]) in self._spare:
+            return False
         settled, calls, lock = self._settled
         if settled == arming:
             with lock:
@@ -41,7 +49,7 @@ class Ledger:
         if rank > self._edges[-1] + _DETAILED:
             self._settle(arming)
         elif any(edge < rank <= edge + _DETAILED for edge in self._edges):
-            self._describe(arming, rank)
+            self._describe(arming, rank, arguments)
         return self._skip < rank and (self._lasting or rank <= self._edges[-1])
 
     def is_held(self) -> bool:
@@ -59,7 +67,8 @@ class Ledger:
         append(f"{self._folder}/{name}", bytes(8))
         self._settled = (arming, self._map(name, "r+b", mmap.ACCESS_WRITE).cast("Q"), RLock())
 
-    def _describe(self, arming: int, rank: int) -> None:
+    def _describe(self, arming: int, rank: int, arguments: Arguments) -> None:
+        frames = stack.describe_callers(self._config["checkout"])
         call = {
             "arming": arming,
             "rank": rank,
@@ -67,7 +76,9 @@ class Ledger:
             "pid": os.getpid(),
             "starting": os.path.exists(self._config["starting"]),
             "launch": self._config["launch"],
-            "caller": stack.describe_caller(self._config["checkout"]),
+            "caller": frames[0] if frames else "",
+            "frames": frames,
+            "values": values.flatten(arguments),
         }
         append_line(f"{self._folder}/calls.jsonl", call)
 

@@ -18,7 +18,7 @@ _RESULT = "__proofkit_result__"
 
 _EXIT_WITH_RETURN = """
 try:
-    with {fault}.leaving({when}): pass
+    with {fault}.leaving({call}): pass
 except {fault}.Returned:
     {give}
 """
@@ -65,15 +65,15 @@ def _on_entry(fault: dict[str, Any], function: Any) -> str:
         action = f"await {_reference(fault)}.wait()"
     else:
         action = f"{_reference(fault)}.act()"
-    return f"if {_reference(fault)}.fires({_when(fault, function)}):\n    {action}"
+    return f"if {_reference(fault)}.fires({_call(fault, function)}):\n    {action}"
 
 
 def _on_exit(fault: dict[str, Any], function: Any) -> str:
     """A `with` around the body acts after the body's own `finally`, and out of reach of its `except`."""
-    when = _when(fault, function)
+    call = _call(fault, function)
     if fault["effect"]["kind"] == "return":
-        return _EXIT_WITH_RETURN.format(fault=_reference(fault), when=when, give=_give(fault, function))
-    return f"{'async ' * _awaits(fault, function)}with {_reference(fault)}.leaving({when}): pass"
+        return _EXIT_WITH_RETURN.format(fault=_reference(fault), call=call, give=_give(fault, function))
+    return f"{'async ' * _awaits(fault, function)}with {_reference(fault)}.leaving({call}): pass"
 
 
 def _give(fault: dict[str, Any], function: Any) -> str:
@@ -85,6 +85,14 @@ def _give(fault: dict[str, Any], function: Any) -> str:
 
 def _awaits(fault: dict[str, Any], function: Any) -> bool:
     return fault["effect"]["kind"] in ("delay", "hold") and isinstance(function, _ast.AsyncFunctionDef)
+
+
+def _call(fault: dict[str, Any], function: Any) -> str:
+    """What the hook is told of each call. Reading the frame's locals would keep the arguments alive."""
+    given = function.args
+    parameters = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    pairs = (f"({each.arg!r}, {each.arg}), " for each in parameters if each and each.arg not in ("self", "cls"))
+    return f"{_when(fault, function)}, ({''.join(pairs)})"
 
 
 def _when(fault: dict[str, Any], function: Any) -> str:

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from types import CodeType, FrameType
 
+LIBRARIES = ("/site-packages/", "/dist-packages/")
+STANDARD_LIBRARY = os.path.join(os.path.realpath(os.path.dirname(os.__file__)), "")
+
+_MAX_FRAMES = 8
+_places: dict[str, tuple[str, str]] = {}
 _qualified: dict[tuple[str, int, str], str] = {}
 
 
@@ -34,20 +39,32 @@ def has_caller(name: str) -> bool:
     return any(code.co_name == last and (last == name or f".{_name(code)}".endswith(f".{name}")) for code in codes)
 
 
-def describe_caller(checkout: str) -> str:
-    """The nearest caller in the app's own files, since a retry decorator's frame says little; else the nearest."""
-    root = os.path.join(checkout, "")
-    places = [(frame, os.path.abspath(frame.f_code.co_filename)) for frame in callers()]
-    own = [(frame, file) for frame, file in places if file.startswith(root) and _is_source(frame, file)]
-    for frame, file in own or places:
-        shown = file.removeprefix(root).rpartition("/site-packages/")[2] if os.path.exists(file) else None
-        return f"{frame.f_code.co_name} ({shown or frame.f_code.co_filename}:{frame.f_lineno})"
-    return ""
+def describe_callers(checkout: str) -> list[str]:
+    """The nearest callers in the app's own files, since a retry decorator's frame says little; else in libraries."""
+    found: dict[str, list[str]] = {"app": [], "library": [], "python": []}
+    for frame in callers():
+        code = frame.f_code
+        if code.co_filename not in _places:
+            _places[code.co_filename] = _place(code.co_filename, checkout)
+        whose, file = _places[code.co_filename]
+        if code.co_name != "<module>" or file.endswith(".py"):  # not a console script
+            found[whose].append(f"{code.co_name} ({file}:{frame.f_lineno})")
+    return (found["app"] or found["library"])[:_MAX_FRAMES]
 
 
-def _is_source(frame: FrameType, file: str) -> bool:
-    is_console_script = frame.f_code.co_name == "<module>" and not file.endswith(".py")
-    return not (frame.f_code.co_filename.startswith("<") or "/site-packages/" in file or is_console_script)
+def _place(path: str, checkout: str) -> tuple[str, str]:
+    """Whose file it is, and a name for it that is the same in every cell."""
+    if path.startswith("<"):
+        return "python", path
+    file = os.path.realpath(path)
+    for marker in LIBRARIES:
+        if marker in file.removeprefix(checkout):
+            return "library", file.rpartition(marker)[2]
+    if file.startswith(STANDARD_LIBRARY):
+        return "python", path
+    if file.startswith(f"{checkout}/"):
+        return "app", file.removeprefix(f"{checkout}/")
+    return "library", os.path.basename(file)
 
 
 def _name(code: CodeType) -> str:
