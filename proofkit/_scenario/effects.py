@@ -1,31 +1,58 @@
 """What a fault does when it fires."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from attrs import field, frozen
 
+from proofkit._errors import UsageError
 from proofkit._scenario import require
 
+_MESSAGE = "injected defect"
 _CLASS_NAME = re.compile(r"(?!\d)[\w$]+(\.(?!\d)[\w$]+)*")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @frozen
 class Raise:
-    """Raise `error`, a class name such as "sqlite3.OperationalError", with `attributes` set on it."""
+    """Raise `error`, a class name such as "sqlite3.OperationalError", with `attributes` set on it.
+
+    Its constructor gets `message`, or else `args`: `Raise("OSError", args=[28, "No space left on device"])`.
+    """
 
     error: str | None = None
-    message: str = "injected defect"
+    message: str = _MESSAGE
+    args: Sequence[Any] | None = field(default=None, kw_only=True, hash=False)
     attributes: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
 
     def __attrs_post_init__(self) -> None:
-        if self.error is not None and not (isinstance(self.error, str) and _CLASS_NAME.fullmatch(self.error)):
-            require.refuse("Raise's error", 'a class name in quotes, such as "ConnectionError"', self.error)
-        require.text("Raise's message", self.message, empty=True)
-        if not isinstance(require.json_value("Raise's attributes", self.attributes), dict | None):
-            require.refuse("Raise's attributes", "a dict", self.attributes)
+        _require_error(self)
+        if not isinstance(require.json_value("Raise's args", self.args), list | None):
+            require.refuse("Raise's args", "a list, even of one item", self.args)
+        if self.args is not None and self.message != _MESSAGE:
+            raise UsageError("Raise takes a message or args, not both. Put the message among the args.")
+
+
+@frozen
+class Callback:
+    """Pass an error, made as by `Raise`, to a JavaScript function's error-first callback, asynchronously."""
+
+    error: str | None = None
+    message: str = _MESSAGE
+    attributes: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        _require_error(self)
+
+
+def _require_error(effect: Raise | Callback) -> None:
+    whose = f"{type(effect).__name__}'s"
+    if effect.error is not None and not (isinstance(effect.error, str) and _CLASS_NAME.fullmatch(effect.error)):
+        require.refuse(f"{whose} error", 'a class name in quotes, such as "ConnectionError"', effect.error)
+    require.text(f"{whose} message", effect.message, empty=True)
+    if not isinstance(require.json_value(f"{whose} attributes", effect.attributes), dict | None):
+        require.refuse(f"{whose} attributes", "a dict", effect.attributes)
 
 
 @frozen
@@ -99,6 +126,6 @@ class Truncate:
         require.integer("Truncate's after_bytes", self.after_bytes)
 
 
-FunctionEffect: TypeAlias = Raise | Return | Exit | Delay | Hold
+FunctionEffect: TypeAlias = Raise | Callback | Return | Exit | Delay | Hold
 LinkEffect: TypeAlias = Reset | Respond | Truncate | Delay | Hold
 Effect: TypeAlias = FunctionEffect | LinkEffect

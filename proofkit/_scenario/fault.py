@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from proofkit._errors import UsageError
 from proofkit._scenario import require
-from proofkit._scenario.effects import Effect, FunctionEffect, LinkEffect, Raise
+from proofkit._scenario.effects import Callback, Effect, FunctionEffect, LinkEffect, Raise
 from proofkit._scenario.target import Link, parse_function
 
 
@@ -94,6 +94,8 @@ def _validate_on_function(fault: Fault) -> None:
     runtimes = {parse_function(target).runtime for target in alternatives(fault)}
     if fault.promise and "node" not in runtimes:
         raise UsageError("promise=True is for JavaScript functions. Leave it out: a coroutine is recognised by itself.")
+    if isinstance(fault.effect, Callback) and "python" in runtimes:
+        raise UsageError("Callback is for JavaScript functions that take an error-first callback. Use Raise.")
     if fault.when is not None and runtimes == {"python"}:
         try:
             ast.parse(fault.when.strip(), mode="eval")

@@ -1,5 +1,6 @@
 """What a fault is aimed at: a function, or the traffic through a link."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -9,7 +10,8 @@ from proofkit._errors import UsageError
 from proofkit._scenario import require
 
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-_FORMS = '"package.module:Class.method", "path/to/file.py:function" or "path/to/file.ts:function"'
+_NODE_BUILTIN = re.compile(r"node(:\w+(/\w+)*)?")
+_FORMS = '"package.module:Class.method", "path/to/file.py:function", "path/to/file.ts:function" or "node:fs:open"'
 
 
 @frozen
@@ -33,16 +35,20 @@ class Function:
     """A function target, taken apart."""
 
     runtime: Literal["python", "node"]
-    place: str  # a file's path, or a Python module's name
+    place: str  # a file's path, or a module's name: "os", "node:fs/promises", or "node" for Node's globals
     is_file: bool
     name: str  # dotted, with no `<locals>`
 
 
 def parse_function(target: str) -> Function:
     place, _, name = require.text("a target", target).partition(":")
+    if place == "node" and ":" in name:
+        place, _, name = target.rpartition(":")
     name = name.replace(".<locals>", "")
     if not place or not all(name.split(".")):
         raise UsageError(f"The target {target!r} does not name a file or module and a function. Write {_FORMS}.")
+    if _NODE_BUILTIN.fullmatch(place):
+        return Function("node", place, False, name)
     path = PurePosixPath(place)
     if path.is_absolute() or ".." in path.parts:
         raise UsageError(f"The target {target!r} leaves the checkout. Give its path from the repository's root.")

@@ -19,11 +19,11 @@ def build(effect: dict[str, Any], namespace: dict[str, Any]) -> BaseException:
     kind = RuntimeError if name is None else _find(name, namespace)
     if not (isinstance(kind, type) and issubclass(kind, BaseException)):
         raise Unusable(f"Raise names {name}, which is not an exception class.")
-    attributes = marshal.loads(marshal.dumps(effect["attributes"] or {}))
+    args, attributes = marshal.loads(marshal.dumps((effect["args"], effect["attributes"] or {})))
     try:
-        error = _construct(kind, effect["message"], attributes)
+        error = _construct(kind, [effect["message"]] if args is None else args, attributes)
     except Exception as failure:
-        remedy = "Give its constructor's arguments as attributes={…}, or name a base class that takes a message."
+        remedy = "Give its constructor's arguments as args=[…], or name a base class that takes a message."
         raise Unusable(f"the exception {name} cannot be built: {describe(failure)}. {remedy}") from None
     return error
 
@@ -32,9 +32,9 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _construct(kind: type[BaseException], message: str, attributes: dict[str, Any]) -> BaseException:
+def _construct(kind: type[BaseException], args: list[Any], attributes: dict[str, Any]) -> BaseException:
     try:
-        error = kind(message)
+        error = kind(*args)
     except Exception:
         if not attributes:
             raise
