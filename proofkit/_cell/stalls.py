@@ -10,7 +10,7 @@ from proofkit._cell.job import Stall
 from proofkit._evidence.journal import Journal
 
 STARVED = 1.5  # seconds
-_BEAT = 0.05
+_INTERVAL = 0.05
 _NOTABLE = 0.1
 _SHARE_OF_WINDOW = 0.5
 
@@ -21,10 +21,10 @@ class StallMeter:
         self._longest = _NOTABLE
 
     @contextlib.contextmanager
-    def beating(self) -> Iterator[None]:
+    def measuring(self) -> Iterator[None]:
         """Notice when this process wakes late: the machine was swapping, suspended or overloaded."""
         stopped = threading.Event()
-        thread = threading.Thread(target=self._beat, args=[stopped], name="proofkit-pulse", daemon=True)
+        thread = threading.Thread(target=self._measure, args=[stopped], name="proofkit-stalls", daemon=True)
         thread.start()
         try:
             yield
@@ -41,13 +41,13 @@ class StallMeter:
         if waited > _SHARE_OF_WINDOW * (time.monotonic() - began):
             self._stalled(waited)
 
-    def _beat(self, stopped: threading.Event) -> None:
+    def _measure(self, stopped: threading.Event) -> None:
         # The wall clock goes on during a suspend. Time that the scenario spent computing is no stall.
         last, done = time.time() - time.process_time(), False
         while not done:
-            done = stopped.wait(_BEAT)
+            done = stopped.wait(_INTERVAL)
             now = time.time() - time.process_time()
-            self._stalled(now - last - _BEAT)
+            self._stalled(now - last - _INTERVAL)
             last = now
 
     def _stalled(self, seconds: float) -> None:

@@ -22,7 +22,7 @@ _LONGEST_PARENT = 24
 
 @contextlib.contextmanager
 def owned_scratch(keep: bool = False) -> Iterator[Path]:
-    """A new private folder. However this process ends, the wards that log in it are ended, and then it is removed."""
+    """A new private folder. However this process ends, the programs that log in it are ended and it is removed."""
     sweep()
     scratch = _temporary_folder() / f"pk-{secrets.token_hex(4)}"
     claim = Claim(str(scratch), keep, table.epoch())

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from proofkit._errors import MachineryError, ProofkitError, UsageError
+from proofkit._lines import private
 from proofkit._processes import standalone
 from proofkit._processes.standalone import deferred as deferred_commands
-from proofkit._processes.standalone import lines, started, table
+from proofkit._processes.standalone import started, table
 from proofkit._processes.standalone.endings import OVERFLOWED
 from proofkit._processes.standalone.started import StartedProcesses
 from proofkit._processes.standalone.tree import GRACE, Tree, survived
@@ -27,7 +28,7 @@ _ORPHANED = "was killed, because the supervisor that watched it was killed. Is t
 
 
 class Supervised:
-    """One command under a supervisor of its own. Wards nest, and any thread may use one.
+    """One command under a supervisor of its own. These nest, and any thread may use one.
 
     What the command leaves running when it exits lives on until `stop` or `kill`. One whose `stdout` lies in an
     `owned_scratch` is written down there, so that it can be ended even if its supervisor is killed.
@@ -71,14 +72,14 @@ class Supervised:
             "env": dict(env),
             "cwd": str(cwd.absolute()),
             "deferred": deferred and str(deferred.absolute()),
-            "ledger": _new_ledger(stdout),
+            "list": _new_list(stdout),
             "owner": os.getpid(),
         }
         ours, theirs = socket.socketpair()
         with (
             theirs,
-            open(stdout, "ab", opener=lines.private) as output,
-            open(stderr or stdout, "ab", opener=lines.private) as errors,
+            open(stdout, "ab", opener=private) as output,
+            open(stderr or stdout, "ab", opener=private) as errors,
         ):
             supervisor = subprocess.Popen(
                 standalone.command_line("supervisor"),
@@ -119,7 +120,7 @@ class Supervised:
         return [] if self._ended.is_set() else [pid for pid in self._tree.follow() if pid != self._supervisor.pid]
 
     def order_end(self, grace: float = 0) -> None:
-        """Begin `stop` or `kill` without waiting, so that several wards can end at once."""
+        """Begin `stop` or `kill` without waiting, so that several can end at once."""
         self._send(grace)
 
     def stop(self, grace: float = GRACE) -> None:
@@ -186,8 +187,8 @@ class Supervised:
 
     def _stand_in(self) -> None:
         """Do the work of a supervisor that was killed."""
-        if self._request["ledger"]:
-            self._tree.include(StartedProcesses(Path(self._request["ledger"])).processes("member"))
+        if self._request["list"]:
+            self._tree.include(StartedProcesses(Path(self._request["list"])).processes("member"))
         self._survivors = self._tree.end()
         self.cut_short = _ORPHANED
         if self._pid and self.running:
@@ -196,7 +197,7 @@ class Supervised:
             self.problems += deferred_commands.run(Path(self._request["deferred"]), self._tree)
 
 
-def _new_ledger(log: Path) -> str | None:
+def _new_list(log: Path) -> str | None:
     folders = (parent / started.FOLDER for parent in log.absolute().parents)
     return next((str(folder / secrets.token_hex(8)) for folder in folders if folder.is_dir()), None)
 

@@ -19,8 +19,7 @@ from proofkit._scenario.command import Command, Word, fill, words
 from proofkit._servers import readiness
 from proofkit._servers.command import Completed, finish
 from proofkit._servers.launch import Hooks, Surroundings, variables
-from proofkit._servers.process import ServerProcess, Settings
-from proofkit._servers.server import Server, life_of
+from proofkit._servers.server import Server, ServerProcess, Settings, process_of
 
 __all__ = ["DEFERRED", "Hooks", "Programs"]
 
@@ -39,14 +38,14 @@ class Programs:
         return self
 
     def __exit__(self, *_: object) -> None:
-        lives = self._lives()
+        processes = self._processes()
         # All are marked before any is signalled, since one server's end may bring another down.
-        for life in lives:
-            life.expect_end("stopped")
-        wards = {life.supervised: life.subject for life in lives} | self._commands
-        for supervised in wards:
+        for process in processes:
+            process.expect_end("stopped")
+        everything = {process.supervised: process.subject for process in processes} | self._commands
+        for supervised in everything:
             supervised.order_end(GRACE)
-        for supervised, subject in wards.items():
+        for supervised, subject in everything.items():
             try:
                 supervised.stop()
             except ProofkitError as error:
@@ -61,7 +60,7 @@ class Programs:
 
     def pids(self) -> list[int]:
         """The processes of its servers."""
-        return [pid for life in self._lives() for pid in life.supervised.pids()]
+        return [pid for process in self._processes() for pid in process.supervised.pids()]
 
     def server(
         self,
@@ -137,8 +136,8 @@ class Programs:
         filled = [fill(word, self._surroundings.placeholders()) for word in argv]
         deferred.add(self._journal.folder / DEFERRED, filled, self._surroundings.checkout, " ".join(argv))
 
-    def _lives(self) -> list[ServerProcess]:
-        return [life for life in map(life_of, self._servers) if life]
+    def _processes(self) -> list[ServerProcess]:
+        return [process for process in map(process_of, self._servers) if process]
 
     def _port(self, wanted: int | None) -> int:
         if wanted is None:

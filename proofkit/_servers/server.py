@@ -1,24 +1,125 @@
 """A long-running program with a port, a home and a log."""
 
 import re
+import threading
 import time
 from pathlib import Path
+from typing import Literal, TypeAlias
+
+from attrs import frozen
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.events import Caution, ServerEvent
+from proofkit._evidence.events import Breakage, Caution, ServerEvent
 from proofkit._processes import listeners
 from proofkit._processes.logs import new_log, read_log
 from proofkit._processes.ports import is_taken
+from proofkit._processes.standalone.endings import ending
+from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
 from proofkit._requests.client import Client, Session
 from proofkit._requests.origin import Origin
 from proofkit._scenario import require
 from proofkit._servers import readiness
-from proofkit._servers.launch import Surroundings
-from proofkit._servers.process import Ending, ServerProcess, Settings, stranger
+from proofkit._servers.launch import Launch, Surroundings
 
 _SHORTEST_PROBE = 0.25
 _TIME_WAIT = 70  # Linux keeps a closed connection for 60 s
+
+Ending: TypeAlias = Literal["stopped", "killed"]
+
+
+@frozen(kw_only=True, repr=False)
+class Settings:
+    name: str
+    port: int
+    launch: Launch
+    ready: readiness.Ready
+    headers: dict[str, str | None]
+    timeout: float
+    may_exit: bool
+    external: bool
+
+
+class ServerProcess:
+    """One start of a server. Its end is recorded on another thread, so that the journal has a death at once."""
+
+    def __init__(self, surroundings: Surroundings, settings: Settings, log: Path) -> None:
+        self._journal, self._settings = surroundings.journal, settings
+        self.subject = f"The server {settings.name!r}"
+        self._ordered: Ending | None = None
+        self._host: str | None = None
+        self._addresses: set[tuple[str, int]] = set()  # where it listened at the last look
+        self._recorded = False
+        self.was_ready = False
+        self.failure: str | None = None  # why its end breaks the cell
+        launch = settings.launch
+        env = surroundings.hooks.prepare(settings.name, launch.argv, dict(launch.env), launch.cwd)
+        self._in_order = threading.Lock()
+        with self._in_order:
+            started = ServerEvent(server=settings.name, kind="started", at=self._journal.now())
+            self.supervised = Supervised.start(launch.argv, env=env, cwd=launch.cwd, stdout=log, on_exit=self._exited)
+            self._journal.add(started)
+
+    def host(self) -> str | None:
+        """The address at which it listens, if it does."""
+        port, external = self._settings.port, self._settings.external
+        if not (self._host and (external or self.supervised.running)):
+            self._addresses = listeners.listening(self.supervised.pids())
+            self._host = listeners.any_host(port) if external else listeners.own_host(self._addresses, port)
+        return self._host
+
+    def listening(self, _: float) -> str | None:
+        port = self._settings.port
+        if self.host():
+            return None
+        if others := sorted({number for _, number in self._addresses}):
+            instead = f"it listens on port {', '.join(map(str, others))}, not on {port}."
+            return f"{instead} Give it {{port}} or let it read PORT; or pass port={others[0]}, with serial=True."
+        advice = "" if self._settings.external else " If a container listens for it, pass external=True."
+        return f"it never listened on port {port}.{advice}"
+
+    def expect_end(self, how: Ending) -> None:
+        """From here on its exit is our doing. One that is already under way is not."""
+        if self.supervised.settled().running:
+            self._ordered = how
+        elif not self._recorded:  # the disk was full, and a death must not go unnoticed
+            self._exited(self.supervised)
+
+    def _exited(self, supervised: Supervised) -> None:
+        name, ordered = self._settings.name, None if supervised.cut_short else self._ordered
+        self.failure = None if ordered else self._failure(supervised)
+        event = ServerEvent(
+            server=name, kind=ordered or "exited", at=self._journal.now(), returncode=supervised.returncode
+        )
+        if self.failure:
+            self._journal.add(Breakage(cause="server", message=self.failure))
+        with self._in_order:
+            self._journal.add(event)
+        self._recorded = True
+
+    def _failure(self, supervised: Supervised) -> str | None:
+        settings = self._settings
+        if supervised.cut_short:
+            return f"{self.subject} {supervised.cut_short}"
+        exited = f"{self.subject} {ending(supervised.returncode or 0)}"
+        if self.was_ready:
+            return None if settings.may_exit else f"{exited}. If that is what you came to see, pass may_exit=True."
+        # Losing a race for the port says nothing about the app, so not even may_exit excuses it.
+        port = settings.port
+        taken = not settings.external and listeners.anyone_on(port)
+        if taken and not listeners.own_host(listeners.listening(supervised.pids()), port):
+            return f"{exited} before it was ready. {_stranger(port)}"
+        advice = (
+            " If it puts itself in the background, keep it in the foreground." if supervised.returncode == 0 else ""
+        )
+        return None if settings.may_exit else f"{exited} before it was ready.{advice}"
+
+
+def _stranger(port: int) -> str:
+    return (
+        f"Another program listens on port {port}, and proofkit neither uses nor stops what it did not start. "
+        "Stop it, or leave port= out to get a free port. Cells that share a fixed port need serial=True."
+    )
 
 
 class Server(Client):
@@ -27,7 +128,7 @@ class Server(Client):
     def __init__(self, surroundings: Surroundings, settings: Settings) -> None:
         self._surroundings, self._settings = surroundings, settings
         self._log = new_log(surroundings.journal, settings.name)
-        self._life: ServerProcess | None = None
+        self._process: ServerProcess | None = None
         super().__init__(Origin(surroundings.journal, settings.name, settings.port, settings.headers, self._host))
 
     def __repr__(self) -> str:
@@ -52,12 +153,12 @@ class Server(Client):
 
     @property
     def running(self) -> bool:
-        return self._life is not None and self.returncode is None
+        return self._process is not None and self.returncode is None
 
     @property
     def returncode(self) -> int | None:
         """None while it runs. The negative of a signal's number if one ended it."""
-        return self._life.supervised.settled().returncode if self._life else None
+        return self._process.supervised.settled().returncode if self._process else None
 
     def log(self) -> str:
         """Its standard output and error so far, over all its starts."""
@@ -81,24 +182,24 @@ class Server(Client):
         self.kill()  # what it left behind may hold the port
         self._require_port()
         from_log = self._log_probe()
-        self._life = life = ServerProcess(self._surroundings, self._settings, self._log)
+        self._process = process = ServerProcess(self._surroundings, self._settings, self._log)
         self._origin.recording = False
         try:
-            self._await_ready(life, from_log or self._probe(life))
+            self._await_ready(process, from_log or self._probe(process))
         except BaseException:
             self.kill()
             raise
         finally:
             self._origin.recording = True
-            self._surroundings.hooks.ready(self.name, life.supervised.pids())
+            self._surroundings.hooks.ready(self.name, process.supervised.pids())
 
     def _host(self) -> str | None:
-        return self._life.host() if self._life else None
+        return self._process.host() if self._process else None
 
     def _end(self, how: Ending, grace: float) -> None:
-        if self._life:
-            self._life.expect_end(how)
-            self._life.supervised.stop(grace)
+        if self._process:
+            self._process.expect_end(how)
+            self._process.supervised.stop(grace)
 
     def _require_port(self) -> None:
         # The closed connections of an app that does not set SO_REUSEADDR keep it from its own port for a while.
@@ -106,7 +207,7 @@ class Server(Client):
         if not listeners.anyone_on(self.port):
             return
         if not self._settings.external:
-            raise ProofkitError(f"The server {self.name!r} cannot start. {stranger(self.port)}")
+            raise ProofkitError(f"The server {self.name!r} cannot start. {_stranger(self.port)}")
         message = f"Port {self.port} had a listener before the external server {self.name!r} was started."
         self._surroundings.journal.add(Caution(message=f"{message} It may not be running this side's code."))
 
@@ -114,13 +215,13 @@ class Server(Client):
         ready = self._settings.ready
         return readiness.log_line(ready, self._log) if isinstance(ready, re.Pattern) else None
 
-    def _probe(self, life: ServerProcess) -> readiness.Probe:
+    def _probe(self, process: ServerProcess) -> readiness.Probe:
         ready = self._settings.ready
         if isinstance(ready, str):
-            return readiness.path(self._origin, ready, life.listening)
-        return readiness.function(ready, self) if callable(ready) else life.listening
+            return readiness.path(self._origin, ready, process.listening)
+        return readiness.function(ready, self) if callable(ready) else process.listening
 
-    def _await_ready(self, life: ServerProcess, probe: readiness.Probe) -> None:
+    def _await_ready(self, process: ServerProcess, probe: readiness.Probe) -> None:
         journal, timeout = self._surroundings.journal, self._settings.timeout
         deadline = time.monotonic() + timeout
         missing: str | None = None
@@ -128,16 +229,16 @@ class Server(Client):
         def is_over() -> bool:
             nonlocal missing
             missing = probe(max(deadline - time.monotonic(), _SHORTEST_PROBE))
-            return not (missing and life.supervised.running)
+            return not (missing and process.supervised.running)
 
-        until(is_over, timeout, sleep=life.supervised.wait)
+        until(is_over, timeout, sleep=process.supervised.wait)
         if not self.running:
-            if life.failure:
-                raise ProofkitError(life.failure)
+            if process.failure:
+                raise ProofkitError(process.failure)
         elif missing:
             raise ProofkitError(f"The server {self.name!r} was not ready after {timeout:g} s: {missing}")
         else:
-            life.was_ready = True
+            process.was_ready = True
             journal.add(ServerEvent(server=self.name, kind="ready", at=journal.now()))
 
 
@@ -146,5 +247,5 @@ def server_headers(server: Server) -> dict[str, str]:
     return dict(server._origin.headers)
 
 
-def life_of(server: Server) -> ServerProcess | None:
-    return server._life
+def process_of(server: Server) -> ServerProcess | None:
+    return server._process

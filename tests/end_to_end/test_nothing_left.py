@@ -140,7 +140,6 @@ def bad_day(tmp_path):
             4,
             "printed more than the limit",
             id="runaway output",
-            marks=pytest.mark.extended,
         ),
     ],
 )
@@ -167,7 +166,6 @@ def test_after_ctrl_c_and_finished_cells_are_reported(bad_day):
     assert "already_done" in (day.out / "report.md").read_text().replace("\\", "")
 
 
-@pytest.mark.extended
 def test_after_sigterm(bad_day):
     day = bad_day()
     assert day.comes_up(), day.output()
@@ -192,7 +190,6 @@ def test_after_the_cells_supervisor_is_killed(bad_day):
     assert "the supervisor that watched it was killed" in (day.out / "report.md").read_text()
 
 
-@pytest.mark.extended
 def test_after_every_proofkit_process_is_killed_clean_finishes_the_job(bad_day):
     day = bad_day()
     assert day.comes_up(), day.output()
@@ -222,7 +219,6 @@ def crowded(run):
 """
 
 
-@pytest.mark.extended
 def test_eight_runs_at_once_share_no_port_and_build_each_commit_once(tmp_path):
     scenario = CROWDED.format(folder=str(tmp_path), web=WEB)
     repo = make_repo(tmp_path / "repo", {"proof.py": scenario, "version": "base\n"}, {"version": "head\n"})

@@ -91,7 +91,7 @@ def test_what_it_leaves_running_lives_until_the_cell_ends(cell):
 def test_losing_what_it_left_running_with_its_supervisor_breaks_the_cell(cell, number):
     daemon = psutil.Process(int(cell.programs.command(["sh", "-c", "sleep 600 & echo $!"]).stdout))
     (supervised,) = cell.programs._commands
-    supervised._tree.include([(daemon.pid, table.one(daemon.pid).start)])  # as a ledger in scratch would have
+    supervised._tree.include([(daemon.pid, table.one(daemon.pid).start)])  # as its list in scratch would have
     supervised._supervisor.send_signal(number)
     assert_all_end([daemon])
     cell.close()
@@ -102,10 +102,10 @@ def test_failed_stop_breaks_the_cell_and_the_rest_are_still_stopped(cell, monkey
     first, second = cell.web(name="first"), cell.web(name="second")
 
     def unstoppable():
-        Supervised.stop(first._life.supervised)
+        Supervised.stop(first._process.supervised)
         raise ProofkitError("These processes could not be stopped")
 
-    monkeypatch.setattr(first._life.supervised, "stop", unstoppable)
+    monkeypatch.setattr(first._process.supervised, "stop", unstoppable)
     cell.close()
     assert cell.events(Breakage) == [Breakage(cause="cleanup", message="These processes could not be stopped")]
     assert not second.running

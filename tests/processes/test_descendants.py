@@ -38,7 +38,7 @@ def test_it_is_gone_when_stop_returns_and_strangers_are_not(crowd, tmp_path, hab
     assert {stranger.poll() for stranger in crowd} == {None}
 
 
-def test_chase_neither_waits_for_a_process_that_it_may_not_kill_nor_goes_below_it(monkeypatch):
+def test_killing_neither_waits_for_a_process_that_it_may_not_kill_nor_goes_below_it(monkeypatch):
     family = {os.getpid(): [11, 12], 11: [21], 12: [22]}
     signalled = []
 
@@ -50,5 +50,5 @@ def test_chase_neither_waits_for_a_process_that_it_may_not_kill_nor_goes_below_i
     with monkeypatch.context() as patch:
         patch.setattr(table, "children", lambda pid: list(family.get(pid, [])))
         patch.setattr(os, "kill", kill)
-        descendants.chase(reap=lambda: True)
+        descendants.kill_descendants(reap=lambda: True)
     assert signalled == [(12, signal.SIGKILL), (22, signal.SIGKILL)] * 2

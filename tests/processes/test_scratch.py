@@ -41,16 +41,14 @@ class Owner:
         assert until((folder / "started").exists, PATIENCE)
         self.scratch = (folder / "scratch").readlink()
         self.process = psutil.Process(self.popen.pid)
-        self.custodians = [
-            child for child in self.process.children() if {"supervisor", "cleaner"} & set(child.cmdline())
-        ]
+        self.watchers = [child for child in self.process.children() if {"supervisor", "cleaner"} & set(child.cmdline())]
 
     def lose_everything(self):
         watch.wait_until_written_down(self.children, self.scratch)
-        watch.kill_together([self.process, *self.custodians])
+        watch.kill_together([self.process, *self.watchers])
 
     def assert_taken_back(self):
-        assert_all_end([*self.children, *self.custodians])
+        assert_all_end([*self.children, *self.watchers])
         assert not self.scratch.exists()
         # The deferred command ran once, after the last child had ended and before the folder was removed.
         assert (self.folder / "deferred").read_text() == "kept"
@@ -76,7 +74,7 @@ def dead_run(tmp_path, notes, *members, epoch=None):
     (scratch / FOLDER).mkdir(parents=True)
     (notes / scratch.name).write_bytes(Claim(str(scratch), False, epoch or table.epoch()).encode())
     for member in members:
-        StartedProcesses(scratch / FOLDER / "ledger").record(member)
+        StartedProcesses(scratch / FOLDER / "list").record(member)
     return scratch
 
 
@@ -107,7 +105,7 @@ def test_however_the_owner_ends_all_is_taken_back_and_another_run_is_untouched(o
 
 
 @linux_only
-def test_fork_of_a_killed_owner_does_not_keep_its_wards_alive(owner):
+def test_fork_of_a_killed_owner_does_not_keep_its_programs_alive(owner):
     forked = owner("fork")
     forked.popen.kill()
     forked.assert_taken_back()
@@ -127,7 +125,7 @@ def test_next_run_takes_back_what_lost_its_supervisor_and_cleaner(owner):
 def test_kept_scratch_loses_only_its_processes(owner):
     kept = owner("keep")
     kept.popen.kill()
-    assert_all_end([*kept.children, *kept.custodians])
+    assert_all_end([*kept.children, *kept.watchers])
     sweep()
     assert (kept.scratch / "app.log").exists()
     sweep(kept_too=True)
@@ -197,7 +195,7 @@ def test_clean_says_what_it_stopped_and_freed_and_spares_a_build_in_use(tmp_path
 def test_clean_reports_a_failed_deferred_command_without_its_arguments(tmp_path, notes):
     scratch = dead_run(tmp_path, notes)
     deferred.add(scratch / "deferred", ["false", "a-secret"], tmp_path, "false a-secret")
-    StartedProcesses(scratch / FOLDER / "ledger").begin(
+    StartedProcesses(scratch / FOLDER / "list").begin(
         table.Process(10**9, 1, 1, "0", False, False), str(scratch / "deferred")
     )
     assert proofkit("clean", expect=1).stderr == "Error: The deferred command `false` exited with code 1.\n"

@@ -214,7 +214,7 @@ class TestReadiness:
     def test_timeout_names_the_port_that_it_took_instead(self, cell):
         other = cell.ports.reserve()
         server = cell.web(env={"PORT": other}, ready=re.compile("listening"))
-        assert f"listens on port {other}, not on {server.port}" in server._life.listening(0)
+        assert f"listens on port {other}, not on {server.port}" in server._process.listening(0)
 
 
 class TestStrangers:

@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from proofkit._errors import MachineryError, UsageError
+from proofkit._lines import append_line, read_lines
 from proofkit._processes import supervised
-from proofkit._processes.standalone import deferred, lines, started, table
+from proofkit._processes.standalone import deferred, started, table
 from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
 from tests.processes import watch
@@ -76,7 +77,7 @@ def test_command_is_written_down_before_it_runs(start, tmp_path):
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_nothing_starts_if_it_cannot_be_written_down(start, tmp_path, monkeypatch):
     (tmp_path / "full").symlink_to("/dev/full")
-    monkeypatch.setattr(supervised, "_new_ledger", lambda _: str(tmp_path / "full"))
+    monkeypatch.setattr(supervised, "_new_list", lambda _: str(tmp_path / "full"))
     with pytest.raises(MachineryError, match="No space left on device"):
         start(["touch", "ran"])
     assert not (tmp_path / "ran").exists()
@@ -108,12 +109,12 @@ def test_deferred_command_that_hangs_is_killed_and_the_rest_still_run(tmp_path, 
 
 
 def test_line_cut_short_does_not_swallow_the_next(tmp_path):
-    lines.append(tmp_path / "lines", {"whole": 1})
+    append_line(tmp_path / "lines", {"whole": 1})
     whole = (tmp_path / "lines").read_bytes()
     for length in range(len(whole)):
         (tmp_path / "lines").write_bytes(whole[:length])
-        lines.append(tmp_path / "lines", {"next": 2})
-        assert lines.read(tmp_path / "lines") == [{"next": 2}]
+        append_line(tmp_path / "lines", {"next": 2})
+        assert list(read_lines(tmp_path / "lines")) == [{"next": 2}]
 
 
 def test_script_with_no_interpreter_line_gets_the_remedy(start, tmp_path):

@@ -68,7 +68,7 @@ def test_member_that_a_listing_missed_is_killed_and_not_reported(seen):
     assert killed == [OURS.pid] * sum(seen)
 
 
-def test_init_is_never_ours_even_if_a_ledger_says_so():
+def test_init_is_never_ours_even_if_a_list_says_so():
     assert living([INIT], OURS) == []
 
 

@@ -56,7 +56,7 @@ def assert_all_end(processes):
 
 def wait_until_written_down(processes, scratch):
     def written():
-        return {pid for ledger in StartedProcesses.all_in(scratch) for pid, _ in ledger.processes("member")}
+        return {pid for listed in StartedProcesses.all_in(scratch) for pid, _ in listed.processes("member")}
 
     assert until(lambda: written() >= {process.pid for process in processes}, PATIENCE)
 

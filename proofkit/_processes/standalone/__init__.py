@@ -1,7 +1,6 @@
 """What must keep working after proofkit is killed: the supervisor and the cleaner.
 
-One supervisor runs for each command, so it has to start quickly and whatever the state of site-packages. These modules
-therefore use the standard library alone, and import each other relatively.
+They have to start quickly and whatever the state of site-packages, so these modules use the standard library alone.
 """
 
 import os

@@ -1,9 +1,9 @@
-"""Starts a program of this package without importing proofkit, which needs site-packages."""
+"""Starts a program of this package in an interpreter that has not looked at site-packages."""
 
 import importlib
 import os
 import sys
 
 if __name__ == "__main__":
-    sys.path.append(os.path.dirname(os.path.dirname(__file__)))
-    importlib.import_module(f"standalone.{sys.argv[1]}").main()
+    sys.path.append(os.path.normpath(f"{__file__}/../../../.."))
+    importlib.import_module(f"proofkit._processes.standalone.{sys.argv[1]}").main()

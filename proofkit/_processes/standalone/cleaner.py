@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from .reclaim import Claim, reclaim
+from proofkit._processes.standalone.reclaim import Claim, reclaim
 
 
 def main() -> None:

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from . import lines
-from .endings import OVERFLOWED, ending, overflowed
-from .tree import Tree
+from proofkit._lines import append_line, private, read_lines
+from proofkit._processes.standalone.endings import OVERFLOWED, ending, overflowed
+from proofkit._processes.standalone.tree import Tree
 
 TIMEOUT = 60
 
 
 def add(file: Path, argv: Sequence[str], cwd: Path, label: str) -> None:
-    lines.append(file, {"argv": list(argv), "cwd": str(cwd), "label": label})
+    append_line(file, {"argv": list(argv), "cwd": str(cwd), "label": label})
 
 
 def log_of(file: Path) -> Path:
@@ -28,16 +28,16 @@ def run(file: Path, tree: Tree, *, unsealed: bool = False) -> list[str]:
     What is said `unsealed` will not be redacted, so it names only the program: its arguments may hold a secret.
     """
     done = file.with_suffix(".done")
-    finished = set(lines.read(done))
+    finished = set(read_lines(done))
     problems = []
-    for number, command in reversed(list(enumerate(lines.read(file)))):
+    for number, command in reversed(list(enumerate(read_lines(file)))):
         if number in finished:
             continue
         if failure := _run_one(command["argv"], Path(command["cwd"]), log_of(file), tree):
             label = command["argv"][0] if unsealed else command["label"]
             problems.append(f"The deferred command `{label}` {failure}")
         with contextlib.suppress(OSError):
-            lines.append(done, number)
+            append_line(done, number)
     return problems
 
 
@@ -64,7 +64,7 @@ def _run_one(argv: list[str], cwd: Path, log: Path, tree: Tree) -> str | None:
 
 def _opened(log: Path) -> BinaryIO:
     try:
-        return open(log, "ab", opener=lines.private)
+        return open(log, "ab", opener=private)
     except OSError:  # a full disk is no reason to skip the clean-up
         return open("/dev/null", "ab")
 

@@ -11,22 +11,22 @@ import signal
 import time
 from collections.abc import Callable
 
-from . import table
-from .tree import KILL_PATIENCE
+from proofkit._processes.standalone import table
+from proofkit._processes.standalone.tree import KILL_PATIENCE
 
 
-def chase(reap: Callable[[], bool]) -> None:
+def kill_descendants(reap: Callable[[], bool]) -> None:
     """Kill until nobody new turns up. `reap` collects the children that have ended, and says whether any remain."""
     deadline = time.monotonic() + KILL_PATIENCE
     before: set[int] = set()
     while reap() and time.monotonic() < deadline:
-        killed = _kill_descendants()
+        killed = _kill_once()
         if killed <= before:
             return
         before = killed
 
 
-def _kill_descendants() -> set[int]:
+def _kill_once() -> set[int]:
     """A parent goes first: once killed, it can neither start a child nor free a child's pid for a stranger."""
     killed = set()
     found = table.children(os.getpid())

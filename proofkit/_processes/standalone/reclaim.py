@@ -10,11 +10,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from . import deferred, table
-from .started import StartedProcesses
-from .tree import GRACE, Tree, survived
+from proofkit._processes.standalone import deferred, table
+from proofkit._processes.standalone.started import StartedProcesses
+from proofkit._processes.standalone.tree import GRACE, Tree, survived
 
-_WARDEN_PATIENCE = 300  # a supervisor that is still at work is running deferred commands
+_SUPERVISOR_PATIENCE = 300  # a supervisor that is still at work is running deferred commands
 
 
 class Claim(NamedTuple):
@@ -46,11 +46,11 @@ def reclaim(note: Path, claim: Claim) -> Reclaimed:
         note.unlink(missing_ok=True)
         return Reclaimed(0, [])
     stopped, survivors = _end_processes(scratch) if claim.epoch == table.epoch() else (0, [])
-    failures = [failure for ledger in StartedProcesses.all_in(scratch) for failure in _run_deferred(ledger)]
+    failures = [failure for started in StartedProcesses.all_in(scratch) for failure in _run_deferred(started)]
     if survivors:
         return Reclaimed(stopped, failures, f"{survived(survivors)} Until then {scratch} is kept.")
-    for ledger in StartedProcesses.all_in(scratch):
-        ledger.close()
+    for started in StartedProcesses.all_in(scratch):
+        started.close()
     if claim.keep:
         return Reclaimed(stopped, failures)
     size = disk_usage(scratch)
@@ -73,9 +73,9 @@ def disk_usage(folder: Path) -> int:
     return size
 
 
-def _run_deferred(ledger: StartedProcesses) -> list[str]:
-    tree = Tree(record=ledger.record)
-    return [failure for file in ledger.deferred() for failure in deferred.run(file, tree, unsealed=True)]
+def _run_deferred(started: StartedProcesses) -> list[str]:
+    tree = Tree(record=started.record)
+    return [failure for file in started.deferred() for failure in deferred.run(file, tree, unsealed=True)]
 
 
 def _is_ours(scratch: Path, note: Path) -> bool:
@@ -88,32 +88,32 @@ def _is_ours(scratch: Path, note: Path) -> bool:
 
 def _end_processes(scratch: Path) -> tuple[int, list[int]]:
     """How many processes had lost their supervisor, and those that could not be ended."""
-    supervisors = {ledger: _supervisors([ledger]) for ledger in StartedProcesses.all_in(scratch)}
+    supervisors = {started: _supervisors([started]) for started in StartedProcesses.all_in(scratch)}
     for pid in (pid for pids in supervisors.values() for pid in pids):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
             os.kill(pid, signal.SIGCONT)
-    orphans = _members(ledger for ledger, alive in supervisors.items() if not alive)
+    orphans = _members(started for started, alive in supervisors.items() if not alive)
     stopped = len(orphans.living())
     survivors = orphans.end(GRACE)
-    deadline = time.monotonic() + _WARDEN_PATIENCE
+    deadline = time.monotonic() + _SUPERVISOR_PATIENCE
     while _supervisors(StartedProcesses.all_in(scratch)) and time.monotonic() < deadline:
         time.sleep(0.02)
     return stopped, survivors or _members(StartedProcesses.all_in(scratch)).end()
 
 
-def _supervisors(ledgers: Iterable[StartedProcesses]) -> list[int]:
+def _supervisors(lists: Iterable[StartedProcesses]) -> list[int]:
     """Those that are still alive."""
     return [
         pid
-        for ledger in ledgers
-        for pid, start in ledger.processes("supervisor")
+        for started in lists
+        for pid, start in started.processes("supervisor")
         if (process := table.one(pid)) and process.start == start and not process.dead
     ]
 
 
-def _members(ledgers: Iterable[StartedProcesses]) -> Tree:
-    return Tree(member for ledger in ledgers for member in ledger.processes("member"))
+def _members(lists: Iterable[StartedProcesses]) -> Tree:
+    return Tree(member for started in lists for member in started.processes("member"))
 
 
 def _remove(folder: Path) -> None:

@@ -4,10 +4,10 @@ import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
-from . import lines
-from .table import Process
+from proofkit._lines import append_line, read_lines
+from proofkit._processes.standalone.table import Process
 
-FOLDER = ".proofkit-ledgers"
+FOLDER = ".proofkit-started"
 
 
 class StartedProcesses(NamedTuple):
@@ -23,18 +23,18 @@ class StartedProcesses(NamedTuple):
             return []
 
     def begin(self, supervisor: Process, deferred: str | None) -> None:
-        lines.append(self.file, {"supervisor": [supervisor.pid, supervisor.start], "deferred": deferred})
+        append_line(self.file, {"supervisor": [supervisor.pid, supervisor.start], "deferred": deferred})
 
     def record(self, process: Process) -> None:
         with contextlib.suppress(OSError):  # on a full disk the supervisor still knows, and must carry on
-            lines.append(self.file, {"member": [process.pid, process.start]})
+            append_line(self.file, {"member": [process.pid, process.start]})
 
     def processes(self, role: str) -> list[tuple[int, str]]:
         """The pid and start time of its "supervisor", or of each "member"."""
-        return [(entry[role][0], entry[role][1]) for entry in lines.read(self.file) if role in entry]
+        return [(entry[role][0], entry[role][1]) for entry in read_lines(self.file) if role in entry]
 
     def deferred(self) -> list[Path]:
-        return [Path(entry["deferred"]) for entry in lines.read(self.file) if entry.get("deferred")]
+        return [Path(entry["deferred"]) for entry in read_lines(self.file) if entry.get("deferred")]
 
     def close(self) -> None:
         self.file.unlink(missing_ok=True)

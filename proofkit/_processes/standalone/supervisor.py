@@ -16,11 +16,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import deferred, table
-from .descendants import chase
-from .endings import overflowed
-from .started import StartedProcesses
-from .tree import GRACE, Tree
+from proofkit._processes.standalone import deferred, table
+from proofkit._processes.standalone.descendants import kill_descendants
+from proofkit._processes.standalone.endings import overflowed
+from proofkit._processes.standalone.started import StartedProcesses
+from proofkit._processes.standalone.tree import GRACE, Tree
 
 _OWNER = 0
 _LOGS = (1, 2)
@@ -38,8 +38,8 @@ def main() -> None:
 class _Supervisor:
     def __init__(self, request: dict[str, Any]) -> None:
         self._request = request
-        self._ledger = StartedProcesses(Path(request["ledger"])) if request["ledger"] else None
-        self._tree = Tree(record=self._ledger.record) if self._ledger else Tree()
+        self._started = StartedProcesses(Path(request["list"])) if request["list"] else None
+        self._tree = Tree(record=self._started.record) if self._started else Tree()
         self._deadline: float | None = None  # for the SIGKILL, once the end has begun
         self._listening = True
         self._command: subprocess.Popen[bytes] | None = None
@@ -72,8 +72,8 @@ class _Supervisor:
 
     def _start(self) -> None:
         _inherit_orphans()
-        if self._ledger and (itself := table.one(os.getpid())):
-            self._ledger.begin(itself, self._request["deferred"])
+        if self._started and (itself := table.one(os.getpid())):
+            self._started.begin(itself, self._request["deferred"])
         self._tree.adopt(os.getpid())
         self._command = subprocess.Popen(
             self._request["argv"],
@@ -81,7 +81,7 @@ class _Supervisor:
             cwd=self._request["cwd"],
             stdin=subprocess.DEVNULL,
             start_new_session=True,
-            preexec_fn=lambda: self._tree.adopt(os.getpid()),  # in the ledger before it runs
+            preexec_fn=lambda: self._tree.adopt(os.getpid()),  # written down before it runs
         )
         self._tree.adopt(self._command.pid)
         _tell(started=self._command.pid, members=self._tree.known())
@@ -140,8 +140,8 @@ class _Supervisor:
         if self._request["deferred"]:
             failures = deferred.run(Path(self._request["deferred"]), self._tree)
             survivors = survivors or self._clear(0)
-        if self._ledger and not survivors:
-            self._ledger.close()
+        if self._started and not survivors:
+            self._started.close()
         self._report(ended=failures, survivors=survivors)
 
     def _report(self, **news: object) -> None:
@@ -150,7 +150,7 @@ class _Supervisor:
     def _clear(self, grace: float) -> list[int]:
         self._tree.ask_to_end(grace, hurry=lambda: not self._time_left())
         while True:
-            chase(self._reap)
+            kill_descendants(self._reap)
             survivors = self._tree.end()
             # A listing can miss a process; the kernel's count of our children cannot.
             if not self._reap() or survivors:

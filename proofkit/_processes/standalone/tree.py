@@ -7,8 +7,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from . import table
-from .table import Process
+from proofkit._processes.standalone import table
+from proofkit._processes.standalone.table import Process
 
 GRACE = 1.0  # between SIGTERM and SIGKILL when nobody asked for longer: everything must be gone within 3 s
 KILL_PATIENCE = 5.0
