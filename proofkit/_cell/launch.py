@@ -1,13 +1,15 @@
 """Running one cell from the outside: its worker under a supervisor, and what is gathered once both are gone."""
 
 import contextlib
+import functools
 import os
-import pickle
-import sys
+import re
 import threading
 import time
+from pathlib import Path
 
 from proofkit._cell.job import Job, Reached
+from proofkit._cell.workers import Workers
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
@@ -19,23 +21,33 @@ from proofkit._processes.supervised import Supervised
 _POLL = 0.1
 _STARTING = 15  # seconds that the worker gets on top of the timeout, before we doubt its own watchdog
 _STOPPING = 900  # for its encoders to catch up and its servers to stop
+_SLOW_MODULES = {  # by the calls that need them
+    rb"\.page\(": ["proofkit._browser.browser"],
+    rb"\.link\(": ["proofkit._faults.links.proxy"],
+    rb"\.(agent|standin)\(": ["proofkit._processes.serving"],
+}
 
 
 class Abandoned(Exception):
     """The run was interrupted before this cell finished."""
 
 
-def launch(job: Job, journal: Journal, abandoned: threading.Event) -> None:
+def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Workers | None = None) -> None:
     """Return when nothing of the cell is running any more, and its journal is complete."""
-    order = journal.folder / "job.pickle"
-    order.write_bytes(pickle.dumps((job, journal)))
+    if workers is None:
+        with Workers() as own:
+            launch(job, journal, abandoned, own)
+        return
     (temporary := journal.folder / "tmp").mkdir()
-    supervised = Supervised.start(
-        [sys.executable, "-P", "-u", "-m", "proofkit._cell.worker", str(order)],
+    supervised = workers.start(
+        _work,
+        job,
+        journal,
         env={**os.environ, "TMPDIR": str(temporary)},
         cwd=job.cwd,
         stdout=new_log(journal, "the scenario's own output"),
         deferred=journal.folder / DEFERRED,
+        preload=_wanted_modules(job.scenario.parent, tuple(job.scenario_files.items())),
     )
     try:
         overran = _await(supervised, job, journal, abandoned)
@@ -49,6 +61,22 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event) -> None:
         if not (supervised.cut_short and supervised.cut_short in problem):
             journal.add(Breakage(cause="cleanup", message=problem))
     log_tails(journal)
+
+
+def _work(job: Job, journal: Journal) -> None:
+    from proofkit._cell.worker import work  # loaded in the worker, and of no use to the parent
+
+    work(job, journal)
+
+
+@functools.lru_cache(maxsize=64)
+def _wanted_modules(folder: Path, files: tuple[tuple[str, str], ...]) -> list[str]:
+    """What the scenario seems to need, to be imported once for all its cells. A wrong guess only costs time."""
+    source = b""
+    for name, _ in files:
+        with contextlib.suppress(OSError):
+            source += (folder / name).read_bytes() if name.endswith(".py") else b""
+    return [module for call, modules in _SLOW_MODULES.items() if re.search(call, source) for module in modules]
 
 
 def _await(supervised: Supervised, job: Job, journal: Journal, abandoned: threading.Event) -> Breakage | None:

@@ -1,14 +1,12 @@
-"""The process that runs one cell. Its argument is the file that holds its job and journal."""
+"""What a worker does to run one cell."""
 
 import contextlib
 import os
-import pickle
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from types import FrameType
 
 from proofkit._cell.job import Job, Reached
@@ -98,8 +96,3 @@ def _breakage(job: Job, cause: Cause, message: str, frames: Frames) -> Breakage:
     file, line = scenario.last_own_line(frames, job.scenario)
     where = f"{os.path.relpath(file, job.scenario.parent)}:{line}" if line else ""
     return Breakage(cause=cause, message=message, where=where, source=scenario.line_of(file, line))
-
-
-if __name__ == "__main__":
-    work(*pickle.loads(Path(sys.argv[1]).read_bytes()))
-    os._exit(0)  # a thread that the scenario left running must not keep the cell open

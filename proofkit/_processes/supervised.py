@@ -11,13 +11,13 @@ import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from proofkit._errors import MachineryError, ProofkitError, UsageError
 from proofkit._lines import private
 from proofkit._processes import standalone
 from proofkit._processes.standalone import deferred as deferred_commands
-from proofkit._processes.standalone import started, table
+from proofkit._processes.standalone import forks, started, table
 from proofkit._processes.standalone.endings import OVERFLOWED
 from proofkit._processes.standalone.started import StartedProcesses
 from proofkit._processes.standalone.tree import GRACE, Tree, survived
@@ -25,6 +25,14 @@ from proofkit._processes.standalone.tree import GRACE, Tree, survived
 _SETTLING = 10
 _SIGNALLED = "was stopped, because something outside proofkit sent a signal to the supervisor that watched it."
 _ORPHANED = "was killed, because the supervisor that watched it was killed. Is the machine out of memory?"
+
+
+class Forked(NamedTuple):
+    """A Python function that runs in place of a program, in a fork."""
+
+    server: forks.ForkServer
+    call: bytes  # the function and its arguments, pickled
+    preload: Sequence[str]
 
 
 class Supervised:
@@ -36,7 +44,8 @@ class Supervised:
 
     def __init__(
         self,
-        supervisor: "subprocess.Popen[bytes]",
+        supervisor: int,
+        reap: Callable[[], object],
         channel: socket.socket,
         request: dict[str, Any],
         on_exit: Callable[["Supervised"], object],
@@ -46,8 +55,9 @@ class Supervised:
         self.overflowed = False  # it was killed for printing too much
         self.problems: list[str] = []
         self._supervisor, self._channel, self._request, self._on_exit = supervisor, channel, request, on_exit
+        self._reap = reap
         self._tree = Tree()
-        self._tree.adopt(supervisor.pid)
+        self._tree.adopt(supervisor)
         self._refusal: OSError | None = None
         self._survivors: list[int] = []
         self._pid: int | None = None
@@ -65,8 +75,14 @@ class Supervised:
         stderr: Path | None = None,
         deferred: Path | None = None,
         on_exit: Callable[["Supervised"], object] = lambda _: None,
+        open_input: bool = False,
+        forked: Forked | None = None,
     ) -> "Supervised":
-        """Logs are appended to. `on_exit` is called on another thread. A program that cannot run is a UsageError."""
+        """Logs are appended to. `on_exit` is called on another thread. A program that cannot run is a UsageError.
+
+        Its standard input is empty, or with `open_input` stays open and silent, as a terminal's does.
+        With `forked`, `argv` is only a name for it.
+        """
         request = {
             "argv": list(map(os.fspath, argv)),
             "env": dict(env),
@@ -74,6 +90,8 @@ class Supervised:
             "deferred": deferred and str(deferred.absolute()),
             "list": _new_list(stdout),
             "owner": os.getpid(),
+            "open_input": open_input,
+            "call": forked and forked.call.hex(),
         }
         ours, theirs = socket.socketpair()
         with (
@@ -81,15 +99,12 @@ class Supervised:
             open(stdout, "ab", opener=private) as output,
             open(stderr or stdout, "ab", opener=private) as errors,
         ):
-            supervisor = subprocess.Popen(
-                standalone.command_line("supervisor"),
-                cwd="/",
-                stdin=theirs.fileno(),
-                stdout=output,
-                stderr=errors,
-                start_new_session=True,
-            )
-        supervised = cls(supervisor, ours, request, on_exit)
+            try:
+                pid, reap = _new_supervisor([theirs.fileno(), output.fileno(), errors.fileno()], forked)
+            except OSError as error:
+                ours.close()
+                raise MachineryError(f"The supervisor for {argv[0]} could not start: {error}") from None
+        supervised = cls(pid, reap, ours, request, on_exit)
         supervised._begin()
         return supervised
 
@@ -117,7 +132,7 @@ class Supervised:
 
     def pids(self) -> list[int]:
         """The command and all that it has started, as far as they still run."""
-        return [] if self._ended.is_set() else [pid for pid in self._tree.follow() if pid != self._supervisor.pid]
+        return [] if self._ended.is_set() else [pid for pid in self._tree.follow() if pid != self._supervisor]
 
     def order_end(self, grace: float = 0) -> None:
         """Begin `stop` or `kill` without waiting, so that several can end at once."""
@@ -147,7 +162,7 @@ class Supervised:
     def _follow(self) -> None:
         try:
             finished = self._listen()
-            self._supervisor.wait()
+            self._reap()
             if not finished:
                 self._stand_in()
             self.problems += [f"The program {self.cut_short}"] if self.cut_short else []
@@ -158,14 +173,15 @@ class Supervised:
             self._ended.set()
 
     def _listen(self) -> bool:
-        """Take in the supervisor's news, and return whether it saw its work through."""
+        """Take in the supervisor's news, and return whether it saw its work through. Its exit ends the news."""
+        finished = False
         with contextlib.suppress(ConnectionError), self._channel.makefile("rb") as channel:
             for news in map(json.loads, channel):
                 self.overflowed = news.get("overflowed", False)
                 self.cut_short = OVERFLOWED if self.overflowed else _SIGNALLED if news.get("signalled") else None
                 if "started" in news:
                     self._tree.include(news["members"])
-                    self._pid = news["started"]
+                    self._pid, self._tree.root = news["started"], news["root"]
                     self._answered.set()
                 elif "refused" in news:
                     self._refusal = OSError(*news["refused"])
@@ -173,8 +189,8 @@ class Supervised:
                     self._exit(news["exited"])
                 else:
                     self.problems, self._survivors = news["ended"], news["survivors"]
-                    return True
-        return False
+                    finished = True
+        return finished
 
     def _exit(self, returncode: int) -> None:
         self.returncode = returncode
@@ -187,6 +203,7 @@ class Supervised:
 
     def _stand_in(self) -> None:
         """Do the work of a supervisor that was killed."""
+        self._tree.root = None
         if self._request["list"]:
             self._tree.include(StartedProcesses(Path(self._request["list"])).processes("member"))
         self._survivors = self._tree.end()
@@ -195,6 +212,17 @@ class Supervised:
             self._exit(-signal.SIGKILL)
         if self._request["deferred"]:
             self.problems += deferred_commands.run(Path(self._request["deferred"]), self._tree)
+
+
+def _new_supervisor(streams: Sequence[int], forked: Forked | None) -> tuple[int, Callable[[], object]]:
+    """Its pid, and what to call once it has ended. A fork is reaped by the process that it came from."""
+    if forked:
+        return forked.server.fork(streams, forked.preload), lambda: None
+    if forks.inherited:
+        return forks.inherited.fork(streams), lambda: None
+    argv, (stdin, stdout, stderr) = standalone.command_line("supervisor"), streams
+    process = subprocess.Popen(argv, cwd="/", stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+    return process.pid, process.wait
 
 
 def _new_list(log: Path) -> str | None:

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 
+_LATENESS = 0.1  # a change is seen within this share of the time spent waiting for it
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.1
+
 
 def until(condition: Callable[[], object], timeout: float, *, sleep: Callable[[float], object] = time.sleep) -> bool:
     """Poll `condition`, at least once and once more at the deadline, and return whether it came true."""
-    deadline = time.monotonic() + timeout
-    pause = 0.005
+    began = time.monotonic()
     while not condition():
-        left = deadline - time.monotonic()
-        if left <= 0:
+        waited = time.monotonic() - began
+        if waited >= timeout:
             return False
-        sleep(min(pause, left))
-        pause = min(pause * 2, 0.1)
+        sleep(min(max(waited * _LATENESS, _SHORTEST_PAUSE), _LONGEST_PAUSE, timeout - waited))
     return True

@@ -184,7 +184,8 @@ def test_after_the_cells_supervisor_is_killed(bad_day):
     day = bad_day()
     assert day.comes_up(), day.output()
     watch.wait_until_written_down(watch.awkward_children(day.folder), day.scratch)
-    (supervisor,) = set(day.named("standalone/__main__.py supervisor")) & set(day.process.children())
+    (fork_server,) = set(day.named("standalone/__main__.py forks")) & set(day.process.children())
+    (supervisor,) = fork_server.children()
     supervisor.kill()
     day.assert_ends_with(0)
     assert "the supervisor that watched it was killed" in (day.out / "report.md").read_text()
@@ -195,7 +196,7 @@ def test_after_every_proofkit_process_is_killed_clean_finishes_the_job(bad_day):
     assert day.comes_up(), day.output()
     children = watch.awkward_children(day.folder)
     watch.wait_until_written_down([*children, *day.named("chromium")], day.scratch)
-    watch.kill_together([day.process, *day.named("proofkit._cell.worker"), *day.named("standalone/__main__.py")])
+    watch.kill_together([day.process, *day.named("standalone/__main__.py")])
     assert (alive(children), day.scratch.exists()) == (children, True)
     assert "Stopped" in proofkit("clean", env=day.env, expect=0).stdout
     day.assert_nothing_left()

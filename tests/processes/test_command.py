@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sys
 
@@ -92,7 +93,7 @@ def test_losing_what_it_left_running_with_its_supervisor_breaks_the_cell(cell, n
     daemon = psutil.Process(int(cell.programs.command(["sh", "-c", "sleep 600 & echo $!"]).stdout))
     (supervised,) = cell.programs._commands
     supervised._tree.include([(daemon.pid, table.one(daemon.pid).start)])  # as its list in scratch would have
-    supervised._supervisor.send_signal(number)
+    os.kill(supervised._supervisor, number)
     assert_all_end([daemon])
     cell.close()
     assert ["the supervisor that watched it" in breakage.message for breakage in cell.events(Breakage)] == [True]

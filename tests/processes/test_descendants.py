@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from proofkit._builds.locks import try_lock
-from proofkit._processes.standalone import descendants, table
+from proofkit._processes.standalone import table, tree
 from proofkit._processes.supervised import Supervised
 from tests.processes.watch import APPS, PATIENCE, linux_only
 
@@ -50,5 +50,5 @@ def test_killing_neither_waits_for_a_process_that_it_may_not_kill_nor_goes_below
     with monkeypatch.context() as patch:
         patch.setattr(table, "children", lambda pid: list(family.get(pid, [])))
         patch.setattr(os, "kill", kill)
-        descendants.kill_descendants(reap=lambda: True)
+        tree.kill_descendants(reap=lambda: True)
     assert signalled == [(12, signal.SIGKILL), (22, signal.SIGKILL)] * 2

@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 
 import psutil
@@ -89,7 +90,7 @@ def test_owner_stands_in_for_a_killed_supervisor(start, tmp_path):
     supervised = start([*AWKWARD, tmp_path], deferred=tmp_path / "deferred")
     children = awkward_children(tmp_path)
     watch.wait_until_written_down(children, tmp_path)
-    supervised._supervisor.kill()
+    os.kill(supervised._supervisor, signal.SIGKILL)
     supervised.stop()
     assert alive(children) == []
     assert (tmp_path / "ran").read_text() == "ran\n"
@@ -134,10 +135,14 @@ def test_program_whose_main_thread_has_ended_is_not_taken_to_be_exiting(start):
 
 
 @linux_only
-def test_ps_and_proc_agree_whatever_a_program_is_called(start, tmp_path):
+def test_psutil_and_proc_agree_whatever_a_program_is_called(start, tmp_path):
     odd = tmp_path / ") Z 1 1 (\n"
     odd.symlink_to("/bin/sh")
     supervised = start([odd, "-c", "sleep 600; true"])
-    expected = (supervised._pid, supervised._supervisor.pid, supervised._pid)
-    assert table.one(supervised._pid)[:3] == table.from_ps()[supervised._pid][:3] == expected
-    assert table.from_ps()[supervised._pid].start == table.from_ps()[supervised._pid].start != ""
+    expected = (supervised._pid, supervised._supervisor, supervised._pid)
+    assert table.one(supervised._pid)[:3] == table.from_psutil(supervised._pid)[:3] == expected
+    asked = "import sys; from proofkit._processes.standalone.table import *; print(from_psutil(int(sys.argv[1])).start)"
+    elsewhere = subprocess.check_output([sys.executable, "-c", asked, str(supervised._pid)], text=True)
+    assert elsewhere.strip() == table.from_psutil(supervised._pid).start != table.from_psutil(os.getpid()).start
+    supervised.kill()
+    assert table.from_psutil(supervised._pid) is None

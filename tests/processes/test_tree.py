@@ -24,7 +24,7 @@ OURS = process(BASE + 10, SHELL.pid, BASE + 10)
 
 def living(known, *listed):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "everything", lambda skip=(): {each.pid: each for each in (INIT, SHELL, *listed)})
+        patch.setattr(table, "everything", lambda: [INIT, SHELL, *listed])
         return Tree((each.pid, each.start) for each in known).living()
 
 
@@ -44,25 +44,11 @@ def test_group_that_no_member_founded_is_not_followed(group):
     assert living([OURS], OURS._replace(group=group), stranger) == [OURS.pid]
 
 
-def test_following_skips_strangers_only_while_their_pids_cannot_have_been_reused(monkeypatch):
-    now, listed = [100.0], {each.pid: each for each in (INIT, SHELL, OURS)}
-    monkeypatch.setattr(tree, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    monkeypatch.setattr(
-        table, "everything", lambda skip=(): {pid: None if pid in skip else listed[pid] for pid in listed}
-    )
-    followed = Tree([(OURS.pid, OURS.start)])
-    assert followed.follow() == [OURS.pid]
-    listed[SHELL.pid] = process(SHELL.pid, OURS.pid, OURS.group, start="2")
-    assert followed.follow() == [OURS.pid]
-    now[0] += 5
-    assert followed.follow() == [SHELL.pid, OURS.pid]
-
-
 @pytest.mark.parametrize("seen", [[False, True], [True, False, True], [True, True, False, True, False, True]])
 def test_member_that_a_listing_missed_is_killed_and_not_reported(seen):
     listings, killed = iter(seen), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "everything", lambda: {OURS.pid: OURS} if next(listings, False) else {})
+        patch.setattr(table, "everything", lambda: [OURS] if next(listings, False) else [])
         patch.setattr(tree, "os", SimpleNamespace(getpid=lambda: 0, kill=lambda pid, _: killed.append(pid)))
         assert Tree([(OURS.pid, OURS.start)]).end() == []
     assert killed == [OURS.pid] * sum(seen)

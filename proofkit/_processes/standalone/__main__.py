@@ -1,4 +1,4 @@
-"""Starts a program of this package in an interpreter that has not looked at site-packages."""
+"""Starts a program of this package in an interpreter that may not have looked at site-packages."""
 
 import importlib
 import os

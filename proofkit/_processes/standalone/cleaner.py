@@ -8,16 +8,20 @@ import os
 import select
 import signal
 import sys
-from pathlib import Path
-
-from proofkit._processes.standalone.reclaim import Claim, reclaim
 
 
 def main() -> None:
-    owner, note = int(sys.argv[2]), Path(sys.argv[3])
+    owner, note = int(sys.argv[2]), sys.argv[3]
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # not SIG_IGN, which deferred commands would inherit
-    claim = Claim.decode(note.read_bytes())
+    with open(note, "rb") as file:
+        claim = file.read()
     while os.getppid() == owner and not select.select([sys.stdin], [], [], 0.2)[0]:
         pass
-    reclaim(note, claim)
+
+    # Nearly every cleaner is dismissed before this point, and is spared the imports.
+    from pathlib import Path
+
+    from proofkit._processes.standalone.reclaim import Claim, reclaim
+
+    reclaim(Path(note), Claim.decode(claim))

@@ -1,11 +1,9 @@
-"""The machine's processes, from /proc on Linux and from `ps` elsewhere."""
+"""The machine's processes, from /proc on Linux and from psutil elsewhere."""
 
 import contextlib
 import os
 import signal
-import subprocess
 import sys
-from collections.abc import Container
 from typing import NamedTuple
 
 _PF_EXITING = 0x4
@@ -22,15 +20,29 @@ class Process(NamedTuple):
 
 
 def one(pid: int) -> Process | None:
-    return _from_proc(pid) if sys.platform == "linux" else from_ps().get(pid)
+    return _from_proc(pid) if sys.platform == "linux" else from_psutil(pid)
 
 
-def everything(skip: Container[int] = ()) -> dict[int, Process | None]:
-    """Every process by pid. One in `skip` may be listed without being read, as None."""
-    if sys.platform != "linux":
-        return {**from_ps()}
-    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-    return {pid: None if pid in skip else _from_proc(pid) for pid in pids}
+def everything() -> list[Process]:
+    if sys.platform == "linux":
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    else:
+        import psutil
+
+        pids = psutil.pids()
+    return list(filter(None, map(one, pids)))
+
+
+def family(pid: int) -> list[Process]:
+    """A process and its descendants, at a cost that does not grow with the machine. It needs `lists_children`."""
+    pids = [pid]
+    for parent in pids:
+        pids += [child for child in children(parent) if child not in pids]
+    return list(filter(None, map(one, pids)))
+
+
+def lists_children() -> bool:
+    return os.path.exists("/proc/thread-self/children")
 
 
 def children(pid: int) -> list[int]:
@@ -82,12 +94,13 @@ def _is_doomed(fields: list[str]) -> bool:
     return bool(flags & (_PF_EXITING | _PF_SIGNALED) or pending_signals >> (signal.SIGKILL - 1) & 1)
 
 
-def from_ps() -> dict[int, Process]:
-    argv = ["/bin/ps", "-A", "-o", "pid=,ppid=,pgid=,stat=,lstart="]
-    with subprocess.Popen(argv, env={"LC_ALL": "C", "TZ": "UTC"}, stdout=subprocess.PIPE, text=True) as ps:
-        rows = [line.split(maxsplit=4) for line in ps.communicate()[0].splitlines()]
-    return {
-        int(pid): Process(int(pid), int(parent), int(group), start.strip(), "Z" in state or "E" in state, "Z" in state)
-        for pid, parent, group, state, start in rows
-        if int(pid) != ps.pid
-    }
+def from_psutil(pid: int) -> Process | None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        dead = process.status() == psutil.STATUS_ZOMBIE
+        # The hash covers the start time, and unlike create_time() it does not move when the clock is set.
+        return Process(pid, process.ppid(), os.getpgid(pid), str(hash(process)), exiting=dead, dead=dead)
+    except (psutil.Error, OSError):
+        return None

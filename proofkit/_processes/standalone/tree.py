@@ -12,7 +12,6 @@ from proofkit._processes.standalone.table import Process
 
 GRACE = 1.0  # between SIGTERM and SIGKILL when nobody asked for longer: everything must be gone within 3 s
 KILL_PATIENCE = 5.0
-_MEMORY = 1.0  # seconds between two listings in which a stranger's pid is taken not to have passed to a member
 
 
 class Tree:
@@ -23,8 +22,7 @@ class Tree:
     ) -> None:
         self._known = set(known)
         self._record = record
-        self._strangers: set[int] = set()
-        self._followed_at = 0.0
+        self.root: int | None = None  # a living subreaper from which every member descends, if there is one
 
     def adopt(self, pid: int) -> None:
         """Add a process that leads a session of its own, so that no stranger can join its process group."""
@@ -38,58 +36,34 @@ class Tree:
         self._known.update((pid, start) for pid, start in known)
 
     def follow(self) -> list[int]:
-        """`living`, for those who ask often: it does not look again at what it has just found to be a stranger."""
-        strangers = self._strangers if time.monotonic() - self._followed_at < _MEMORY else set()
-        self._followed_at = time.monotonic()
-        listed = table.everything(skip=strangers)
-        members = self._grow(listed)
-        ours = {process.pid for process in members}
-        # One whose parent ended during the listing may yet turn out to be ours.
-        settled = {0, *strangers, *(pid for pid, process in listed.items() if process)}
-        self._strangers = {
-            pid
-            for pid, process in listed.items()
-            if pid in strangers or (process and pid not in ours and process.parent in settled)
-        }
-        return _running(members)
+        """`living`, for those who ask often. It may miss a process whose parent is just ending."""
+        return _running(self._grow(table.family(self.root) if self.root else table.everything()))
 
     def living(self) -> list[int]:
         """The members that still run, this process aside."""
         return _running(self._grow(table.everything()))
 
-    def ask_to_end(self, grace: float, hurry: Callable[[], object] = lambda: False) -> None:
-        """Send SIGTERM, and wait until all have ended, for `grace` seconds at most or until `hurry()`."""
-        deadline = time.monotonic() + grace
-        if grace:
-            self.send(signal.SIGTERM)
-            while self.follow() and time.monotonic() < deadline and not hurry():
-                time.sleep(0.02)
-
     def end(self, grace: float = 0) -> list[int]:
         """Send SIGTERM, then SIGKILL after `grace` seconds. Returns the survivors."""
-        self.ask_to_end(grace)
+        deadline = time.monotonic() + grace
+        if grace and send(signal.SIGTERM, self.living()):
+            while self.living() and time.monotonic() < deadline:
+                time.sleep(0.02)
         deadline = time.monotonic() + KILL_PATIENCE
         # A listing misses a process that is born during it, so one that finds nobody is checked by a second.
-        while left := self.send(signal.SIGKILL) or self.send(signal.SIGKILL):
+        while left := send(signal.SIGKILL, self.living() or self.living()):
             if time.monotonic() >= deadline:
                 break
             time.sleep(0.01)
         return left
 
-    def send(self, number: int) -> list[int]:
-        pids = self.living()
-        for pid in pids:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, number)
-        return pids
-
-    def _grow(self, listed: dict[int, Process | None]) -> list[Process]:
+    def _grow(self, listed: Iterable[Process]) -> list[Process]:
         """The known members, their descendants, and the process groups that members founded.
 
         No other group is followed: a process that is being reaped, or whose group was founded outside this pid
         namespace, shows a group of -1 or 0, which it shares with strangers, init among them.
         """
-        processes = [process for process in listed.values() if process and process.pid > 1]
+        processes = [process for process in listed if process.pid > 1]
         founders = {pid for pid, _ in self._known if pid > 1}
         children, groups = defaultdict(list), defaultdict(list)
         for process in processes:
@@ -112,6 +86,42 @@ class Tree:
         if (process.pid, process.start) not in self._known:
             self._known.add((process.pid, process.start))
             self._record(process)
+
+
+def send(number: int, pids: list[int]) -> list[int]:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+    return pids
+
+
+def kill_descendants(reap: Callable[[], bool]) -> None:
+    """Kill until nobody new turns up. `reap` collects the children that have ended, and says whether any remain.
+
+    To list the machine's processes takes milliseconds, in which one that keeps forking and exiting has moved on. So
+    this goes straight down the kernel's lists of children. They may leave a process out, and some systems have none:
+    a caller must still check what is left.
+    """
+    deadline = time.monotonic() + KILL_PATIENCE
+    before: set[int] = set()
+    while reap() and time.monotonic() < deadline:
+        killed = _kill_once()
+        if killed <= before:
+            return
+        before = killed
+
+
+def _kill_once() -> set[int]:
+    """A parent goes first: once killed, it can neither start a child nor free a child's pid for a stranger."""
+    killed = set()
+    found = table.children(os.getpid())
+    while found:
+        pid = found.pop()  # the youngest, which is the next to fork
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, signal.SIGKILL)
+            killed.add(pid)
+            found += table.children(pid)
+    return killed
 
 
 def _running(members: Iterable[Process]) -> list[int]:
