@@ -17,7 +17,7 @@ from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.values import brief
 from proofkit._evidence.verdict import ProofVerdict, Reason, Verdict
 from proofkit._report.matrix import Repeats, Row, rows
-from proofkit._report.phrases import RULINGS, Tone, counted, short
+from proofkit._report.phrases import RULINGS, Tone, more, short
 from proofkit._words import listed
 
 _COLOURS: dict[Tone, str] = {"good": "green", "bad": "red", "doubt": "yellow", "neutral": "default"}
@@ -63,7 +63,7 @@ def _reasons(reasons: tuple[Reason, ...], colour: str) -> Iterator[Text]:
         cells = listed([reason.cell for reason in group if reason.cell])
         yield Text.assemble("  ", (group[0].code, colour), _text(f"{cells and ' in '}{cells}: {group[0].message}"))
     if len(alike) > _MOST_REASONS:
-        yield _text(f"  and {counted(len(alike) - _MOST_REASONS, 'more reason')}, in the report")
+        yield _text(f"  {more(len(alike) - _MOST_REASONS, 'reason')}, in the report")
 
 
 def _table(proof: ProofEvidence, matrix: list[Row]) -> Table:
@@ -72,7 +72,7 @@ def _table(proof: ProofEvidence, matrix: list[Row]) -> Table:
         table.add_column(_text(heading), overflow="fold")
     for row in matrix:
         table.add_row(Text(row.occasion, "bold"), *map(_outcomes, row.sides))
-        for name in row.telling_checks:
+        for name in row.failed_checks:
             table.add_row(_text(f"  {name}"), *(_readings(side, name) for side in row.sides))
     return table
 
@@ -101,13 +101,13 @@ def _broken(cells: tuple[Cell, ...]) -> Iterator[Text]:
             if breakage.where:
                 yield Text.assemble(_text(f"  {breakage.where}: "), _text(breakage.source, "bold"))
             yield _text(textwrap.indent(breakage.message, "  "))
-        for log in _telling(first.logs):
+        for log in _relevant(first.logs):
             yield _text(f"  The end of the log of {log.name}:")
             yield _text("\n".join(f"  | {line}" for line in log.text.split("\n")[-_LOG_LINES:]), "dim")
         yield Text()
 
 
-def _telling(logs: tuple[LogTail, ...]) -> list[LogTail]:
+def _relevant(logs: tuple[LogTail, ...]) -> list[LogTail]:
     """A command that fails ends the scenario, so of the commands only the last can be the cause."""
     commands = [log for log in logs if re.match(r"command \d+ \(", log.name)]
     last = [log for log in commands if log.name.split()[1] == commands[-1].name.split()[1]]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from attrs import frozen
 
-from proofkit._report.pairs import MediaPair
+from proofkit._report.pairs import MP4_LIMIT, MediaPair
 from proofkit._report.phrases import Tone
+from proofkit._words import listed
 
 
 @frozen
@@ -56,7 +58,7 @@ class Listing:
 class Fold:
     title: str  # proofkit's own words, since Markdown has no way to keep a mention in a summary from being one
     blocks: tuple["Block", ...]
-    essential: bool = False  # it stays in a comment that has no room for the other folds
+    essential: bool = False  # it stays in a comment that has no space for the other folds
 
 
 Block: TypeAlias = Heading | Paragraph | Bullets | Table | Listing | Fold | MediaPair
@@ -116,3 +118,19 @@ def pairs_in(blocks: Iterable[Block]) -> Iterator[MediaPair]:
             yield from pairs_in(block.blocks)
         elif isinstance(block, MediaPair):
             yield block
+
+
+def remarks(pair: MediaPair, folder: Path) -> Iterator[Line]:
+    """What a reviewer should know about a pair of pictures."""
+    if pair.kind == "still" and pair.identical:
+        yield ("byte-identical on both sides",)
+    if repeats := [f"{pane.label}’s repeat {pane.repeat}" for pane in pair.panes if pane.repeat]:
+        yield (listed(repeats),)
+    if masks := dict.fromkeys(mask for pane in pair.panes for mask in pane.masked):
+        yield ("masked: ", *joined(((code(mask),) for mask in masks), ", "))
+    if not pair.compared(folder):
+        if pair.complete:
+            yield ("no side-by-side file could be made",)
+    elif pair.kind == "recording" and (size := (folder / pair.comparison).stat().st_size) >= MP4_LIMIT:
+        why = f"{pair.seconds:.0f} s with this much movement would be illegible in less"
+        yield (f"the MP4 has {size / 1e6:.1f} MB, over GitHub’s {MP4_LIMIT / 1e6:g} MB: {why}",)

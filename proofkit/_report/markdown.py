@@ -11,7 +11,6 @@ from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
 from proofkit._report import escape, shorten
 from proofkit._report.content import compose
-from proofkit._report.content.remarks import remarks
 from proofkit._report.document import (
     Block,
     Bullets,
@@ -24,6 +23,7 @@ from proofkit._report.document import (
     Table,
     joined,
     link,
+    remarks,
     strong,
 )
 from proofkit._report.pairs import MediaPair
@@ -49,7 +49,7 @@ def markdown(
     plays: Callable[[str], bool] = never,
     limit: int | None = None,
 ) -> str:
-    """The report, with details shed until it fits `limit` characters.
+    """The report, with details dropped until it fits `limit` characters.
 
     `url` gives the link to a path in the folder, and `plays` says whether that MP4's link plays inline.
     """

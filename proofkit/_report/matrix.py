@@ -33,14 +33,14 @@ class Repeats:
         return sorted(tally.items(), key=lambda item: (item[0] == "broken", -item[1]))
 
     @property
-    def exemplars(self) -> list[Trial]:
+    def one_of_each_outcome(self) -> list[Trial]:
         """The first repeat with each outcome."""
         return [next(t for t in self.trials if t.result.outcome == outcome) for outcome, _ in self.outcomes]
 
     @property
     def shown(self) -> Cell | None:
         """The repeat that stands for the others in pictures and conversations."""
-        return self.exemplars[0].cell if self.trials else None
+        return self.one_of_each_outcome[0].cell if self.trials else None
 
     @property
     def passed(self) -> bool:
@@ -83,8 +83,8 @@ class Row:
     sides: tuple[Repeats, Repeats]
 
     @property
-    def quiet(self) -> bool:
-        """A control that passed: it has to be there, but it is no news."""
+    def passed_control(self) -> bool:
+        """It has to be there, but a reviewer has no need to read it."""
         return self.occasion == "control" and all(side.passed for side in self.sides)
 
     @property
@@ -93,7 +93,7 @@ class Row:
         return list(dict.fromkeys(check.name for cell in cells for check in cell.checks))
 
     @property
-    def telling_checks(self) -> list[str]:
+    def failed_checks(self) -> list[str]:
         """Those that did not hold somewhere."""
         return [
             name for name in self.checks if not all(check.ok for side in self.sides for check, _ in side.readings(name))

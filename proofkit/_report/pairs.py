@@ -29,7 +29,7 @@ class Pane:
     tone: Tone = "neutral"
     fired: str = ""
     repeat: int | None = None  # which one is shown, if there are several
-    checks: tuple[Check, ...] = ()  # the telling ones
+    checks: tuple[Check, ...] = ()  # those that failed on either side
     path: str = ""  # in the evidence folder; empty if there is nothing to show
     absent: str = ""  # why not
     sha256: str = ""
@@ -64,7 +64,7 @@ class MediaPair:
 
     @property
     def size(self) -> tuple[int, int]:
-        """Room for either picture."""
+        """Large enough for either picture."""
         return max(1, *(pane.width for pane in self.panes)), max(1, *(pane.height for pane in self.panes))
 
     @property
@@ -127,8 +127,8 @@ def _pane(folder: Path, plan: Plan, row: Row, side: Repeats, medium: Still | Rec
     pane = Pane(label=side.side, commit=short(plan.commit(side.side)), status=status, tone=tone)
     if (cell := side.shown) is None:
         return evolve(pane, absent="this side was not run")
-    trial, telling = side.exemplars[0], row.telling_checks
-    checks = tuple(check for check in cell.checks if check.name in telling)
+    trial, failed = side.one_of_each_outcome[0], row.failed_checks
+    checks = tuple(check for check in cell.checks if check.name in failed)
     pane = evolve(pane, fired=Repeats(side.side, (trial,)).fired, checks=checks)
     if len(side.trials) > 1:
         pane = evolve(pane, repeat=cell.repeat)

@@ -25,7 +25,12 @@ def clipped(text: str, characters: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def more(number: int, noun: str = "") -> str:
+    """What ends a list of rows that was cut short. `listed` does the same within a sentence."""
+    return "and " + (counted(number, f"more {noun}") if noun else f"{number:,} more")
 
 
 def differences(regions: int) -> str:

@@ -1,6 +1,6 @@
 """Keeping a report up to date inside a README or a pull request's body: --into."""
 
-import codecs
+import json
 import re
 import shutil
 from pathlib import Path
@@ -20,12 +20,14 @@ def replace_section(file: Path, text: str) -> None:
     if (file.exists() and not file.is_file()) or not file.resolve().parent.is_dir():
         raise UsageError(f"--into needs a file in a folder that exists, and {file} is not one.")
     data = file.read_bytes() if file.exists() else b""
-    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
-    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    encoding = json.detect_encoding(data)
+    if not data.startswith("".encode(encoding)):
+        encoding += "-be"  # or it would be written back in the other byte order
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
     try:
         old = data.decode(encoding, errors)
     except UnicodeDecodeError as error:
-        raise UsageError(f"{file} starts as UTF-16 but is not ({error.reason}). Save it as UTF-8.") from error
+        raise UsageError(f"{file} starts as {encoding} but is not ({error.reason}). Save it as UTF-8.") from error
     _overwrite(file.resolve(), _spliced(old, text, file).encode(encoding, errors))
 
 

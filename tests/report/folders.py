@@ -40,10 +40,10 @@ def png(image):
 
 
 @cache
-def film(*scenes, size=SIZE):
+def mp4(*shots, size=SIZE):
     """An MP4 with one frame for each (colour, seconds), at a variable rate."""
     with tempfile.TemporaryDirectory() as folder:
-        *earlier, (last, seconds) = scenes
+        *earlier, (last, seconds) = shots
         script = ""
         for number, (colour, length) in enumerate([*earlier, (last, seconds - 0.01), (last, 0.01)]):
             picture(size=size, ground=colour).save(Path(folder, f"{number}.png"))
@@ -52,9 +52,9 @@ def film(*scenes, size=SIZE):
         ffmpeg(
             *("-f", "concat", "-safe", "0", "-i", Path(folder, "script")),
             *("-fps_mode", "vfr", "-bf", "0", "-pix_fmt", "yuv420p"),
-            *("-vf", f"scale={BT709},{SRGB_TAGS}", Path(folder, "film.mp4")),
+            *("-vf", f"scale={BT709},{SRGB_TAGS}", Path(folder, "mp4.mp4")),
         )
-        return Path(folder, "film.mp4").read_bytes()
+        return Path(folder, "mp4.mp4").read_bytes()
 
 
 def still(home, image, name="final", file=None, **changes):

@@ -43,7 +43,7 @@ def test_a_report_that_fits_is_left_whole():
     assert told(proof(), limit=COMMENT_LIMIT) == told(proof())
 
 
-def test_the_viewer_keeps_what_the_comment_had_to_shed(tmp_path):
+def test_the_viewer_keeps_what_the_comment_had_to_drop(tmp_path):
     long = events.Note(name="log", value="start " + "middle " * 12_000 + "finish")
     report(write(tmp_path, proof(cell("head", 1, notes=(long,)))))
     assert "finish" not in (tmp_path / "report.md").read_text()

@@ -16,10 +16,12 @@ def readme(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
-def test_only_the_section_changes_and_it_takes_the_files_line_endings(readme, encoding, newline):
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_only_the_section_changes_and_it_takes_the_files_line_endings(readme, mark, encoding, newline):
     def holding(section):
-        return f"Café  \n{START}{section}{END}\nno newline at the end".replace("\n", newline).encode(encoding)
+        text = f"{mark}Café  \n{START}{section}{END}\nno newline at the end"
+        return text.replace("\n", newline).encode(encoding, "ignore")
 
     readme.write_bytes(holding("\nold\n"))
     replace_section(readme, "one\ntwo\n")

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageColor
 
 from proofkit._report.media.canvas import DIFFERENCE, lettered
-from proofkit._report.media.regions import differing
 from proofkit._report.media.sheet import Sheet
+from proofkit._report.media.still import differing
 from tests.report.folders import BLUE, SIZE, picture, pictured, report, with_still
 from tests.support.evidence import cell, check, proof, write
 

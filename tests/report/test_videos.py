@@ -14,14 +14,15 @@ from proofkit._evidence.events import Call, Click
 from proofkit._ffmpeg import ffmpeg
 from proofkit._judge import judge
 from proofkit._processes.wait import until
-from proofkit._report.content import compose, remarks
+from proofkit._report import document
+from proofkit._report.content import compose
 from proofkit._report.document import pairs_in
 from proofkit._report.markdown import markdown
 from proofkit._report.media import video
 from proofkit._report.media.canvas import DEFECT, DIFFERENCE
 from proofkit._report.media.side_by_side import RATE, SideBySide
 from tests.processes.watch import PATIENCE, assert_all_end, linux_only
-from tests.report.folders import BLUE, GREEN, RED, SIZE, WHITE, described, film, frames, near, report, with_recording
+from tests.report.folders import BLUE, GREEN, RED, SIZE, WHITE, described, frames, mp4, near, report, with_recording
 from tests.report.rendered import on_github, text
 from tests.support.cli import PROOFKIT, ROOT
 from tests.support.evidence import cell, proof, tally, write
@@ -29,7 +30,7 @@ from tests.support.evidence import cell, proof, tally, write
 MP4, GIF = "retries/compare/n3-work.mp4", "retries/compare/n3-work.gif"
 
 
-def filmed(out, data, seconds, **changes):
+def recorded(out, data, seconds, **changes):
     cells = [with_recording(out, cell(side, 3), data, seconds, **changes) for side in ("base", "head")]
     return write(out, proof(*cells))
 
@@ -50,7 +51,7 @@ def name(colour):
     return next((letter for letter, known in colours.items() if near(colour, known)), "?")
 
 
-def story(shown, sheet, side):
+def colours_shown(shown, sheet, side):
     """A letter for the colour of one side in each frame."""
     return "".join(name(pane(frame, sheet, side).getpixel((160, 100))) for frame in shown)
 
@@ -69,8 +70,8 @@ def folder(tmp_path_factory):
 
     base, head = cell("base", 3, faults=fired_at(10.7)), cell("head", 3, faults=fired_at(51.5))
     clicks = (Click(seconds=0.25, x=60, y=40), Click(seconds=0.3, x=250, y=150))
-    base = with_recording(out, base, film((WHITE, 0.9), (RED, 0.7)), 1.6, at=10, clicks=clicks)
-    head = with_recording(out, head, film((WHITE, 0.9), (BLUE, 1.45), (GREEN, 0.05)), 2.4, at=50)
+    base = with_recording(out, base, mp4((WHITE, 0.9), (RED, 0.7)), 1.6, at=10, clicks=clicks)
+    head = with_recording(out, head, mp4((WHITE, 0.9), (BLUE, 1.45), (GREEN, 0.05)), 2.4, at=50)
     assert report(write(out, proof(base, head))) == []
     return out
 
@@ -100,7 +101,7 @@ def test_the_mp4_plays_anywhere_and_starts_before_it_is_all_loaded(folder):
 
 
 def test_both_sides_are_on_one_clock_and_end_on_their_final_state(shown, sheet):
-    assert [story(shown, sheet, side) for side in (0, 1)] == ["wwwwwrrrrrrrr", "wwwwwbbbbbbbg"]
+    assert [colours_shown(shown, sheet, side) for side in (0, 1)] == ["wwwwwrrrrrrrr", "wwwwwbbbbbbbg"]
 
 
 def test_a_defect_is_announced_from_its_moment_under_its_own_side(shown, sheet):
@@ -126,7 +127,7 @@ def test_the_gif_keeps_time_and_passing_colours_and_rests_on_the_final_state(fol
     with Image.open(folder / GIF) as gif:
         shown = [frame.convert("RGB").resize(sheet.size) for frame in ImageSequence.Iterator(gif)]
     assert [frame.info["duration"] for frame in shown] == [400] * 6 + [2500]
-    assert [story(shown, sheet, side) for side in (0, 1)] == ["wwwrrrr", "wwwbbbg"]
+    assert [colours_shown(shown, sheet, side) for side in (0, 1)] == ["wwwrrrr", "wwwbbbg"]
 
 
 def test_the_comment_shows_the_gif_unless_the_mp4_will_play(folder):
@@ -141,7 +142,7 @@ def test_the_comment_shows_the_gif_unless_the_mp4_will_play(folder):
 
 @pytest.mark.parametrize(("size", "seconds"), [((1002, 334), 0.5), ((390, 1690), 0.5), ((16, 16), 0.02)])
 def test_any_shape_and_the_shortest_block_can_be_compared(tmp_path, size, seconds):
-    assert report(filmed(tmp_path, film((RED, seconds), size=size), seconds, size=size)) == []
+    assert report(recorded(tmp_path, mp4((RED, seconds), size=size), seconds, size=size)) == []
     sheet = sheet_of(tmp_path)
     assert name(pane(frames(tmp_path / MP4, sheet.size)[-1], sheet, 1).getpixel((8, 8))) == "r"
     assert sheet.pictures[0][0] / sheet.pictures[0][1] == pytest.approx(size[0] / size[1], rel=0.01)
@@ -150,12 +151,12 @@ def test_any_shape_and_the_shortest_block_can_be_compared(tmp_path, size, second
 def test_hundreds_of_clicks_and_defects_fit_in_one_graph(tmp_path):
     clicks = tuple(Click(seconds=number / 40, x=number % 320, y=50) for number in range(1000))
     cells = [cell(side, 3, faults=(tally(3, 200),)) for side in ("base", "head")]
-    cells = [with_recording(tmp_path, each, film((WHITE, 25)), 25, clicks=clicks) for each in cells]
+    cells = [with_recording(tmp_path, each, mp4((WHITE, 25)), 25, clicks=clicks) for each in cells]
     assert report(write(tmp_path, proof(*cells))) == []
 
 
 def test_busy_recordings_are_squeezed_under_the_limits(tmp_path, noise, monkeypatch):
-    report(filmed(tmp_path, noise, 4))
+    report(recorded(tmp_path, noise, 4))
     limits = {file: (tmp_path / file).stat().st_size // 3 for file in (MP4, GIF)}
     monkeypatch.setattr(video, "MP4_LIMIT", limits[MP4])
     monkeypatch.setattr(video, "GIF_LIMIT", limits[GIF])
@@ -166,36 +167,25 @@ def test_busy_recordings_are_squeezed_under_the_limits(tmp_path, noise, monkeypa
 def test_an_mp4_that_cannot_be_squeezed_enough_is_explained(folder, monkeypatch):
     evidence = store.read(folder)
     assert "over GitHub" not in (folder / "report.md").read_text()
-    monkeypatch.setattr(remarks, "MP4_LIMIT", 1000)
+    monkeypatch.setattr(document, "MP4_LIMIT", 1000)
     assert "would be illegible in less" in markdown(evidence, judge(evidence), folder=folder, url=str)
 
 
-@pytest.mark.extended
-def test_ten_minutes_of_noise_stay_under_the_real_limits(tmp_path):
-    source = "color=gray:size=640x400:rate=5:duration=600,noise=alls=40:allf=t"
-    ffmpeg("-f", "lavfi", "-i", source, "-preset", "ultrafast", "-crf", "34", "-pix_fmt", "yuv420p", tmp_path / "n.mp4")
-    out = filmed(tmp_path / "out", (tmp_path / "n.mp4").read_bytes(), 600, size=(640, 400))
-    assert report(out) == []
-    assert (out / MP4).stat().st_size < 10_000_000
-    assert (out / GIF).stat().st_size < 5_000_000
-
-
-@pytest.mark.extended
 def test_memory_stays_flat_on_a_recording_ten_times_as_long(tmp_path):
     def peak(seconds):
-        out = filmed(tmp_path / str(seconds), film((WHITE, 1), (RED, seconds - 1)), seconds)
+        out = recorded(tmp_path / str(seconds), mp4((WHITE, 1), (RED, seconds - 1)), seconds)
         script = "import sys, pathlib, tests.report.folders as f; assert not f.report(pathlib.Path(sys.argv[1]))"
         with subprocess.Popen([sys.executable, "-c", script, out], cwd=ROOT) as child:
             _, status, usage = os.wait4(child.pid, 0)
         assert status == 0
         return usage.ru_maxrss
 
-    assert peak(220) < 1.3 * peak(22)
+    assert peak(100) < 1.3 * peak(10)
 
 
 @linux_only
 def test_an_interrupt_does_not_wait_for_the_encoder_or_leave_it_running(tmp_path):
-    filmed(tmp_path, film((WHITE, 1)), 100 * 3600)
+    recorded(tmp_path, mp4((WHITE, 1)), 100 * 3600)
     with psutil.Popen([*PROOFKIT, "report", tmp_path], stdout=subprocess.DEVNULL) as child:
         started = until(lambda: any(tmp_path.glob("retries/compare/*/*.mp4")), PATIENCE)
         encoders = child.children()

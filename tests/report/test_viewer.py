@@ -16,8 +16,8 @@ from tests.report.folders import (
     GREEN,
     RED,
     WHITE,
-    film,
     gate,
+    mp4,
     near,
     picture,
     report,
@@ -52,7 +52,7 @@ def eventful(out, side):
         "head": ((220, 20, 300, 60), GREEN, HEAD_SECONDS),
     }[side]
     stilled = with_still(out, full, picture(box, (140, 150, 180, 190), colour=BLUE))
-    return with_recording(out, stilled, film((WHITE, 1), (colour, seconds - 1)), seconds, at=BEGAN)
+    return with_recording(out, stilled, mp4((WHITE, 1), (colour, seconds - 1)), seconds, at=BEGAN)
 
 
 @pytest.fixture(scope="module")
@@ -284,7 +284,7 @@ def test_with_several_results_a_bar_leads_to_each(visit, tmp_path):
 
 def test_a_flood_of_requests_does_not_crowd_the_defects_off_the_timeline(visit, tmp_path):
     polls = tuple(events.Exchange(kind="request", to="app", method="GET", path="/", at=n / 2000) for n in range(2000))
-    report(write(tmp_path, proof(with_recording(tmp_path, cell("head", 3, exchanges=polls), film((RED, 2)), 2))))
+    report(write(tmp_path, proof(with_recording(tmp_path, cell("head", 3, exchanges=polls), mp4((RED, 2)), 2))))
     log = visit(tmp_path).locator(".log")
     expect(log.get_by_text("Defect")).to_have_count(3)
     expect(log.get_by_text("Requests: 1800 more")).to_have_count(1)

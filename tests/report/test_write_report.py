@@ -13,7 +13,7 @@ from tests.report.folders import (
     WHITE,
     captured,
     contents,
-    film,
+    mp4,
     picture,
     pictured,
     report,
@@ -30,7 +30,7 @@ HEAD = "retries/cells/head-n3-r1"
 def with_media(out, bare, **changes):
     colour = RED if bare.side == "base" else BLUE
     stilled = with_still(out, bare, picture(ground=colour), **changes)
-    return with_recording(out, stilled, film((WHITE, 0.3), (colour, 0.3)), 0.6, **changes)
+    return with_recording(out, stilled, mp4((WHITE, 0.3), (colour, 0.3)), 0.6, **changes)
 
 
 def whole(out):

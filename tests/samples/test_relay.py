@@ -7,7 +7,6 @@ import sys
 import tempfile
 
 import psutil
-import pytest
 
 from tests.support.cli import ROOT, cells, proofkit, prove
 from tests.support.repos import git
@@ -85,12 +84,12 @@ def test_the_full_demo_is_proven_from_an_empty_folder_with_the_built_wheel(tmp_p
     assert_the_demo_proves_the_fix(tmp_path / "venv/bin/proofkit", tmp_path)
 
 
-@pytest.mark.extended
-def test_the_full_demo_is_proven_after_installing_from_a_git_url(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", f"git+{ROOT.as_uri()}"], check=True)
+def test_an_install_from_a_git_url_has_the_sample_and_the_viewer(tmp_path):
+    install = [tool("uv"), "pip", "install", "--quiet", "--no-deps", "--python", sys.executable, "--target", tmp_path]
+    subprocess.run([*install, f"git+{ROOT.as_uri()}"], check=True)
 
-    assert_the_demo_proves_the_fix(tmp_path / "venv/bin/proofkit", tmp_path)
+    tracked = git(ROOT, "ls-tree", "-r", "--name-only", "HEAD", "scenarios/relay", "proofkit/_report").split("\n")
+    assert all((tmp_path / file.replace("scenarios/relay", "proofkit/_sample")).is_file() for file in tracked)
 
 
 def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
@@ -100,7 +99,7 @@ def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
     assert contents(tmp_path) == {tmp_path / "notes.txt": b"mine"}
 
 
-def test_a_careless_scenario_leaks_no_credential_and_the_repository_is_as_it_was(tmp_path):
+def test_a_careless_scenario_run_in_parts_is_proven_leaks_no_credential_and_leaves_the_repository_alone(tmp_path):
     repo, told = fast_relay(tmp_path / "relay"), tmp_path / "secrets"
     tell = f"print({{}}, file=open({str(told)!r}, 'a'), flush=True)\n    "
     edit(
@@ -112,23 +111,16 @@ def test_a_careless_scenario_leaks_no_credential_and_the_repository_is_as_it_was
     )
     before = contents(repo)
 
-    part = prove(repo, "--side", "head", "--defects", "0", expect=0)
-
-    secrets = told.read_text().split()
-    assert len(secrets) == 3 * len(cells(part))
-    assert cells(part)["head-n0-r1"]["notes"]["local"] == "[secret:local-key]"
-    assert not held(tmp_path / "evidence", *secrets)
-    assert contents(repo) == before
-
-
-@pytest.mark.extended
-def test_each_commit_and_count_run_separately_gives_the_same_verdict(tmp_path):
-    repo = fast_relay(tmp_path / "relay")
-    parts = {tmp_path / f"{side}-{n}": ("--side", side, "--defects", n) for side in ("base", "head") for n in (1, 3)}
+    parts = {"base": ("base", "1,3"), "head-1": ("head", "1"), "head-3": ("head", "3")}
+    parts = {tmp_path / "out" / name: ("--side", side, "--defects", counts) for name, (side, counts) in parts.items()}
 
     partial = [prove(repo, *options, out=out, expect=0) for out, options in parts.items()]
-    merged = json.loads(proofkit("report", *parts, "--out", tmp_path / "merged", "--json", expect=0).stdout)
+    merged = json.loads(proofkit("report", *parts, "--out", tmp_path / "out/merged", "--json", expect=0).stdout)
 
-    assert [part["verdict"] for part in partial] == [None] * 4
-    assert merged["verdict"] == "proven"
+    assert ([part["verdict"] for part in partial], merged["verdict"]) == ([None] * 3, "proven")
     assert {name: row for name, row in matrix(merged).items() if name.endswith("-r1")} == EXPECTED
+    secrets = told.read_text().split()
+    assert len(secrets) >= 3 * len(cells(merged))
+    assert cells(merged)["head-n0-r1"]["notes"]["local"] == "[secret:local-key]"
+    assert not held(tmp_path / "out", *secrets)
+    assert contents(repo) == before

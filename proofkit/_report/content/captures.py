@@ -48,8 +48,8 @@ def couples(captures: Sequence[Capture]) -> list[tuple[Capture | None, Capture |
             earlier = [before for before in alike if before.number < after.number]
             partners[after.number] = earlier[-1] if earlier else alike[0]
     pages = {_page(after) for after in afters}
-    strays = [before for before in befores if _page(before) not in pages]
-    partners |= zip([after.number for after in afters if after.number not in partners], strays, strict=False)
+    unmatched = [before for before in befores if _page(before) not in pages]
+    partners |= zip([after.number for after in afters if after.number not in partners], unmatched, strict=False)
     alone = [(before, None) for before in befores if before not in partners.values()]
     return [*((partners.get(after.number), after) for after in afters), *alone]
 

@@ -3,7 +3,7 @@
 from proofkit._evidence.events import Check, Json
 from proofkit._report.document import Block, Line, Span, code, fold, joined, status, strong, table, tick
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import clipped, counted, literal
+from proofkit._report.phrases import clipped, counted, literal, more
 
 _MATRIX_CHECKS = 5
 _MATRIX_CHARACTERS = 80
@@ -13,15 +13,15 @@ def entry(row: Row, side: Repeats) -> Line:
     """One place in the matrix. It names only the checks that tell the sides apart, or that fail on both."""
     outcomes = joined(((status(*each),) for each in side.statuses), " ")
     lines = [joined([outcomes, (side.fired,) if side.fired else ()], " · ")]
-    telling = row.telling_checks
+    failed = row.failed_checks
     named = [name for name in row.checks if side.readings(name)]
     varied_first = sorted(named, key=lambda name: len(side.readings(name)) < 2)
-    shown = [name for name in varied_first if name in telling][:_MATRIX_CHECKS]
+    shown = [name for name in varied_first if name in failed][:_MATRIX_CHECKS]
     lines += [_brief(name, side) for name in shown]
     if rest := [name for name in named if name not in shown]:
         how_many = counted(len(rest), "more check" if shown else "check")
         holding = (tick(True), f" {how_many} {'holds' if len(rest) == 1 else 'hold'}")
-        lines.append((f"and {how_many}",) if set(rest) & set(telling) else holding)
+        lines.append((more(len(rest), "check"),) if set(rest) & set(failed) else holding)
     return joined(lines)
 
 
@@ -56,9 +56,8 @@ def _brief(name: str, side: Repeats) -> Line:
     readings = side.readings(name)
     if len(readings) > 1:
         values = joined(((_value(check.actual), f" ×{times}") for check, times in readings[:3]), ", ")
-        return (tick(all(check.ok for check, _ in readings)), f" {name} ", strong("varied"), ": ", *values) + (
-            (", …",) * (len(readings) > 3)
-        )
+        rest = f" {more(len(readings) - 3)}" if readings[3:] else ""
+        return (tick(all(check.ok for check, _ in readings)), f" {name} ", strong("varied"), ": ", *values, rest)
     check = readings[0][0]
     wanted: Line = () if check.ok else (", expected ", _value(check.equals))
     return (tick(check.ok), f" {name}: ", _value(check.actual), *wanted)

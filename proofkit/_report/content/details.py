@@ -32,7 +32,7 @@ T = TypeVar("T", bound=Hashable)
 
 def notes(rows: list[Row]) -> list[Block]:
     body: list[list[Line]] = []
-    for row in _news_first(rows):
+    for row in _controls_last(rows):
         cells = [side.shown for side in row.sides]
         names = dict.fromkeys(note.name for cell in cells if cell for note in cell.notes)
         body += [[(f"{name}, {row.occasion}",), *(_note(cell, name) for cell in cells)] for name in names]
@@ -51,7 +51,7 @@ def _note(cell: Cell | None, name: str) -> Line:
 
 def conversations(rows: list[Row]) -> list[Block]:
     blocks: list[Block] = []
-    for row in _news_first(rows):
+    for row in _controls_last(rows):
         base, head = (side.shown.messages if side.shown else () for side in row.sides)
         for agent in dict.fromkeys(message.agent for message in (*base, *head)):
             lines = _aligned([m for m in base if m.agent == agent], [m for m in head if m.agent == agent])
@@ -77,7 +77,7 @@ def _message(message: Message | None) -> Line:
 
 
 def calls(rows: list[Row]) -> list[Block]:
-    cells = [trial.cell for row in _news_first(rows) for side in row.sides for trial in side.exemplars]
+    cells = [trial.cell for row in _controls_last(rows) for side in row.sides for trial in side.one_of_each_outcome]
     blocks = [block for cell in cells for tally in cell.faults for block in _calls(cell, tally)]
     return fold("Calls of each target", _timed(blocks))
 
@@ -145,5 +145,5 @@ def _timed(blocks: list[Block]) -> list[Block]:
     return blocks and [Paragraph(("Times are from the start of each cell.",), "caption"), *blocks]
 
 
-def _news_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: row.quiet)
+def _controls_last(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: row.passed_control)

@@ -95,11 +95,12 @@ def _matrix(plan: Plan, rows: list[Row]) -> Table:
 
 
 def _pictures(plan: Plan, rows: list[Row], folder: Path) -> Iterator[Block]:
-    news = [pair for row in rows if not row.quiet for pair in row_pairs(folder, plan, row)]
-    news.sort(key=lambda pair: pair.kind == "recording")
-    yield from news[:_OPEN_PICTURES]
-    yield from fold("More stills and recordings", news[_OPEN_PICTURES:])
-    yield from fold("Stills of the control", (p for row in rows if row.quiet for p in row_pairs(folder, plan, row)))
+    pairs = [pair for row in rows if not row.passed_control for pair in row_pairs(folder, plan, row)]
+    pairs.sort(key=lambda pair: pair.kind == "recording")
+    yield from pairs[:_OPEN_PICTURES]
+    yield from fold("More stills and recordings", pairs[_OPEN_PICTURES:])
+    controls = [pair for row in rows if row.passed_control for pair in row_pairs(folder, plan, row)]
+    yield from fold("Stills of the control", controls)
 
 
 def _caveats(proof: ProofEvidence, verdict: ProofVerdict) -> Iterator[Block]:

@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 from attrs import frozen
 
 from proofkit._errors import ProofkitError
-from proofkit._report.media.regions import Region
-from proofkit._report.media.still import compare_stills
+from proofkit._report.media.still import Region, compare_stills
 from proofkit._report.media.video import compare_recordings
 from proofkit._report.pairs import MediaPair
 

@@ -29,8 +29,8 @@ class Canvas:
         return round(_font(self.size).getlength(lettered(words)))
 
     def text(self, x: int, y: int, words: str, colour: str, *, until: int | None = None, bold: bool = False) -> int:
-        room = (self.image.width if until is None else until) - x
-        shown = self._fitted(lettered(words), room)
+        space = (self.image.width if until is None else until) - x
+        shown = self._fitted(lettered(words), space)
         stroke = self.size / 45 if bold else 0
         draw = ImageDraw.Draw(self.image)
         draw.text((x, y), shown, colour, _font(self.size), "lm", stroke_width=stroke, stroke_fill=colour)
@@ -62,10 +62,10 @@ class Canvas:
         self.image.paste(colour, (x, y - mask.height // 2), mask)
         return x + mask.width
 
-    def _fitted(self, words: str, room: int) -> str:
-        if self.width(words) <= room:
+    def _fitted(self, words: str, space: int) -> str:
+        if self.width(words) <= space:
             return words
-        while words and self.width(words + "…") > room:
+        while words and self.width(words + "…") > space:
             words = words[:-1]
         return words and words + "…"
 

@@ -52,13 +52,13 @@ class Graph:
     def endless(self, source: str) -> str:
         return self.chain(source, "loop=loop=-1:size=1", f"settb=1/{self._rate}", "setpts=N", f"fps={self._rate}")
 
-    def flipbook(self, pages: Sequence[Image.Image], turns: Steps) -> str:
+    def slides(self, pages: Sequence[Image.Image], turns: Steps) -> str:
         """Changing text, drawn once a page: ffmpeg's own drawtext is missing from many builds, and dearer."""
         width, height = pages[0].size
-        book = Image.new("RGB", (width, height * len(pages)))
+        strip = Image.new("RGB", (width, height * len(pages)))
         for number, page in enumerate(pages):
-            book.paste(page, (0, number * height))
-        return self.chain(self.endless(self.picture(book)), f"crop={width}:{height}:0:'{height}*{self.steps(turns)}'")
+            strip.paste(page, (0, number * height))
+        return self.chain(self.endless(self.picture(strip)), f"crop={width}:{height}:0:'{height}*{self.steps(turns)}'")
 
     def steps(self, steps: Steps) -> str:
         """As an expression in time. It is a balanced tree because ffmpeg limits how deep one may be."""

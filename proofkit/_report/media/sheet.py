@@ -9,10 +9,11 @@ from PIL import Image, ImageDraw
 from proofkit._evidence.events import Check
 from proofkit._report.media.canvas import INK, MUTED, PAPER, RULE, TONES, Canvas
 from proofkit._report.pairs import MediaPair, Pane
+from proofkit._report.phrases import more
 
 Size = tuple[int, int]
 
-_NARROWEST = 480  # a column has room for its labels, however small its picture
+_NARROWEST = 480  # a column has space for its labels, however small its picture
 
 
 @frozen
@@ -69,27 +70,27 @@ class Sheet:
 
     def _label(self, image: Image.Image, left: int, pane: Pane) -> None:
         y, space, until = self.units(3.1), self.units(0.6), left + self.column
-        pen = Canvas(image, self.units(0.95))
+        canvas = Canvas(image, self.units(0.95))
         x = Canvas(image, self.units(1.35)).text(left, y, pane.label.title(), INK, bold=True) + space
-        x = pen.text(x, y, pane.commit, MUTED, until=until) + space
+        x = canvas.text(x, y, pane.commit, MUTED, until=until) + space
         if pane.status:
-            x = pen.pill(x, y, pane.status, TONES[pane.tone]) + space
-        pen.text(x, y, pane.fired, INK, until=until)
+            x = canvas.pill(x, y, pane.status, TONES[pane.tone]) + space
+        canvas.text(x, y, pane.fired, INK, until=until)
 
     def _checks(self, image: Image.Image, left: int, checks: Sequence[Check]) -> None:
-        pen, until = Canvas(image, self.units(0.95)), left + self.column
+        canvas, until = Canvas(image, self.units(0.95)), left + self.column
         shown = checks if len(checks) <= self.check_lines else checks[: max(0, self.check_lines - 1)]
         for line in range(min(self.check_lines, len(checks))):
             y = self.units(4.75 + 1.4 * line)
             if line == len(shown):
-                pen.text(left, y, f"and {len(checks) - line} more checks", MUTED)
+                canvas.text(left, y, more(len(checks) - line, "check"), MUTED)
                 continue
             check = checks[line]
-            x = pen.tick(left, y, check.ok) + self.units(0.4)
+            x = canvas.tick(left, y, check.ok) + self.units(0.4)
             # Values are spelt in ASCII, since without their accents two that differ could look the same.
-            x = pen.text(x, y, f"{check.name}: {json.dumps(check.actual)}", INK, until=until)
+            x = canvas.text(x, y, f"{check.name}: {json.dumps(check.actual)}", INK, until=until)
             if not check.ok:
-                pen.text(x, y, f", expected {json.dumps(check.equals)}", MUTED, until=until)
+                canvas.text(x, y, f", expected {json.dumps(check.equals)}", MUTED, until=until)
 
 
 def even(number: float) -> int:

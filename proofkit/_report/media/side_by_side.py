@@ -57,18 +57,18 @@ class SideBySide:
     def _backdrop(self, corner: int) -> Image.Image:
         sheet = self.sheet
         image = sheet.labelled(self._pair, corner=corner)
-        pen = Canvas(image, sheet.units(0.8))
+        canvas = Canvas(image, sheet.units(0.8))
         for side, pane in enumerate(self._pair.panes):
             y = sheet.bottom + sheet.units(2.6 + 1.1 * side)
-            pen.text(sheet.left(0), y, pane.label, MUTED)
+            canvas.text(sheet.left(0), y, pane.label, MUTED)
             ImageDraw.Draw(image).line((self._x(0), y, self._x(pane.seconds), y), RULE, sheet.units(0.25))
             for seconds in _defects(pane):
                 if 0 <= seconds <= self._seconds:
-                    pen.diamond(self._x(seconds) - pen.size // 2, y, DEFECT)
-        pen = Canvas(image, sheet.units(0.7))
+                    canvas.diamond(self._x(seconds) - canvas.size // 2, y, DEFECT)
+        canvas = Canvas(image, sheet.units(0.7))
         for seconds in ticks(self._seconds):
             words = f"{seconds:g} s"
-            pen.text(self._x(seconds) - pen.width(words) // 2, sheet.bottom + sheet.units(4.9), words, MUTED)
+            canvas.text(self._x(seconds) - canvas.width(words) // 2, sheet.bottom + sheet.units(4.9), words, MUTED)
         return image
 
     def _clock(self, graph: Graph, width: int) -> str:
@@ -76,10 +76,10 @@ class SideBySide:
         stride = math.ceil(self._seconds / 600)
         times = range(0, int(self._seconds) + 1, stride)
         pages = [self._page(width) for _ in times]
-        for pen, seconds in zip(pages, times, strict=True):
+        for canvas, seconds in zip(pages, times, strict=True):
             words = f"{seconds // 60}:{seconds % 60:02}"
-            pen.text(width - pen.width(words), pen.image.height // 2, words, INK)
-        return graph.flipbook([pen.image for pen in pages], [(t * RATE, page) for page, t in enumerate(times)])
+            canvas.text(width - canvas.width(words), canvas.image.height // 2, words, INK)
+        return graph.slides([canvas.image for canvas in pages], [(t * RATE, page) for page, t in enumerate(times)])
 
     def _captions(self, graph: Graph, pane: Pane) -> str:
         """Under a recording: its latest defect, and whether it has ended while the other goes on."""
@@ -88,16 +88,16 @@ class SideBySide:
         starts = [max(0, math.ceil(seconds * RATE)) for seconds in defects]
         turns = sorted({0, *(frame for frame in (*starts, ends) if frame < self.frames - (frame == ends))})
         pages = [self._page(self.sheet.column) for _ in turns]
-        for pen, frame in zip(pages, turns, strict=True):
-            x, y = 0, pen.image.height // 2
+        for canvas, frame in zip(pages, turns, strict=True):
+            x, y = 0, canvas.image.height // 2
             if number := sum(start <= frame for start in starts):
                 seconds = defects[number - 1]
                 when = f"at {seconds:.1f} s" if seconds >= 0 else "before the recording"
-                x = pen.diamond(0, y, DEFECT) + pen.size // 3
-                x = pen.text(x, y, f"Defect {number} fired {when}", DEFECT) + pen.size
+                x = canvas.diamond(0, y, DEFECT) + canvas.size // 3
+                x = canvas.text(x, y, f"Defect {number} fired {when}", DEFECT) + canvas.size
             if frame >= ends:
-                pen.text(x, y, f"Ended at {pane.seconds:.1f} s", MUTED)
-        return graph.flipbook([pen.image for pen in pages], [(frame, page) for page, frame in enumerate(turns)])
+                canvas.text(x, y, f"Ended at {pane.seconds:.1f} s", MUTED)
+        return graph.slides([canvas.image for canvas in pages], [(frame, page) for page, frame in enumerate(turns)])
 
     def _page(self, width: int) -> Canvas:
         return Canvas(Image.new("RGB", (width, self.sheet.units(1.4)), PAPER), self.sheet.units(0.95))

@@ -16,11 +16,11 @@ _GIF_RATE = 2.5
 
 
 def compare_recordings(pair: MediaPair, folder: Path, mp4: Path, gif: Path) -> None:
-    stage, graph = SideBySide(pair), Graph(RATE, mp4.parent)
-    graph.encode(graph.chain(stage.compose(graph, folder), SRGB_TAGS), _h264(pair.seconds), mp4)
+    layout, graph = SideBySide(pair), Graph(RATE, mp4.parent)
+    graph.encode(graph.chain(layout.compose(graph, folder), SRGB_TAGS), _h264(pair.seconds), mp4)
     # Not a second output of that graph, where every frame of the MP4 would wait in memory for the GIF's palette.
-    width = min(_GIF_WIDTH, stage.sheet.size[0])
-    while (size := _preview(mp4, stage.frames, width, gif)) >= GIF_LIMIT:
+    width = min(_GIF_WIDTH, layout.sheet.size[0])
+    while (size := _preview(mp4, layout.frames, width, gif)) >= GIF_LIMIT:
         width = even(width * 0.9 * math.sqrt(GIF_LIMIT / size))
 
 

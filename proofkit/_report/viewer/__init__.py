@@ -10,8 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from proofkit._report.content.remarks import remarks
-from proofkit._report.document import Block
+from proofkit._report.document import Block, remarks
 from proofkit._report.media import Drawn
 from proofkit._report.phrases import differences
 from proofkit._report.timeline import ticks

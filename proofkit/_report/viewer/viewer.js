@@ -147,5 +147,5 @@ class Log {
 for (const figure of document.querySelectorAll(".recording:has(.timeline)")) new Player(figure);
 
 for (const slider of document.querySelectorAll(".divider input")) {
-  slider.addEventListener("input", () => slider.closest(".stage").style.setProperty("--split", `${slider.value}%`));
+  slider.addEventListener("input", () => slider.closest(".panes").style.setProperty("--split", `${slider.value}%`));
 }
