@@ -25,9 +25,9 @@ from playwright.sync_api import sync_playwright
 
 from proofkit._browser import find
 from proofkit._ffmpeg import ffmpeg
-from tests.browser.film import luma_psnr
 from tests.browser.rig import rigged
 from tests.browser.site import Site
+from tests.browser.video import luma_psnr
 
 SIZE = (1280, 800)
 SCENES = {"with its spinner": "/scene.html", "without it": "/scene.html?still"}
@@ -105,12 +105,12 @@ def baseline(folder, path, seconds, meter):
     return folder / "video.mp4", changes, Image.open(io.BytesIO(still))
 
 
-def proofkit(folder, path, seconds, meter, film=True):
+def proofkit(folder, path, seconds, meter, video=True):
     with rigged(folder) as rig:
         meter.start()
         page = rig.page(viewport=SIZE)
         page.goto(path)
-        with rig.browser.recording("video", page, film=film):
+        with rig.browser.recording("video", page, video=video):
             changes = play(page, seconds)
         still = meter.aside(page.screenshot)
     return rig.journal.media("recordings/video.mp4"), changes, Image.open(io.BytesIO(still))
@@ -152,7 +152,7 @@ def unrecorded(path, seconds):
     """What the page costs by itself, which both sides pay."""
     with tempfile.TemporaryDirectory() as folder:
         meter = Meter()
-        proofkit(Path(folder), path, seconds, meter, film=False)
+        proofkit(Path(folder), path, seconds, meter, video=False)
         meter.stop()
     return meter.cpu
 

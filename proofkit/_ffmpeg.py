@@ -73,8 +73,8 @@ def _explained() -> Iterator[None]:
 
 def _require_success(returncode: int, said: bytes) -> None:
     if returncode:
-        last_words = said.decode(errors="replace").strip()[-1000:]
-        raise ProofkitError(f"ffmpeg exited with {returncode}: {last_words}\n{REMEDY}")
+        tail = said.decode(errors="replace").strip()[-1000:]
+        raise ProofkitError(f"ffmpeg exited with {returncode}: {tail}\n{REMEDY}")
 
 
 def _preparation(niceness: int) -> Callable[[], None]:

@@ -11,7 +11,8 @@ from typing import Any, Self
 from attrs import frozen
 from playwright.sync_api import BrowserContext, Error, Page
 
-from proofkit._browser import signed_in
+from proofkit._browser import credentials
+from proofkit._browser.credentials import SessionCookies
 from proofkit._browser.devtools import DevTools
 from proofkit._browser.find import find_browser
 from proofkit._browser.guard.headers import checked
@@ -20,11 +21,10 @@ from proofkit._browser.guard.proxy import Guard
 from proofkit._browser.launch import launched
 from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
 from proofkit._browser.recordings.recorder import Recorder
-from proofkit._browser.session_cookies import SessionCookies
+from proofkit._browser.screenshots import Screen
 from proofkit._browser.stills import still
 from proofkit._browser.stills.framing import Framing, Part
-from proofkit._browser.stills.screenshots import Camera
-from proofkit._browser.stills.shot import Exposure
+from proofkit._browser.stills.picture import PictureTaker
 from proofkit._browser.tab import Tab
 from proofkit._browser.traffic import Traffic
 from proofkit._errors import MachineryError, ProofkitError, UsageError
@@ -64,9 +64,9 @@ class Browser:
         self._folder = journal.folder / "capture"
         self._own_ports: set[int] = set()  # never reachable, whatever the policy
         self._contexts: dict[BrowserContext, _Context] = {}
-        self._cameras: dict[Page, Camera] = {}
+        self._screens: dict[Page, Screen] = {}
         self._names: set[tuple[str, str]] = set()
-        self._filmed: list[Recorder] = []
+        self._recorded: list[Recorder] = []
 
     def __enter__(self) -> Self:
         executable = self._executable or find_browser(None, headed=self._headed)
@@ -94,7 +94,7 @@ class Browser:
             if kind is not None and not issubclass(kind, Exception):
                 return  # interrupted: the loop's end will stop the encoders
             self.pause(0)
-        if failures := [failure for recorder in self._filmed if (failure := self._deliver(recorder))]:
+        if failures := [failure for recorder in self._recorded if (failure := self._deliver(recorder))]:
             if kind is None:
                 raise ProofkitError("\n".join(failures))
             self._journal.add(Breakage(cause="capture", message="\n".join(failures)))
@@ -127,7 +127,7 @@ class Browser:
             self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal))
             opened.on("response", self._answered)
             page = opened.new_page()
-            tab = self._camera(page).tab
+            tab = self._screen(page).tab
             self._loop.call(tab.answers(30))
             self._loop.call(self._cookies.watch(tab.target))
         browser = f"Chromium {self._chromium.browser.version}"
@@ -152,46 +152,46 @@ class Browser:
         secrets = Redactor([*self._journal.read(Secret), *environment_secrets()])
         traffic = self._contexts[page.context].traffic
         with self._explained(f"The still {name!r} could not be taken"):
-            exposure = Exposure(self._loop, self._camera(page), framing, secrets)
-            steady = still.Sitting(exposure, lambda: traffic.loading(page), self.pause, timeout).steady()
+            taker = PictureTaker(self._loop, self._screen(page), framing, secrets)
+            steady = still.Settling(taker, lambda: traffic.loading(page), self.pause, timeout).steady()
             self._names.add(key)
             return still.record(self._journal, name, steady)
 
     @contextmanager
-    def recording(self, name: str, page: Page, *, film: bool) -> Iterator[None]:
+    def recording(self, name: str, page: Page, *, video: bool = True, film: bool = True) -> Iterator[None]:
         key = self._unused("recording", name)
         self._own(page)
         self._names.add(key)
-        if not film:
+        if not (video and film):
             yield
             return
         failed = f"The recording {name!r} failed"
         with self._explained(failed):
-            recorder = Recorder(name, self._camera(page), self._journal, self._folder / f"reel-{len(self._names)}")
+            recorder = Recorder(name, self._screen(page), self._journal, self._folder / f"frames-{len(self._names)}")
             self._loop.call(recorder.start(), 90)
 
         def stop() -> None:
             with self._explained(failed):
                 self._loop.call(recorder.stop(), 90)
-            self._filmed.append(recorder)
+            self._recorded.append(recorder)
 
         try:
             yield
         except Exception:
-            with suppress(ProofkitError):  # The block's own error says more, and the film shows what led to it.
+            with suppress(ProofkitError):  # The block's own error says more, and the video shows what led to it.
                 stop()
             raise
         stop()
 
     def cookie(self, page: Page, name: str) -> str:
         require.text("the cookie's name", name)
-        return signed_in.take(self._journal, "cookie", name, signed_in.cookies(self._own(page)))
+        return credentials.take(self._journal, "cookie", name, credentials.cookies(self._own(page)))
 
     def stored(self, page: Page, key: str) -> str:
         require.text("the stored value's key", key)
         with self._explained("The page's storage could not be read"):
-            values = self._loop.call(self._camera(self._own(page)).tab.stored(), 30)
-        return signed_in.take(self._journal, "stored value", key, values)
+            values = self._loop.call(self._screen(self._own(page)).tab.stored(), 30)
+        return credentials.take(self._journal, "stored value", key, values)
 
     def events(self, since: float = 0) -> list[PageEvent]:
         """The refusals, failed requests and console errors from a moment on the journal's clock."""
@@ -243,8 +243,8 @@ class Browser:
             raise UsageError(f"There is already a {kind} named {name!r}. Give each its own name.")
         return key
 
-    def _camera(self, page: Page) -> Camera:
-        if page not in self._cameras:
+    def _screen(self, page: Page) -> Screen:
+        if page not in self._screens:
             target = page.context.new_cdp_session(page).send("Target.getTargetInfo")["targetInfo"]["targetId"]
             options = self._contexts[page.context].options
 
@@ -252,11 +252,11 @@ class Browser:
                 size = page.viewport_size or options["viewport"]
                 return size["width"], size["height"]
 
-            async def attach() -> Camera:
-                return Camera(self._devtools, Tab(await self._devtools.attach(target), target), options, viewport)
+            async def attach() -> Screen:
+                return Screen(self._devtools, Tab(await self._devtools.attach(target), target), options, viewport)
 
-            self._cameras[page] = self._loop.call(attach())
-        return self._cameras[page]
+            self._screens[page] = self._loop.call(attach())
+        return self._screens[page]
 
     @contextmanager
     def _explained(self, what: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""A page as proofkit's own DevTools connection sees it: its frames, and the script that resides in each."""
+"""A page as proofkit's own DevTools connection sees it: its frames, and proofkit's script in each."""
 
 import asyncio
 import json
@@ -17,21 +17,21 @@ from proofkit._browser.devtools import DevToolsError, Fields, TargetSession
 T = TypeVar("T")
 
 _WORLD = "proofkit"
-_PARTS = ("geometry", "tree", "text", "watch", "freeze", "images", "leaving", "culprit", "exports")
+_PARTS = ("geometry", "tree", "text", "watch", "freeze", "images", "navigating", "changing", "exports")
 _EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
-_BEATS = 3
+_REPORTS = 3
 _DEPTH = 40  # Chromium cannot send a tree that is nested much deeper
 
 
 @cache
 def script(*parts: str) -> str:
-    return "\n".join((resources.files(__package__) / "resident" / f"{part}.js").read_text("utf-8") for part in parts)
+    return "\n".join((resources.files(__package__) / "in_page" / f"{part}.js").read_text("utf-8") for part in parts)
 
 
 @frozen
 class Frame:
     id: str
-    context: int  # its resident's; each document has a new one
+    context: int  # that of proofkit's script; each document has a new one
 
 
 @frozen
@@ -56,11 +56,11 @@ class Tab:
     def __init__(self, session: TargetSession, target: str) -> None:
         self.session = session
         self.target = target  # also the main frame's id
-        self.listeners: list[Callable[[Frame, str, Any], object]] = []  # hear what the residents tell
-        self.last_words: dict[int, str] = {}  # by context, the text of a document that is being left
+        self.listeners: list[Callable[[Frame, str, Any], object]] = []  # hear what the page's scripts tell
+        self.last_text: dict[int, str] = {}  # by context, the text of a document that is being left
         self._frames: dict[int, Frame] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._beat = asyncio.Event()
+        self._report = asyncio.Event()
         self._commit = asyncio.Event()
         self._watchers = 0
         session.listeners.update(
@@ -110,11 +110,11 @@ class Tab:
     async def unless_leaving(self, work: Awaitable[T]) -> T:
         """A page that keeps talking but does not answer is waiting for a navigation, perhaps for ever."""
 
-        async def heartbeats() -> None:
-            for _ in range(_BEATS):
-                await self._beat.wait()
+        async def reports() -> None:
+            for _ in range(_REPORTS):
+                await self._report.wait()
 
-        return await _unless(heartbeats(), work, "the page is waiting for a navigation")
+        return await _unless(reports(), work, "the page is waiting for a navigation")
 
     async def unless_replaced(self, work: Awaitable[T]) -> T:
         """Chromium may never answer a command that a new document overtakes."""
@@ -158,7 +158,7 @@ class Tab:
         return Placement(box, box.left, box.top, box.width / width) if width and not box.is_empty else None
 
     async def find_closed_roots(self) -> None:
-        """Hand each resident the shadow roots that no script can reach."""
+        """Hand each frame's script the shadow roots that no script can reach."""
         document = await self.session.send("Runtime.evaluate", expression="document", contextId=self.main.context)
         top = await self._describe(objectId=document["result"]["objectId"])
         stack = [(top, self.target)]
@@ -175,7 +175,7 @@ class Tab:
                 stack.append((node["contentDocument"], node["frameId"]))
 
     async def watch(self) -> None:
-        """Have the residents tell of text and clicks, those of documents still to come too, until `unwatch`."""
+        """Have the page's scripts tell of text and clicks, those of documents still to come too, until `unwatch`."""
         self._watchers += 1
         if self._watchers == 1:
             self._watch_script = asyncio.create_task(self._watch_each_document())
@@ -225,7 +225,7 @@ class Tab:
     def _forget(self, *contexts: int) -> None:
         for context in contexts:
             self._frames.pop(context, None)
-            self.last_words.pop(context, None)
+            self.last_text.pop(context, None)
 
     def _navigated(self, event: Fields) -> None:
         if event["frame"]["id"] == self.target:
@@ -235,7 +235,7 @@ class Tab:
     async def _stay(self, frame: Frame) -> None:
         """This is delivered only if the navigation comes to nothing."""
         await self.call(frame, "stay")
-        self.last_words.pop(frame.context, None)
+        self.last_text.pop(frame.context, None)
 
     def _told(self, event: Fields) -> None:
         frame, message = self._frames.get(event["executionContextId"]), json.loads(event["payload"])
@@ -243,16 +243,16 @@ class Tab:
             for listener in self.listeners:
                 listener(frame or Frame(self.target, 0), message["kind"], message["value"])
         elif frame:
-            self._heartbeat(frame, message["value"])
+            self._still_navigating(frame, message["value"])
 
-    def _heartbeat(self, frame: Frame, text: str | None) -> None:
+    def _still_navigating(self, frame: Frame, text: str | None) -> None:
         if text is not None:
-            if frame.context not in self.last_words:
+            if frame.context not in self.last_text:
                 self.start(self._stay(frame))
-            self.last_words[frame.context] = text
+            self.last_text[frame.context] = text
         if frame.id == self.target:
-            self._beat.set()
-            self._beat = asyncio.Event()
+            self._report.set()
+            self._report = asyncio.Event()
 
 
 async def _unless(rival: Awaitable[object], work: Awaitable[T], why: str) -> T:

@@ -1,21 +1,31 @@
-"""capture_visual_evidence."""
+"""capture_visual_evidence, and the evidence folder that is whole and ready to publish after each capture."""
 
 import anyio
-from attrs import evolve
+from attrs import evolve, frozen
 
+from proofkit._engine import plan
 from proofkit._errors import ProofkitError
-from proofkit._evidence.captures import Capture
-from proofkit._evidence.events import Caution, Still
+from proofkit._evidence import seal, store, unregistered
+from proofkit._evidence.captures import Capture, Captures
+from proofkit._evidence.events import Caution, PageEvent, Still, View
 from proofkit._evidence.folder import CAPTURES
+from proofkit._evidence.journal import Journal
+from proofkit._judge import judge
 from proofkit._mcp.answer import Answer, event_facts
 from proofkit._mcp.arguments import CaptureVisualEvidence
-from proofkit._mcp.browser.actions import VIEWPORTS, Photograph
+from proofkit._mcp.browser.actions import VIEWPORTS, TakeStill
 from proofkit._mcp.browser.remote import RemoteBrowser
-from proofkit._mcp.capture_folder import CaptureFolder
 from proofkit._mcp.lease import Allowance, Lease
 from proofkit._mcp.progress import CallProgress
+from proofkit._report import write_report
+from proofkit._report.content.captures import captures_section
+from proofkit._report.document import pairs_in
+from proofkit._report.pairs import MediaPair
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
 
 ATTEMPTS = 10
+_LONGEST_EVENT = 2000
 
 
 class CaptureTool:
@@ -23,7 +33,7 @@ class CaptureTool:
         self._lease = lease
         self._attempts = Allowance("capture attempts", ATTEMPTS)
         self._browser = RemoteBrowser(lease, "captures", allow=lease.terms.allow)
-        self._album = CaptureFolder(lease, self._browser.journal)
+        self._folder = CaptureFolder(lease, self._browser.journal)
         self._in_turn = anyio.Lock()
 
     async def take(self, wanted: CaptureVisualEvidence, progress: CallProgress) -> Answer:
@@ -32,7 +42,7 @@ class CaptureTool:
             began = self._browser.journal.now()
             cautioned = len(list(self._browser.journal.read(Caution)))
             try:
-                stills, notes = await self._photograph(number, wanted, progress)
+                stills, notes = await self._take_stills(number, wanted, progress)
             except ProofkitError as error:
                 events = [event for event in self._browser.news() if event.at >= began]
                 return Answer(error=str(error), facts=event_facts(events) | {"attempts_left": self._attempts.left})
@@ -53,16 +63,16 @@ class CaptureTool:
     async def close(self) -> None:
         await self._browser.close()
 
-    async def _photograph(
+    async def _take_stills(
         self, number: int, wanted: CaptureVisualEvidence, progress: CallProgress
     ) -> tuple[tuple[Still, ...], list[str]]:
         self._browser.require_reachable(wanted.url)
-        self._album.notice(wanted.url)
+        self._folder.notice(wanted.url)
         stills: list[Still] = []
         notes: list[str] = []
         for viewport in VIEWPORTS:
             await progress.say(f"Taking the {viewport} still")
-            errand = Photograph(
+            request = TakeStill(
                 name=f"{number}-{wanted.evidence_role}-{viewport}",
                 url=wanted.url,
                 viewport=viewport,
@@ -71,7 +81,7 @@ class CaptureTool:
                 mask=tuple(wanted.mask),
                 full_page=wanted.full_page,
             )
-            outcome = await self._browser.send(errand)
+            outcome = await self._browser.send(request)
             if not outcome.still:
                 raise ProofkitError(f"The {viewport} capture failed. {outcome.error}")
             stills.append(evolve(outcome.still, name=viewport))
@@ -79,7 +89,7 @@ class CaptureTool:
         return tuple(stills), notes
 
     def _keep(self, capture: Capture, notes: list[str]) -> Answer:
-        kept = self._album.add(capture)
+        kept = self._folder.add(capture)
         out = self._lease.out
         files = {still.name: out / CAPTURES / still.file for still in kept.capture.stills if not still.withheld}
         stills = [
@@ -107,3 +117,56 @@ class CaptureTool:
             "attempts_left": self._attempts.left,
         }
         return Answer(facts=facts, images=[file.read_bytes() for file in files.values()])
+
+
+@frozen
+class Kept:
+    capture: Capture  # as it was sealed
+    pairs: list[MediaPair]  # its comparisons with a capture of the other role
+    warnings: list[str]
+
+
+class CaptureFolder:
+    def __init__(self, lease: Lease, journal: Journal) -> None:
+        self._lease = lease
+        self._journal = journal
+        self._unsealed: list[Capture] = []
+        for secret in lease.secrets:
+            journal.add(secret)
+
+    def notice(self, text: str) -> None:
+        """Register the credentials in a text, such as ?token=…, so that stills mask them and sealing redacts them."""
+        for find in unregistered.in_text("", text):
+            self._journal.add(Secret(find.name, find.value))
+
+    def add(self, capture: Capture) -> Kept:
+        """All are sealed afresh, since an earlier capture may show a secret that only this one gave away."""
+        self._unsealed.append(capture)
+        for text in {event.text for event in self._journal.read(PageEvent)}:
+            self.notice(text)
+        out = self._lease.out
+        paths = {self._lease.root: "{repository}", self._lease.scratch: "{run}", out: "{evidence}"}
+        redactor = Redactor(set(self._journal.read(Secret)), paths)
+        sealed = tuple(self._sealed(each, redactor) for each in self._unsealed)
+        browser, _, version = list(self._journal.read(View))[-1].browser.partition(" ")
+        store.write_captures(out, Captures(captures=sealed, versions=plan.versions() | {browser: version}))
+
+        evidence = store.read(out)
+        verdict = judge(evidence)
+        store.write_verdict(out, verdict)
+        warnings = write_report(out, evidence, verdict)
+        if out not in self._lease.evidence:
+            self._lease.evidence.append(out)
+        own = {f"{CAPTURES}/{still.file}" for still in capture.stills}
+        pairs = pairs_in(captures_section(evidence.captures or Captures(), out))
+        compared = [pair for pair in pairs if pair.compared(out) and own & {pane.path for pane in pair.panes}]
+        return Kept(sealed[-1], compared, warnings)
+
+    def _sealed(self, capture: Capture, redactor: Redactor) -> Capture:
+        folder = self._lease.out / CAPTURES
+        for still in capture.stills:
+            (folder / still.file).unlink(missing_ok=True)
+        stills = tuple(seal.release(still, self._journal, folder, redactor) for still in capture.stills)
+        redacted = redactor.record(evolve(capture, stills=stills, page_events=capture.page_events[: seal.MAX_EVENTS]))
+        events = tuple(evolve(event, text=seal.clip(event.text, _LONGEST_EVENT)) for event in redacted.page_events)
+        return evolve(redacted, page_events=events)

@@ -11,9 +11,9 @@ from PIL import Image
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Recording
 from proofkit._processes.wait import until
-from tests.browser.film import frames, luma_psnr
 from tests.browser.rig import rigged
 from tests.browser.site import SPINNER
+from tests.browser.video import frames, luma_psnr
 
 COLOURS = {"red": (255, 0, 0), "lime": (0, 255, 0), "blue": (0, 0, 255), "white": (255, 255, 255), "gray": (128,) * 3}
 SMALL = {"viewport": (320, 200)}
@@ -27,14 +27,14 @@ FLASHES = {
 }
 
 
-def film_everything(rig, notes):
+def record_everything(rig, notes):
     def recording(name, page):
-        return rig.browser.recording(name, page, film=True)
+        return rig.browser.recording(name, page, video=True)
 
-    def has_filmed(wanted):
-        reel = max((rig.journal.folder / "capture").glob("reel-*"))
+    def has_recorded(wanted):
+        queue = max((rig.journal.folder / "capture").glob("frames-*"))
         with suppress(OSError):  # half written
-            return any(colour(Image.open(file).convert("RGB")) == wanted for file in reel.glob("*.png"))
+            return any(colour(Image.open(file).convert("RGB")) == wanted for file in queue.glob("*.png"))
 
     for name, extra in (("quiet", ""), ("spinning", SPINNER)):
         page = rig.page(f"<body style=background:red>{extra}", viewport=(321, 201))
@@ -42,7 +42,7 @@ def film_everything(rig, notes):
         with recording(name, page):
             entered = time.time()
             page.evaluate("setTimeout(() => document.body.style.background = 'lime', 600)")
-            assert until(lambda: has_filmed("lime"), 60)  # The scenario blocks, and Playwright with it.
+            assert until(lambda: has_recorded("lime"), 60)  # The scenario blocks, and Playwright with it.
             time.sleep(0.5)  # long enough to keep a slot of its own
             page.evaluate("document.body.style.background = 'blue'")
             left = time.time()
@@ -108,15 +108,15 @@ def film_everything(rig, notes):
     page = rig.page("<body style=background:red>", **SMALL)
     with pytest.raises(KeyError), recording("raised", page):
         raise KeyError
-    with rig.browser.recording("control", page, film=False), pytest.raises(UsageError, match="already a recording"):
+    with rig.browser.recording("control", page, video=False), pytest.raises(UsageError, match="already a recording"):
         recording("control", page).__enter__()
 
 
 @pytest.fixture(scope="module")
-def filmed(tmp_path_factory):
+def recorded(tmp_path_factory):
     notes = {}
-    with rigged(tmp_path_factory.mktemp("films")) as rig:
-        film_everything(rig, notes)
+    with rigged(tmp_path_factory.mktemp("videos")) as rig:
+        record_everything(rig, notes)
     recordings = {recording.name: recording for recording in rig.journal.read(Recording)}
 
     def pictures(name):
@@ -130,90 +130,90 @@ def colour(picture, at=(310, 190)):
     return next((name for name, rgb in COLOURS.items() if pixel == pytest.approx(rgb, abs=12)), pixel)
 
 
-def story(pictures):
+def colours(pictures):
     return [name for name, _ in itertools.groupby(map(colour, pictures))]
 
 
 @pytest.mark.parametrize("name", ["quiet", "spinning"])
-def test_a_recording_is_as_long_as_its_block_and_rolls_while_the_scenario_blocks(filmed, name):
-    recording, pictures, moments = filmed.recordings[name], filmed.pictures(name), filmed.notes[name]
-    start = filmed.rig.journal.origin + recording.at
-    assert story(pictures) == ["red", "lime", "blue"]
+def test_a_recording_is_as_long_as_its_block_and_goes_on_while_the_scenario_blocks(recorded, name):
+    recording, pictures, moments = recorded.recordings[name], recorded.pictures(name), recorded.notes[name]
+    start = recorded.rig.journal.origin + recording.at
+    assert colours(pictures) == ["red", "lime", "blue"]
     assert moments.began <= start <= moments.entered + 0.001
     assert len(pictures) / 10 == recording.seconds == pytest.approx(moments.left - start, abs=0.25)
     assert (recording.width, recording.height) == (322, 202)
     assert colour(pictures[0], (321, 201)) == "red"
 
 
-def test_a_quiet_page_costs_a_frame_for_each_change(filmed):
-    assert 3 <= filmed.recordings["quiet"].frames <= 4
+def test_a_quiet_page_costs_a_frame_for_each_change(recorded):
+    assert 3 <= recorded.recordings["quiet"].frames <= 4
 
 
-def test_the_file_is_h264_that_starts_at_once(filmed):
-    video = filmed.rig.journal.media("recordings/quiet.mp4").read_bytes()
+def test_the_file_is_h264_that_starts_at_once(recorded):
+    video = recorded.rig.journal.media("recordings/quiet.mp4").read_bytes()
     assert b"avc1" in video
     assert video.index(b"moov") < video.index(b"mdat")
 
 
-def test_navigations_are_followed(filmed):
-    assert [each for each in story(filmed.pictures("navigating")) if each != "white"] == ["red", "lime", "blue"]
-    assert filmed.rig.showed(filmed.recordings["navigating"], "lime-page")
+def test_navigations_are_followed(recorded):
+    assert [each for each in colours(recorded.pictures("navigating")) if each != "white"] == ["red", "lime", "blue"]
+    assert recorded.rig.showed(recorded.recordings["navigating"], "lime-page")
 
 
-def test_text_is_as_sharp_as_in_a_still(filmed):
-    assert luma_psnr(filmed.pictures("text")[-1], filmed.notes["text"]) >= 44
+def test_text_is_as_sharp_as_in_a_still(recorded):
+    assert luma_psnr(recorded.pictures("text")[-1], recorded.notes["text"]) >= 44
 
 
-def test_stills_put_no_wrong_frame_in_the_film(filmed):
-    seen = {colour(picture, at) for picture in filmed.pictures("stills") for at in ((2, 2), (160, 100), (317, 197))}
+def test_stills_put_no_wrong_frame_in_the_video(recorded):
+    seen = {colour(picture, at) for picture in recorded.pictures("stills") for at in ((2, 2), (160, 100), (317, 197))}
     assert seen == {"red"}
 
 
-def test_a_changed_viewport_is_fitted_into_the_film(filmed):
-    last = filmed.pictures("resized")[-1]
+def test_a_changed_viewport_is_fitted_into_the_video(recorded):
+    last = recorded.pictures("resized")[-1]
     assert (colour(last), colour(last, (160, 100))) == ("gray", "red")
 
 
-def test_clicks_are_placed_in_the_films_pixels(filmed):
-    recording = filmed.recordings["clicks"]
+def test_clicks_are_placed_in_the_videos_pixels(recorded):
+    recording = recorded.recordings["clicks"]
     assert [(click.x, click.y) for click in recording.clicks] == [(40, 40), (140, 110)]
     assert 0 <= recording.clicks[0].seconds < recording.clicks[1].seconds
 
 
 @pytest.mark.parametrize("text", FLASHES)
-def test_whatever_was_legible_is_remembered_for_sealing(filmed, text):
-    assert filmed.rig.showed(filmed.recordings["flashes"], text)
+def test_whatever_was_legible_is_remembered_for_sealing(recorded, text):
+    assert recorded.rig.showed(recorded.recordings["flashes"], text)
 
 
 @pytest.mark.parametrize("name", ["outer", "inner", "next"])
-def test_each_recording_of_a_page_remembers_what_was_there_before_it(filmed, name):
-    assert filmed.rig.showed(filmed.recordings[name], "there-all-along")
+def test_each_recording_of_a_page_remembers_what_was_there_before_it(recorded, name):
+    assert recorded.rig.showed(recorded.recordings[name], "there-all-along")
 
 
 @pytest.mark.parametrize("text", ["never-shown-text", "typed-password", "after-the-block"])
-def test_what_was_not_legible_withholds_nothing(filmed, text):
-    assert not filmed.rig.showed(filmed.recordings["flashes"], text)
+def test_what_was_not_legible_withholds_nothing(recorded, text):
+    assert not recorded.rig.showed(recorded.recordings["flashes"], text)
 
 
 @pytest.mark.parametrize("name", ["hung", "closed", "raised"])
-def test_a_block_that_ends_badly_keeps_its_film(filmed, name):
-    assert story(filmed.pictures(name)) == ["red"]
-    assert not filmed.recordings[name].withheld
+def test_a_block_that_ends_badly_keeps_its_video(recorded, name):
+    assert colours(recorded.pictures(name)) == ["red"]
+    assert not recorded.recordings[name].withheld
 
 
-def test_a_control_is_not_filmed_and_no_raw_frame_or_profile_is_left(filmed):
-    assert "control" not in filmed.recordings
-    assert not list((filmed.rig.journal.folder / "capture").iterdir())
+def test_a_control_is_not_recorded_and_no_raw_frame_or_profile_is_left(recorded):
+    assert "control" not in recorded.recordings
+    assert not list((recorded.rig.journal.folder / "capture").iterdir())
 
 
 def test_a_failed_encode_is_an_error_and_leaves_no_file(tmp_path, monkeypatch):
-    def film():
-        with rigged(tmp_path) as rig, rig.browser.recording("lost", rig.page("", **SMALL), film=True):
+    def record():
+        with rigged(tmp_path) as rig, rig.browser.recording("lost", rig.page("", **SMALL), video=True):
             journals.append(rig.journal)
 
     journals = []
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "/bin/false")
     with pytest.raises(ProofkitError, match="The recording 'lost' could not be encoded: ffmpeg exited with 1"):
-        film()
+        record()
     assert not list(journals[0].read(Recording))
     assert not list(tmp_path.rglob("*.mp4"))

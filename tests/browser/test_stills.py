@@ -6,7 +6,7 @@ import json
 import pytest
 from PIL import Image, ImageChops
 
-from proofkit._browser.stills.shot import Exposure
+from proofkit._browser.stills.picture import PictureTaker
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import View
 from tests.browser.rig import MAGENTA, where
@@ -107,14 +107,14 @@ def test_a_fading_toast_is_reported_and_not_hurried(rig):
 
 def test_text_that_goes_while_the_page_settles_is_reported(rig, monkeypatch):
     page = rig.page("<p>Orders</p><p id=toast>Saving failed</p>")
-    take = Exposure.take
+    take = PictureTaker.take
 
     def take_and_then_fade(*arguments, **options):
         picture = take(*arguments, **options)
         page.evaluate("window.fade ??= toast.animate({ opacity: [0.5, 0] }, { duration: 900, fill: 'both' })")
         return picture
 
-    monkeypatch.setattr(Exposure, "take", take_and_then_fade)
+    monkeypatch.setattr(PictureTaker, "take", take_and_then_fade)
     assert 'lacks text that went while the page settled: "Saving failed".' in rig.cautions(rig.still(page, timeout=60))
 
 

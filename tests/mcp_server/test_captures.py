@@ -125,7 +125,7 @@ def test_captures_take_turns_and_a_cancelled_one_frees_its_turn(lease, site):
     stuck, next_page = site.put(""), site.put("")
     first = lease.agent.begin(**capturing(f"{site.url}{stuck}?hang"))
     assert until(lambda: site.asked(stuck), PATIENCE)
-    workers = [each for each in lease.server.descendants() if "/captures/orders" in " ".join(each.cmdline())]
+    workers = [each for each in lease.server.descendants() if "/captures/settings" in " ".join(each.cmdline())]
     progress = []
     second = lease.agent.begin(**capturing(f"file://{lease.project}{next_page}"), progress=progress)
     assert until(lambda: any("Waiting for an earlier capture" in message for _, _, message in progress), PATIENCE)

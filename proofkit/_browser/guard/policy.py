@@ -1,6 +1,5 @@
 """Where a page may connect."""
 
-import ipaddress
 import re
 from collections.abc import Callable, Collection
 from typing import Protocol, Self, runtime_checkable
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 
 from attrs import frozen
 
+from proofkit._loopback import is_loopback
 from proofkit._scenario import require
 
 _DEFAULT_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
@@ -36,10 +36,7 @@ class Destination:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.is_localhost
+        return self.is_localhost or is_loopback(self.host)
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"

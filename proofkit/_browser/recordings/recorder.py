@@ -1,4 +1,4 @@
-"""Filming a page from the cell's loop, so that the film rolls while the scenario blocks.
+"""Recording a page from the cell's loop, so that it goes on while the scenario blocks.
 
 A screencast costs nothing while the page is quiet and more than a core while it spins; timed screenshots cost the same
 either way. So the recorder switches between them.
@@ -16,10 +16,8 @@ from typing import Any
 
 from proofkit._browser.box import Box
 from proofkit._browser.devtools import Detached, DevToolsError, Fields
-from proofkit._browser.recordings.encoder import encode, even
-from proofkit._browser.recordings.frames import FPS, FrameQueue
-from proofkit._browser.stills.picture import png_size
-from proofkit._browser.stills.screenshots import Camera
+from proofkit._browser.recordings.encoder import FPS, FrameQueue, encode, even
+from proofkit._browser.screenshots import Screen, png_size
 from proofkit._browser.tab import Frame
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Click, Recording
@@ -32,15 +30,15 @@ _PATIENCE = 20  # seconds for the first frame and the last
 
 
 class Recorder:
-    def __init__(self, name: str, camera: Camera, journal: Journal, folder: Path) -> None:
+    def __init__(self, name: str, screen: Screen, journal: Journal, folder: Path) -> None:
         self.name = name
         self._file = f"recordings/{name}.mp4"
-        self._camera = camera
-        self._tab = camera.tab
+        self._screen = screen
+        self._tab = screen.tab
         self._journal = journal
         self._folder = folder
-        self._size = camera.viewport()
-        self._reel = FrameQueue(folder)
+        self._size = screen.viewport()
+        self._frames = FrameQueue(folder)
         self._clicks: list[Click] = []
         self._arrivals: deque[float] = deque(maxlen=_BUSY_FRAMES)
         self._busy = asyncio.Event()
@@ -54,26 +52,26 @@ class Recorder:
         if await self._tab.answers(_PATIENCE):
             await asyncio.wait([self._watching], timeout=_PATIENCE)
         else:
-            self._heard_last_words()
+            self._note_last_text()
         self._began = time.time()
         try:
-            await self._shoot_surely()
-            self._session = await self._camera.attach()
+            await self._capture_with_retries()
+            self._session = await self._screen.attach()
         except BaseException:
             self._stop_watching()
             raise
         self._began = time.time()
-        self._tasks = [self._tab.start(self._roll()), self._tab.start(self._search())]
-        self._encoding = asyncio.create_task(encode(self._reel, self._size, self._folder / "video.mp4"))
+        self._tasks = [self._tab.start(self._follow()), self._tab.start(self._search())]
+        self._encoding = asyncio.create_task(encode(self._frames, self._size, self._folder / "video.mp4"))
 
     async def stop(self) -> None:
         seconds = time.time() - self._began
         try:
-            await self._shoot_the_last()
+            await self._capture_the_last()
         except BaseException:
             self._encoding.cancel()
             raise
-        self._reel.end(seconds)
+        self._frames.end(seconds)
 
     async def deliver(self) -> None:
         """Wait for the encoder, and put the video in the journal."""
@@ -88,30 +86,30 @@ class Recorder:
                 width=width,
                 height=height,
                 at=self._journal.at(self._began),
-                seconds=self._reel.length / FPS,
-                frames=self._reel.frames,
+                seconds=self._frames.length / FPS,
+                frames=self._frames.frames,
                 clicks=tuple(sorted(self._clicks, key=lambda click: click.seconds)),
                 withheld=None if self._searched else "the page did not answer, so it could not be searched for secrets",
             )
         )
 
-    async def _shoot_the_last(self) -> None:
+    async def _capture_the_last(self) -> None:
         for task in self._tasks:
             task.cancel()
         self._session.listeners.clear()
         await self._session.detach()
         with suppress(Detached):  # A page that was closed ends on its last frame.
-            await self._shoot_surely()
+            await self._capture_with_retries()
             if await self._tab.answers(_PATIENCE):
                 with suppress(DevToolsError):
                     await self._tab.unless_leaving(self._read_page())
             else:
-                self._heard_last_words()
+                self._note_last_text()
         self._stop_watching()
         if self._failure:
             raise ProofkitError(f"a frame could not be stored: {self._failure}")
 
-    async def _roll(self) -> None:
+    async def _follow(self) -> None:
         self._session.listeners["Page.screencastFrame"] = self._cast
         while True:
             self._busy.clear()
@@ -125,7 +123,7 @@ class Recorder:
                 return
             except DevToolsError:
                 self._busy.set()  # between two documents
-            await self._shoot_until_quiet()
+            await self._capture_until_quiet()
 
     def _cast(self, frame: Fields) -> None:
         self._tab.start(self._session.send("Page.screencastFrameAck", sessionId=frame["sessionId"]))
@@ -133,32 +131,32 @@ class Recorder:
             return
         png = base64.b64decode(frame["data"])
         self._arrivals.append(time.time())
-        if self._camera.distorted or png_size(png) != self._camera.viewport():
+        if self._screen.distorted or png_size(png) != self._screen.viewport():
             self._busy.set()
             return
         self._keep(png, frame["metadata"].get("timestamp", time.time()))
         if len(self._arrivals) == _BUSY_FRAMES and time.time() - self._arrivals[0] < _BUSY_SECONDS:
             self._busy.set()
 
-    async def _shoot_until_quiet(self) -> None:
+    async def _capture_until_quiet(self) -> None:
         unchanged = 0
-        while unchanged < _QUIET_SHOTS or self._camera.distorted:
+        while unchanged < _QUIET_SHOTS or self._screen.distorted:
             elapsed = time.time() - self._began
             await asyncio.sleep(math.ceil(elapsed / _PERIOD) * _PERIOD - elapsed)
             try:
-                unchanged = 0 if await asyncio.wait_for(self._shoot(), 5) else unchanged + 1
+                unchanged = 0 if await asyncio.wait_for(self._capture(), 5) else unchanged + 1
             except (DevToolsError, TimeoutError):
                 return  # The screencast lives through a navigation.
 
-    async def _shoot(self) -> bool:
-        png, taken = await self._camera.shoot()
-        return png_size(png) != self._camera.viewport() or self._keep(png, taken)
+    async def _capture(self) -> bool:
+        png, taken = await self._screen.capture()
+        return png_size(png) != self._screen.viewport() or self._keep(png, taken)
 
-    async def _shoot_surely(self) -> None:
+    async def _capture_with_retries(self) -> None:
         async with asyncio.timeout(_PATIENCE):
             while True:
                 try:
-                    self._keep(*await self._camera.shoot())
+                    self._keep(*await self._screen.capture())
                     return
                 except Detached:
                     raise
@@ -167,7 +165,7 @@ class Recorder:
 
     def _keep(self, png: bytes, taken: float) -> bool:
         try:
-            changed = self._reel.add(png, taken - self._began)
+            changed = self._frames.add(png, taken - self._began)
         except OSError as error:
             self._failure, changed = error, False
         if changed:
@@ -179,7 +177,7 @@ class Recorder:
         await self._read_page()
 
     async def _search(self) -> None:
-        """The residents tell of changes that they can see. This finds the rest, such as new closed shadow roots."""
+        """Finds the changes that the page's scripts cannot see, such as new closed shadow roots."""
         while await self._changed.wait():
             self._changed.clear()
             began = time.monotonic()
@@ -196,8 +194,8 @@ class Recorder:
         self._tab.listeners.remove(self._heard)
         self._tab.start(self._tab.unwatch())
 
-    def _heard_last_words(self) -> None:
-        for text in self._tab.last_words.values():
+    def _note_last_text(self) -> None:
+        for text in self._tab.last_text.values():
             self._journal.add(Shown(self._file, text))
             self._searched = True
 

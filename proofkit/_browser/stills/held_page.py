@@ -71,14 +71,14 @@ class HeldPage:
         viewport = Box(0, 0, *view["size"])
         return Look(viewport, document, view["scale"], tuple(words), tuple(secrets), mutations)
 
-    async def culprit(self, box: Box) -> tuple[str, str, float | None]:
+    async def changing(self, box: Box) -> tuple[str, str, float | None]:
         """What changes within `box`: its selector, the one to mask, and the seconds left of its animation."""
         places = [(frame, await self._tab.placement(frame)) for frame in reversed(self._tab.frames)]
         around = [(frame, place) for frame, place in places if place and place.box.grown(1).holds(box)]
         if not around:
             raise DevToolsError("the page has no document")
         frame, place = min(around, key=lambda each: each[1].box.width)
-        answer = await self._tab.call(frame, "culprit", place.inside(box))
+        answer = await self._tab.call(frame, "changing", place.inside(box))
         return answer["name"], answer["mask"], answer["secondsLeft"]
 
     def _secrets_in(self, frame: Frame, texts: list[str]) -> Iterator[tuple[str, int, int, int]]:

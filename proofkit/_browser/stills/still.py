@@ -12,9 +12,9 @@ from typing import Self
 from attrs import define, frozen
 
 from proofkit._browser.devtools import Detached, DevToolsError
+from proofkit._browser.screenshots import png_size
 from proofkit._browser.stills.framing import NotInView
-from proofkit._browser.stills.picture import Picture, png_size
-from proofkit._browser.stills.shot import Exposure
+from proofkit._browser.stills.picture import Picture, PictureTaker
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Caution, Still
 from proofkit._evidence.journal import Journal, Shown
@@ -26,7 +26,7 @@ _PROBES = (0.13, 0.29, GAP)
 _PROBES_IN_DOUBT = 12
 _SLOW_NAVIGATION = 3  # seconds after which one counts as hung
 _LEAST_RETRY = 1  # seconds, since a picture just after a navigation may fail
-_WITNESSES = 5  # different pictures, from which to tell all that keeps changing
+_COMPARED = 5  # different pictures, from which to tell all that keeps changing
 
 
 @frozen
@@ -60,16 +60,16 @@ class _Streak:
         return self.probes >= (_PROBES_IN_DOUBT if doubtful else len(_PROBES)) and began - self.since >= GAP
 
 
-class Sitting:
+class Settling:
     """Takes pictures until enough in a row are equal.
 
     The timeout never ends such a streak, so that a slow machine alone cannot fail a still.
     """
 
     def __init__(
-        self, exposure: Exposure, loading: Callable[[], list[str]], pause: Callable[[float], None], timeout: float
+        self, taker: PictureTaker, loading: Callable[[], list[str]], pause: Callable[[float], None], timeout: float
     ) -> None:
-        self._exposure = exposure
+        self._taker = taker
         self._loading = loading
         self._pause = pause
         self._timeout = timeout
@@ -80,7 +80,7 @@ class Sitting:
         try:
             return self._settle()
         finally:
-            self._exposure.release()
+            self._taker.release()
 
     def _settle(self) -> Steady:
         opening = self._take(afresh=True)[0]
@@ -91,8 +91,8 @@ class Sitting:
             picture, began = self._take(afresh=waited or not streak.probes)
             if waited or picture.png != streak.first.png:
                 recent.append(picture)
-                if began > self._deadline and len(recent) >= _WITNESSES:
-                    raise ProofkitError(self._restless(list(recent)))
+                if began > self._deadline and len(recent) >= _COMPARED:
+                    raise ProofkitError(self._why_unsettled(list(recent)))
                 streak = _Streak.of(picture)
             elif streak.extend(picture, began) and not self._is_arriving():
                 return Steady(streak.first, picture, began - streak.since, self._cautions(opening, picture))
@@ -102,7 +102,7 @@ class Sitting:
         while True:
             began = time.monotonic()
             try:
-                return self._exposure.take(afresh=afresh), began
+                return self._taker.take(afresh=afresh), began
             except (DevToolsError, NotInView) as error:
                 if isinstance(error, Detached) or began > max(self._deadline, self._began + _LEAST_RETRY):
                     raise
@@ -111,12 +111,12 @@ class Sitting:
 
     def _is_arriving(self) -> bool:
         """Whether something is on its way that would make any picture too early."""
-        if self._exposure.blind:
+        if self._taker.unresponsive:
             return time.monotonic() < min(self._deadline, self._began + _SLOW_NAVIGATION)
         return time.monotonic() < self._deadline and bool(self._loading())
 
     def _wait_for_arrivals(self) -> bool:
-        if self._exposure.blind:  # Only another picture tells whether that has ended.
+        if self._taker.unresponsive:  # Only another picture tells whether that has ended.
             self._pause(_PROBES[0])
             return False
         waited = self._is_arriving()
@@ -126,7 +126,7 @@ class Sitting:
 
     def _cautions(self, opening: Picture, picture: Picture) -> tuple[str, ...]:
         cautions = [picture.caveat] if picture.caveat else []
-        if self._exposure.blind:
+        if self._taker.unresponsive:
             return tuple(cautions)
         # Neighbours stay together, line by line, for redaction to know a secret that is spread over them.
         runs = itertools.groupby(opening.pieces, picture.anywhere.__contains__)
@@ -136,17 +136,17 @@ class Sitting:
             cautions.append(f"was taken while the page was still loading {_quoted(loading)}")
         return tuple(cautions)
 
-    def _restless(self, pictures: list[Picture]) -> str:
+    def _why_unsettled(self, pictures: list[Picture]) -> str:
         problem = f"the page did not stand still for {GAP:g} s within {self._timeout:g} s."
-        if self._exposure.blind:
+        if self._taker.unresponsive:
             return f"{problem} It is waiting for a navigation, and until that ends nothing on it can be masked."
-        culprits = []
+        changing = []
         with suppress(DevToolsError):
-            culprits = self._exposure.culprits(pictures[1:])  # The first may be from before the page was held.
-        if not culprits:
+            changing = self._taker.changing(pictures[1:])  # The first may be from before the page was held.
+        if not changing:
             return f"{problem} It keeps navigating, or changing its size."
-        names = [name + (f" (animated for {left:.1f} s more)" if left else "") for name, _, left in culprits]
-        masks = json.dumps(list(dict.fromkeys(mask for _, mask, _ in culprits)), ensure_ascii=False)
+        names = [name + (f" (animated for {left:.1f} s more)" if left else "") for name, _, left in changing]
+        masks = json.dumps(list(dict.fromkeys(mask for _, mask, _ in changing)), ensure_ascii=False)
         remedy = f"Pass mask={masks}, or a longer timeout if it will settle."
         return f"{problem} Still changing: {', '.join(dict.fromkeys(names))}. {remedy}"
 

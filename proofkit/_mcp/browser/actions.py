@@ -15,7 +15,7 @@ NO_PAGE = "No page is open. Call local_browser_open first."
 
 
 @frozen(kw_only=True)
-class Orders:
+class WorkerSettings:
     """What a worker is started with."""
 
     socket: Path
@@ -25,7 +25,7 @@ class Orders:
 
 
 @frozen(kw_only=True)
-class Photograph:
+class TakeStill:
     name: str
     url: str
     viewport: str
@@ -68,7 +68,7 @@ class Screenshot:
 
 
 Action: TypeAlias = Open | ClickElement | Fill | Press | Snapshot | Screenshot
-Errand: TypeAlias = Photograph | Action
+BrowserRequest: TypeAlias = TakeStill | Action
 
 
 @frozen(kw_only=True)

@@ -20,13 +20,13 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import PageEvent
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import tail
-from proofkit._mcp.browser.actions import ActionResult, Errand, Orders
+from proofkit._mcp.browser.actions import ActionResult, BrowserRequest, WorkerSettings
 from proofkit._mcp.browser.reach import JOURNAL, Reach
 from proofkit._mcp.lease import Lease
 from proofkit._processes.logs import read_log
 from proofkit._processes.supervised import Supervised
 
-PATIENCE = 240  # seconds; longer than all the waits of one errand together
+PATIENCE = 240  # seconds; longer than all the waits of one request together
 # Chromium itself keeps a web page from file: and the like, and logs that as an error.
 _CHROMIUMS_REFUSAL = re.compile(
     r"^Not allowed to (load local resource|navigate top frame to data URL)"
@@ -37,7 +37,7 @@ _AGAIN = "The next capture or local_browser_open starts a new one, with no cooki
 
 
 class RemoteBrowser:
-    """One errand at a time."""
+    """One request at a time."""
 
     def __init__(self, lease: Lease, name: str, *, allow: Sequence[str] = ()) -> None:
         self._home = lease.scratch / name
@@ -76,15 +76,15 @@ class RemoteBrowser:
         self._heard += len(events)
         return [evolve(event, kind="refused") if _CHROMIUMS_REFUSAL.search(event.text) else event for event in events]
 
-    async def send(self, errand: Errand) -> ActionResult:
-        """If this is cancelled, the worker still finishes the errand."""
+    async def send(self, request: BrowserRequest) -> ActionResult:
+        """If this is cancelled, the worker still finishes the request."""
         if self._supervised and not self._supervised.running:
             await self.close()
         supervised = self._supervised or await anyio.to_thread.run_sync(self._start)
         try:
             with anyio.fail_after(PATIENCE):
                 async with await self._connect(supervised) as worker:
-                    await worker.send(pickle.dumps(errand))
+                    await worker.send(pickle.dumps(request))
                     outcome: ActionResult = pickle.loads(b"".join([chunk async for chunk in worker]))
         except TimeoutError:
             await self.close()
@@ -105,10 +105,10 @@ class RemoteBrowser:
             shutil.rmtree(self.journal.folder / "capture", ignore_errors=True)
 
     def _start(self) -> Supervised:
-        orders = Orders(
+        settings = WorkerSettings(
             socket=self._socket, journal=self.journal, executable=find_browser(self._named), reach=self._reach
         )
-        (file := self._home / "orders.pickle").write_bytes(pickle.dumps(orders))
+        (file := self._home / "settings.pickle").write_bytes(pickle.dumps(settings))
         self._socket.unlink(missing_ok=True)
         self._log.unlink(missing_ok=True)
         self._supervised = Supervised.start(

@@ -9,7 +9,7 @@ function stored() {
 }
 
 globalThis.proofkit = {
-  ...{ adopt, view, stored, culprit },
+  ...{ adopt, view, stored, changing },
   ...{ read, boxesOf, watch, unwatch, stay },
   ...{ freeze, thaw, imageUrls, holdImages },
 };

@@ -1,5 +1,5 @@
 // Chromium holds back every command to a page that is navigating, but not what the page sends. So while a navigation
-// hangs, the resident tells its text unasked, and takes its one order from a permission, which the browser sets.
+// hangs, this script tells its text unasked, and learns whether to hold still from a permission, which the browser sets.
 
 let leaving;
 
@@ -7,7 +7,7 @@ function stay() {
   clearInterval(leaving);
 }
 
-async function obey() {
+async function holdIfAsked() {
   const { state } = await navigator.permissions.query({ name: "periodic-background-sync" });
   if (state !== "granted") return thaw();
   freeze();
@@ -21,6 +21,6 @@ addEventListener("beforeunload", () => {
   leaving = setInterval(() => {
     const text = textOf();
     tell("leaving", text === told ? null : (told = text));
-    obey().catch(() => {}); // A sandboxed frame has no permissions.
+    holdIfAsked().catch(() => {}); // A sandboxed frame has no permissions.
   }, 250);
 });

@@ -23,7 +23,7 @@ function reachable(element) {
   return element;
 }
 
-function culprit(box) {
+function changing(box) {
   const boxOf = (element) => edges(element.getBoundingClientRect());
   const smallest = (candidates) => candidates.sort((a, b) => area(boxOf(a)) - area(boxOf(b)))[0];
   const share = (element) => area(overlap(box, boxOf(element))) / area(box);

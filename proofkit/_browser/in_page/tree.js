@@ -1,4 +1,4 @@
-// Walking the document as it is rendered, through shadow roots. Each frame has a resident of its own.
+// Walking the document as it is rendered, through shadow roots. Each frame runs a copy of its own.
 
 const closedRoots = new WeakMap(); // by host; only DevTools can find these
 const rootOf = (element) => element.shadowRoot ?? closedRoots.get(element);

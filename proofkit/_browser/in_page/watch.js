@@ -34,12 +34,12 @@ function noteChanges(records) {
 function markStale() {
   if (!watching) return;
   watching.stale = true;
-  planPatrol();
+  planPoll();
 }
 
 // A page with no fields and no changes is left asleep.
-function planPatrol() {
-  if (watching.stale || watching.fields.size) watching.timer ??= setTimeout(patrol, 100);
+function planPoll() {
+  if (watching.stale || watching.fields.size) watching.timer ??= setTimeout(poll, 100);
 }
 
 // Runs just before a frame is painted, so it sees what lasts for only that frame.
@@ -55,14 +55,14 @@ function readChanges() {
 }
 
 // A script can fill a field without any mutation or event.
-function patrol() {
+function poll() {
   watching.timer = null;
   for (const [field, text] of watching.fields) {
     if (fieldText(field) !== text) noteChanges([{ target: field }]);
     watching.fields.set(field, fieldText(field));
   }
   if (watching.stale && performance.now() >= watching.notBefore) lookAgain();
-  planPatrol();
+  planPoll();
 }
 
 function lookAgain() {
@@ -78,7 +78,7 @@ function lookAgain() {
   // However large the page, reading it takes no more than a tenth of its time.
   const notBefore = performance.now() + Math.max(100, 10 * (performance.now() - began));
   Object.assign(watching, { told: text, stale: false, notBefore });
-  planPatrol();
+  planPoll();
 }
 
 function changedPart(before, after) {

@@ -11,11 +11,15 @@ from proofkit._browser.box import Box
 from proofkit._browser.devtools import DevTools, Fields, TargetSession
 from proofkit._browser.tab import Tab
 
-_AFTERSHOCK = 0.3  # seconds in which a screencast may still deliver a frame of a clipped capture
+_LATE_FRAMES = 0.3  # seconds in which a screencast may still deliver a frame of a clipped capture
 
 
-class Camera:
-    """Lives on the cell's loop."""
+def png_size(png: bytes) -> tuple[int, int]:
+    return int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
+
+
+class Screen:
+    """What one tab shows. Lives on the cell's loop."""
 
     def __init__(
         self, devtools: DevTools, tab: Tab, options: Mapping[str, Any], viewport: Callable[[], tuple[int, int]]
@@ -25,7 +29,7 @@ class Camera:
         self.density: float = options.get("device_scale_factor", 1)
         self._devtools = devtools
         self._options = options
-        self._shutter = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self._emulating: TargetSession | None = None
         self._distorted_until = 0.0
         tab.session.listeners["Page.frameResized"] = self._resized
@@ -39,7 +43,7 @@ class Camera:
         return await self._devtools.attach(self.tab.target)
 
     async def signal_hold(self, hold: bool) -> None:
-        """Reaches a page that takes no commands: see resident/leaving.js."""
+        """Reaches a page that takes no commands: see in_page/navigating.js."""
         target = await self._devtools.send(None, "Target.getTargetInfo", {"targetId": self.tab.target})
         order = {
             "browserContextId": target["targetInfo"]["browserContextId"],
@@ -48,15 +52,15 @@ class Camera:
         }
         await self._devtools.send(None, "Browser.setPermission", order)
 
-    async def shoot(self) -> tuple[bytes, float]:
+    async def capture(self) -> tuple[bytes, float]:
         """The viewport as a PNG in CSS pixels, and the likeliest Unix time of it."""
-        async with self._shutter:
+        async with self._one_at_a_time:
             asked = time.time()
             return await self._capture(self.tab.session), (asked + time.time()) / 2
 
-    async def shoot_area(self, area: Box, zoom: float) -> bytes:
+    async def capture_area(self, area: Box, zoom: float) -> bytes:
         """Any part of the document as a PNG, in the device's pixels."""
-        async with self._shutter:
+        async with self._one_at_a_time:
             self._emulating = self._emulating or await self.attach()
             await self._emulate(self._emulating)
             clip = {"x": area.left, "y": area.top, "width": area.width, "height": area.height, "scale": zoom}
@@ -64,7 +68,7 @@ class Camera:
             try:
                 return await self._capture(self._emulating, clip=clip)
             finally:
-                self._distorted_until = time.monotonic() + _AFTERSHOCK
+                self._distorted_until = time.monotonic() + _LATE_FRAMES
 
     async def _capture(self, session: TargetSession, **options: object) -> bytes:
         capture = session.send("Page.captureScreenshot", optimizeForSpeed=True, **options)
