@@ -2,10 +2,10 @@
 const CALLS = 20_000;
 const BATCHES = 25;
 
-function spent(number) {
+function usedUp(number) {
   return number + 1;
 }
-function spentAtExit(number) {
+function usedUpAtExit(number) {
   return number + 1;
 }
 function disarmed(number) {
@@ -26,5 +26,5 @@ function time(target) {
 }
 
 console.log(
-  JSON.stringify(Object.fromEntries([other, spent, spentAtExit, disarmed].map((each) => [each.name, time(each)]))),
+  JSON.stringify(Object.fromEntries([other, usedUp, usedUpAtExit, disarmed].map((each) => [each.name, time(each)]))),
 );

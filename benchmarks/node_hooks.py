@@ -42,8 +42,8 @@ def calls(node: str) -> None:
     with new_app(node) as app:
         app.write({"calls.js": CALLS.read_text()})
         app.aim(
-            Fault("calls.js:spent", Return(0)),
-            Fault("calls.js:spentAtExit", Return(0), at="exit"),
+            Fault("calls.js:usedUp", Return(0)),
+            Fault("calls.js:usedUpAtExit", Return(0), at="exit"),
             Fault("calls.js:disarmed", armed=False),
         )
         plain, hooked = json.loads(app.plain("node calls.js")), app.run("node calls.js")

@@ -1,7 +1,5 @@
 """The TypeScript sample: a Die in an Effect function, and an outage on the link between its two servers."""
 
-import pytest
-
 from tests.support.cli import cells, prove
 from tests.support.scenarios import sample_repo
 from tests.support.tools import tool
@@ -11,7 +9,6 @@ def seen(verdict, proof):
     return {name: (cell["checks"][0]["actual"], cell["fired"]) for name, cell in cells(verdict, proof).items()}
 
 
-@pytest.mark.extended
 def test_the_fix_is_proven_by_a_die_and_by_a_link_fault(tmp_path):
     tool("npm")
 

@@ -11,7 +11,6 @@ def seen(verdict, proof):
     return {name: (cell["outcome"], cell["fired"]) for name, cell in cells(verdict, proof).items()}
 
 
-@pytest.mark.extended
 @pytest.mark.timeout(1200)
 def test_the_released_fix_is_proven_at_one_defect_and_refuted_at_two(tmp_path):
     tool("npm")

@@ -60,7 +60,7 @@ def test_the_count_survives_sigkill_and_restart(app):
     assert [call.fired for call in app.tally.log] == [False, True, True, False, False]
 
 
-def test_calls_of_a_spent_fault_are_counted_up_to_a_sigkill(app):
+def test_calls_after_the_last_firing_are_counted_up_to_a_sigkill(app):
     app.write({"work.js": WORK, "main.js": "require('./work.js').work(5000); process.kill(process.pid, 'SIGKILL');"})
     app.aim(Fault("work.js:step", Return(1)))
     assert app.start("node main.js").wait() == -signal.SIGKILL

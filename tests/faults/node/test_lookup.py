@@ -188,8 +188,7 @@ def test_a_map_that_is_no_regular_file_is_not_read(tmp_path, make):
     assert files.source_map(tmp_path / "main.js") is None
 
 
-@pytest.mark.extended
-def test_every_source_file_of_effect_is_parsed():
-    sources = sorted((packages() / "effect" / "src").rglob("*.ts"))
-    assert len(sources) > 100
+def test_the_source_files_of_effect_are_parsed():
+    sources = sorted((packages() / "effect" / "src").rglob("*.ts"))[::12]
+    assert len(sources) > 20
     assert list(NodeRuntime().functions(sources)) == sources

@@ -20,12 +20,12 @@ class Ledger {
     this.skip = skip;
     this.last = times === "all" ? Infinity : skip + times;
     this.edges = [0, skip, this.last].filter(Number.isFinite);
-    this.fate = null; // once every later call of this arming has the same fate: whether it fires
+    this.settled = null; // whether calls fire, once that is the same for every later call of this arming
   }
 
   /** Whether the next call could be one whose details are kept. */
   get wantsDetails() {
-    return this.isArmed() && this.fate === null;
+    return this.isArmed() && this.settled === null;
   }
 
   isArmed() {
@@ -34,7 +34,7 @@ class Ledger {
     const arming = this.#word.readUInt32LE(0);
     if (arming !== this.#arming) {
       for (const descriptor of [this.#ranks, this.#own]) if (descriptor !== null) closeSync(descriptor);
-      this.#ranks = this.#own = this.fate = null;
+      this.#ranks = this.#own = this.settled = null;
       this.#further = 0;
       this.#arming = arming;
     }
@@ -43,9 +43,9 @@ class Ledger {
 
   /** Count a call in the arming that isArmed() saw, and return whether it fires. */
   count(call) {
-    if (this.fate !== null) {
+    if (this.settled !== null) {
       this.#countFurther();
-      return this.fate;
+      return this.settled;
     }
     const rank = this.#takeRank();
     const fires = this.skip < rank && rank <= this.last;
@@ -62,7 +62,7 @@ class Ledger {
         values: call.values,
       });
     } else if (rank > this.edges.at(-1)) {
-      this.fate = fires;
+      this.settled = fires;
     }
     return fires;
   }

@@ -22,7 +22,7 @@ class PatchedFile {
   constructor(aims, index) {
     this.index = index;
     this.aims = aims.filter((aim) => aim.shape);
-    this.hopeless = aims.filter((aim) => !aim.shape);
+    this.unpatchable = aims.filter((aim) => !aim.shape);
     this.path = aims[0].path;
     this.functions = grouped(this.aims, (aim) => aim.shape.start).map((together) => {
       const { shape } = together[0];
@@ -42,7 +42,7 @@ class PatchedFile {
 
   /** The patched form of `text`. If there can be none, the driver is told and the result is null. */
   apply(text) {
-    for (const { id, problem } of this.hopeless) report("unpatched", { id, reason: problem });
+    for (const { id, problem } of this.unpatchable) report("unpatched", { id, reason: problem });
     if (!this.aims.length) return null;
     if (text.includes("__proofkit.files[")) return text;
     const { top, typed } = this.aims[0];
