@@ -15,6 +15,7 @@ from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
 from proofkit._faults.collect import collect
 from proofkit._processes.logs import DEFERRED, log_tails, new_log
+from proofkit._processes.scratch import require_room
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 
@@ -54,6 +55,7 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Work
     finally:
         with contextlib.suppress(ProofkitError):  # survivors are among its problems too
             supervised.stop()
+        require_room(journal.folder)  # what an app does on a full disk is no evidence
         collect(journal)  # also for an abandoned cell, whose taps may hold secrets that another has shown
     if breakage := overran or _unfinished(supervised, journal):
         journal.add(breakage)

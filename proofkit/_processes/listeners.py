@@ -1,25 +1,40 @@
 """Who listens on a port, and at which address."""
 
 import contextlib
+import os
 import socket
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, TypeAlias
 
 import psutil
 
+from proofkit._processes import sock_diag
 from proofkit._processes.ports import is_taken
 
 IPV4, IPV6 = "127.0.0.1", "::1"
 
+Acceptance: TypeAlias = Literal["accepted", "queued", "deferred"]
+
 
 def listening(pids: Iterable[int]) -> set[tuple[str, int]]:
     """The addresses at which these processes accept TCP connections."""
-    found: set[tuple[str, int]] = set()
-    for pid in pids:
-        with contextlib.suppress(psutil.Error, OSError):  # it has just ended, or changed its user
-            sockets = psutil.Process(pid).net_connections("tcp")
-            found.update(each.laddr for each in sockets if each.laddr and each.status == psutil.CONN_LISTEN)
-    return found
+    try:
+        listeners = {f"socket:[{each.inode}]": (each.host, each.port) for each in sock_diag.listeners()}
+    except OSError:
+        return {each.laddr for each in _connections(pids) if each.laddr and each.status == psutil.CONN_LISTEN}
+    return {listeners[file] for file in _open_files(pids) if file in listeners}
+
+
+def acceptance(connection: socket.socket, pids: Callable[[], Iterable[int]]) -> Acceptance:
+    """How far the server with these processes has got with our connection. A "deferred" one waits for our data."""
+    try:
+        end = sock_diag.far_end(connection)
+    except OSError:
+        own = connection.getsockname()[1]
+        return "accepted" if any(each.raddr and each.raddr.port == own for each in _connections(pids())) else "queued"
+    if end.state == sock_diag.ESTABLISHED and end.inode:
+        return "accepted"
+    return "deferred" if end.state == sock_diag.SYN_RECEIVED else "queued"
 
 
 def own_host(addresses: Iterable[tuple[str, int]], port: int) -> str | None:
@@ -46,6 +61,20 @@ def authority(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def _open_files(pids: Iterable[int]) -> Iterator[str]:
+    for pid in pids:
+        with contextlib.suppress(OSError):  # it has just ended, or changed its user
+            for descriptor in os.listdir(f"/proc/{pid}/fd"):
+                with contextlib.suppress(OSError):
+                    yield os.readlink(f"/proc/{pid}/fd/{descriptor}")
+
+
+def _connections(pids: Iterable[int]) -> Iterator[Any]:
+    for pid in pids:
+        with contextlib.suppress(psutil.Error, OSError):
+            yield from psutil.Process(pid).net_connections("tcp")
+
+
 def _accepts(host: str, port: int) -> bool:
     try:
         socket.create_connection((host, port), timeout=1).close()
@@ -56,6 +85,8 @@ def _accepts(host: str, port: int) -> bool:
 
 def _listed(port: int, kind: Literal["tcp", "tcp4"], *, unknown: bool) -> bool:
     """Whether the machine has a listening socket there, anyone's."""
+    with contextlib.suppress(OSError):
+        return any(each.port == port and (kind == "tcp" or ":" not in each.host) for each in sock_diag.listeners())
     try:
         sockets = psutil.net_connections(kind)
     except psutil.AccessDenied:  # macOS tells only root

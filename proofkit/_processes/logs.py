@@ -31,6 +31,11 @@ def new_log(journal: Journal, name: str) -> Path:
     return path
 
 
+def growth_of(log: Path) -> Path:
+    """Where a server's supervisor notes when its log grew, since the lines themselves carry no time."""
+    return log.with_suffix(".growth")
+
+
 def read_log(file: Path) -> str:
     return file.read_bytes().decode(errors="replace")
 

@@ -18,13 +18,15 @@ from proofkit._processes.standalone.reclaim import Claim, Reclaimed, reclaim
 
 # A Unix socket's path holds about 100 bytes, and apps make sockets in their home and their TMPDIR.
 _LONGEST_PARENT = 24
+_PREFIX = "pk-"
+_LEAST_FREE = 2**18
 
 
 @contextlib.contextmanager
 def owned_scratch(keep: bool = False) -> Iterator[Path]:
     """A new private folder. However this process ends, the programs that log in it are ended and it is removed."""
     sweep()
-    scratch = _temporary_folder() / f"pk-{secrets.token_hex(4)}"
+    scratch = _temporary_folder() / f"{_PREFIX}{secrets.token_hex(4)}"
     claim = Claim(str(scratch), keep, table.epoch())
     note = _notes() / scratch.name
     with _claimed(note, claim) as lock:
@@ -32,7 +34,11 @@ def owned_scratch(keep: bool = False) -> Iterator[Path]:
         try:
             scratch.mkdir(mode=0o700)
             (scratch / started.FOLDER).mkdir()
+            require_room(scratch)
             yield scratch
+        except OSError:
+            require_room(scratch)
+            raise
         finally:
             # If this is interrupted, the cleaner finishes it.
             reclaimed = reclaim(note, claim)
@@ -40,6 +46,17 @@ def owned_scratch(keep: bool = False) -> Iterator[Path]:
                 cleaner.kill()
             if reclaimed.obstacle:
                 raise ProofkitError(reclaimed.obstacle)
+
+
+def require_room(scratch: Path) -> None:
+    """Name the disk if it is full. `scratch` is a run's folder or lies in one."""
+    parent = next((each.parent for each in (scratch, *scratch.parents) if each.name.startswith(_PREFIX)), scratch)
+    disk = os.statvfs(parent)
+    if (disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE) or (disk.f_files and not disk.f_favail):
+        raise ProofkitError(
+            f"The disk that holds {parent} is full, and a run keeps its working files there. Free some space on it, "
+            f"or set TMPDIR to a folder on another disk, with a path of at most {_LONGEST_PARENT} bytes."
+        )
 
 
 def sweep(*, kept_too: bool = False) -> list[Reclaimed]:

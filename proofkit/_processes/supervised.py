@@ -76,11 +76,13 @@ class Supervised:
         deferred: Path | None = None,
         on_exit: Callable[["Supervised"], object] = lambda _: None,
         open_input: bool = False,
+        growth: Path | None = None,
         forked: Forked | None = None,
     ) -> "Supervised":
         """Logs are appended to. `on_exit` is called on another thread. A program that cannot run is a UsageError.
 
         Its standard input is empty, or with `open_input` stays open and silent, as a terminal's does.
+        The file `growth` gets a line with the time and the size of `stdout` whenever that is seen to have grown.
         With `forked`, `argv` is only a name for it.
         """
         request = {
@@ -90,6 +92,7 @@ class Supervised:
             "deferred": deferred and str(deferred.absolute()),
             "list": _new_list(stdout),
             "owner": os.getpid(),
+            "growth": growth and str(growth),
             "open_input": open_input,
             "call": forked and forked.call.hex(),
         }

@@ -68,7 +68,7 @@ class Client:
             raise ProofkitError(f"{described} failed: {error}.") from None
         if self._jar and isinstance(answer, RawResponse):
             self._jar.store(target, answer.headers)
-        if origin.recording:
+        if not origin.probing:
             status, failure = answered.status, answered.error
             origin.journal.add(
                 Exchange(

@@ -18,7 +18,7 @@ class Origin:
         """`find` gives the address at which the server itself listens now, if it does."""
         self.journal, self.name, self.port = journal, name, port
         self.headers = {header: value for header, value in headers.items() if value is not None}
-        self.recording = True  # whether requests become events
+        self.probing: wire.Probing | None = None  # while the server starts, when requests are not events
         self._find = find
         self._host = listeners.IPV4
         self._registered: set[str] = set()
@@ -50,7 +50,7 @@ class Origin:
         if host is None:  # whoever has the port now is a stranger, who must not get our credentials
             return "refused"
         outgoing = wire.Outgoing(method, target, merged, body.content if body else b"")
-        answer = wire.send(host, self.port, outgoing, timeout, read_body=read_body)
+        answer = wire.send(host, self.port, outgoing, timeout, read_body=read_body, probing=self.probing)
         if isinstance(answer, wire.RawResponse):
             self._register(answer.headers, warn=False)
         return answer

@@ -1,22 +1,26 @@
 """One request on one connection to a literal address. It knows no proxies, redirects or retries."""
 
 import contextlib
+import selectors
 import socket
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Literal, TypeAlias
 
 import h11
 from attrs import frozen
 
 from proofkit._errors import ProofkitError
+from proofkit._processes.listeners import Acceptance
 
 Failure: TypeAlias = Literal["refused", "reset", "timeout"]
 
 MAX_BODY_BYTES = 256 * 2**20
 _MAX_HEAD_BYTES = 2**20
-_COURTESY = 1  # seconds for a body that nobody wants: hanging up on it would put an error in the app's log
+_COURTESY = 1  # seconds for the app to finish with a probe: hanging up on it would put an error in its log
+_HANDSHAKE = 0.05  # a connection that is half open for longer waits for data, as TCP_DEFER_ACCEPT makes it
 _LONGEST_WAIT = 86400 * 365  # a socket's timeout overflows somewhere above this
 
 
@@ -35,12 +39,29 @@ class RawResponse:
     body: bytes
 
 
-def send(host: str, port: int, outgoing: Outgoing, timeout: float, *, read_body: bool = True) -> RawResponse | Failure:
+@frozen
+class Probing:
+    """What a readiness probe needs, so that the calls which it causes in the app do not use up a fault."""
+
+    acceptance: Callable[[socket.socket], Acceptance]
+    paused: Callable[[], AbstractContextManager[object]]
+
+
+def send(
+    host: str, port: int, outgoing: Outgoing, timeout: float, *, read_body: bool = True, probing: Probing | None = None
+) -> RawResponse | Failure:
     """`timeout` is for the whole exchange, however slowly the bytes come."""
     with contextlib.closing(_Connection(host, timeout)) as connection:
         try:
-            connection.send(port, outgoing)
-            return connection.receive(read_body)
+            connection.open(port, outgoing)
+            if not probing:
+                return connection.exchange(read_body)
+            # An app may listen first and start up afterwards, and a defect must still reach that start-up.
+            connection.await_acceptance(probing.acceptance)
+            with probing.paused():
+                answer = connection.exchange(read_body)
+                connection.await_close()  # the app may go on after its answer, to log it for instance
+                return answer
         except ConnectionRefusedError:
             return "refused"
         except ConnectionError:
@@ -54,27 +75,41 @@ class _Connection:
     def __init__(self, host: str, timeout: float) -> None:
         self._host, self._deadline = host, time.monotonic() + timeout
         self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        self._unsent = b""
         self._protocol = h11.Connection(h11.CLIENT, max_incomplete_event_size=_MAX_HEAD_BYTES)
 
-    def send(self, port: int, outgoing: Outgoing) -> None:
+    def open(self, port: int, outgoing: Outgoing) -> None:
         headers = [(name.encode(), value.encode(errors="surrogateescape")) for name, value in outgoing.headers]
         head = h11.Request(method=outgoing.method, target=outgoing.target, headers=headers)
-        message = self._protocol.send(head) + self._protocol.send(h11.Data(outgoing.body))
+        self._unsent = self._protocol.send(head) + self._protocol.send(h11.Data(outgoing.body))
         self._in_time().connect((self._host, port))
-        with contextlib.suppress(ConnectionError):  # a server may answer, and hang up, before it has read it all
-            self._in_time().sendall(message)
 
-    def receive(self, read_body: bool) -> RawResponse:
+    def await_acceptance(self, acceptance: Callable[[socket.socket], Acceptance]) -> None:
+        """Nothing is sent if that can be helped: a simple server takes whatever it reads for the whole request."""
+        began = time.monotonic()
+        with selectors.DefaultSelector() as answered:
+            answered.register(self._socket, selectors.EVENT_READ)
+            while (state := acceptance(self._in_time())) != "accepted":
+                if answered.select(min((time.monotonic() - began) / 10, 0.05)):  # it has hung up, or spoken first
+                    return
+                if state == "deferred" and time.monotonic() - began > _HANDSHAKE:
+                    self._socket.sendall(self._unsent[:-3])
+                    self._unsent = self._unsent[-3:]
+
+    def await_close(self) -> None:
+        self._deadline = min(self._deadline, time.monotonic() + _COURTESY)
+        with contextlib.suppress(OSError):
+            while self._in_time().recv(2**16):
+                pass
+
+    def exchange(self, read_body: bool) -> RawResponse:
+        with contextlib.suppress(ConnectionError):  # a server may answer, and hang up, before it has read it all
+            self._in_time().sendall(self._unsent)
         while not isinstance(head := self._next_event(), h11.Response):
             if isinstance(head, h11.InformationalResponse) and head.status_code == 101:
                 break  # what follows is another protocol
         headers = [(name.decode(), value.decode(errors="surrogateescape")) for name, value in head.headers]
-        if read_body:
-            return RawResponse(head.status_code, headers, self._body())
-        self._deadline = min(self._deadline, time.monotonic() + _COURTESY)
-        with contextlib.suppress(OSError, ProofkitError):
-            self._body()
-        return RawResponse(head.status_code, headers, b"")
+        return RawResponse(head.status_code, headers, self._body() if read_body else b"")
 
     def abort(self) -> None:
         with contextlib.suppress(OSError):  # macOS refuses once the connection is over

@@ -12,29 +12,42 @@ from proofkit._processes.supervised import Supervised
 
 @frozen
 class Completed:
-    """What `run.command` ran. `returncode` is the negative of a signal's number if one ended it."""
+    """What `run.command` ran. `returncode` is the negative of a signal's number if one ended it.
+
+    `timed_out` says that it was still running at its timeout and was killed, which only `may_hang` lets pass.
+    """
 
     returncode: int
     stdout: str = field(repr=False)
     stderr: str = field(repr=False)
+    timed_out: bool = False
 
 
 def finish(
-    supervised: Supervised, subject: str, stdout: Path, stderr: Path, *, timeout: float, expect: int | None
+    supervised: Supervised,
+    subject: str,
+    stdout: Path,
+    stderr: Path,
+    *,
+    timeout: float,
+    expect: int | None,
+    may_hang: bool,
 ) -> Completed:
     """Wait for the command. What it leaves running, such as a database that it started, lives on."""
-    if not supervised.wait(timeout):
+    if timed_out := not supervised.wait(timeout):
         supervised.kill()
+    if timed_out and not may_hang:
         raise ProofkitError(
             f"{subject} was still running after {timeout:g} s and was killed. "
-            "Raise timeout=, or start it with run.server() if it is meant to keep running."
+            "Raise timeout=, pass may_hang=True if a hang is what you came to see, "
+            "or start it with run.server() if it is meant to keep running."
         )
     if supervised.cut_short:
         raise ProofkitError(f"{subject} {supervised.cut_short}")
     returncode = supervised.returncode or 0
-    if expect is not None and returncode != expect:
+    if expect is not None and returncode != expect and not timed_out:
         raise ProofkitError(
             f"{subject} {ending(returncode)}, but {expect} was expected. "
             "If that is what you came to see, pass expect=None and check its returncode."
         )
-    return Completed(returncode, read_log(stdout), read_log(stderr))
+    return Completed(returncode, read_log(stdout), read_log(stderr), timed_out)

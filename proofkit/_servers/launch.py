@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -13,13 +14,22 @@ from proofkit._evidence.journal import Journal
 from proofkit._scenario import require
 from proofkit._scenario.command import Word, fill, word
 from proofkit._secrets.names import is_credential_name, url_passwords
+from proofkit._servers import toolchain
 
 
 class Hooks(Protocol):
     """How faults get into a program."""
 
-    def prepare(self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> dict[str, str]:
-        """The whole environment for one start of a server or, with None, of a command."""
+    def prepare(
+        self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, faults: bool = True
+    ) -> dict[str, str]:
+        """The whole environment for one start of a server or, with None, of a command.
+
+        Without `faults`, the hook only watches where the program loads its code from.
+        """
+
+    def paused(self, server: str) -> AbstractContextManager[None]:
+        """While this lasts, no call that the server could make is counted."""
 
     def ready(self, server: str, pids: Sequence[int]) -> None:
         """The server's start-up is over: it became ready, or ended before that."""
@@ -59,7 +69,7 @@ class Surroundings:
         home, temporary = self.scratch / folder / "home", self.scratch / folder / "tmp"
         values = self.placeholders() | {"home": home} | ({"port": port} if port else {})
         environment = {
-            **{name: value for name, value in os.environ.items() if _is_locale(name)},
+            **toolchain.variables(self.checkout),
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(home),
             "TMPDIR": str(temporary),
@@ -70,6 +80,7 @@ class Surroundings:
         directory = self.checkout if cwd is None else self.checkout / fill(word("cwd", cwd), values)
         for private in (home, temporary):
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        toolchain.copy_default_versions(home)
         return Launch(tuple(fill(each, values) for each in argv), environment, directory, home)
 
     def _inherited(self, inherit: Iterable[str]) -> dict[str, str]:
@@ -95,7 +106,3 @@ def _variable_name(what: str, name: object) -> str:
     if "=" in checked or "\0" in checked:
         raise UsageError(f"{what} must be a variable's name alone, with no = or NUL. Values go in env={{name: value}}.")
     return checked
-
-
-def _is_locale(name: str) -> bool:
-    return name in ("LANG", "LANGUAGE") or name.startswith("LC_")

@@ -108,23 +108,24 @@ class Programs:
         timeout: float = 60,
         expect: int | None = 0,
         faults: bool = False,
+        may_hang: bool = False,
     ) -> Completed:
         argv, number = words("command", command), next(self._numbers)
         require.seconds("timeout", timeout, zero=False)
+        require.flag("faults", faults)
+        require.flag("may_hang", may_hang)
         if expect is not None:
             require.integer("expect", expect, least=-64, most=255)
         port = self._ports.reserve() if _mention("port", [*argv, *variables(env).values()]) else None
         launch = self._surroundings.launch(
             argv, folder=f"_commands/{number}", port=port, env=env, inherit=inherit, cwd=cwd
         )
-        environment = dict(launch.env)
-        if require.flag("faults", faults):
-            environment = self._surroundings.hooks.prepare(None, launch.argv, environment, launch.cwd)
+        environment = self._surroundings.hooks.prepare(None, launch.argv, launch.env, launch.cwd, faults=faults)
         name = f"command {number} ({Path(launch.argv[0]).name})"
         stdout, stderr = new_log(self._journal, f"{name}, stdout"), new_log(self._journal, f"{name}, stderr")
         supervised = Supervised.start(launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr)
         self._commands[supervised] = subject = f"The command `{' '.join(argv)}`"
-        return finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect)
+        return finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang)
 
     def defer(self, command: Command) -> None:
         argv = words("command", command)

@@ -1,6 +1,7 @@
 """A long-running program with a port, a home and a log."""
 
 import re
+import socket
 import threading
 import time
 from pathlib import Path
@@ -11,13 +12,14 @@ from attrs import frozen
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Breakage, Caution, ServerEvent
 from proofkit._processes import listeners
-from proofkit._processes.logs import new_log, read_log
+from proofkit._processes.logs import growth_of, new_log, read_log
 from proofkit._processes.ports import is_taken
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
 from proofkit._requests.client import Client, Session
 from proofkit._requests.origin import Origin
+from proofkit._requests.wire import Probing
 from proofkit._scenario import require
 from proofkit._servers import readiness
 from proofkit._servers.launch import Launch, Surroundings
@@ -57,7 +59,15 @@ class ServerProcess:
         self._in_order = threading.Lock()
         with self._in_order:
             started = ServerEvent(server=settings.name, kind="started", at=self._journal.now())
-            self.supervised = Supervised.start(launch.argv, env=env, cwd=launch.cwd, stdout=log, on_exit=self._exited)
+            self.supervised = Supervised.start(
+                launch.argv,
+                env=env,
+                cwd=launch.cwd,
+                stdout=log,
+                on_exit=self._exited,
+                open_input=True,
+                growth=growth_of(log),
+            )
             self._journal.add(started)
 
     def host(self) -> str | None:
@@ -77,6 +87,10 @@ class ServerProcess:
             return f"{instead} Give it {{port}} or let it read PORT; or pass port={others[0]}, with serial=True."
         advice = "" if self._settings.external else " If a container listens for it, pass external=True."
         return f"it never listened on port {port}.{advice}"
+
+    def acceptance(self, connection: socket.socket) -> listeners.Acceptance:
+        """What a container does with a connection cannot be seen from here."""
+        return "accepted" if self._settings.external else listeners.acceptance(connection, self.supervised.pids)
 
     def expect_end(self, how: Ending) -> None:
         """From here on its exit is our doing. One that is already under way is not."""
@@ -183,14 +197,14 @@ class Server(Client):
         self._require_port()
         from_log = self._log_probe()
         self._process = process = ServerProcess(self._surroundings, self._settings, self._log)
-        self._origin.recording = False
+        self._origin.probing = Probing(process.acceptance, lambda: self._surroundings.hooks.paused(self.name))
         try:
             self._await_ready(process, from_log or self._probe(process))
         except BaseException:
             self.kill()
             raise
         finally:
-            self._origin.recording = True
+            self._origin.probing = None
             self._surroundings.hooks.ready(self.name, process.supervised.pids())
 
     def _host(self) -> str | None:

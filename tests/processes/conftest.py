@@ -12,9 +12,12 @@ class NotingHooks:
     def __init__(self):
         self.prepared, self.readied = [], []
 
-    def prepare(self, server, argv, env, cwd):
+    def prepare(self, server, argv, env, cwd, faults=True):
         self.prepared.append(server)
-        return {**env, "HOOKED": "yes"}
+        return {**env, "HOOKED": "yes" if faults else "watching"}
+
+    def paused(self, server):
+        return contextlib.nullcontext()
 
     def ready(self, server, pids):
         self.readied.append((server, list(pids)))

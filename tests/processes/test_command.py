@@ -14,9 +14,10 @@ from proofkit._evidence.journal import Journal
 from proofkit._processes import logs
 from proofkit._processes.standalone import table
 from proofkit._processes.supervised import Supervised
+from proofkit._processes.wait import until
 from proofkit._servers.command import Completed
 from proofkit._servers.programs import DEFERRED
-from tests.processes.watch import assert_all_end, linux_only
+from tests.processes.watch import PATIENCE, assert_all_end, linux_only
 
 ENVIRONMENT = ["{python}", "-ISc", "import json, os; print(json.dumps(dict(os.environ)))"]
 
@@ -48,10 +49,23 @@ def test_each_has_a_fresh_home_and_a_port_only_if_it_asks(cell, monkeypatch):
     assert plain["HOME"] != asking["HOME"]
 
 
-def test_faults_reach_it_only_if_asked(cell):
-    assert "HOOKED" not in cell.programs.command(ENVIRONMENT).stdout
-    assert "HOOKED" in cell.programs.command(ENVIRONMENT, faults=True).stdout
-    assert cell.hooks.prepared == [None]
+def test_it_is_always_watched_and_faults_reach_it_only_if_asked(cell):
+    assert json.loads(cell.programs.command(ENVIRONMENT).stdout)["HOOKED"] == "watching"
+    assert json.loads(cell.programs.command(ENVIRONMENT, faults=True).stdout)["HOOKED"] == "yes"
+    assert cell.hooks.prepared == [None, None]
+
+
+def test_with_may_hang_a_timeout_is_an_observation_and_an_exit_is_still_checked(cell):
+    said = cell.scratch / "said"
+    with pytest.MonkeyPatch.context() as patch:  # its time is up as soon as it has spoken
+        patch.setattr(Supervised, "wait", lambda *_: not until(said.exists, PATIENCE))
+        hung = cell.programs.command(["sh", "-c", 'echo waiting; touch "$0"; sleep 600', said], may_hang=True)
+    assert hung == Completed(-signal.SIGKILL, "waiting\n", "", timed_out=True)
+    assert [supervised.pids() for supervised in cell.programs._commands] == [[]]
+    assert cell.programs.command("sleep 600", timeout=0.05, may_hang=True).timed_out
+    assert not cell.programs.command("true", may_hang=True).timed_out
+    with pytest.raises(ProofkitError, match="exited with code 1"):
+        cell.programs.command("false", may_hang=True)
 
 
 def test_unexpected_code_raises_and_its_log_is_offered(cell):

@@ -1,9 +1,11 @@
 import os
 import resource
+import shutil
 import signal
 import stat
 import subprocess
 import sys
+import tempfile
 
 import psutil
 import pytest
@@ -17,7 +19,8 @@ from proofkit._processes.standalone.started import FOLDER, StartedProcesses
 from proofkit._processes.wait import until
 from tests.processes import watch
 from tests.processes.watch import APPS, PATIENCE, alive, assert_all_end, linux_only
-from tests.support.cli import proofkit
+from tests.support.cli import PROOFKIT, proofkit
+from tests.support.tiny import tiny_repo
 
 
 @pytest.fixture(autouse=True)
@@ -223,3 +226,21 @@ def test_run_that_cannot_write_its_claim_makes_no_scratch(notes):
     )
     assert (done.stdout, list(notes.iterdir())) == ("", [])
     assert "File too large" in done.stderr
+
+
+def test_disk_that_an_app_fills_is_named_and_gives_no_verdict(tmp_path):
+    scenario = """
+        @pk.proof(claim="unchanged")
+        def fills(run):
+            run.check("filled", run.command("sh -c 'cat /dev/zero > {scratch}/big'", expect=None).returncode, equals=1)
+    """
+    private = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*private, "mount", "-t", "tmpfs", "x", tmp_path]).returncode:
+        pytest.skip("needs a mount namespace")
+    with tempfile.TemporaryDirectory(dir="/tmp") as small:
+        on_small_disk = ["sh", "-c", 'mount -t tmpfs -o size=4m small "$0" && TMPDIR="$0" exec "$@"', small]
+        argv = [*private, *on_small_disk, *PROOFKIT, "run", "proof.py", "--side", "head"]
+        done = subprocess.run(argv, cwd=tiny_repo(tmp_path, scenario), capture_output=True, text=True)
+    assert done.returncode == 1, done
+    assert f"The disk that holds {small} is full" in done.stderr
+    assert "set TMPDIR" in done.stderr

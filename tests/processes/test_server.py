@@ -79,9 +79,11 @@ def test_importing_programs_loads_neither_aiohttp_nor_playwright():
 
 class TestEnvironment:
     def test_server_gets_only_what_is_named(self, cell, monkeypatch):
-        for name in [name for name in os.environ if name.startswith(("LC_", "LANG"))]:
+        libraries = os.environ.get("LD_LIBRARY_PATH", "/opt/python/lib")
+        for name in set(os.environ) - {"PATH"}:
             monkeypatch.delenv(name)
-        for name, value in {"LC_ALL": "C.UTF-8", "WANTED": "{port}", "UNWANTED": "x", "HTTP_PROXY": "x"}.items():
+        own = {"HOME": str(cell.checkout), "LC_ALL": "C.UTF-8", "LD_LIBRARY_PATH": libraries, "WANTED": "{port}"}
+        for name, value in {**own, "UNWANTED": "x", "HTTP_PROXY": "x", "MISE_GITHUB_TOKEN": "x"}.items():
             monkeypatch.setenv(name, value)
         server = cell.web(env={"COUNT": 3, "DATA": cell.scratch}, inherit=["WANTED", "NOT_SET_ANYWHERE"])
         seen = server.get("/self").json()
@@ -92,6 +94,7 @@ class TestEnvironment:
             "TMPDIR": str(server.home.with_name("tmp")),
             "PATH": os.environ["PATH"],
             "LC_ALL": "C.UTF-8",
+            "LD_LIBRARY_PATH": libraries,
             "WANTED": "{port}",
             "COUNT": "3",
             "DATA": str(cell.scratch),
@@ -100,6 +103,31 @@ class TestEnvironment:
         assert seen["cwd"] == str(cell.checkout)
         assert server.home.is_relative_to(cell.scratch)
         assert list(server.home.iterdir()) == list(server.home.with_name("tmp").iterdir()) == []
+
+    def test_version_managers_are_told_where_the_users_own_home_has_their_tools(self, cell, monkeypatch, tmp_path):
+        for name in set(os.environ) - {"PATH", "LD_LIBRARY_PATH"}:
+            monkeypatch.delenv(name)
+        for folder in (".volta", ".asdf", ".config/mise", "data/mise"):
+            (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / ".tool-versions").write_text("nodejs 22.1.0\n")
+        for name, value in {"HOME": tmp_path, "XDG_DATA_HOME": tmp_path / "data", "ASDF_RUBY_VERSION": "3.3"}.items():
+            monkeypatch.setenv(name, str(value))
+        server = cell.web()
+        seen = server.get("/self").json()["env"]
+        assert {name: value for name, value in seen.items() if name.startswith(("VOLTA", "ASDF", "MISE", "XDG"))} == {
+            "VOLTA_HOME": f"{tmp_path}/.volta",
+            "ASDF_DATA_DIR": f"{tmp_path}/.asdf",
+            "ASDF_RUBY_VERSION": "3.3",
+            "MISE_CONFIG_DIR": f"{tmp_path}/.config/mise",
+            "MISE_DATA_DIR": f"{tmp_path}/data/mise",
+            "MISE_TRUSTED_CONFIG_PATHS": str(cell.checkout),
+        }
+        assert {file.name: file.read_text() for file in server.home.iterdir()} == {".tool-versions": "nodejs 22.1.0\n"}
+
+    def test_standard_input_stays_open_as_in_a_terminal(self, cell):
+        code = "import select; print('ended' if select.select([0], [], [], 0)[0] else 'open', flush=True); input()"
+        server = cell.programs.server("reader", ["{python}", "-ISc", code], ready=re.compile("open|ended"))
+        assert (server.log(), server.running) == ("open\n", True)
 
     def test_only_the_five_placeholders_are_replaced(self, cell):
         (cell.checkout / "sub").mkdir()

@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from proofkit._lines import append_line
 from proofkit._processes.standalone import deferred, forks, table
 from proofkit._processes.standalone.endings import overflowed
 from proofkit._processes.standalone.started import StartedProcesses
@@ -45,6 +46,7 @@ class _Supervisor:
         self._listening = True
         self._command: int | None = None  # its pid, until it has exited
         self._fork_requests: socket.socket | None = None
+        self._log_size = 0
         self._signalled = False
         self._overflowed = False
         self._subreaper = _inherit_orphans()
@@ -142,6 +144,13 @@ class _Supervisor:
             self._end_within(min(orders, default=GRACE))
         if requests and requests.fileno() in ready and not forks.answer(requests, main, self._descriptors()):
             self._fork_requests = None
+        self._look_at_logs()
+
+    def _look_at_logs(self) -> None:
+        if self._request["growth"] and (size := os.fstat(_LOGS[0]).st_size) != self._log_size:
+            self._log_size = size
+            with contextlib.suppress(OSError):
+                append_line(Path(self._request["growth"]), [time.time(), size])
         if not self._overflowed and any(map(overflowed, _LOGS)):
             self._overflowed = True
             self._end_within(0)
