@@ -22,7 +22,7 @@ class Sightings:
     def __init__(self, journal: Journal, aim: Aim) -> None:
         self._aim = aim
         self._all = list(journal.read(Launched))
-        self._eligible = {launched.folder: launched for launched in self._all if aim.reaches(launched.server)}
+        self._eligible = {each.folder: each for each in self._all if each.faults and aim.reaches(each.server)}
         self._losses = [loss for loss in journal.read(HookLost) if loss.folder in self._eligible]
         self._reports = []
         for launched in self._eligible.values():
