@@ -159,10 +159,12 @@ def test_the_apps_own_sitecustomize_still_runs_and_is_the_one_imported(app):
 
 
 def test_files_named_like_standard_modules_do_not_disturb_the_hook(app):
-    shadows = {f"{name}.py": "raise SystemExit('shadow')" for name in ("json", "ast", "re", "mmap", "random", "token")}
+    namesakes = {
+        f"{name}.py": "raise SystemExit('namesake')" for name in ("json", "ast", "re", "mmap", "random", "token")
+    }
     library = "def work(): pass"
     script = "import library\ntry: library.work()\nexcept RuntimeError: print(1)"
-    app.write(shadows | {"library.py": library, "app.py": script})
+    app.write(namesakes | {"library.py": library, "app.py": script})
     app.aim("library:work")
     assert app.run() == 1
 

@@ -1,7 +1,5 @@
 """The recipe in docs/django.md, on a real PostgreSQL. Django and its driver are installed from the package index."""
 
-import pytest
-
 from tests.support.cli import cells, prove
 from tests.support.docs import examples
 from tests.support.scenarios import SCENARIOS, sample_repo
@@ -12,10 +10,11 @@ def test_the_page_shows_the_whole_proof():
     assert examples("django.md", "python") == [(SCENARIOS / "django_postgres/proof.py").read_text()]
 
 
-@pytest.mark.extended
 def test_an_order_is_placed_once_despite_deadlocks(tmp_path):
     tool("pg_config")
-    repo = sample_repo("django_postgres", tmp_path / "shop")
+    install = f"{tool('uv')} pip install --compile-bytecode --python .venv"
+    cheaper = {"-m venv": "-m venv --without-pip", ".venv/bin/pip install": install}
+    repo = sample_repo("django_postgres", tmp_path / "shop", {"proof.py": cheaper})
 
     verdict = prove(repo, expect=0)
 

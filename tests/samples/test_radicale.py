@@ -1,7 +1,5 @@
 """A fix that was not written for proofkit. Radicale itself is installed from the package index."""
 
-import pytest
-
 from tests.support.cli import cells, codes, prove
 from tests.support.scenarios import sample_repo
 from tests.support.tools import tool
@@ -16,8 +14,8 @@ OVER_HTTP = {
 }
 
 
-def test_the_released_fix_is_proven(tmp_path):
-    """With uv, since pip would be nearly half of the time. The next test builds as the sample does."""
+def test_the_released_fix_is_proven_but_not_behind_a_warmed_cache(tmp_path):
+    """With uv, since pip would be nearly half of the time."""
     install = f"{tool('uv')} pip install --compile-bytecode --python .venv"
     cheaper = {"-m venv": "-m venv --without-pip", ".venv/bin/pip install": install}
     repo = sample_repo("radicale", tmp_path / "radicale", {"proof.py": cheaper})
@@ -34,11 +32,10 @@ def test_the_released_fix_is_proven(tmp_path):
         "head-n3-r1": ("No items", 3),
     }
 
-
-@pytest.mark.extended
-def test_a_warmed_cache_proves_nothing(tmp_path):
-    repo = sample_repo("radicale", tmp_path / "radicale", {"proof.py": OVER_HTTP})
-
+    scenario = (repo / "proof.py").read_text()
+    for on_disk, over_http in OVER_HTTP.items():
+        scenario = scenario.replace(on_disk, over_http)
+    (repo / "proof.py").write_text(scenario)
     warmed = prove(repo, "--defects", "1", expect=4)
 
     assert codes(warmed)[0] == "fault-not-fired"

@@ -1,7 +1,6 @@
 """The far end of a link."""
 
 import asyncio
-import ipaddress
 import ssl
 from typing import TypeAlias
 from urllib.parse import SplitResult, urlsplit
@@ -9,6 +8,7 @@ from urllib.parse import SplitResult, urlsplit
 from attrs import frozen
 
 from proofkit._errors import UsageError
+from proofkit._loopback import is_loopback
 
 HOST = "127.0.0.1"
 Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -49,7 +49,7 @@ class Upstream:
     @property
     def needs_proxy(self) -> bool:
         """Such a server would not answer to the link's name in the Host header."""
-        return bool(self.tls) or (self.url.scheme in _WEB_PORTS and not _is_loopback(self.host))
+        return bool(self.tls) or (self.url.scheme in _WEB_PORTS and not is_loopback(self.host))
 
     def through(self, address: str) -> str:
         """The same URL by way of the link, which itself speaks no TLS."""
@@ -59,10 +59,3 @@ class Upstream:
 
     async def connect(self) -> Streams:
         return await asyncio.open_connection(self.host, self.port, ssl=self.tls)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -11,7 +11,7 @@ import os
 import sys
 
 from .reports import Reports
-from .watch import Watch
+from .watch import Watcher
 
 
 def install() -> None:
@@ -26,12 +26,12 @@ def install() -> None:
     config["launch"] = launch
     reports = Reports(config["reports"])
     try:
-        watch = Watch(config, reports)
+        watcher = Watcher(config, reports)
         if config["faults"] or config["taps"]:
             from .loading import intercept
 
-            watch.on_run = intercept(config, watch, reports)
-        sys.addaudithook(watch.listener())
+            watcher.on_run = intercept(config, watcher, reports)
+        sys.addaudithook(watcher.listener())
     except Exception as error:
         reports.error(None, f"proofkit's Python hook failed to start: {error!r}")
     else:

@@ -9,7 +9,8 @@ import time
 from _thread import _local
 
 from . import exceptions, stack, values
-from .ledger import Ledger
+from .counter import CallCounter
+from .reports import append_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _POLL = 0.02
 _thread_state = _local()
 
 
-class Fault:
+class LiveFault:
     class Returned(BaseException):
         """Carries a Return out of the `with` around a body, to the `except` just outside it."""
 
@@ -33,21 +34,21 @@ class Fault:
         self._id: str = fault["id"]
         self._when: str | None = fault["when"]
         self._caller: str | None = fault["caller"] and fault["caller"].replace(".<locals>", "")
-        self._ledger = Ledger(fault, config)
+        self._counter = CallCounter(fault, config)
         self._reports = reports
 
     def fires(self, when: Callable[[], object] | None, arguments: Arguments) -> bool:
-        arming = self._ledger.state[0]
+        arming = self._counter.state[0]
         try:
             if not arming or (self._caller and not self._has_caller(self._caller)) or (when and not self._holds(when)):
                 return False
-            return self._ledger.count(arming, arguments)
+            return self._counter.count(arming, arguments)
         except (OSError, ValueError) as error:
             self._reports.error(self._id, f"a call could not be counted: {error!r}")
             return False
 
     def leaving(self, when: Callable[[], object] | None, arguments: Arguments) -> Leaving:
-        return Leaving(self, when, values.flatten(arguments) if self._ledger.may_describe() else ())
+        return Leaving(self, when, values.flatten(arguments) if self._counter.may_describe() else ())
 
     def act(self) -> None:
         kind = self.effect["kind"]
@@ -65,7 +66,7 @@ class Fault:
                 for pause in self._pauses():
                     time.sleep(pause)
             finally:
-                self._ledger.resume()
+                self._counter.resume()
 
     async def wait(self) -> None:
         try:
@@ -76,7 +77,7 @@ class Fault:
             for pause in self._pauses():
                 await sleep(pause)
         finally:
-            self._ledger.resume()
+            self._counter.resume()
 
     def value(self) -> Any:
         """A copy, since the app may change it."""
@@ -92,7 +93,7 @@ class Fault:
     def _pauses(self) -> Iterator[float]:
         if self.effect["kind"] == "delay":
             yield self.effect["seconds"]
-        while self.effect["kind"] == "hold" and self._ledger.is_held():
+        while self.effect["kind"] == "hold" and self._counter.is_held():
             yield _POLL
 
     def _exception(self) -> BaseException | None:
@@ -131,7 +132,7 @@ class Leaving:
 
     __slots__ = ("_arguments", "_fault", "_when")
 
-    def __init__(self, fault: Fault, when: Callable[[], object] | None, arguments: Arguments) -> None:
+    def __init__(self, fault: LiveFault, when: Callable[[], object] | None, arguments: Arguments) -> None:
         self._fault = fault
         self._arguments = arguments
         self._when = when
@@ -149,6 +150,21 @@ class Leaving:
     async def __aexit__(self, failure: object, *_: object) -> None:
         if failure is None and self._fault.fires(self._when, self._arguments):
             await self._fault.wait()
+
+
+class LiveTap:
+    def __init__(self, tap: dict[str, Any], reports: Reports) -> None:
+        self._id: str = tap["id"]
+        self._values: str = tap["values"]
+        self._reports = reports
+
+    def saw(self, value: object) -> None:
+        """A call that raised gives the tap itself."""
+        if value is not self:
+            try:
+                append_line(self._values, {"value": value})
+            except Exception as error:
+                self._reports.error(self._id, f"a result could not be recorded: {type(error).__name__}")
 
 
 def _async_sleep() -> Callable[[float], Awaitable[None]] | None:

@@ -9,10 +9,9 @@ import sys
 from _frozen_importlib_external import SourceFileLoader
 
 from .compiled import patched
-from .faults import Fault
+from .faults import LiveFault, LiveTap
 from .rewrite import REGISTRY
 from .script import take_over
-from .taps import Tap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .reports import Reports
-    from .watch import Watch
+    from .watch import Watcher
 
 _OTHER_LOADER = (
     "{file} was compiled by something other than Python's own loader, such as an import hook or exec(), so it ran "
@@ -33,12 +32,12 @@ _TOO_EARLY = (
 )
 
 
-def intercept(config: dict[str, Any], watch: Watch, reports: Reports) -> Callable[[CodeType, str], None]:
+def intercept(config: dict[str, Any], watcher: Watcher, reports: Reports) -> Callable[[CodeType, str], None]:
     """Returns what must be told of each file that runs."""
-    registry: dict[str, object] = {each["id"]: Fault(each, config, reports) for each in config["faults"]}
-    registry.update((each["id"], Tap(each, reports)) for each in config["taps"])
+    registry: dict[str, object] = {each["id"]: LiveFault(each, config, reports) for each in config["faults"]}
+    registry.update((each["id"], LiveTap(each, reports)) for each in config["taps"])
     setattr(builtins, REGISTRY, registry)
-    patcher = Patcher(config, watch, reports)
+    patcher = Patcher(config, watcher, reports)
     patcher.report_those_out_of_reach()
     _intercept_imports(patcher)
     _intercept_run_path(patcher)
@@ -49,16 +48,16 @@ def intercept(config: dict[str, Any], watch: Watch, reports: Reports) -> Callabl
 
 
 class Patcher:
-    def __init__(self, config: dict[str, Any], watch: Watch, reports: Reports) -> None:
+    def __init__(self, config: dict[str, Any], watcher: Watcher, reports: Reports) -> None:
         self._aims: list[dict[str, Any]] = [*config["faults"], *config["taps"]]
         self._cache: str = config["cache"]
-        self._watch = watch
+        self._watcher = watcher
         self._reports = reports
         self._compiled: dict[CodeType, list[dict[str, Any]]] = {}  # with the aims that each one carries
         self._elsewhere: dict[str, list[dict[str, Any]]] = {}  # files that turned out to be a target's module
 
     def aims_at(self, path: str, module: str | None = None) -> list[dict[str, Any]]:
-        file = self._watch.real(path)
+        file = self._watcher.real(path)
         if named := [aim for aim in self._aims if module and aim["detail"]["module"] == module]:
             self._elsewhere[file] = named
         return [aim for aim in self._aims if aim["file"] == file or aim in self._elsewhere.get(file, ())]
@@ -74,7 +73,7 @@ class Patcher:
             self._compiled[code] = [aim for aim in aims if aim["name"] in names]
             for aim in aims:
                 if aim["name"] not in names:
-                    self._reports.add("undefined", id=aim["id"], file=self._watch.real(path), names=names)
+                    self._reports.add("undefined", id=aim["id"], file=self._watcher.real(path), names=names)
             return code
         code = compile(source, path, "exec", dont_inherit=True)
         self._reports.error(None, failure)
@@ -104,7 +103,7 @@ class Patcher:
     def _account_for(self, aim: dict[str, Any], code: CodeType, file: str) -> None:
         if aim in self._compiled.get(code, ()):
             self._reports.add("patched", id=aim["id"], target=aim["target"])
-            if aim["detail"]["own"] and not self._watch.is_own(file):
+            if aim["detail"]["own"] and not self._watcher.is_own(file):
                 self._reports.add("loaded", file=file, instead_of=aim["file"])
         elif code not in self._compiled and _defines(code, aim):
             self._reports.add("unpatched", id=aim["id"], reason=_OTHER_LOADER.format(file=file))

@@ -6,14 +6,12 @@ import os
 import sys
 
 from .definitions import definitions, parse
+from .watch import LIBRARIES, STANDARD_LIBRARY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from types import CodeType, FrameType
-
-LIBRARIES = ("/site-packages/", "/dist-packages/")
-STANDARD_LIBRARY = os.path.join(os.path.realpath(os.path.dirname(os.__file__)), "")
 
 _MAX_FRAMES = 8
 _places: dict[str, tuple[str, str]] = {}

@@ -12,16 +12,17 @@ if TYPE_CHECKING:
 
     from .reports import Reports
 
-_LIBRARIES = ("/site-packages/", "/dist-packages/")
+LIBRARIES = ("/site-packages/", "/dist-packages/")
+STANDARD_LIBRARY = os.path.join(os.path.realpath(os.path.dirname(os.__file__)), "")
+
 _CARRIERS = ("PYTHONPATH", "PROOFKIT_LAUNCH", "PATH")
 
 
-class Watch:
+class Watcher:
     def __init__(self, config: dict[str, Any], reports: Reports) -> None:
         self.on_run: Callable[[CodeType, str], None] | None = None
         self._reports = reports
         self._checkout = os.path.join(config["checkout"], "")
-        self._standard = os.path.join(os.path.realpath(os.path.dirname(os.__file__)), "")
         roots = {self._checkout, *(os.path.join(root, "") for root in config["repositories"])}
         self._roots = sorted(roots, key=len, reverse=True)
         self._real: dict[str, str] = {}
@@ -82,13 +83,13 @@ class Watch:
         root = self._root(file)
         if root == self._checkout:
             return
-        for marker in _LIBRARIES:
+        for marker in LIBRARIES:
             before, found, after = file.rpartition(marker)
             if found and len(before) + 1 >= len(root or ""):
                 if self._reports.is_news("installed", before, after.partition("/")[0]):
                     self._reports.add("installed", folder=before + found, file=after)
                 return
-        if root and not file.startswith(self._standard) and self._reports.is_news("loaded", file):
+        if root and not file.startswith(STANDARD_LIBRARY) and self._reports.is_news("loaded", file):
             self._reports.add("loaded", file=file)
 
     def _started(self, argv: Any, env: Any) -> None:

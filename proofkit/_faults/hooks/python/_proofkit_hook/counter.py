@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _DETAILED = 500  # calls after each edge
 
 
-class Ledger:
+class CallCounter:
     def __init__(self, fault: dict[str, Any], config: dict[str, Any]) -> None:
         self._config = config
         self._folder: str = fault["ledger"]
