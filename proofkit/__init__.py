@@ -5,8 +5,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from proofkit._agents.agent import Agent as Agent
     from proofkit._cell.run import Run as Run
+    from proofkit._engine.api import run as run
+    from proofkit._engine.result import Result as Result
+    from proofkit._errors import Cancelled as Cancelled
     from proofkit._errors import ProofkitError as ProofkitError
     from proofkit._errors import UsageError as UsageError
+    from proofkit._evidence.verdict import CellResult as CellResult
+    from proofkit._evidence.verdict import ProofVerdict as ProofVerdict
+    from proofkit._evidence.verdict import Reason as Reason
+    from proofkit._evidence.verdict import ReasonCode as ReasonCode
     from proofkit._processes.endpoint import Endpoint as Endpoint
     from proofkit._requests.client import Session as Session
     from proofkit._requests.response import Response as Response
@@ -21,13 +28,19 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "Agent": "_agents.agent",
+        "Cancelled": "_errors",
+        "CellResult": "_evidence.verdict",
         "Completed": "_servers.command",
         "Endpoint": "_processes.endpoint",
         "Fault": "_scenario.fault",
         "Link": "_scenario.target",
         "Proof": "_scenario.proof",
+        "ProofVerdict": "_evidence.verdict",
         "ProofkitError": "_errors",
+        "Reason": "_evidence.verdict",
+        "ReasonCode": "_evidence.verdict",
         "Response": "_requests.response",
+        "Result": "_engine.result",
         "Run": "_cell.run",
         "Server": "_servers.server",
         "Session": "_requests.client",
@@ -35,6 +48,7 @@ else:
         "UsageError": "_errors",
         "__version__": "_version",
         "proof": "_scenario.proof",
+        "run": "_engine.api",
     }
     __all__ = list(_MODULES)
 

@@ -11,3 +11,10 @@ class UsageError(ProofkitError):
 
 class MachineryError(ProofkitError):
     """proofkit's own machinery failed, such as a browser that did not start. It says nothing about the app."""
+
+
+class Cancelled(ProofkitError):
+    """A run was cancelled before its first cell, so there is no evidence."""
+
+    def __init__(self, message: str = "The run was cancelled before its first cell.") -> None:
+        super().__init__(message)

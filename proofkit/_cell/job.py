@@ -5,6 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from proofkit._faults.locate import Located
+from proofkit._scenario.fault import Fault
 
 
 @frozen(kw_only=True)
@@ -15,6 +16,7 @@ class Job:
     timeout: float
     defects: int
     checkout: Path
+    faults: tuple[Fault, ...]  # in place of the declared ones, by position
     located: Located
     repositories: tuple[Path, ...]  # where the app's code must not come from
     exempt: tuple[Path, ...]  # the files in those that it may load all the same

@@ -32,7 +32,7 @@ class CellParts:
 
     def __init__(self, stack: ExitStack, job: Job, proof: Proof, journal: Journal) -> None:
         self.job, self.journal, self.scratch = job, journal, journal.folder.parent
-        self.control = bool(proof.faults) and not job.defects
+        self.control = bool(job.faults) and not job.defects
         self._stack = stack
         self._loop = stack.enter_context(Loop())
         self.ports = stack.enter_context(Ports(journal))
@@ -41,7 +41,8 @@ class CellParts:
                 journal,
                 self._loop,
                 self.ports,
-                faults=proof.faults,
+                faults=job.faults,
+                declared=proof.faults,
                 taps=proof.taps,
                 located=job.located,
                 defects=job.defects,

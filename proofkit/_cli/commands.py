@@ -1,6 +1,5 @@
 """The list of commands, and how their errors end. Each is a module beside this with a `command`, loaded on use."""
 
-import errno
 import gc
 import importlib
 import signal
@@ -10,8 +9,9 @@ import traceback
 import click
 
 from proofkit._cli import terminal
-from proofkit._cli.exits import ExitCode
+from proofkit._disks import os_errors_explained
 from proofkit._errors import ProofkitError, UsageError
+from proofkit._exits import ExitCode
 from proofkit._secrets.redact import Redactor, environment_secrets
 from proofkit._version import __version__
 
@@ -61,7 +61,8 @@ def exit_code() -> int:
         terminal.error("proofkit runs on Linux and macOS. On Windows, install it inside WSL: `wsl --install`.")
         return ExitCode.USAGE
     try:
-        return int(cli.main(prog_name="proofkit", standalone_mode=False) or ExitCode.OK)
+        with os_errors_explained():
+            return int(cli.main(prog_name="proofkit", standalone_mode=False) or ExitCode.OK)
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -71,10 +72,6 @@ def exit_code() -> int:
     except ProofkitError as error:
         _complain(str(error))
         return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.FAILED
-    except OSError as error:
-        remedy = " Free some space (`proofkit clean` prunes old builds)." if error.errno == errno.ENOSPC else ""
-        _complain(": ".join(str(part) for part in (error.filename, error.strerror or error) if part) + "." + remedy)
-        return ExitCode.FAILED
     except Exception:
         _complain(f"proofkit itself has a bug. Please report it with this:\n{traceback.format_exc()}")
         return ExitCode.FAILED

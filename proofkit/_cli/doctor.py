@@ -4,8 +4,8 @@ import click
 
 from proofkit._browser.find import find_browser
 from proofkit._cli import terminal
-from proofkit._cli.exits import ExitCode
 from proofkit._errors import ProofkitError, UsageError
+from proofkit._exits import ExitCode
 from proofkit._setup.doctor import examine, install_browser
 
 _MARKS = {True: "ok", False: "FAILED", None: "absent"}

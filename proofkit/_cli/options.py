@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +28,12 @@ out_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print verdict.json alone on standard output.")
 rebuild_option = click.option("--rebuild", is_flag=True, help="Build again, even if the cache holds a build.")
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{0,15}\.?[0-9]{1,15}", text.strip()) or not float(text):
+        raise click.BadParameter(f"{text!r} is not a number of seconds above 0, such as 600.")
+    return float(text)
 
 
 def side_options(command: F) -> F:

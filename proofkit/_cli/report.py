@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
-from proofkit._cli.conclude import conclude
-from proofkit._cli.exits import ExitCode
+from proofkit._cli.conclude import show_result
 from proofkit._cli.options import json_option
+from proofkit._disks import os_errors_explained
+from proofkit._engine.result import conclude
 from proofkit._errors import UsageError
 from proofkit._evidence import merge, store
+from proofkit._exits import ExitCode
 from proofkit._report import write_into
 
 
@@ -33,12 +35,15 @@ def command(
     """
     if media_url is not None and not media_url.strip():
         raise UsageError("--media-url is empty. Give the address at which the evidence folder is hosted.")
-    folder = folders[0]
+    folder, parts = folders[0], {}
     if out is not None or len({each.resolve() for each in folders}) > 1:
         parts = merge.read_all(folders)
         folder = store.new_folder(out, Path.cwd())
-        merge.merge(parts, folder)
-    _, code = conclude(folder, as_json=as_json, media_url=media_url)
+    with os_errors_explained(folder):
+        if parts:
+            merge.merge(parts, folder)
+        result = conclude(folder, media_url=media_url)
+    code = show_result(result, as_json=as_json)
     if into is not None:
         write_into(into, folder, media_url=media_url)
     return code

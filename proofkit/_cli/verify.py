@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from proofkit._cli import terminal
-from proofkit._cli.exits import ExitCode
 from proofkit._evidence import store
+from proofkit._exits import ExitCode
 from proofkit._report.verify import verify
 
 

@@ -1,1 +1,1 @@
-"""From a request to sealed evidence: plan, build, run every cell, seal."""
+"""From a scenario's path to a `Result`. run.py tells the whole story."""

@@ -1,4 +1,4 @@
-"""Both sides of each proof, built, with its targets looked up in them."""
+"""Both sides of each proof, built."""
 
 import secrets
 import threading
@@ -8,16 +8,17 @@ from concurrent.futures import wait
 from contextlib import ExitStack
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._builds.build import Build, BuildFailed, built
-from proofkit._engine.background import in_background
-from proofkit._engine.progress import Progress
+from proofkit._engine.background import Caller, in_background
 from proofkit._engine.request import Request
 from proofkit._evidence.plan import Side
 from proofkit._faults.locate import Located, locate
-from proofkit._scenario.proof import Proof
+from proofkit._scenario.fault import Fault
+from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.select import Chosen
+from proofkit.progress import BuildEnded, BuildStarted
 
 
 @frozen(kw_only=True)
@@ -26,9 +27,12 @@ class Ready:
 
     chosen: Chosen
     build: Build
-    located: Located
+    label: str  # "base (3f2a9c1)"
     repositories: tuple[Path, ...]
     exempt: tuple[Path, ...]
+
+    def locate(self, faults: tuple[Fault, ...]) -> Located:
+        return locate(evolve(self.chosen.proof, faults=faults), self.build.path, self.label)
 
 
 _Builds = Mapping[Side, Build | BuildFailed]
@@ -37,8 +41,8 @@ _Builds = Mapping[Side, Build | BuildFailed]
 class Builder:
     """Its builds stay in use until `stack` closes."""
 
-    def __init__(self, request: Request, scratch: Path, stack: ExitStack, progress: Progress) -> None:
-        self._request, self._scratch, self._stack, self._progress = request, scratch, stack, progress
+    def __init__(self, request: Request, scratch: Path, stack: ExitStack, caller: Caller) -> None:
+        self._request, self._scratch, self._stack, self._caller = request, scratch, stack, caller
         self._sources = {"base": request.sides.base, "head": request.sides.head}
         self._cancel = threading.Event()
 
@@ -49,27 +53,28 @@ class Builder:
         ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
         for group in by_recipe.values():
             builds = self._build_both([chosen.proof for chosen in group])
-            ready |= {(each.proof.name, side): self._locate(each, side, builds) for each in group for side in builds}
+            ready |= {(each.proof.name, side): self._ready(each, side, builds) for each in group for side in builds}
         return ready
 
-    def _build_both(self, proofs: list[Proof]) -> _Builds:
-        building = {side: in_background(self._build, side, proofs) for side in self._request.wanted_sides}
+    def _build_both(self, proofs: list[ProofOptions]) -> _Builds:
+        building = {side: in_background(self._build, side, proofs) for side in self._request.options.wanted_sides}
         try:
+            self._caller.wait(lambda timeout: not wait(building.values(), timeout).not_done)
             return {side: future.result() for side, future in building.items()}
         except BaseException:
             self._cancel.set()
             wait(building.values())
             raise
 
-    def _build(self, side: Side, proofs: list[Proof]) -> Build | BuildFailed:
-        task = f"build {self._label(side)}"
+    def _build(self, side: Side, proofs: list[ProofOptions]) -> Build | BuildFailed:
+        commit = self._commit(side)
         (logs := self._scratch / secrets.token_hex(4)).mkdir()
-        self._progress.began(task)
+        self._caller.tell(BuildStarted(side, commit))
         building = built(
             self._sources[side],
             proofs[0].build,
             proofs[0].copy,
-            rebuild=self._request.rebuild,
+            rebuild=self._request.options.rebuild,
             exclusive=any(proof.serial for proof in proofs),
             logs=logs,
             cancel=self._cancel,
@@ -77,12 +82,12 @@ class Builder:
         try:
             build = self._stack.enter_context(building)
         except BuildFailed as failure:
-            self._progress.ended(task, "failed")
+            self._caller.tell(BuildEnded(side, commit, "failed"))
             return failure
-        self._progress.ended(task, "reused" if build.reused else "built")
+        self._caller.tell(BuildEnded(side, commit, "reused" if build.reused else "built"))
         return build
 
-    def _locate(self, chosen: Chosen, side: Side, builds: _Builds) -> Ready | BuildFailed:
+    def _ready(self, chosen: Chosen, side: Side, builds: _Builds) -> Ready | BuildFailed:
         build, root = builds[side], self._request.sides.root
         if isinstance(build, BuildFailed):
             return build
@@ -90,14 +95,14 @@ class Builder:
         return Ready(
             chosen=chosen,
             build=build,
-            located=locate(chosen.proof, build.path, self._label(side)),
+            label=f"{side} ({self._commit(side)})",
             repositories=tuple(path for path in (root, *checkouts) if path != build.path),
             exempt=tuple(file for file in chosen.paths if file == chosen.file or not _differs(file, root, checkouts)),
         )
 
-    def _label(self, side: Side) -> str:
+    def _commit(self, side: Side) -> str:
         commit = self._sources[side].commit
-        return f"{side} ({commit.sha[:7] or 'folder'}{' with changes' if commit.dirty else ''})"
+        return f"{commit.sha[:7] or 'folder'}{' with changes' if commit.dirty else ''}"
 
 
 def _differs(file: Path, root: Path, checkouts: list[Path]) -> bool:

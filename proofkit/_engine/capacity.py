@@ -1,4 +1,4 @@
-"""Whether this machine has room for more cells. They mostly wait, so the number of cores says little."""
+"""Whether this machine can run more cells. They mostly wait, so the number of cores says little."""
 
 import contextlib
 import os

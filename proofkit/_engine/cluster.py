@@ -9,9 +9,9 @@ from typing import Any
 
 from attrs import evolve
 
+from proofkit._engine.background import Caller
 from proofkit._engine.pairs import Pair, begin_cell
-from proofkit._engine.progress import Progress
-from proofkit._engine.remote import Consignment, Sealed, consign, run_pair
+from proofkit._engine.remote import RemoteProof, Sealed, pack_proof, run_pair
 from proofkit._engine.request import Request
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Breakage
@@ -19,6 +19,7 @@ from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed, gather, reopen
 from proofkit._judge.outcome import outcome
+from proofkit.progress import CellEnded, CellStarted
 
 try:
     import distributed
@@ -33,12 +34,12 @@ class Cluster:
     """Each pair is pinned to a worker. Left alone, Dask would rerun a lost one without leaving a record."""
 
     def __init__(
-        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, progress: Progress
+        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, caller: Caller
     ) -> None:
         self.journals: list[Journal] = []  # stays empty: secrets do not leave the workers
-        self._request, self._plans, self._scratch, self._progress = request, plans, scratch, progress
-        self._client = stack.enter_context(_connect(request.cluster or ""))
-        self._consignments: dict[str, Consignment] = {}
+        self._request, self._plans, self._scratch, self._caller = request, plans, scratch, caller
+        self._client = stack.enter_context(_connect(request.options.cluster or ""))
+        self._proofs: dict[str, RemoteProof] = {}
         self._sent: dict[tuple[str, str], Any] = {}  # by worker and proof
         self._placed: list[tuple[Pair, str]] = []
         self._last_saw_workers = time.monotonic()
@@ -46,26 +47,25 @@ class Cluster:
 
     def prepare(self, pairs: Sequence[Pair]) -> None:
         for chosen in self._request.chosen:
-            self._consignments[chosen.proof.name] = consign(chosen, self._plans[chosen.proof.name], self._request)
+            self._proofs[chosen.proof.name] = pack_proof(chosen, self._plans[chosen.proof.name], self._request)
 
     def place(self, pair: Pair) -> str | None:
-        placed, jobs = list(self._placed), self._request.jobs
+        placed, jobs = list(self._placed), self._request.options.jobs
         # A serial proof may share a database across machines, so it is alone on the whole cluster.
         if placed and (any(each.serial for each, _ in (*placed, (pair, ""))) or (jobs and 2 * len(placed) + 2 > jobs)):
             return None
         threads = self._workers()
         loads = {worker: [each for each, at in placed if at == worker] for worker in threads}
         for worker, load in sorted(loads.items(), key=lambda item: len(item[1])):
-            rebuilding = self._request.rebuild and (worker, pair.proof) not in self._sent
+            rebuilding = self._request.options.rebuild and (worker, pair.proof) not in self._sent
             if not load or not (rebuilding or len(load) >= threads[worker] or any(p.alone for p in (pair, *load))):
                 self._placed.append((pair, worker))
                 return worker
         return None
 
     def run(self, pair: Pair, place: str) -> list[Unsealed]:
-        tasks = {side: pair.task(side) for side in pair.sides}
-        for task in tasks.values():
-            self._progress.began(task)
+        for side in pair.sides:
+            self._caller.tell(CellStarted(pair.proof, str(pair.key(side))))
         plan = self._plans[pair.proof]
         cells = {side: begin_cell(pair, side, plan, self._scratch) for side in pair.sides}
         try:
@@ -79,8 +79,9 @@ class Cluster:
                 )
         finally:
             self._placed.remove((pair, place))
-        for side, task in tasks.items():
-            self._progress.ended(task, outcome(gather(cells[side])) if side in cells else "stopped")
+        for side in pair.sides:
+            ended = CellEnded(pair.proof, str(pair.key(side)), "stopped")
+            self._caller.tell(evolve(ended, result=outcome(gather(cells[side]))) if side in cells else ended)
         return list(cells.values())
 
     def abandon(self) -> None:
@@ -90,19 +91,20 @@ class Cluster:
         try:
             threads: dict[str, int] = self._client.nthreads()
         except Exception as error:
-            raise ProofkitError(f"Lost the Dask scheduler at {self._request.cluster}: {error}") from None
+            raise ProofkitError(f"Lost the Dask scheduler at {self._request.options.cluster}: {error}") from None
         if threads:
             self._last_saw_workers = time.monotonic()
         elif time.monotonic() - self._last_saw_workers > _PATIENCE:
             raise ProofkitError(
-                f"The cluster has had no worker for {_PATIENCE} s. Start one: `dask worker {self._request.cluster}`."
+                f"The cluster has had no worker for {_PATIENCE} s. "
+                f"Start one: `dask worker {self._request.options.cluster}`."
             )
         return threads
 
     def _await(self, pair: Pair, worker: str) -> list[Sealed]:
         sent = self._sent.get((worker, pair.proof))
-        rebuild = self._request.rebuild and sent is None
-        sent = sent or self._client.scatter([self._consignments[pair.proof]], workers=[worker], hash=False)[0]
+        rebuild = self._request.options.rebuild and sent is None
+        sent = sent or self._client.scatter([self._proofs[pair.proof]], workers=[worker], hash=False)[0]
         future = self._client.submit(run_pair, sent, pair, rebuild, workers=[worker], pure=False)
         try:
             while not future.done():
@@ -130,8 +132,6 @@ class Cluster:
 
 
 def _connect(address: str) -> Any:
-    if not address.startswith(("tcp://", "tls://")):
-        raise UsageError(f"--cluster takes a Dask scheduler's address, such as tcp://HOST:8786, not {address!r}.")
     try:
         return distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

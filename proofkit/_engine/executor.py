@@ -15,10 +15,10 @@ class Executor(Protocol):
         """Get ready for these pairs. Raises UsageError for a declaration that cannot work."""
 
     def place(self, pair: Pair) -> str | None:
-        """Reserve room for the pair, and name the place; None if there is no room now."""
+        """Reserve a place for the pair, and name it; None if there is none now."""
 
     def run(self, pair: Pair, place: str) -> list[Unsealed]:
-        """Run the pair and give up its room. Called on a thread of its own. Abandoned cells are left out."""
+        """Run the pair and give up its place. Called on a thread of its own. Abandoned cells are left out."""
 
     def abandon(self) -> None:
         """Make every `run` return soon."""

@@ -12,49 +12,54 @@ from attrs import evolve
 from proofkit._builds.build import Build, BuildFailed
 from proofkit._cell.job import Job, Stall
 from proofkit._cell.launch import Abandoned, launch
-from proofkit._engine.background import in_background
+from proofkit._engine.background import Caller, in_background
 from proofkit._engine.builds import Builder, Ready
 from proofkit._engine.capacity import Capacity
 from proofkit._engine.pairs import Pair, begin_cell
-from proofkit._engine.progress import Progress
 from proofkit._engine.request import Request
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage, LogTail
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed, gather
+from proofkit._faults.locate import Located
 from proofkit._judge.outcome import outcome
 from proofkit._words import listed
+from proofkit.progress import CellEnded, CellStarted
 
 
 class Local:
     def __init__(
-        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, progress: Progress
+        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, caller: Caller
     ) -> None:
         self.journals: list[Journal] = []
-        self._request, self._plans, self._scratch, self._stack, self._progress = (
+        self._request, self._plans, self._scratch, self._stack, self._caller = (
             request,
             plans,
             scratch,
             stack,
-            progress,
+            caller,
         )
         self._ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
+        self._located: dict[tuple[str, Side], Located] = {}  # of the declared faults
         self._placed: list[Pair] = []
-        self._room = Capacity()
+        self._capacity = Capacity()
         self._abandon = threading.Event()
 
     def prepare(self, pairs: Sequence[Pair]) -> None:
         names = {pair.proof for pair in pairs}
         wanted = [chosen for chosen in self._request.chosen if chosen.proof.name in names]
-        self._ready = Builder(self._request, self._scratch, self._stack, self._progress).ready(wanted)
+        self._ready = Builder(self._request, self._scratch, self._stack, self._caller).ready(wanted)
+        for (name, side), ready in self._ready.items():
+            if isinstance(ready, Ready):
+                self._located[name, side] = ready.locate(ready.chosen.proof.faults)
 
     def place(self, pair: Pair) -> str | None:
         placed = list(self._placed)
         if placed and any(each.alone for each in (pair, *placed)):
             return None
-        cells, running, jobs = self._width(pair), sum(map(self._width, placed)), self._request.jobs
-        if not (running + cells <= jobs if jobs else self._room.admits(cells, running)):
+        cells, running, jobs = self._width(pair), sum(map(self._width, placed)), self._request.options.jobs
+        if not (running + cells <= jobs if jobs else self._capacity.admits(cells, running)):
             return None
         self._placed.append(pair)
         return "here"
@@ -76,13 +81,13 @@ class Local:
 
     def _width(self, pair: Pair) -> int:
         """How many of its cells run at once."""
-        return 1 if pair.serial or self._request.jobs == 1 else len(pair.sides)
+        return 1 if pair.serial or self._request.options.jobs == 1 else len(pair.sides)
 
     def _cell(self, pair: Pair, side: Side) -> Unsealed | None:
         if self._abandon.is_set():
             return None
-        task, ready = pair.task(side), self._ready[pair.proof, side]
-        self._progress.began(task)
+        name, ready = str(pair.key(side)), self._ready[pair.proof, side]
+        self._caller.tell(CellStarted(pair.proof, name))
         cell = begin_cell(pair, side, self._plans[pair.proof], self._scratch)
         self.journals.append(cell.journal)
         if isinstance(ready, BuildFailed):
@@ -91,16 +96,17 @@ class Local:
         else:
             cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
             try:
-                self._play(pair, ready, cell.journal)
+                self._play(pair, side, ready, cell.journal)
             except Abandoned:
-                self._progress.ended(task, "stopped")
+                self._caller.tell(CellEnded(pair.proof, name, "stopped"))
                 return None
         stall = max((stall.seconds for stall in cell.journal.read(Stall)), default=0)
         cell = evolve(cell, heading=evolve(cell.heading, seconds=cell.journal.now(), stall=stall))
-        self._progress.ended(task, outcome(gather(cell)))
+        self._caller.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
         return cell
 
-    def _play(self, pair: Pair, ready: Ready, journal: Journal) -> None:
+    def _play(self, pair: Pair, side: Side, ready: Ready, journal: Journal) -> None:
+        faults = (pair.variant or ready.chosen.proof).faults
         job = Job(
             scenario=ready.chosen.file,
             scenario_files=ready.chosen.files,
@@ -108,18 +114,19 @@ class Local:
             timeout=ready.chosen.proof.timeout,
             defects=pair.defects,
             checkout=ready.build.path,
-            located=ready.located,
+            faults=faults,
+            located=ready.locate(faults) if pair.variant else self._located[pair.proof, side],
             repositories=ready.repositories,
             exempt=ready.exempt,
-            browser=self._request.browser,
-            headed=self._request.headed,
+            browser=self._request.options.browser,
+            headed=self._request.options.headed,
             cwd=self._request.cwd,
         )
         if pair.serial:
             _restore(ready.build, journal)  # a proof that is not serial may have shared this build
         launch(job, journal, self._abandon)
         (_restore if pair.serial else _require_unchanged)(ready.build, journal)
-        if not self._request.keep_scratch:
+        if not self._request.options.keep_scratch:
             _keep_only(journal)
 
 

@@ -1,7 +1,8 @@
-"""The unit of scheduling: base and head of one count and repeat, which share a machine and its load."""
+"""The unit of scheduling: base and head of one variant, count and repeat, which share a machine and its load."""
 
 import secrets
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,21 +10,31 @@ from attrs import frozen
 
 from proofkit._engine.request import Request
 from proofkit._errors import UsageError
-from proofkit._evidence.cell import Cell, cell_id
+from proofkit._evidence.cell import Cell, CellKey
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._evidence.store import MAX_CELLS
+from proofkit._scenario.fault import Fault
 
-MAX_PLANNED = MAX_CELLS // 5  # leaves room for the attempts that may be set aside
+MAX_PLANNED = MAX_CELLS // 5  # the rest is for the attempts that may be set aside
+
+
+@frozen
+class Variant:
+    """Other faults than the declared ones, for the same scenario and builds. All variants share the controls."""
+
+    name: str
+    faults: tuple[Fault, ...]
 
 
 @frozen(kw_only=True)
 class Pair:
     proof: str
+    variant: Variant | None = None
     defects: int
     repeat: int
-    sides: tuple[Side, ...]  # only one with --side, or when one cell is tried again
+    sides: tuple[Side, ...]  # only one with --side, or when one cell is added or tried again
     serial: bool = False  # its cells run one after the other, and beside nothing else
     starved: bool = False  # it is being run again, with the machine to itself
     retries: int = 0  # after failures of proofkit's own
@@ -32,28 +43,33 @@ class Pair:
     def alone(self) -> bool:
         return self.serial or self.starved
 
-    def task(self, side: Side) -> str:
-        """What progress calls one of its cells."""
-        return f"{self.proof} {cell_id(side, self.defects, self.repeat)}"
+    def key(self, side: Side) -> CellKey:
+        return CellKey(side, self.defects, self.repeat, self.variant.name if self.variant else "")
 
 
-def pairs_of(request: Request) -> list[Pair]:
+def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
     """This shard's pairs. Controls come last in each round, since they show the least."""
-    planned = sum(len(request.counts(chosen.proof)) for chosen in request.chosen) * request.repeats * 2
-    if planned > MAX_PLANNED:
+    options = request.options
+    rows = [
+        (proof, variant, count)
+        for proof in (chosen.proof for chosen in request.chosen)
+        for count in options.counts(proof)
+        for variant in (None, *(variants if count else ()))
+    ]
+    if (planned := len(rows) * options.repeats * 2) > MAX_PLANNED:
         raise UsageError(
             f"That makes {planned:,} cells, and the limit is {MAX_PLANNED:,}. Ask for fewer repeats or counts."
         )
+    sides = options.wanted_sides
     pairs = [
-        Pair(proof=proof.name, defects=count, repeat=repeat, sides=request.wanted_sides, serial=proof.serial)
-        for proof in (chosen.proof for chosen in request.chosen)
-        for count in request.counts(proof)
-        for repeat in range(1, request.repeats + 1)
+        Pair(proof=proof.name, variant=variant, defects=count, repeat=repeat, sides=sides, serial=proof.serial)
+        for proof, variant, count in rows
+        for repeat in range(1, options.repeats + 1)
     ]
-    if request.shard:
+    if options.shard:
         # With `auto`, only a shard that holds all the repeats of a count can tell whether they disagree.
-        together = request.repeats if request.repeat == "auto" else 1
-        number, of = request.shard.number, request.shard.of
+        together = options.repeats if options.repeat == "auto" else 1
+        number, of = options.shard.number, options.shard.of
         pairs = [pair for index, pair in enumerate(pairs) if index // together % of == number - 1]
     return sorted(pairs, key=lambda pair: (pair.serial, pair.repeat, pair.defects == 0))
 
@@ -61,13 +77,11 @@ def pairs_of(request: Request) -> list[Pair]:
 def begin_cell(pair: Pair, side: Side, plan: Plan, run_scratch: Path) -> Unsealed:
     """A cell's heading and empty journal."""
     heading = Cell(
-        side=side,
-        defects=pair.defects,
-        repeat=pair.repeat,
+        **pair.key(side)._asdict(),
         run=uuid.uuid4().hex,
         fingerprint=plan.fingerprint,
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),
     )
-    scratch = run_scratch / secrets.token_hex(4)  # a name that does not tell the scenario its side
+    scratch = run_scratch / secrets.token_hex(5)  # a name that does not tell the scenario its side
     scratch.mkdir(mode=0o700)
     return Unsealed(pair.proof, heading, Journal.begin(scratch / ".proofkit"), {scratch: "{scratch}"})

@@ -1,55 +1,53 @@
 """A request, as the plan.json of each of its proofs."""
 
 import importlib.metadata
-import inspect
 import platform
+from collections.abc import Sequence
 
 import attrs
 
+from proofkit._engine.pairs import Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import codec
 from proofkit._evidence.plan import Declaration, DeclaredFault, Plan
 from proofkit._scenario.command import spelt
 from proofkit._scenario.fault import Fault, alternatives
-from proofkit._scenario.proof import Proof
+from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.select import Chosen
 from proofkit._scenario.target import Link, describe
-from proofkit._secrets.redact import Redactor
 from proofkit._version import __version__
 
 
-def plan_of(chosen: Chosen, request: Request) -> Plan:
-    proof, sides = chosen.proof, request.sides
+def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Plan:
+    proof, sides, options = chosen.proof, request.sides, request.options
     declaration = _declaration(proof)
     commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
     inside = chosen.file.is_relative_to(sides.root)
     scenario = str(chosen.file.relative_to(sides.root)) if inside else chosen.file.name
     plan = Plan(
+        rules=codec.SCHEMA,
         name=proof.name,
-        description=inspect.getdoc(proof.scenario) or "",
+        description=chosen.description,
         scenario=scenario,
         scenario_files=chosen.files,
         declaration=declaration,
         base=sides.base.commit,
         head=sides.head.commit,
         fingerprint=codec.digest([proof.name, chosen.files, codec.to_json(declaration), commits]),
-        counts=request.counts(proof),
-        repeats=request.repeats,
-        part=request.part,
+        counts=options.counts(proof),
+        variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
+        repeats=options.repeats,
+        part=options.part,
         versions=versions(),
         warnings=tuple(sides.warnings),
     )
     plan = attrs.evolve(plan, command=("proofkit", "run", f"{scenario}::{proof.name}", *_side_options(plan)))
-    if request.repeat == "auto":
+    if options.repeat == "auto":
         return attrs.evolve(plan, command=(*plan.command_for(plan.counts, 1), "--repeat=auto"))
     return attrs.evolve(plan, command=plan.command_for(plan.counts, plan.repeats))
 
 
-def redacted(plan: Plan, redactor: Redactor) -> Plan:
-    return attrs.evolve(redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint)
-
-
-def _declaration(proof: Proof) -> Declaration:
+def _declaration(proof: ProofOptions) -> Declaration:
     return Declaration(
         claim=proof.claim,
         defects=proof.defects,

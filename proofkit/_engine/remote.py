@@ -1,37 +1,33 @@
 """What travels to a cluster's worker and back, and what the worker does with it. It shares no disk with the client."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import wait
 from contextlib import ExitStack
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._builds import packing
 from proofkit._builds.sides import Sides
-from proofkit._engine.background import in_background
+from proofkit._engine.background import Caller, in_background
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair
-from proofkit._engine.progress import Silence
-from proofkit._engine.request import Request
-from proofkit._engine.sealer import Sealer
+from proofkit._engine.request import Options, Request
+from proofkit._engine.sealing import Sealer
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Plan
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import Chosen, select
+from proofkit._scenario.select import Chosen
 from proofkit._version import __version__
-
-_LOADING = threading.Lock()  # loading a scenario changes sys.path for a moment
 
 
 @frozen(kw_only=True)
-class Consignment:
+class RemoteProof:
     version: str
     plan: Plan
-    scenario: str
+    chosen: Chosen
     files: dict[str, bytes]  # by path from the scenario's folder
     base: bytes
     head: bytes
@@ -44,19 +40,19 @@ class Sealed:
     media: dict[str, bytes]
 
 
-def consign(chosen: Chosen, plan: Plan, request: Request) -> Consignment:
-    return Consignment(
+def pack_proof(chosen: Chosen, plan: Plan, request: Request) -> RemoteProof:
+    return RemoteProof(
         version=__version__,
         plan=plan,
-        scenario=chosen.file.name,
+        chosen=chosen,
         files={name: (chosen.file.parent / name).read_bytes() for name in chosen.files},
         base=packing.pack(request.sides.base, chosen.proof.copy),
         head=packing.pack(request.sides.head, chosen.proof.copy),
-        jobs=request.jobs,
+        jobs=request.options.jobs,
     )
 
 
-def run_pair(sent: Consignment, pair: Pair, rebuild: bool) -> list[Sealed]:
+def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
     """The Dask task. It is a local run of one pair."""
     if sent.version != __version__:
         raise ProofkitError(
@@ -66,29 +62,27 @@ def run_pair(sent: Consignment, pair: Pair, rebuild: bool) -> list[Sealed]:
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         request = _request(sent, pair, scratch / "scenario", rebuild)
-        local = Local(request, {pair.proof: sent.plan}, scratch, stack, Silence())
+        local = Local(request, {pair.proof: sent.plan}, scratch, stack, Caller())
         local.prepare([pair])
         running = in_background(local.run, pair, local.place(pair) or "")
         while not wait([running], timeout=0.2).done:
             if is_cancelled():
                 local.abandon()
         out = scratch / "evidence"
-        store.write_plan(out, sent.plan)
-        Sealer(request, scratch).seal(out, running.result(), local.journals)
+        Sealer(request, scratch).seal(out, [sent.plan], running.result(), local.journals)
         return [
             Sealed(cell, {file: (out / pair.proof / cell.folder / file).read_bytes() for file in cell.files})
             for cell in store.read(out).proofs[0].cells
         ]
 
 
-def _request(sent: Consignment, pair: Pair, folder: Path, rebuild: bool) -> Request:
+def _request(sent: RemoteProof, pair: Pair, folder: Path, rebuild: bool) -> Request:
     for name, content in sent.files.items():
         store.write_atomically(folder / name, content)
-    with _LOADING:
-        chosen = select([f"{folder / sent.scenario}::{pair.proof}"])
+    chosen = evolve(sent.chosen, file=folder / sent.chosen.file.name)
     sides = Sides(root=folder, base=packing.unpack(sent.base), head=packing.unpack(sent.head), warnings=())
     side = None if pair.sides[1:] else pair.sides[0]
-    return Request(chosen=tuple(chosen), sides=sides, cwd=folder, side=side, jobs=sent.jobs, rebuild=rebuild)
+    return Request((chosen,), sides, folder, Options(side=side, jobs=sent.jobs, rebuild=rebuild))
 
 
 def _cancellation() -> Callable[[], bool]:

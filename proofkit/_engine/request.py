@@ -1,17 +1,24 @@
-"""What the user asked for."""
+"""What the user asked for, checked."""
 
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from attrs import frozen
 
 from proofkit._builds.sides import Sides
+from proofkit._errors import UsageError
 from proofkit._evidence.plan import SIDES, Side
-from proofkit._scenario.proof import Proof
+from proofkit._scenario import require
+from proofkit._scenario.proof import MAX_DEFECTS, ProofOptions
 from proofkit._scenario.select import Chosen
 
 AUTO_REPEATS = 3
 AUTO_MORE = 2
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @frozen
@@ -19,12 +26,18 @@ class Shard:
     number: int  # from 1
     of: int
 
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        match = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", require.text("shard", text))
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise UsageError(f"The shard {text!r} is not K/N with K from 1 to N, such as 2/3.")
+        return cls(int(match[1]), int(match[2]))
+
 
 @frozen(kw_only=True)
-class Request:
-    chosen: tuple[Chosen, ...]
-    sides: Sides
-    cwd: Path  # of the scenarios
+class Options:
+    """Which cells run, and how."""
+
     defects: tuple[int, ...] | None = None
     side: Side | None = None
     repeat: int | Literal["auto"] = 1
@@ -36,6 +49,21 @@ class Request:
     headed: bool = False
     rebuild: bool = False
     keep_scratch: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        for count in self.defects or ():
+            require.integer("each of defects", count, most=MAX_DEFECTS)
+        require.one_of("side", self.side, *SIDES, None)
+        if self.repeat != "auto":
+            require.integer('repeat, unless it is "auto",', self.repeat, least=1)
+        if self.budget is not None:
+            require.seconds("budget", self.budget, zero=False)
+        if self.jobs is not None:
+            require.integer("jobs", self.jobs, least=1)
+        if self.cluster is not None and not require.text("cluster", self.cluster).startswith(("tcp://", "tls://")):
+            raise UsageError(f"A cluster is a Dask scheduler's address, such as tcp://HOST:8786, not {self.cluster!r}.")
+        for flag in ("headed", "rebuild", "keep_scratch"):
+            require.flag(flag, getattr(self, flag))
 
     @property
     def wanted_sides(self) -> tuple[Side, ...]:
@@ -53,7 +81,36 @@ class Request:
         options += [f"--shard {self.shard.number}/{self.shard.of}"] if self.shard else []
         return " ".join(options) or None
 
-    def counts(self, proof: Proof) -> tuple[int, ...]:
+    def counts(self, proof: ProofOptions) -> tuple[int, ...]:
         if not proof.faults:
             return (0,)
         return tuple(sorted({0, *(proof.defects if self.defects is None else self.defects)}))
+
+
+@frozen
+class Request:
+    """The options, with the scenarios loaded and both sides decided."""
+
+    chosen: tuple[Chosen, ...]
+    sides: Sides
+    cwd: Path  # of the scenarios
+    options: Options
+
+
+def as_path(what: str, given: PathLike) -> Path:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in os.fspath(given):
+        require.refuse(what, "a path", given)
+    return Path(given)
+
+
+def as_folder(what: str, given: PathLike | None) -> Path | None:
+    if given is not None and not as_path(what, given).is_dir():
+        raise UsageError(f"{what} names {given}, which is not a folder.")
+    return None if given is None else Path(given)
+
+
+def as_paths(given: PathLike | Iterable[PathLike]) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else require.items("path", given)
+    if not paths:
+        raise UsageError("No scenario was named. Give the path of a scenario file, or of a folder of them.")
+    return [str(as_path("a scenario's path", path)) for path in paths]

@@ -1,6 +1,6 @@
 """One run of a scenario: cell.json."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from attrs import Factory, frozen
 
@@ -8,8 +8,21 @@ from proofkit._evidence import events
 from proofkit._evidence.plan import Side
 
 
-def cell_id(side: Side, defects: int, repeat: int) -> str:
-    return f"{side}-n{defects}-r{repeat}"
+class CellKey(NamedTuple):
+    """Which cell it is. The judge, merging and reports all go by this."""
+
+    side: Side
+    defects: int
+    repeat: int
+    variant: str = ""  # empty for the declared faults
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, [self.side, self.variant, f"n{self.defects}", f"r{self.repeat}"]))
+
+    @property
+    def row(self) -> tuple[str, int]:
+        """What the cells that are compared with each other share."""
+        return self.variant, self.defects
 
 
 @frozen(kw_only=True)
@@ -25,6 +38,7 @@ class Cell:
     side: Side
     defects: int
     repeat: int
+    variant: str = ""
     run: str  # unique to this run of the cell, so that a merge counts it once
     fingerprint: str  # its plan's
     started: str = ""  # ISO 8601, UTC
@@ -50,8 +64,12 @@ class Cell:
     files: dict[str, str] = Factory(dict)  # SHA-256 by path from the cell's folder
 
     @property
+    def key(self) -> CellKey:
+        return CellKey(self.side, self.defects, self.repeat, self.variant)
+
+    @property
     def id(self) -> str:
-        return cell_id(self.side, self.defects, self.repeat)
+        return str(self.key)
 
     @property
     def folder(self) -> str:

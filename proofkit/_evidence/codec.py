@@ -9,7 +9,7 @@ from cattrs.preconf.json import make_converter
 
 T = TypeVar("T")
 
-SCHEMA = 1
+SCHEMA = 2  # the newest. A file has the oldest schema whose readers understand it.
 
 _converter = make_converter()
 
@@ -25,7 +25,7 @@ def from_json(data: Any, kind: type[T]) -> T:
 
 def dump(data: dict[str, Any]) -> bytes:
     """The bytes of a stored file."""
-    text = json.dumps({"schema": SCHEMA, **data}, indent=2, ensure_ascii=False, allow_nan=False)
+    text = json.dumps({"schema": 1, **data}, indent=2, ensure_ascii=False, allow_nan=False)
     # Inside a JSON string, this spells a lone surrogate the way that JSON does.
     return text.encode(errors="backslashreplace") + b"\n"
 

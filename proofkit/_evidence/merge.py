@@ -48,7 +48,9 @@ def _merged_plan(proofs: Sequence[ProofEvidence]) -> Plan:
     differences = [Flaw(difference) for plan in plans for difference in _differences(first, plan)]
     return evolve(
         first,
+        rules=min(plan.rules for plan in plans),
         counts=counts,
+        variants={name: faults for plan in plans for name, faults in plan.variants.items()},
         repeats=repeats,
         part=None,
         command=first.command_for(counts, repeats),
@@ -81,11 +83,11 @@ def _renumbered(proofs: Sequence[_Part]) -> Iterator[tuple[Path, Cell]]:
         for folder, proof in proofs
         for cell in (*proof.cells, *proof.attempts)
     }
-    seen: Counter[tuple[str, int]] = Counter()
+    seen: Counter[tuple[str, tuple[str, int]]] = Counter()
     for source, cell in sorted(runs.values(), key=lambda each: (each[1].repeat, each[1].started, each[1].run)):
         if not cell.set_aside:
-            seen[cell.side, cell.defects] += 1
-            cell = evolve(cell, repeat=seen[cell.side, cell.defects])
+            seen[cell.side, cell.key.row] += 1
+            cell = evolve(cell, repeat=seen[cell.side, cell.key.row])
         yield source, cell
 
 

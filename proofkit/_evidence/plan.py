@@ -50,6 +50,7 @@ class Flaw:
 
 @frozen(kw_only=True)
 class Plan:
+    rules: int = 1  # the judge's rules for which its cells hold the facts; it is also the file's schema
     name: str
     description: str  # the scenario's docstring
     scenario: str  # its file, from the repository's root
@@ -59,6 +60,7 @@ class Plan:
     head: Commit
     fingerprint: str  # of the scenario files, the declaration and the commits, taken before redaction
     counts: tuple[int, ...]  # requested, with 0 for the control or for a proof without faults
+    variants: dict[str, tuple[DeclaredFault, ...]] = Factory(dict)  # tried beside the declared faults, by name
     repeats: int = 1  # that each cell must have
     part: str | None = None  # "--side base" or "--shard 1/3" when this is not the whole matrix
     command: tuple[str, ...] = ()  # runs the whole matrix again, from the repository's root

@@ -19,7 +19,7 @@ from proofkit._evidence.stored import Damaged, load, save
 from proofkit._evidence.stored import write_atomically as write_atomically
 from proofkit._evidence.verdict import Verdict
 
-MAX_CELLS = 10_000
+MAX_CELLS = 100_000
 
 
 def require_empty(out: Path | None) -> None:
@@ -43,7 +43,7 @@ def new_folder(out: Path | None, root: Path) -> Path:
 
 
 def write_plan(out: Path, plan: Plan) -> None:
-    save(out / plan.name / "plan.json", plan)
+    save(out / plan.name / "plan.json", plan, schema=plan.rules)
 
 
 def write_cell(out: Path, proof: str, cell: Cell) -> None:
@@ -82,7 +82,9 @@ def read(folder: Path) -> Evidence:
 
 
 def in_order(cells: Iterable[Cell]) -> tuple[Cell, ...]:
-    return tuple(sorted(cells, key=lambda cell: (cell.defects, cell.repeat, cell.side, cell.started, cell.run)))
+    return tuple(
+        sorted(cells, key=lambda cell: (cell.defects, cell.variant, cell.repeat, cell.side, cell.started, cell.run))
+    )
 
 
 def _read_proof(folder: Path) -> ProofEvidence:

@@ -1,5 +1,6 @@
 """The judge's answer: verdict.json."""
 
+from enum import StrEnum
 from typing import Literal, TypeAlias
 
 from attrs import frozen
@@ -12,9 +13,44 @@ Outcome: TypeAlias = Literal["pass", "bug", "other", "broken"]
 Ruling: TypeAlias = Literal["proven", "unchanged", "refuted", "inconclusive"]
 
 
+class ReasonCode(StrEnum):
+    """Why a proof is refuted or inconclusive. A code that a later release stored becomes a member too."""
+
+    BUDGET_STOP = "budget-stop"
+    CELL_MISSING = "cell-missing"
+    EVIDENCE_ALTERED = "evidence-altered"
+    NOT_COMPARABLE = "not-comparable"
+    SAME_CODE = "same-code"
+    FOREIGN_CODE = "foreign-code"
+    CELL_BROKEN = "cell-broken"
+    CHECKS_DIFFER = "checks-differ"
+    NO_BUG_NAMED = "no-bug-named"
+    HOOK_MISSING = "hook-missing"
+    FAULT_NOT_FIRED = "fault-not-fired"
+    FAULT_UNDERFIRED = "fault-underfired"
+    FAULT_MISPLACED = "fault-misplaced"
+    FLAKY = "flaky"
+    CONTROL_FAILED = "control-failed"
+    BASE_ALREADY_FAILS = "base-already-fails"
+    HEAD_REGRESSED = "head-regressed"
+    HEAD_FAILS = "head-fails"
+    NOT_REPRODUCED = "not-reproduced"
+    BASE_FAILED_DIFFERENTLY = "base-failed-differently"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "ReasonCode | None":
+        if not isinstance(value, str):
+            return None
+        unknown = str.__new__(cls, value)
+        unknown._name_, unknown._value_ = value.upper().replace("-", "_"), value
+        return unknown
+
+
 @frozen
 class Reason:
-    code: str
+    """One thing that stands in the way of a proof, and the id of the cell in which it was found."""
+
+    code: ReasonCode
     cell: str | None
     message: str
 
@@ -37,10 +73,13 @@ class CheckResult:
 
 @frozen(kw_only=True)
 class CellResult:
+    """What one run of a scenario showed. `fired` counts the firings that the scenario could have seen."""
+
     id: str
     side: Side
     defects: int
     repeat: int
+    variant: str = ""
     outcome: Outcome
     fired: int
     faults: tuple[FaultResult, ...]
@@ -50,6 +89,8 @@ class CellResult:
 
 @frozen(kw_only=True)
 class ProofVerdict:
+    """The verdict on one proof. The first of its reasons decides."""
+
     name: str
     verdict: Ruling | None  # None for a part of a run
     reasons: tuple[Reason, ...]

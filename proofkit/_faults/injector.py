@@ -43,7 +43,10 @@ class Injector:
         scratch: Path,
         repositories: Sequence[Path],
         scenario_files: Collection[Path],
+        declared: Sequence[Fault] = (),
     ) -> None:
+        """The scenario names each of `faults` by the one in its place in `declared`."""
+        self._in_place_of = dict(zip(declared, faults, strict=False))
         self._journal = journal
         self._loop = loop
         self._ports = ports
@@ -174,7 +177,7 @@ class Injector:
     def _ledger(self, fault: Fault) -> Ledger:
         if not isinstance(fault, Fault):
             require.refuse("the fault", "a proofkit.Fault", fault)
-        if fault not in self._ledgers:
+        if (fault := self._in_place_of.get(fault, fault)) not in self._ledgers:
             raise UsageError("This Fault is not one of the proof's. Add it to @proof(faults=[…]).")
         return self._ledgers[fault]
 

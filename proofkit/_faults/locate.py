@@ -8,7 +8,7 @@ from proofkit._errors import UsageError
 from proofkit._faults.runtime import NoSuchTarget, Site
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._scenario.fault import Fault, Tap, alternatives
-from proofkit._scenario.proof import Proof
+from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.target import Function, parse_function
 
 
@@ -25,7 +25,7 @@ class Located:
     taps: tuple[Found, ...] = ()
 
 
-def locate(proof: Proof, checkout: Path, label: str) -> Located:
+def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
     checkout = checkout.resolve()
     return Located(
         faults=tuple(

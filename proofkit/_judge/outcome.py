@@ -52,6 +52,7 @@ def result(cell: Cell) -> CellResult:
         side=cell.side,
         defects=cell.defects,
         repeat=cell.repeat,
+        variant=cell.variant,
         outcome=outcome(cell),
         fired=sum(fault.fired for fault in faults),
         faults=faults,

@@ -4,52 +4,57 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from proofkit._evidence.cell import Cell, cell_id
+from proofkit._evidence.cell import Cell, CellKey
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.values import brief
 from proofkit._evidence.verdict import Reason
+from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import treatment
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
 from proofkit._words import listed
 
-REFUTING = ("head-regressed", "head-fails")
+REFUTING = (Code.HEAD_REGRESSED, Code.HEAD_FAILS)
 
 
 def all_cells_ran(proof: ProofEvidence) -> Iterator[Reason]:
     plan = proof.plan
-    ran = Counter((cell.side, cell.defects) for cell in proof.cells)
+    ran = Counter(cell.key._replace(repeat=0) for cell in proof.cells)
     counts = {0, *plan.counts, *(cell.defects for cell in proof.cells)}
     if plan.declaration.faults and counts == {0}:
         counts.update(plan.declaration.defects)
-    missing = [(side, count) for count in sorted(counts) for side in SIDES if ran[side, count] < plan.repeats]
+    rows = [(variant, count) for count in sorted(counts) for variant in ("", *(plan.variants if count else ()))]
+    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES]
+    missing = [key for key in keys if ran[key] < plan.repeats]
     if missing and plan.stopped == "budget":
-        yield Reason("budget-stop", None, "the next trial would have overrun --budget; raise it, or run fewer repeats")
-    for side, count in missing:
-        command = shlex.join(plan.command_for((count,), plan.repeats - ran[side, count], side))
-        state = f"{ran[side, count]} of {plan.repeats} repeats ran" if ran[side, count] else "it did not run"
-        yield Reason("cell-missing", cell_id(side, count, ran[side, count] + 1), f"{state}; supply it with: {command}")
+        yield Reason(
+            Code.BUDGET_STOP, None, "the next trial would have overrun --budget; raise it, or run fewer repeats"
+        )
+    for key in missing:
+        command = shlex.join(plan.command_for((key.defects,), plan.repeats - ran[key], key.side))
+        state = f"{ran[key]} of {plan.repeats} repeats ran" if ran[key] else "it did not run"
+        yield Reason(Code.CELL_MISSING, str(key._replace(repeat=ran[key] + 1)), f"{state}; supply it with: {command}")
 
 
 def hashes_match(proof: ProofEvidence) -> Iterator[Reason]:
-    return (Reason("evidence-altered", flaw.cell, flaw.message) for flaw in proof.altered)
+    return (Reason(Code.EVIDENCE_ALTERED, flaw.cell, flaw.message) for flaw in proof.altered)
 
 
 def parts_are_comparable(proof: ProofEvidence) -> Iterator[Reason]:
-    return (Reason("not-comparable", flaw.cell, flaw.message) for flaw in proof.incomparable)
+    return (Reason(Code.NOT_COMPARABLE, flaw.cell, flaw.message) for flaw in proof.incomparable)
 
 
 def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
     if proof.plan.base.tree == proof.plan.head.tree:
         remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
-        yield Reason("same-code", None, f"base and head have the same files; {remedy}")
+        yield Reason(Code.SAME_CODE, None, f"base and head have the same files; {remedy}")
     for cell in proof.cells:
         for watch in cell.watches:
             if watch.foreign:
                 files = listed(watch.foreign, 4)
                 remedy = "an editable install or a path may lead there; give the app its own environment in build="
                 message = f"{watch.server} loaded {files} from outside {cell.side}'s checkout: {remedy}"
-                yield Reason("foreign-code", cell.id, message)
+                yield Reason(Code.FOREIGN_CODE, cell.id, message)
 
 
 def none_broken(proof: ProofEvidence) -> Iterator[Reason]:
@@ -57,22 +62,22 @@ def none_broken(proof: ProofEvidence) -> Iterator[Reason]:
         if cell.breakages:
             first = cell.breakages[0]
             summary = first.message.strip().partition("\n")[0][:500]
-            yield Reason("cell-broken", cell.id, f"{summary} ({first.where})" if first.where else summary)
+            yield Reason(Code.CELL_BROKEN, cell.id, f"{summary} ({first.where})" if first.where else summary)
         elif not cell.checks:
-            yield Reason("cell-broken", cell.id, "the scenario made no check; only run.check(…) can show anything")
+            yield Reason(Code.CELL_BROKEN, cell.id, "the scenario made no check; only run.check(…) can show anything")
 
 
 def same_treatment(proof: ProofEvidence) -> Iterator[Reason]:
-    for cells in _by_count(_completed(proof)):
+    for cells in _by_row(_completed(proof)):
         if len({cell.side for cell in cells}) == len(SIDES):
             differences = ((cell, treatment.difference(cells[0], cell)) for cell in cells[1:])
-            yield from (Reason("checks-differ", cell.id, how) for cell, how in differences if how)
+            yield from (Reason(Code.CHECKS_DIFFER, cell.id, how) for cell, how in differences if how)
 
 
 def a_fix_names_its_bug(proof: ProofEvidence) -> Iterator[Reason]:
     if proof.plan.declaration.claim != "fix":
         return
-    for first, *_ in _by_count(_trials(proof)):
+    for first, *_ in _by_row(_trials(proof)):
         named = [check.names_bug for check in first.checks]
         if not any(named):
             seen = [
@@ -81,18 +86,18 @@ def a_fix_names_its_bug(proof: ProofEvidence) -> Iterator[Reason]:
                 if not c.ok and first.side == "base"
             ]
             yield Reason(
-                "no-bug-named", first.id, f"no check says what base must show; add bug=… to one{''.join(seen[:1])}"
+                Code.NO_BUG_NAMED, first.id, f"no check says what base must show; add bug=… to one{''.join(seen[:1])}"
             )
         elif all(named) and not proof.plan.declaration.faults:
             message = "with no fault there is no control, so add a check without bug= that shows base to be alive"
-            yield Reason("no-bug-named", first.id, message)
+            yield Reason(Code.NO_BUG_NAMED, first.id, message)
 
 
 def hooks_were_there(proof: ProofEvidence) -> Iterator[Reason]:
     for cell in _with_defects(proof):
         for tally in cell.faults:
             if tally.hook_missing:
-                yield Reason("hook-missing", cell.id, f"{tally.target}: {tally.hook_missing}")
+                yield Reason(Code.HOOK_MISSING, cell.id, f"{tally.target}: {tally.hook_missing}")
 
 
 def faults_fired(proof: ProofEvidence) -> Iterator[Reason]:
@@ -100,14 +105,14 @@ def faults_fired(proof: ProofEvidence) -> Iterator[Reason]:
         faults = range(len(cell.faults))
         if not any(fired(cell, fault) for fault in faults):
             accounts = "; ".join(_account(cell, fault) for fault in faults)
-            yield Reason("fault-not-fired", cell.id, accounts or "no fault was counted")
+            yield Reason(Code.FAULT_NOT_FIRED, cell.id, accounts or "no fault was counted")
         elif outcome(cell) == "pass":
             short = [fault for fault in faults if most_in_one_arming(cell, fault) < cell.faults[fault].quota]
-            yield from (Reason("fault-underfired", cell.id, f"it passed, but {_account(cell, f)}") for f in short)
+            yield from (Reason(Code.FAULT_UNDERFIRED, cell.id, f"it passed, but {_account(cell, f)}") for f in short)
 
 
 def faults_fired_in_one_phase(proof: ProofEvidence) -> Iterator[Reason]:
-    for cells in _by_count(_with_defects(proof)):
+    for cells in _by_row(_with_defects(proof)):
         for fault in range(min(len(cell.faults) for cell in cells)):
             phases = [(cell, phase) for cell in cells if (phase := first_phase(cell, fault))]
             on_base = {phase for cell, phase in phases if cell.side == "base"}
@@ -117,43 +122,43 @@ def faults_fired_in_one_phase(proof: ProofEvidence) -> Iterator[Reason]:
                         f"{cell.faults[fault].target} first fired during {phase} on head but during {others[0]} on "
                         "base; declare it with armed=False and call run.arm() once the app is ready"
                     )
-                    yield Reason("fault-misplaced", cell.id, message)
+                    yield Reason(Code.FAULT_MISPLACED, cell.id, message)
 
 
 def repeats_agree(proof: ProofEvidence) -> Iterator[Reason]:
     for side in SIDES:
-        for cells in _by_count(_completed(proof, side)):
+        for cells in _by_row(_completed(proof, side)):
             outcomes = Counter(map(outcome, cells))
             if len(outcomes) > 1:
                 rates = ", ".join(f"{name} in {times} of {len(cells)}" for name, times in outcomes.most_common())
-                yield Reason("flaky", cells[0].id, f"its repeats disagree: {rates}; {_varied(cells)} varied")
+                yield Reason(Code.FLAKY, cells[0].id, f"its repeats disagree: {rates}; {_varied(cells)} varied")
 
 
 def base_passes_its_control(proof: ProofEvidence) -> Iterator[Reason]:
-    return _must_pass("control-failed", "base fails with no defect at all", _controls(proof, "base"))
+    return _must_pass(Code.CONTROL_FAILED, "base fails with no defect at all", _controls(proof, "base"))
 
 
 def base_passes_when_unchanged(proof: ProofEvidence) -> Iterator[Reason]:
     cells = _trials(proof, "base") if proof.plan.declaration.claim == "unchanged" else []
-    return _must_pass("base-already-fails", "base does not have the behaviour that should be kept", cells)
+    return _must_pass(Code.BASE_ALREADY_FAILS, "base does not have the behaviour that should be kept", cells)
 
 
 def head_passes(proof: ProofEvidence) -> Iterator[Reason]:
-    yield from _must_pass("head-regressed", "head fails with no defect at all", _controls(proof, "head"))
-    yield from _must_pass("head-fails", "head does not pass", _trials(proof, "head"))
+    yield from _must_pass(Code.HEAD_REGRESSED, "head fails with no defect at all", _controls(proof, "head"))
+    yield from _must_pass(Code.HEAD_FAILS, "head does not pass", _trials(proof, "head"))
 
 
 def base_shows_the_bug(proof: ProofEvidence) -> Iterator[Reason]:
     for cell in _trials(proof, "base") if proof.plan.declaration.claim == "fix" else []:
         if outcome(cell) == "pass":
-            yield Reason("not-reproduced", cell.id, "base passes every check, so there is no bug for head to fix")
+            yield Reason(Code.NOT_REPRODUCED, cell.id, "base passes every check, so there is no bug for head to fix")
         elif outcome(cell) == "other":
             wrong = "; ".join(
                 f"{check.name!r} is {brief(check.actual)}, not {brief(check.bug if check.names_bug else check.equals)}"
                 for check in cell.checks
                 if not (check.shows_bug if check.names_bug else check.ok)
             )
-            yield Reason("base-failed-differently", cell.id, f"base fails, but not in the way named: {wrong}")
+            yield Reason(Code.BASE_FAILED_DIFFERENTLY, cell.id, f"base fails, but not in the way named: {wrong}")
 
 
 TABLE: tuple[Callable[[ProofEvidence], Iterator[Reason]], ...] = (
@@ -192,14 +197,14 @@ def _with_defects(proof: ProofEvidence) -> list[Cell]:
     return [cell for cell in _completed(proof) if cell.defects]
 
 
-def _by_count(cells: list[Cell]) -> list[list[Cell]]:
+def _by_row(cells: list[Cell]) -> list[list[Cell]]:
     groups = defaultdict(list)
     for cell in cells:
-        groups[cell.defects].append(cell)
+        groups[cell.key.row].append(cell)
     return list(groups.values())
 
 
-def _must_pass(code: str, meaning: str, cells: list[Cell]) -> Iterator[Reason]:
+def _must_pass(code: Code, meaning: str, cells: list[Cell]) -> Iterator[Reason]:
     for cell in cells:
         wrong = [f"{c.name!r} is {brief(c.actual)}, not {brief(c.equals)}" for c in cell.checks if not c.ok]
         if wrong:

@@ -12,8 +12,8 @@ from proofkit._words import listed
 
 def unverified(proof: ProofEvidence) -> Iterator[str]:
     declared = proof.plan.declaration
-    ran = Counter((cell.side, cell.defects) for cell in proof.cells)
-    if declared.faults and (skipped := sorted(set(declared.defects) - {count for _, count in ran})):
+    ran = Counter(cell.key._replace(repeat=0) for cell in proof.cells)
+    if declared.faults and (skipped := sorted(set(declared.defects) - {key.defects for key in ran})):
         yield f"Declared defect counts that were not run: {', '.join(map(str, skipped))}."
     if 1 in ran.values():
         which = "Each cell" if set(ran.values()) == {1} else "Some cells"

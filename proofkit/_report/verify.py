@@ -60,8 +60,14 @@ def _verdict(folder: Path, evidence: Evidence) -> Iterator[str]:
     judged = judge(evidence, partial=partial)
     if _ruling(stored) != _ruling(judged):
         yield f"verdict.json says {_ruling(stored)}, but the evidence gives {_ruling(judged)}"
-    elif codec.digest(codec.to_json(stored)) != codec.digest(codec.to_json(judged)):
+    elif _findings(stored) != _findings(judged):
         yield "verdict.json has the right verdict, but reasons, cells or gates that the evidence does not give"
+
+
+def _findings(verdict: Verdict) -> str:
+    """All but the judge's wording, which a later release may change."""
+    proofs = [[sorted((each.code, each.cell or "") for each in proof.reasons), proof.cells] for proof in verdict.proofs]
+    return codec.digest(codec.to_json([proofs, verdict.gates]))
 
 
 def _ruling(verdict: Verdict) -> str:

@@ -17,11 +17,10 @@ MAX_DEFECTS = 1_000_000
 
 
 @frozen(kw_only=True)
-class Proof:
-    """A scenario with its faults, defect counts and claim. Made by `@proof`."""
+class ProofOptions:
+    """What `@proof` was given. It is data, so it can go to another process."""
 
     name: str
-    scenario: Callable[[Any], object]
     faults: tuple[Fault, ...]
     defects: tuple[int, ...]
     claim: Literal["fix", "unchanged"]
@@ -30,6 +29,13 @@ class Proof:
     taps: tuple[Tap, ...]
     serial: bool
     timeout: float
+
+
+@frozen(kw_only=True)
+class Proof(ProofOptions):
+    """A scenario with its faults, defect counts and claim. Made by `@proof`."""
+
+    scenario: Callable[[Any], object]
 
 
 def proof(

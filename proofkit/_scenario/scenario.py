@@ -1,9 +1,9 @@
 """Running a scenario file to get its proofs."""
 
 import ast
-import codecs
 import contextlib
 import importlib.util
+import json
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -21,9 +21,9 @@ def source(file: Path) -> str:
     """A Python file's text, however an editor saved it."""
     data = file.read_bytes()
     try:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            data = data.decode("utf-16").encode()
-        return importlib.util.decode_source(data)
+        # Python itself reads UTF-8 and a declared coding, but not UTF-16.
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        return importlib.util.decode_source(text.encode(errors="surrogateescape"))
     except (SyntaxError, UnicodeError):
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -1,26 +1,27 @@
 """From `PATH[::NAME]` on the command line to proofs."""
 
 import hashlib
-import io
+import inspect
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
-from attrs import frozen
+from attrs import fields, frozen
 
 from proofkit._errors import UsageError
 from proofkit._scenario import require, scenario
 from proofkit._scenario.companions import companions, is_own_folder
-from proofkit._scenario.proof import Proof
+from proofkit._scenario.proof import Proof, ProofOptions
 
 _DECLARES = re.compile(rb"(?m)^@(\w+\.)?proof\b")
 
 
 @frozen
 class Chosen:
-    proof: Proof
+    proof: ProofOptions
+    description: str
+    line: tuple[str, int]  # where its function is defined
     file: Path  # absolute
     files: dict[str, str]  # the scenario's files: SHA-256 by path from its folder
 
@@ -35,7 +36,7 @@ def select(arguments: Iterable[str]) -> list[Chosen]:
     for each in (each for argument in arguments for each in _select(argument)):
         # A name becomes a folder, and macOS does not tell `Retry` from `retry`.
         first = chosen.setdefault(each.proof.name.casefold(), each)
-        if _origin(first.proof) != _origin(each.proof):
+        if (first.line, first.proof.name) != (each.line, each.proof.name):
             places = " and ".join(dict.fromkeys(os.path.relpath(one.file) for one in (first, each)))
             raise UsageError(f"Two proofs are named {each.proof.name}, in {places}. Rename one of them.")
     return [chosen[name] for name in sorted(chosen)]
@@ -81,15 +82,15 @@ def declares_proof(file: Path) -> bool:
 
 def _load(file: Path) -> list[Chosen]:
     files = fingerprints(file.parent, companions(file))
-    # What it prints may hold a secret that is not registered yet. Each cell prints it again, into its log.
-    unheard = io.TextIOWrapper(io.BytesIO(), errors="replace")
-    with redirect_stdout(unheard), redirect_stderr(unheard), scenario.opened(file) as proofs:
+    with scenario.opened(file) as proofs:
         names = [proof.name for proof in proofs]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"Two proofs in {os.path.relpath(file)} are named {repeated[0]}. Rename one of them.")
-        return [Chosen(proof, file, files) for proof in proofs]
+        return [_chosen(proof, file, files) for proof in proofs]
 
 
-def _origin(proof: Proof) -> object:
+def _chosen(proof: Proof, file: Path, files: dict[str, str]) -> Chosen:
+    options = ProofOptions(**{field.name: getattr(proof, field.name) for field in fields(ProofOptions)})
     code = getattr(proof.scenario, "__code__", None)
-    return (os.path.normpath(code.co_filename), code.co_firstlineno, proof.name) if code else id(proof)
+    line = (os.path.normpath(code.co_filename), code.co_firstlineno) if code else (str(file), 0)
+    return Chosen(options, inspect.getdoc(proof.scenario) or "", line, file, files)

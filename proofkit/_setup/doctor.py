@@ -1,5 +1,6 @@
 """Trying this machine by running small proofs on it, through the same code as any other."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -9,16 +10,12 @@ from pathlib import Path
 from attrs import frozen
 
 from proofkit._browser.find import REMEDY, find_browser
-from proofkit._builds.sides import resolve
-from proofkit._engine.progress import Silence
-from proofkit._engine.prove import prove
-from proofkit._engine.request import Request
+from proofkit._engine.api import run
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._judge.outcome import outcome
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import select
 
 _SPECIMEN = Path(__file__).with_name("specimen")
 
@@ -43,10 +40,13 @@ def examine(browser: str | None) -> Iterator[Finding]:
 def install_browser() -> None:
     """Fetch Playwright's own Chromium."""
     command = [sys.executable, "-P", "-m", "playwright", "install", "chromium"]
-    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
-        raise ProofkitError(
-            "Playwright could not download Chromium. Install your system's (on Debian: chromium-headless-shell)."
-        )
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if done.returncode:
+        cause = next(iter(re.findall(r"Error: (.*)", done.stdout)), "no reason given")
+        remedy = "Install your system's (on Debian: chromium-headless-shell)."
+        raise ProofkitError(f"Playwright could not download Chromium ({cause}). {remedy}")
 
 
 def _git() -> Finding:
@@ -91,11 +91,15 @@ def _run(proof: str, browser: Path | None) -> Cell:
     """The cell with the most defects."""
     with owned_scratch() as scratch:
         app = shutil.copytree(_SPECIMEN, scratch / "app")
-        chosen = select([f"{app / 'proofs.py'}::{proof}"])
-        sides = resolve(app, base_dir=app, head_dir=app)
-        request = Request(chosen=tuple(chosen), sides=sides, cwd=app, side="head", browser=browser)
-        if prove(request, scratch / "evidence", Silence()).interrupted:
-            raise KeyboardInterrupt
+        run(
+            f"{app / 'proofs.py'}::{proof}",
+            repo=app,
+            base_dir=app,
+            head_dir=app,
+            side="head",
+            browser=browser,
+            out=scratch / "evidence",
+        )
         return store.read(scratch / "evidence").proofs[0].cells[-1]
 
 

@@ -24,7 +24,7 @@ def repo(tmp_path_factory):
         (["proof.py::retry"], "There is no proof retry in proof.py. It has: retries."),
         (["proof.py", "--defects", "1,x"], "'1,x' is not a list of defect counts"),
         (["proof.py", "--repeat", "0"], "neither a number from 1 up nor auto"),
-        (["proof.py", "--repeat", "9999"], "the limit is 2,000"),
+        (["proof.py", "--repeat", "9999"], "the limit is 20,000"),
         (["proof.py", "--shard", "3/2"], "is not K/N"),
         (["proof.py", "--budget", "nan"], "not a number of seconds"),
         (["proof.py", "--out", "."], "is not an empty folder"),
@@ -96,7 +96,7 @@ def test_terminal_gets_a_live_display_in_which_app_text_stays_text(tmp_path):
 )
 def test_neither_playwright_nor_aiohttp_is_loaded(arguments):
     done = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True)
-    assert "proofkit._scenario" in done.stderr
+    assert "| proofkit\n" in done.stderr
     assert not re.search(r"\| +(playwright|aiohttp)\b", done.stderr)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import proofkit as pk
 from proofkit._engine import capacity
 from proofkit._engine.pairs import pairs_of
-from proofkit._engine.request import Request, Shard
+from proofkit._engine.request import Options, Request, Shard
 from proofkit._scenario.select import Chosen
 
 
@@ -19,7 +19,7 @@ def template(run):
 
 def request(counts, **options):
     proofs = [evolve(template, name=f"proof{index}", defects=tuple(each)) for index, each in enumerate(counts)]
-    return Request(chosen=tuple(Chosen(each, Path(), {}) for each in proofs), sides=None, cwd=Path(), **options)
+    return Request(tuple(Chosen(each, "", ("", 0), Path(), {}) for each in proofs), None, Path(), Options(**options))
 
 
 @given(

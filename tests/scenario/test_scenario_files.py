@@ -30,7 +30,7 @@ def _in_tmp_path(tmp_path, monkeypatch):
 def test_file_reads_the_same_however_it_was_saved(tmp_path, saved, argument):
     write_files(tmp_path, {"proof.py": saved})
     [chosen] = select([argument])
-    assert chosen.proof.scenario.__doc__ == "Café."
+    assert chosen.description == "Café."
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from proofkit._evidence import store
-from proofkit._evidence.cell import Cell, cell_id
+from proofkit._evidence.cell import Cell, CellKey
 from proofkit._evidence.events import Call, Check, Tally, Watch, Window
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Commit, Declaration, DeclaredFault, Plan
@@ -48,7 +48,7 @@ def cell(side, defects, repeat=1, *, state=None, fired=None, **changes):
         side=side,
         defects=defects,
         repeat=repeat,
-        run=f"run-of-{cell_id(side, defects, repeat)}",
+        run=f"run-of-{CellKey(side, defects, repeat)}",
         fingerprint="f" * 64,
         checks=(check(actual=state or ("stuck" if stuck else "done"), bug="stuck", fired=(fired,)),),
         windows=(Window(seconds=20),),

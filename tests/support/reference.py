@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 import textwrap
 
 import attrs
@@ -12,7 +11,7 @@ import proofkit
 import proofkit.effects
 import proofkit.replay
 from proofkit._cli.commands import cli
-from proofkit._cli.exits import ExitCode
+from proofkit._exits import ExitCode
 from tests.support.cli import ROOT
 
 SNAPSHOT = ROOT / "tests/public.txt"
@@ -108,8 +107,7 @@ def public_lines():
 
 
 def reason_codes():
-    rules = (ROOT / "proofkit/_judge/rules.py").read_text()
-    return list(dict.fromkeys(re.findall(r'(?:Reason|_must_pass)\("([a-z-]+)"', rules)))
+    return list(map(str, proofkit.ReasonCode))
 
 
 PAGES = {"api.md": api_page, "cli.md": cli_page}

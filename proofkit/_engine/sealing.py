@@ -1,10 +1,15 @@
-"""The secrets and paths of a whole run, which are taken out of each of its cells."""
+"""The secrets and paths of a whole run, which are taken out of its plans and of each of its cells."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from attrs import evolve
 
 from proofkit._builds.build import copied_secrets
 from proofkit._engine.request import Request
+from proofkit._evidence import store
 from proofkit._evidence.journal import Journal
+from proofkit._evidence.plan import Plan
 from proofkit._evidence.seal import Unsealed, seal
 from proofkit._secrets.redact import Redactor, environment_secrets
 from proofkit._secrets.secret import Secret
@@ -17,11 +22,16 @@ class Sealer:
         self._secrets = [*environment_secrets(), *copied_secrets(request.sides.head.root, sorted(copies))]
         elsewhere = {each.file.parent: "{scenario}" for each in request.chosen if not each.file.is_relative_to(root)}
         self._paths = {**elsewhere, root: "{repository}", scratch: "{run}"}
+        self._redactor = Redactor(self._secrets, self._paths)
 
-    def redactor(self) -> Redactor:
-        """For use before any cell has added a secret."""
-        return Redactor(self._secrets, self._paths)
+    def write_plans(self, out: Path, plans: Iterable[Plan]) -> None:
+        for plan in plans:
+            store.write_plan(out, evolve(self._redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint))
 
-    def seal(self, out: Path, cells: list[Unsealed], journals: list[Journal]) -> Redactor:
+    def seal(self, out: Path, plans: Iterable[Plan], cells: Sequence[Unsealed], journals: Iterable[Journal]) -> None:
         also = [secret for journal in journals for secret in journal.read(Secret)]
-        return seal(out, cells, [*self._secrets, *also], self._paths)
+        self._redactor = seal(out, cells, [*self._secrets, *also], self._paths)
+        self.write_plans(out, plans)
+
+    def without_secrets(self, text: str) -> str:
+        return self._redactor.without_secrets(text)

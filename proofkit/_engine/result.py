@@ -1,0 +1,39 @@
+"""How every front end ends: judge a folder, write what derives from it, and say what came of it."""
+
+from pathlib import Path
+
+from attrs import frozen
+
+from proofkit._evidence import store
+from proofkit._evidence.verdict import ProofVerdict, Ruling, Verdict
+from proofkit._exits import ExitCode
+from proofkit._judge import judge
+from proofkit._report import write_report
+
+
+@frozen(kw_only=True)
+class Result:
+    """What came of `proofkit.run`. `exit_code` is that of the command, and `out` is the evidence folder."""
+
+    verdict: Ruling | None  # None for one side or one shard
+    exit_code: int
+    out: Path
+    proofs: tuple[ProofVerdict, ...]
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  # that came too late to be worth the evidence: a lost cluster, a process that stays
+
+
+def conclude(folder: Path, *, partial: bool = False, media_url: str | None = None) -> Result:
+    evidence = store.read(folder)
+    verdict = judge(evidence, partial=partial)
+    store.write_verdict(folder, verdict)
+    warnings = tuple(write_report(folder, evidence, verdict, media_url=media_url))
+    return Result(
+        verdict=verdict.verdict, exit_code=int(_exit(verdict)), out=folder, proofs=verdict.proofs, warnings=warnings
+    )
+
+
+def _exit(verdict: Verdict) -> ExitCode:
+    if verdict.verdict == "refuted" or any(gate.regressed for gate in verdict.gates):
+        return ExitCode.REFUTED
+    return ExitCode.INCONCLUSIVE if any(proof.reasons for proof in verdict.proofs) else ExitCode.OK
