@@ -18,6 +18,7 @@ from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._scenario.proof import Proof
 from proofkit._servers.programs import Programs
+from proofkit._standins.standins import StandIns
 
 if TYPE_CHECKING:
     from proofkit._browser.browser import Browser
@@ -53,6 +54,7 @@ class CellParts:
             )
         )
         self.agents = stack.enter_context(Agents(journal, self._loop, self.ports, sleep=self.sleep))
+        self.standins = stack.enter_context(StandIns(journal, self._loop, self.ports))
         self.programs = stack.enter_context(
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )

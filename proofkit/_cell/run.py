@@ -38,23 +38,23 @@ _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each i
 class Run:
     """One cell, as its scenario sees it: the defect count, but never the side."""
 
-    def __init__(self, stage: CellParts) -> None:
-        self._stage = stage
+    def __init__(self, parts: CellParts) -> None:
+        self._parts = parts
 
     @property
     def defects(self) -> int:
         """This cell's defect count: 0 in a control."""
-        return self._stage.job.defects
+        return self._parts.job.defects
 
     @property
     def checkout(self) -> Path:
         """This side's built checkout, which its cells share."""
-        return self._stage.job.checkout
+        return self._parts.job.checkout
 
     @property
     def scratch(self) -> Path:
         """This cell's private folder."""
-        return self._stage.scratch
+        return self._parts.scratch
 
     # Programs
 
@@ -74,7 +74,7 @@ class Run:
         external: bool = False,
     ) -> Server:
         """Start a server, and return it once it is ready."""
-        return self._stage.programs.server(
+        return self._parts.programs.server(
             name,
             command,
             ready=ready,
@@ -100,17 +100,17 @@ class Run:
         faults: bool = False,
     ) -> Completed:
         """Run a one-off program. Another exit code than `expect` breaks the cell."""
-        return self._stage.programs.command(
+        return self._parts.programs.command(
             command, env=env, inherit=inherit, cwd=cwd, timeout=timeout, expect=expect, faults=faults
         )
 
     def defer(self, command: Command) -> None:
         """Have a command run when the cell ends, however it ends."""
-        self._stage.programs.defer(command)
+        self._parts.programs.defer(command)
 
     def port(self) -> int:
         """A free port, reserved for this cell."""
-        return self._stage.ports.reserve()
+        return self._parts.ports.reserve()
 
     def write(self, path: str | os.PathLike[str], content: str | bytes) -> Path:
         """Write a file under `scratch`, atomically and with any folders that it needs."""
@@ -119,7 +119,7 @@ class Run:
         if not isinstance(content, str | bytes):
             require.refuse("write's content", "a string or bytes (for JSON, use json.dumps)", content)
         file = (self.scratch / path).resolve()
-        if self.scratch not in file.parents or file.is_relative_to(self._stage.journal.folder):
+        if self.scratch not in file.parents or file.is_relative_to(self._parts.journal.folder):
             raise UsageError(f"run.write writes only under run.scratch, and {path} leads elsewhere.")
         write_atomically(file, content.encode() if isinstance(content, str) else content)
         return file
@@ -138,42 +138,42 @@ class Run:
                 f"The secret {name!r} has under {MIN_SECRET_LENGTH} characters, and redacting it would rewrite ids "
                 "and ordinary words. Use a longer one."
             )
-        self._stage.journal.add_secret(name, value)
+        self._parts.journal.add_secret(name, value)
         return value
 
     def cookie(self, page: Page, name: str) -> str:
         """The value of one of the page's cookies, which becomes a secret."""
-        return self._stage.browser.cookie(page, name)
+        return self._parts.browser.cookie(page, name)
 
     def stored(self, page: Page, key: str) -> str:
         """A value in the page's local or session storage, which becomes a secret."""
-        return self._stage.browser.stored(page, key)
+        return self._parts.browser.stored(page, key)
 
     def tapped(self, tap: Tap, *, timeout: float = 30) -> Any:
         """The latest value that the tapped function returned, which is a secret."""
-        return self._stage.injector.tapped(tap, timeout=timeout, sleep=self._stage.sleep)
+        return self._parts.injector.tapped(tap, timeout=timeout, sleep=self._parts.sleep)
 
     # Faults
 
     def arm(self, fault: Fault | None = None) -> None:
         """Start counting a fault's calls afresh. None means every fault."""
-        self._stage.injector.arm(fault)
+        self._parts.injector.arm(fault)
 
     def disarm(self, fault: Fault | None = None) -> None:
         """Stop counting a fault's calls, so that none fires. None means every fault."""
-        self._stage.injector.disarm(fault)
+        self._parts.injector.disarm(fault)
 
     def release(self, fault: Fault) -> None:
         """Free the calls that a `Hold` is keeping, now and later."""
-        self._stage.injector.release(fault)
+        self._parts.injector.release(fault)
 
     def fired(self, fault: Fault | None = None) -> int:
         """The firings since the last arming."""
-        return self._stage.injector.fired(fault)
+        return self._parts.injector.fired(fault)
 
     def wait_fired(self, fault: Fault | None = None, *, times: int = 1, timeout: float = 30) -> bool:
         """Wait for firings, and return whether they came. In a control it returns True at once."""
-        return self._stage.injector.wait_fired(fault, times=times, timeout=timeout, sleep=self._stage.sleep)
+        return self._parts.injector.wait_fired(fault, times=times, timeout=timeout, sleep=self._parts.sleep)
 
     # What the app talks to
 
@@ -182,15 +182,15 @@ class Run:
         url = getattr(to, "url", to)
         if not isinstance(url, str):
             require.refuse("What a link leads to", "a Server or a URL", to)
-        return self._stage.opened(self._stage.injector.link(name, url))
+        return self._parts.opened(self._parts.injector.link(name, url))
 
     def standin(self, name: str, har: str | os.PathLike[str], *, host: str | None = None) -> Endpoint:
         """Serve the API that a HAR file recorded. `host` picks one host of a HAR that has several."""
-        return self._stage.opened(self._stage.agents.standin(name, har, host=host))
+        return self._parts.opened(self._parts.standins.open(name, har, host=host))
 
     def agent(self, name: str, turns: Iterable[Turn]) -> Agent:
         """An agent that replays `turns`, over ACP and the model APIs."""
-        return self._stage.agents.agent(name, turns)
+        return self._parts.agents.agent(name, turns)
 
     # The browser
 
@@ -207,7 +207,7 @@ class Run:
         """A Playwright page in a fresh context, with the server as its base URL."""
         if server is not None and not hasattr(server, "url"):
             require.refuse("A page's server", "what run.server or run.link returned", server)
-        return self._stage.browser.page(
+        return self._parts.browser.page(
             server.url if server else None,
             server_headers(server) if isinstance(server, Server) else {},
             viewport=viewport,
@@ -228,32 +228,32 @@ class Run:
         timeout: float = 10,
     ) -> None:
         """Take a byte-stable PNG."""
-        self._stage.browser.still(name, page, mask=mask, element=element, full_page=full_page, timeout=timeout)
+        self._parts.browser.still(name, page, mask=mask, element=element, full_page=full_page, timeout=timeout)
 
     def recording(self, name: str, page: Page) -> AbstractContextManager[None]:
         """Film exactly this block. In a control the block runs, but no video is made."""
-        return self._stage.browser.recording(name, page, film=not self._stage.control)
+        return self._parts.browser.recording(name, page, film=not self._parts.control)
 
     # Observing
 
     def window(self, seconds: float) -> None:
         """Let the app run for a fixed time. Both sides must get the same windows."""
-        self._stage.journal.add(Window(seconds=require.seconds("A window", seconds), at=self._stage.journal.now()))
-        with self._stage.pulse.window():
+        self._parts.journal.add(Window(seconds=require.seconds("A window", seconds), at=self._parts.journal.now()))
+        with self._parts.pulse.window():
             end = time.monotonic() + seconds
             while (left := end - time.monotonic()) > 0:
-                self._stage.sleep(min(left, _WINDOW_STEP))
+                self._parts.sleep(min(left, _WINDOW_STEP))
 
     def until(self, condition: Callable[[], object], *, timeout: float) -> bool:
         """Poll `condition`, and return whether it came true in time."""
         if not callable(condition):
             require.refuse("until's condition", "a function, such as `lambda: …`", condition)
-        return wait.until(condition, require.seconds("until's timeout", timeout), sleep=self._stage.sleep)
+        return wait.until(condition, require.seconds("until's timeout", timeout), sleep=self._parts.sleep)
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = UNSET) -> None:
         """Record a comparison of JSON values. `bug` is what base must show. A mismatch does not raise."""
-        self._stage.observations.check(name, actual, equals, bug)
+        self._parts.observations.check(name, actual, equals, bug)
 
     def note(self, name: str, value: Any) -> None:
         """Record a JSON value to show side by side, with no effect on the verdict."""
-        self._stage.observations.note(name, value)
+        self._parts.observations.note(name, value)

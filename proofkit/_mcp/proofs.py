@@ -19,8 +19,8 @@ from proofkit._evidence import store
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._mcp.answer import Answer
 from proofkit._mcp.arguments import ListFaultTargets, RunProof
-from proofkit._mcp.lease import Lease
 from proofkit._mcp.progress import CallProgress
+from proofkit._mcp.session import McpSession
 from proofkit._processes.logs import DEFERRED, read_log
 from proofkit._processes.standalone import deferred
 from proofkit._processes.standalone.endings import ending
@@ -52,9 +52,9 @@ class _Finished:
 
 
 class Proofs:
-    def __init__(self, lease: Lease) -> None:
-        self._lease = lease
-        self._redactor = Redactor(lease.secrets)
+    def __init__(self, session: McpSession) -> None:
+        self._session = session
+        self._redactor = Redactor(session.secrets)
         self._numbers = itertools.count(1)
         self._in_turn = anyio.Lock()
 
@@ -74,26 +74,26 @@ class Proofs:
     async def run(self, given: RunProof, progress: CallProgress) -> Answer:
         async with progress.turn(self._in_turn, "run"):
             await progress.say("Reading the scenario")
-            folder = self._lease.out / RUNS / str(next(self._numbers))
+            folder = self._session.out / RUNS / str(next(self._numbers))
             options = _options(given.model_dump(exclude={"scenario"}) | {"out": folder, "json": True})
             try:
                 finished = await self._proofkit(["run", *options, "--", given.scenario], progress)
             finally:
                 if judged := (folder / "verdict.json").is_file():
-                    self._lease.evidence.append(folder)
+                    self._session.evidence.append(folder)
         if not judged:
             return Answer(error=finished.failure)
         return await anyio.to_thread.run_sync(_concluded, folder, finished)
 
     async def _proofkit(self, arguments: Sequence[str], progress: CallProgress) -> _Finished:
-        home = Path(tempfile.mkdtemp(prefix="command-", dir=self._lease.scratch))
+        home = Path(tempfile.mkdtemp(prefix="command-", dir=self._session.scratch))
         output, errors = home / "stdout", home / "stderr"
         deferred.add(home / DEFERRED, _SWEEP, home, "sweep")
         supervised = await anyio.to_thread.run_sync(
             lambda: Supervised.start(
                 [*_PYTHON, "-m", "proofkit", *arguments],
                 env=self._environment(),
-                cwd=self._lease.terms.repo,
+                cwd=self._session.options.repo,
                 stdout=output,
                 stderr=errors,
                 deferred=home / DEFERRED,
@@ -109,8 +109,8 @@ class Proofs:
 
     def _environment(self) -> dict[str, str]:
         """A run redacts the credentials in its environment, so that is how it learns of the bearer."""
-        browser = self._lease.terms.browser
-        added = {"PROOFKIT_BROWSER": browser and _from_here(browser), "PROOFKIT_MCP_BEARER": self._lease.bearer}
+        browser = self._session.options.browser
+        added = {"PROOFKIT_BROWSER": browser and _from_here(browser), "PROOFKIT_MCP_BEARER": self._session.bearer}
         return {**os.environ, "NO_COLOR": "1", **{name: value for name, value in added.items() if value}}
 
     async def _follow(self, supervised: Supervised, errors: Path, progress: CallProgress) -> None:
