@@ -59,7 +59,7 @@ class CellParts:
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
         self.observations = Observations(journal, self.injector, control=self.control)
-        self.pulse = StallMeter(journal, self.programs.pids)
+        self.stalls = self.pulse = StallMeter(journal, self.programs.pids)
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()
 

@@ -231,15 +231,15 @@ class Run:
         self._parts.browser.still(name, page, mask=mask, element=element, full_page=full_page, timeout=timeout)
 
     def recording(self, name: str, page: Page) -> AbstractContextManager[None]:
-        """Film exactly this block. In a control the block runs, but no video is made."""
-        return self._parts.browser.recording(name, page, film=not self._parts.control)
+        """Record exactly this block. In a control the block runs, but no video is made."""
+        return self._parts.browser.recording(name, page, video=not self._parts.control)
 
     # Observing
 
     def window(self, seconds: float) -> None:
         """Let the app run for a fixed time. Both sides must get the same windows."""
         self._parts.journal.add(Window(seconds=require.seconds("A window", seconds), at=self._parts.journal.now()))
-        with self._parts.pulse.window():
+        with self._parts.stalls.window():
             end = time.monotonic() + seconds
             while (left := end - time.monotonic()) > 0:
                 self._parts.sleep(min(left, _WINDOW_STEP))

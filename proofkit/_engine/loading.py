@@ -2,28 +2,24 @@
 
 import io
 import json
-import os
 import pickle
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
+from proofkit._cell.workers import Workers
 from proofkit._engine.background import Caller
 from proofkit._errors import UsageError
+from proofkit._processes.standalone.endings import ending
 from proofkit._scenario.select import Chosen, select
 
 
-def load(paths: Sequence[str], scratch: Path, caller: Caller) -> tuple[Chosen, ...]:
-    from proofkit._processes.standalone.endings import ending
-    from proofkit._processes.supervised import Supervised
-
+def load(paths: Sequence[str], scratch: Path, workers: Workers, caller: Caller) -> tuple[Chosen, ...]:
     answer = scratch / "scenarios.pickle"
-    command = [sys.executable, "-P", "-m", __name__, str(answer), *paths]
     # What they print may hold a secret that is not registered yet. Each cell prints it again, into its own log.
-    with Supervised.start(command, env=os.environ, cwd=Path.cwd(), stdout=scratch / "loading.log") as loader:
+    with workers.start(_answer, answer, paths, cwd=Path.cwd(), stdout=scratch / "loading.log") as loader:
         caller.wait(loader.wait)
     if not answer.exists():
         raise UsageError(f"Python {ending(loader.returncode or 0)} while it loaded {' and '.join(paths)}.")
@@ -49,8 +45,3 @@ def _answer(file: Path, paths: Sequence[str]) -> None:
     except UsageError as error:
         pickle.dump(error, pickled)
     file.write_bytes(pickled.getvalue())
-
-
-if __name__ == "__main__":
-    _answer(Path(sys.argv[1]), sys.argv[2:])
-    os._exit(0)  # a thread that a scenario left running must not keep this open

@@ -12,6 +12,7 @@ from attrs import evolve
 from proofkit._builds.build import Build, BuildFailed
 from proofkit._cell.job import Job, Stall
 from proofkit._cell.launch import Abandoned, launch
+from proofkit._cell.workers import Workers
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.builds import Builder, Ready
 from proofkit._engine.capacity import Capacity
@@ -30,16 +31,17 @@ from proofkit.progress import CellEnded, CellStarted
 
 class Local:
     def __init__(
-        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, caller: Caller
+        self,
+        request: Request,
+        plans: Mapping[str, Plan],
+        scratch: Path,
+        stack: ExitStack,
+        workers: Workers,
+        caller: Caller,
     ) -> None:
         self.journals: list[Journal] = []
-        self._request, self._plans, self._scratch, self._stack, self._caller = (
-            request,
-            plans,
-            scratch,
-            stack,
-            caller,
-        )
+        self._request, self._plans, self._scratch, self._stack = request, plans, scratch, stack
+        self._workers, self._caller = workers, caller
         self._ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
         self._located: dict[tuple[str, Side], Located] = {}  # of the declared faults
         self._placed: list[Pair] = []
@@ -124,7 +126,7 @@ class Local:
         )
         if pair.serial:
             _restore(ready.build, journal)  # a proof that is not serial may have shared this build
-        launch(job, journal, self._abandon)
+        launch(job, journal, self._abandon, self._workers)
         (_restore if pair.serial else _require_unchanged)(ready.build, journal)
         if not self._request.options.keep_scratch:
             _keep_only(journal)

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from proofkit._builds import packing
 from proofkit._builds.sides import Sides
+from proofkit._cell.workers import Workers
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair
@@ -62,7 +63,7 @@ def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         request = _request(sent, pair, scratch / "scenario", rebuild)
-        local = Local(request, {pair.proof: sent.plan}, scratch, stack, Caller())
+        local = Local(request, {pair.proof: sent.plan}, scratch, stack, stack.enter_context(Workers()), Caller())
         local.prepare([pair])
         running = in_background(local.run, pair, local.place(pair) or "")
         while not wait([running], timeout=0.2).done:

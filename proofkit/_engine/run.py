@@ -11,6 +11,7 @@ from attrs import evolve
 
 from proofkit._builds.git import repository_root
 from proofkit._builds.sides import Sides
+from proofkit._cell.workers import Workers
 from proofkit._engine.background import Caller
 from proofkit._engine.executor import Executor
 from proofkit._engine.loading import load
@@ -43,7 +44,8 @@ def prove(
     store.require_empty(out)
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
-        chosen = load(paths, scratch, caller)
+        workers = stack.enter_context(Workers())
+        chosen = load(paths, scratch, workers, caller)
         request = Request(chosen, resolve(_not_app(chosen, repo, out)), Path.cwd(), options)
         for warning in request.sides.warnings:
             caller.tell(Notice(warning, warning=True))
@@ -52,7 +54,7 @@ def prove(
         plans = {each.proof.name: plan_of(each, request, variants) for each in chosen}
         pairs, sealer = pairs_of(request, variants), Sealer(request, scratch)
         with _evidence_folder(out, request.sides.root, plans) as folder:
-            executor = _executor(request, plans, scratch, stack, caller)
+            executor = _executor(request, plans, scratch, stack, workers, caller)
             executor.prepare(pairs)
             if caller.cancelled:
                 raise Cancelled
@@ -96,9 +98,11 @@ def _evidence_folder(out: Path | None, root: Path, proofs: Iterable[str]) -> Ite
         raise
 
 
-def _executor(request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, caller: Caller) -> Executor:
+def _executor(
+    request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, workers: Workers, caller: Caller
+) -> Executor:
     if request.options.cluster is None:
-        return Local(request, plans, scratch, stack, caller)
+        return Local(request, plans, scratch, stack, workers, caller)
     from proofkit._engine.cluster import Cluster  # Dask is an extra
 
     return Cluster(request, plans, scratch, stack, caller)

@@ -1,17 +1,25 @@
 """What can happen in a cell. These fields are the allowlist: nothing else leaves scratch.
 
-Every `at` is seconds since the cell began, on the journal's clock.
+Every `at` is seconds since the cell began, on the journal's clock. Every `line` is the line of the scenario that was
+running, such as "proof.py:31".
 """
 
 from typing import Any, Literal, TypeAlias
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 Json: TypeAlias = Any
 Phase: TypeAlias = Literal["start-up", "command", "scenario"]
 Cause: TypeAlias = Literal[
     "scenario", "timeout", "build", "server", "fault", "agent", "capture", "cleanup", "machinery"
 ]
+
+
+@frozen(kw_only=True)
+class ScenarioFrame:
+    where: str  # file:line, from the scenario's folder
+    function: str
+    source: str  # that line
 
 
 @frozen(kw_only=True)
@@ -22,14 +30,16 @@ class Breakage:
     message: str
     where: str = ""  # file:line in the scenario
     source: str = ""  # that line
+    frames: tuple[ScenarioFrame, ...] = ()  # those in the scenario's own files, outermost first
 
 
 @frozen(kw_only=True)
 class LogTail:
-    """The end of a server's or a build's log. Kept for broken cells only."""
+    """Part of a program's log: its end, or the lines around the first firing in it."""
 
     name: str
     text: str
+    around: Literal["end", "firing"] = "end"
 
 
 @frozen(kw_only=True)
@@ -51,6 +61,7 @@ class Check:
     at: float = 0
     fired: tuple[int, ...] = ()  # by fault, all firings so far: which came before a check does not rest on a clock
     pending: tuple[int, ...] = ()  # the faults, by index, with a Delay or Hold still under way
+    line: str = ""
 
 
 @frozen(kw_only=True)
@@ -58,12 +69,14 @@ class Note:
     name: str
     value: Json
     at: float = 0
+    line: str = ""
 
 
 @frozen(kw_only=True)
 class Window:
     seconds: float
     at: float = 0
+    line: str = ""
 
 
 @frozen(kw_only=True)
@@ -76,6 +89,11 @@ class Call:
     phase: Phase
     process: str = ""  # "local, pid 412"
     caller: str = ""  # "follow (relay/delegation.py:40)", or a link's request line
+    frames: tuple[str, ...] = ()  # the app's own callers, innermost first, each spelt like `caller`
+    values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
+    during: str = ""  # what the scenario was doing: "get /work", "command python app.py", or "a wait"
+    arming: int = 1
+    nth: int = 1  # among the calls of its arming that have its frames
 
 
 @frozen(kw_only=True)
@@ -89,6 +107,7 @@ class Tally:
     log: tuple[Call, ...] = ()  # the first calls, and always the first firing
     hook_missing: str | None = None  # the cause and the remedy, if the fault could have been silently absent
     hint: str | None = None  # why it may never have been called, with near matches
+    others: tuple[str, ...] = ()  # the other alternative targets that this side has
 
 
 @frozen(kw_only=True)
@@ -106,6 +125,7 @@ class ServerEvent:
     kind: Literal["started", "ready", "stopped", "killed", "exited"]
     at: float
     returncode: int | None = None
+    line: str = ""
 
 
 @frozen(kw_only=True)
@@ -119,6 +139,8 @@ class Exchange:
     at: float
     status: int | None = None
     error: str | None = None  # "refused", "reset", "timeout", or why it was withheld
+    inferred: bool = False  # a stand-in worked the answer out from what it had learned
+    line: str = ""
 
 
 @frozen(kw_only=True)
@@ -164,6 +186,7 @@ class Still:
     at: float = 0
     masked: tuple[str, ...] = ()
     withheld: str | None = None  # why the file is not in the evidence
+    line: str = ""
 
 
 @frozen(kw_only=True)
@@ -184,3 +207,4 @@ class Recording:
     frames: int = 0  # really captured
     clicks: tuple[Click, ...] = ()
     withheld: str | None = None
+    line: str = ""

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from attrs import Factory, frozen
 
+from proofkit._evidence.code import Code
+
 Side: TypeAlias = Literal["base", "head"]
 SIDES: tuple[Side, Side] = ("base", "head")
 
@@ -69,6 +71,7 @@ class Plan:
     stopped: Literal["budget", "interrupt"] | None = None
     altered: tuple[Flaw, ...] = ()  # found in the folders that were merged into this one, so a merge hides nothing
     incomparable: tuple[Flaw, ...] = ()
+    code: Code | None = None  # the scenario and the diff
 
     def commit(self, side: Side) -> Commit:
         return self.base if side == "base" else self.head

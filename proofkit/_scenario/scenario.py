@@ -52,9 +52,13 @@ def opened(file: Path) -> Iterator[list[Proof]]:
         yield list({id(each): each for each in vars(module).values() if isinstance(each, Proof)}.values())
 
 
+def own_frames(frames: Iterable[traceback.FrameSummary], file: Path) -> list[traceback.FrameSummary]:
+    """Those that are the user's: in the scenario `file`, or in one imported from beside it."""
+    return [each for each in frames if each.filename == str(file) or each.filename.startswith(_entry(file.parent))]
+
+
 def last_own_line(frames: Iterable[traceback.FrameSummary], file: Path) -> tuple[Path, int | None]:
-    """The innermost of `frames` that is the user's: in the scenario `file`, or in one imported from beside it."""
-    own = [each for each in frames if each.filename == str(file) or each.filename.startswith(_entry(file.parent))]
+    own = own_frames(frames, file)
     return (Path(own[-1].filename), own[-1].lineno) if own else (file, None)
 
 
