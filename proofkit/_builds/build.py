@@ -87,7 +87,7 @@ class _Slot:
         if manifest.restamped:
             manifest.save(self.marker)
         if alone and isinstance(origin := self._recipe.source.origin, Revision):
-            origin.repository.relend(self.checkout / ".git")
+            origin.repository.reshare_with(self.checkout / ".git")
         if not exclusive:
             fcntl.flock(users, fcntl.LOCK_SH)
         cache.mark_used(self._entry)
@@ -97,7 +97,7 @@ class _Slot:
         for stale in (self.marker, self._spare, self.checkout):
             cache.remove(stale)
         self._recipe.make(self.checkout)
-        self._manifest = Manifest.take(self.checkout)
+        self._manifest = Manifest.of(self.checkout)
         cache.note_size(self._entry)
         self._manifest.save(self.marker)
 
@@ -160,7 +160,7 @@ def _make(
 
 
 def _supplied(origin: Supplied) -> Build:
-    manifest = Manifest.take(origin.folder, read=False, ignored=origin.not_app)
+    manifest = Manifest.of(origin.folder, read=False, ignored=origin.not_app)
 
     def restore() -> None:
         if changed := manifest.changes():

@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import stat
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,20 +16,24 @@ from typing import BinaryIO, Literal, TypeAlias, get_args
 
 from attrs import frozen
 
-from proofkit._builds import disk, locks
+from proofkit._builds import locks
 from proofkit._cache import cache_dir
 from proofkit._errors import UsageError
 from proofkit._processes.standalone.reclaim import disk_usage
 
-Kind: TypeAlias = Literal["builds", "histories", "snapshots", "parcels"]
+Kind: TypeAlias = Literal["builds", "histories", "snapshots", "received"]
 
 LIMIT_GB = 10
 MAX_IDLE_DAYS = 30
 IN_USE = "in-use"
 _SIZE = "size"
 _DISCARDED = "discarded-"
+FREE_SPACE = "Free some space (`proofkit clean` prunes old builds), or set PROOFKIT_CACHE_DIR."
+_LEAST_FREE = 2**20
+_LAST_FULL = "last-full"
 
 _kept: dict[Path, BinaryIO] = {}
+_keeping = threading.Lock()
 
 
 @frozen
@@ -49,8 +54,11 @@ def name(*identity: object) -> str:
 def keep(kind: Kind, *identity: object) -> Path:
     """The entry for `identity`, made if need be, which nothing prunes while this process lives."""
     entry = folder(kind) / name(*identity)
-    if entry not in _kept or not (entry / IN_USE).exists():
-        _kept[entry] = locks.lock(entry / IN_USE, shared=True)
+    with _keeping:
+        if entry in _kept and not (entry / IN_USE).exists():
+            _kept.pop(entry).close()
+        if entry not in _kept:
+            _kept[entry] = locks.lock(entry / IN_USE, shared=True)
     mark_used(entry)
     return entry
 
@@ -71,6 +79,22 @@ def limit() -> float:
         if 0 <= float(given) < math.inf:
             return float(given) * 1e9
     raise UsageError(f"PROOFKIT_CACHE_GB must be a number of gigabytes, such as {LIMIT_GB}, not {given!r}.")
+
+
+def disk_is_full() -> bool:
+    """Many build commands exit 0 though their last writes failed, and space may be freed again before they end."""
+    full = cache_dir().exists() and shutil.disk_usage(cache_dir()).free < _LEAST_FREE
+    if full:
+        with contextlib.suppress(OSError):
+            (cache_dir() / _LAST_FULL).touch()
+    return full
+
+
+def disk_last_full() -> int | None:
+    """It changes whenever any run finds the disk full."""
+    with contextlib.suppress(FileNotFoundError):
+        return (cache_dir() / _LAST_FULL).stat().st_mtime_ns
+    return None
 
 
 def prune(keep_bytes: float = 0) -> Pruned:
@@ -97,7 +121,7 @@ def discard(entry: Path) -> bool:
         if lock is None:
             return False
         with lock:
-            disk.is_full()  # for the word that it leaves, before this frees space
+            disk_is_full()  # builds under way must learn of it, and this frees space
             # Renamed first, so that a removal which is cut short leaves nothing under a name that is looked up.
             remove(entry.rename(entry.with_name(_DISCARDED + secrets.token_hex(8))))
     except OSError:  # such as files that a container wrote as root; the next prune tries again

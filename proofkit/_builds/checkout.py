@@ -29,7 +29,7 @@ def check_out(revision: Revision, folder: Path, *, standalone: bool = False) -> 
             f"({refusal}).\nFetch that commit; for a submodule, `git submodule update --init --recursive`."
         ) from None
     git = initialise(folder, repository.object_format).using(_PLAIN)
-    repository.lend(folder / ".git")
+    repository.share_with(folder / ".git")
     (folder / ".git" / "HEAD").write_text(f"{revision.id}\n")
     git("read-tree", "--reset", "-u", revision.id)
     lfs.fill_in(git, revision)

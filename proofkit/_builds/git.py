@@ -8,8 +8,7 @@ from pathlib import Path
 
 from attrs import Factory, evolve, frozen
 
-from proofkit._builds import disk
-from proofkit._cache import cache_dir
+from proofkit._builds import cache
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.stored import write_atomically
 
@@ -51,7 +50,7 @@ WITHOUT_LFS = {
 
 class GitFailed(ProofkitError):
     def __init__(self, verb: str, folder: Path, complaint: str) -> None:
-        remedy = f"\nThe disk is full. {disk.REMEDY}" if cache_dir().exists() and disk.is_full() else ""
+        remedy = f"\nThe disk is full. {cache.FREE_SPACE}" if cache.disk_is_full() else ""
         super().__init__(f"`git {verb}` failed in {folder}: {complaint}{remedy}")
         self.complaint = complaint
 

@@ -27,7 +27,7 @@ class Manifest:
         self.restamped = False  # files were touched but not changed, so saving again spares reading them
 
     @classmethod
-    def take(cls, folder: Path, *, read: bool = True, ignored: Collection[Path] = ()) -> Self:
+    def of(cls, folder: Path, *, read: bool = True, ignored: Collection[Path] = ()) -> Self:
         """Without `read` it is quicker, but a file that is only touched will count as changed."""
         entries = {
             path: FileState(status.st_mode, _stamp(status), _content(folder / path, status) if read else None)

@@ -20,38 +20,38 @@ _COMMIT, _CHECKOUT, _COPIES = "commit.json", "checkout.tar", "copies"
 
 
 def pack(source: Source, copy: Sequence[str]) -> bytes:
-    """The commit without its history, and the files that `copy` names. So a parcel may hold secrets."""
+    """The commit without its history, and the files that `copy` names. So the bytes may hold secrets."""
     if not isinstance(source.origin, Revision):
         raise UsageError(
             "A checkout that you built cannot be sent to another machine. "
             "Use --base and --head, with the proof's build commands, in place of --base-dir and --head-dir."
         )
     with tempfile.TemporaryDirectory(dir=source.origin.repository.snapshots()) as temporary:
-        checkout, parcel = Path(temporary, "checkout"), Path(temporary, "parcel")
-        (parcel / _COPIES).mkdir(parents=True)
+        checkout, contents = Path(temporary, "checkout"), Path(temporary, "contents")
+        (contents / _COPIES).mkdir(parents=True)
         check_out(source.origin, checkout, standalone=True)
-        with tarfile.open(parcel / _CHECKOUT, "w") as archive:
+        with tarfile.open(contents / _CHECKOUT, "w") as archive:
             archive.add(checkout, ".", filter=_unowned)
-        (parcel / _COMMIT).write_text(json.dumps(codec.to_json(source.commit)))
-        copies.copy_into(parcel / _COPIES, source.root, copy)
+        (contents / _COMMIT).write_text(json.dumps(codec.to_json(source.commit)))
+        copies.copy_into(contents / _COPIES, source.root, copy)
         for folder in (name for name in copy if (source.root / name).is_dir()):
-            (parcel / _COPIES / folder).mkdir(parents=True, exist_ok=True)
+            (contents / _COPIES / folder).mkdir(parents=True, exist_ok=True)
         data = io.BytesIO()
         with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as archive:
-            archive.add(parcel, ".", filter=_unowned)
+            archive.add(contents, ".", filter=_unowned)
         return data.getvalue()
 
 
 def unpack(data: bytes) -> Source:
-    entry = cache.keep("parcels", hashlib.sha256(data).hexdigest())
-    parcel, draft = entry / "parcel", entry / "draft"
+    entry = cache.keep("received", hashlib.sha256(data).hexdigest())
+    contents, draft = entry / "contents", entry / "draft"
     with locks.turn(entry / "turn"):
-        if not parcel.exists():
+        if not contents.exists():
             cache.remove(draft)
             extract(data, draft)
-            draft.rename(parcel)
-    commit = codec.from_json(json.loads((parcel / _COMMIT).read_bytes()), Commit)
-    return Source(commit=commit, root=parcel / _COPIES, origin=Archive(parcel / _CHECKOUT))
+            draft.rename(contents)
+    commit = codec.from_json(json.loads((contents / _COMMIT).read_bytes()), Commit)
+    return Source(commit=commit, root=contents / _COPIES, origin=Archive(contents / _CHECKOUT))
 
 
 def extract(packed: Path | bytes, folder: Path) -> None:
@@ -64,7 +64,7 @@ def extract(packed: Path | bytes, folder: Path) -> None:
             archive.extraction_filter = getattr(tarfile, "tar_filter", None)
             archive.extractall(folder)
     except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise ProofkitError(f"The parcel with the app's source arrived damaged ({error}). Run again.") from None
+        raise ProofkitError(f"The app's source arrived damaged ({error}). Run again.") from None
 
 
 def _unowned(member: tarfile.TarInfo) -> tarfile.TarInfo:

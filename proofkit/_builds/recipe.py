@@ -13,7 +13,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from proofkit._builds import cache, copies, disk, installs
+from proofkit._builds import cache, copies, installs
 from proofkit._builds.checkout import check_out
 from proofkit._builds.git import neutral_environment
 from proofkit._builds.locks import POLL, Cancelled
@@ -77,7 +77,7 @@ class Recipe:
                 raise BuildFailed(f"The build command `{spelt(command)}` {problem}", _tail(log))
 
     def _run(self, command: Sequence[str], checkout: Path, log: Path) -> str | None:
-        before, last_full, filled = installs.installed(), disk.last_full(), False
+        before, last_full, filled = installs.installed(), cache.disk_last_full(), False
         argv = [fill(word, {"python": sys.executable, "checkout": checkout}) for word in command]
         deadline = time.monotonic() + TIMEOUT
         try:
@@ -86,13 +86,13 @@ class Recipe:
             return f"did not start. {refusal}"
         with supervised:
             while not supervised.wait(POLL):
-                filled = filled or disk.is_full()
+                filled = filled or cache.disk_is_full()
                 if self.cancel.is_set():
                     raise Cancelled
                 if time.monotonic() > deadline:
                     return f"was still running after {TIMEOUT} s. It must end by itself; servers belong in run.server."
-        if filled or disk.is_full() or disk.last_full() != last_full:
-            return f"ran while the disk was full. {disk.REMEDY}"
+        if filled or cache.disk_is_full() or cache.disk_last_full() != last_full:
+            return f"ran while the disk was full. {cache.FREE_SPACE}"
         if changed := sorted(before ^ installs.installed()):
             return f"changed proofkit's own environment ({', '.join(changed)}). Undo that with pip. {installs.REMEDY}"
         if supervised.problems:

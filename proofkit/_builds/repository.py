@@ -47,24 +47,24 @@ class Repository:
     def stores(self) -> list[Path]:
         return [git_dir / "objects" for git_dir in self.git_dirs if (git_dir / "objects").is_dir()]
 
-    def lend(self, git_dir: Path) -> None:
+    def share_with(self, git_dir: Path) -> None:
         """Let a repository of ours read all these objects in place."""
         alternates = os.fsencode("".join(f"{quoted(store)}\n" for store in self.stores()))
         write_atomically(git_dir / "objects" / "info" / "alternates", alternates)
         if self.shallow:
             (git_dir / "shallow").write_text("".join(f"{commit}\n" for commit in sorted(self.shallow)))
 
-    def relend(self, git_dir: Path) -> None:
+    def reshare_with(self, git_dir: Path) -> None:
         """For a checkout that may have been made from another clone, which may be gone by now."""
         if (git_dir / "objects" / "info" / "alternates").exists():
-            self.lend(git_dir)
+            self.share_with(git_dir)
 
     @contextlib.contextmanager
     def view(self) -> Iterator[Git]:
         """Git over all the objects, as they are now. It knows no refs."""
         with tempfile.TemporaryDirectory(dir=self.snapshots()) as folder:
             git = bare(Path(folder), self.object_format)
-            self.lend(git.folder)
+            self.share_with(git.folder)
             yield git
 
     def snapshots(self) -> Path:

@@ -32,6 +32,6 @@ class Supplied:
 
 @frozen
 class Archive:
-    """A checkout that came in a parcel."""
+    """A checkout that another machine packed."""
 
     file: Path

@@ -38,13 +38,13 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
     """The comparison, redacted. The sides run one after the other, since test suites share ports and databases."""
     _validate(sides, request)
     known = [*environment_secrets(), *copied_secrets(sides.root, request.copy)]
-    shadowed = installed_copies.shadowed(request.command, sides.root)
+    python_path = installed_copies.source_folders(request.command, sides.root)
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         redactor = Redactor(known, {sides.root: "{repository}", scratch: "{scratch}"})
         builds = {side: _build(stack, sides, side, request, scratch, redactor, say) for side in SIDES}
         files = new_tests.files(request.new_tests, sides.root, builds["head"].path)
-        runner = Runner(request.command, request.timeout, scratch, known, sides.root, shadowed)
+        runner = Runner(request.command, request.timeout, scratch, known, sides.root, python_path)
 
         say("Running the command on base.")
         base = runner.run(builds["base"].path)
@@ -60,9 +60,9 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
     _require_results(base, head)
     tried: tuple[NewTest, ...] = tuple(new_tests.outcomes(sources, base, mixed, head)) if files else ()
     warnings = [*sides.warnings, *compare.doubts(base, head)]
-    if shadowed:
+    if python_path:
         warnings.append(
-            f"The app is installed from the working tree, so each side's own {', '.join(shadowed)} was put on "
+            f"The app is installed from the working tree, so each side's own {', '.join(python_path)} was put on "
             "PYTHONPATH. A module that a side lacks still comes from the working tree; --build can give each its own "
             "environment."
         )

@@ -48,9 +48,9 @@ def shown(lines: Sequence[str], unlike: Sequence[str] = ()) -> str:
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]} …"
 
 
-def _by_id(trial: CommandRun) -> dict[str, list[Test]]:
+def _by_id(run: CommandRun) -> dict[str, list[Test]]:
     grouped = defaultdict(list)
-    for case in trial.cases:
+    for case in run.cases:
         grouped[case.id].append(case)
     return grouped
 
@@ -88,6 +88,6 @@ def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator
         yield Failure(test=command, status="changed", base=shown(before, after), head=shown(after, before))
 
 
-def _ending(trial: CommandRun) -> list[str]:
-    how = f"The command {trial.unusable}." if trial.unusable else f"Exit status {trial.returncode}."
-    return [how, *signature.of_output(trial.output)]
+def _ending(run: CommandRun) -> list[str]:
+    how = f"The command {run.unusable}." if run.unusable else f"Exit status {run.returncode}."
+    return [how, *signature.of_output(run.output)]

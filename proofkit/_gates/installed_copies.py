@@ -14,7 +14,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 
-def shadowed(command: Sequence[str], root: Path) -> list[str]:
+def source_folders(command: Sequence[str], root: Path) -> list[str]:
     """The folders, from the repository's top, in which Python must look first."""
     if "/" in command[0] and not Path(command[0]).is_absolute():
         return []  # a program of the checkout, which has its own environment

@@ -58,7 +58,7 @@ class Runner:
     scratch: Path
     secrets: Sequence[Secret]
     root: Path
-    shadowed: Sequence[str]
+    python_path: Sequence[str]  # folders of the checkout
 
     @property
     def wants_junit(self) -> bool:
@@ -93,8 +93,8 @@ class Runner:
     def _execute(self, checkout: Path, folder: Path, log: Path, report: Path) -> tuple[int, str | None]:
         values = {"junit": report, "python": sys.executable, "checkout": checkout, "scratch": folder}
         env = environment(checkout) | {"TMPDIR": str(folder / "tmp")}
-        if self.shadowed:
-            env["PYTHONPATH"] = os.pathsep.join(str(checkout / each) for each in self.shadowed)
+        if self.python_path:
+            env["PYTHONPATH"] = os.pathsep.join(str(checkout / each) for each in self.python_path)
         if self.wants_junit:
             # Otherwise one file that base cannot import either would keep pytest from running any test on head.
             env["PYTEST_ADDOPTS"] = f"--continue-on-collection-errors {env.get('PYTEST_ADDOPTS', '')}"

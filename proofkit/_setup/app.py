@@ -47,7 +47,8 @@ class Checkout:
 
     def text(self, name: str) -> str:
         path = self.root / name
-        return path.read_text("utf-8-sig", "replace") if name in self.files and path.is_file() else ""
+        data = path.read_bytes() if name in self.files and path.is_file() else b""
+        return data.decode(json.detect_encoding(data), "replace")
 
     def table(self, name: str) -> dict[str, Any]:
         """package.json or pyproject.toml, or nothing if there is none."""

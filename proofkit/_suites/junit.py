@@ -46,14 +46,19 @@ def read(path: Path) -> list[Case]:
 
 def parse(xml: bytes) -> list[Case]:
     try:
-        root = ElementTree.fromstring(
-            xml if xml[:2] in (b"\xff\xfe", b"\xfe\xff") else _FORBIDDEN.sub(b"", xml).strip()
-        )
+        root = _root(xml)
         if root.tag not in ("testsuites", "testsuite"):
             raise Unreadable("wrote XML to {junit} that is not JUnit's")
         return list(_cases(root, ()))
     except (ElementTree.ParseError, LookupError, ValueError, RecursionError) as error:
         raise Unreadable(f"wrote JUnit XML that cannot be read ({error})") from None
+
+
+def _root(xml: bytes) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(xml)
+    except ElementTree.ParseError:
+        return ElementTree.fromstring(_FORBIDDEN.sub(b"", xml).strip())
 
 
 def _cases(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Case]:

@@ -41,7 +41,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_every_kind_of_change_is_seen_and_undone(folder, tmp_path, damage):
-    manifest, before = Manifest.take(folder), _state(folder)
+    manifest, before = Manifest.of(folder), _state(folder)
     spare = shutil.copytree(folder, tmp_path / "spare", symlinks=True)
     subprocess.run(damage, shell=True, cwd=folder, check=True)
     assert manifest.changes() == DAMAGE[damage]
@@ -51,7 +51,7 @@ def test_every_kind_of_change_is_seen_and_undone(folder, tmp_path, damage):
 
 
 def test_tool_caches_and_touched_files_are_no_change(folder):
-    manifest = Manifest.take(folder)
+    manifest = Manifest.of(folder)
     caches = ("__pycache__/app.pyc", "data/.pytest_cache/v", "node_modules/.vite/deps/a.js", "web/.next/cache/a")
     write_files(folder, dict.fromkeys(caches, ""))
     os.utime(folder / "app.py", (0, 0))

@@ -11,7 +11,7 @@ from proofkit._errors import ProofkitError, UsageError
 from tests.support.repos import commit, git, make_repo, write_files
 
 
-def test_parcel_builds_where_there_is_no_repository(repo, build, tmp_path, monkeypatch):
+def test_packed_side_builds_where_there_is_no_repository(repo, build, tmp_path, monkeypatch):
     (repo / "run").symlink_to("/bin/sh")
     (repo / "app.py").chmod(0o755)
     commit(repo, {})
@@ -31,7 +31,7 @@ def test_parcel_builds_where_there_is_no_repository(repo, build, tmp_path, monke
         assert os.readlink(made.path / "run") == "/bin/sh"
 
 
-def test_damaged_parcel_is_refused_every_time(repo):
+def test_damaged_packed_side_is_refused_every_time(repo):
     data = packing.pack(resolve(repo).head, ())
     for damaged in (data[: len(data) // 2], data[: len(data) // 2], b""):
         with pytest.raises(ProofkitError, match="arrived damaged"):

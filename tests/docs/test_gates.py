@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.gates.projects import NODE, VITEST
 from tests.support.cli import ROOT
 from tests.support.docs import examples
@@ -56,7 +54,6 @@ def test_lint_example_exits_3_for_a_new_error(tmp_path):
     assert (done.returncode, "new failure" in done.stdout, "broken.py" in done.stdout) == (3, True, True)
 
 
-@pytest.mark.extended
 def test_first_and_merge_examples(tmp_path):
     done = _run(FIRST + MERGE, tmp_path)
     assert done.returncode == 0, done.stderr

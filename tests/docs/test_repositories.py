@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from proofkit._builds.cache import LIMIT_GB, MAX_IDLE_DAYS
 from tests.support.cli import ROOT
 from tests.support.docs import examples
@@ -33,7 +31,6 @@ def _run(example, tmp_path, scenario):
     return done
 
 
-@pytest.mark.extended
 def test_each_way_to_choose_the_commits_shares_two_builds_which_clean_removes(tmp_path):
     done = _run(CHOOSING + CLEAN, tmp_path, examples("repositories.md", "python")[0])
     assert done.stdout.count("Unchanged: starts") == 4

@@ -131,7 +131,6 @@ def test_nodes_runner(tmp_path, node):
     _assert_the_story(compared(_js_repo(tmp_path / "repo", prelude), command, new_tests=NEW_FILES))
 
 
-@pytest.mark.extended
 def test_vitest(tmp_path):
     packages = installed(Path(__file__).parent / "vitest" / "package.json") / "node_modules"
     prelude = 'import { describe, expect, test } from "vitest"; const same = (a, b) => expect(a).toEqual(b);\n'

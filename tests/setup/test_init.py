@@ -109,12 +109,10 @@ def found(tmp_path, tree, command=None):
     ("file", "source", "others"),
     [
         pytest.param("server.py", PYTHON, {}, id="python"),
-        pytest.param("server.js", NODE, {"package.json": START}, id="node", marks=pytest.mark.extended),
-        pytest.param("manage.py", DJANGO, {}, id="django", marks=pytest.mark.extended),
-        pytest.param("app.py", FLASK, {"requirements.txt": "flask"}, id="flask", marks=pytest.mark.extended),
-        pytest.param(
-            "src/shop/__init__.py", FASTAPI, {"pyproject.toml": PROJECT}, id="fastapi", marks=pytest.mark.extended
-        ),
+        pytest.param("server.js", NODE, {"package.json": START}, id="node"),
+        pytest.param("manage.py", DJANGO, {}, id="django"),
+        pytest.param("app.py", FLASK, {"requirements.txt": "flask"}, id="flask"),
+        pytest.param("src/shop/__init__.py", FASTAPI, {"pyproject.toml": PROJECT}, id="fastapi"),
     ],
 )
 def test_the_starter_runs_as_written_and_proves_a_fix_once_uncommented(tmp_path, file, source, others):
