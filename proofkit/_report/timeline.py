@@ -19,6 +19,11 @@ class Moment:
     kind: Kind
     text: str
     tone: Tone = "neutral"
+    number: int = 0
+
+    @property
+    def time(self) -> str:
+        return f"{self.seconds:.2f} s"
 
 
 def moments(cell: Cell, recording: Recording) -> tuple[Moment, ...]:
@@ -41,7 +46,7 @@ def _events(cell: Cell) -> Iterator[Moment]:
     """On the cell's clock."""
     for tally in cell.faults:
         for number, call in enumerate((call for call in tally.log if call.fired), 1):
-            yield Moment(call.at, "defect", f"Defect {number} in {tally.target}")
+            yield Moment(call.at, "defect", f"Defect {number} in {tally.target}", number=number)
     for message in cell.messages:
         if message.kind != "unused":
             yield Moment(message.at, "agent", f"{message.agent}, {message.kind.replace('-', ' ')}: {message.text}")

@@ -128,8 +128,9 @@ def described(video):
     return subprocess.run(command, capture_output=True, text=True).stderr
 
 
-def frames(video, size):
-    data = ffmpeg("-i", video, "-fps_mode", "passthrough", "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+def frames(video, size, rate=10):
+    """What a player shows at each tick."""
+    data = ffmpeg("-i", video, "-vf", f"fps={rate}:round=up", "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
     length = size[0] * size[1] * 3
     return [Image.frombytes("RGB", size, data[start : start + length]) for start in range(0, len(data), length)]
 

@@ -20,7 +20,7 @@ from proofkit._report.document import pairs_in
 from proofkit._report.markdown import markdown
 from proofkit._report.media import video
 from proofkit._report.media.canvas import DEFECT, DIFFERENCE
-from proofkit._report.media.side_by_side import RATE, SideBySide
+from proofkit._report.media.side_by_side import SideBySide
 from tests.processes.watch import PATIENCE, assert_all_end, linux_only
 from tests.report.folders import BLUE, GREEN, RED, SIZE, WHITE, described, frames, mp4, near, report, with_recording
 from tests.report.rendered import on_github, text
@@ -101,14 +101,25 @@ def test_the_mp4_plays_anywhere_and_starts_before_it_is_all_loaded(folder):
 
 
 def test_both_sides_are_on_one_clock_and_end_on_their_final_state(shown, sheet):
-    assert [colours_shown(shown, sheet, side) for side in (0, 1)] == ["wwwwwrrrrrrrr", "wwwwwbbbbbbbg"]
+    assert [colours_shown(shown, sheet, side) for side in (0, 1)] == ["w" * 9 + "r" * 16, "w" * 9 + "b" * 15 + "g"]
+
+
+def test_every_frame_of_a_smooth_recording_is_kept(tmp_path):
+    report(recorded(tmp_path, mp4(*[(RED, 0.04), (BLUE, 0.04)] * 5), 0.4))
+    sheet = sheet_of(tmp_path)
+    assert colours_shown(frames(tmp_path / MP4, sheet.size, 25), sheet, 0).startswith("rb" * 5)
+
+
+def test_a_page_that_stands_still_costs_about_a_frame_a_second(tmp_path):
+    report(recorded(tmp_path, mp4((WHITE, 20)), 20))
+    assert len(re.findall(rb"(?m)^0,", ffmpeg("-i", tmp_path / MP4, "-c", "copy", "-f", "framecrc", "-"))) < 30
 
 
 def test_a_defect_is_announced_from_its_moment_under_its_own_side(shown, sheet):
     for side, seconds in enumerate([0.7, 1.5]):
         caption = (sheet.left(side), sheet.bottom + 4, sheet.left(side) + sheet.column, sheet.bottom + sheet.units(1.7))
         announced = [has(frame.crop(caption), DEFECT) for frame in shown]
-        assert announced == [number / RATE >= seconds for number in range(len(shown))]
+        assert announced == [number / 10 >= seconds for number in range(len(shown))]
 
 
 def test_nothing_is_drawn_on_a_side_without_clicks(shown, sheet):
@@ -117,10 +128,10 @@ def test_nothing_is_drawn_on_a_side_without_clicks(shown, sheet):
         assert all(high - low < 30 for low, high in inside.getextrema())
 
 
-def test_clicks_are_ringed_where_and_when_they_happened_even_within_one_frame(shown, sheet):
-    for x, y in [(60, 40), (250, 150)]:
+def test_clicks_are_ringed_where_and_when_they_happened_even_at_once(shown, sheet):
+    for x, y, first in [(60, 40, 2), (250, 150, 3)]:
         ringed = [has(pane(frame, sheet, 0).crop((x - 20, y - 20, x + 20, y + 20)), DIFFERENCE) for frame in shown]
-        assert [number for number, ring in enumerate(ringed) if ring] == [1, 2, 3]
+        assert [number for number, ring in enumerate(ringed) if ring] == list(range(first, first + 6))
 
 
 def test_the_gif_keeps_time_and_passing_colours_and_rests_on_the_final_state(folder, sheet):
@@ -180,7 +191,7 @@ def test_memory_stays_flat_on_a_recording_ten_times_as_long(tmp_path):
         assert status == 0
         return usage.ru_maxrss
 
-    assert peak(100) < 1.3 * peak(10)
+    assert peak(260) < 1.3 * peak(26)
 
 
 @linux_only
