@@ -4,6 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._evidence.cell import CallAim
 from proofkit._faults.locate import Located
 from proofkit._scenario.fault import Fault
 
@@ -17,6 +18,7 @@ class Job:
     defects: int
     checkout: Path
     faults: tuple[Fault, ...]  # in place of the declared ones, by position
+    aim: CallAim | None
     located: Located
     repositories: tuple[Path, ...]  # where the app's code must not come from
     exempt: tuple[Path, ...]  # the files in those that it may load all the same

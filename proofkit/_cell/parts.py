@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from proofkit._agents.agents import Agents
 from proofkit._cell.job import Job
+from proofkit._cell.looks import Looks
 from proofkit._cell.observations import Observations
 from proofkit._cell.stalls import StallMeter
 from proofkit._evidence.events import Breakage
@@ -44,6 +45,7 @@ class CellParts:
                 self.ports,
                 faults=job.faults,
                 declared=proof.faults,
+                aim=job.aim,
                 taps=proof.taps,
                 located=job.located,
                 defects=job.defects,
@@ -58,7 +60,8 @@ class CellParts:
         self.programs = stack.enter_context(
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
-        self.observations = Observations(journal, self.injector, control=self.control)
+        self.looks = Looks(journal, self.injector.totals)
+        self.observations = Observations(journal, self.injector, self.looks, control=self.control)
         self.stalls = self.pulse = StallMeter(journal, self.programs.pids)
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()

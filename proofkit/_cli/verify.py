@@ -7,6 +7,7 @@ import click
 from proofkit._cli import terminal
 from proofkit._evidence import store
 from proofkit._exits import ExitCode
+from proofkit._judge import judge
 from proofkit._report.verify import verify
 
 
@@ -24,7 +25,9 @@ def command(folder: Path) -> ExitCode:
             "Restore it, or run the proof again. `proofkit report` judges it as it is and rebuilds the report."
         )
         return ExitCode.INCONCLUSIVE
-    verdict = store.read_verdict(folder).verdict
+    verdict, today = store.read_verdict(folder).verdict, judge(store.read(folder)).verdict
     outcome = f"the evidence gives the stored verdict, {verdict}" if verdict else "it carries no verdict"
     terminal.show(f"{folder} is intact: hashes and receipts hold, and {outcome}.")
+    if verdict and verdict != today:
+        terminal.warn(f"By rules added since it was stored, it is {today}. `proofkit report` gives the reasons.")
     return ExitCode.OK

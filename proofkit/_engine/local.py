@@ -117,6 +117,7 @@ class Local:
             defects=pair.defects,
             checkout=ready.build.path,
             faults=faults,
+            aim=pair.variant.aim if pair.variant else None,
             located=ready.locate(faults) if pair.variant else self._located[pair.proof, side],
             repositories=ready.repositories,
             exempt=ready.exempt,

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._engine.request import Request
 from proofkit._errors import UsageError
-from proofkit._evidence.cell import Cell, CellKey
+from proofkit._evidence.cell import CallAim, Cell, CellKey
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._evidence.store import MAX_CELLS
-from proofkit._scenario.fault import Fault
+from proofkit._scenario.fault import Fault, firings
+from proofkit._scenario.target import Link
 
 MAX_PLANNED = MAX_CELLS // 5  # the rest is for the attempts that may be set aside
 
@@ -26,6 +27,19 @@ class Variant:
 
     name: str
     faults: tuple[Fault, ...]
+    aim: CallAim | None = None
+
+    @classmethod
+    def aimed(cls, aim: CallAim, faults: tuple[Fault, ...], defects: int) -> "Variant":
+        fault = faults[aim.fault]
+        times = firings(fault, defects)
+        fault = evolve(
+            fault,
+            target=fault.target if isinstance(fault.target, Link) else aim.target,
+            skip=fault.skip if aim.skip is None else aim.skip,
+            times=times if times == "all" else max(times - aim.earlier, 1),
+        )
+        return cls(aim.name, (*faults[: aim.fault], fault, *faults[aim.fault + 1 :]), aim)
 
 
 @frozen(kw_only=True)
@@ -60,9 +74,17 @@ def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
         raise UsageError(
             f"That makes {planned:,} cells, and the limit is {MAX_PLANNED:,}. Ask for fewer repeats or counts."
         )
-    sides = options.wanted_sides
+    # In turn, state that one side leaves may help the next. That must not hide a regression, so there head goes first.
+    sides = {"fix": options.wanted_sides, "unchanged": options.wanted_sides[::-1]}
     pairs = [
-        Pair(proof=proof.name, variant=variant, defects=count, repeat=repeat, sides=sides, serial=proof.serial)
+        Pair(
+            proof=proof.name,
+            variant=variant,
+            defects=count,
+            repeat=repeat,
+            sides=sides[proof.claim],
+            serial=proof.serial,
+        )
         for proof, variant, count in rows
         for repeat in range(1, options.repeats + 1)
     ]
@@ -78,6 +100,7 @@ def begin_cell(pair: Pair, side: Side, plan: Plan, run_scratch: Path) -> Unseale
     """A cell's heading and empty journal."""
     heading = Cell(
         **pair.key(side)._asdict(),
+        aim=pair.variant.aim if pair.variant else None,
         run=uuid.uuid4().hex,
         fingerprint=plan.fingerprint,
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),

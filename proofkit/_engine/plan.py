@@ -37,6 +37,7 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
         counts=options.counts(proof),
         variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,
+        in_turn=proof.serial or (options.jobs == 1 and not options.part),
         part=options.part,
         versions=versions(),
         warnings=tuple(sides.warnings),

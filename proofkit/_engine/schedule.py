@@ -12,6 +12,7 @@ from attrs import evolve
 from proofkit._cell.stalls import STARVED
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.executor import Executor
+from proofkit._engine.further import Further
 from proofkit._engine.pairs import Pair
 from proofkit._engine.request import AUTO_MORE, AUTO_REPEATS, Request
 from proofkit._errors import ProofkitError
@@ -41,11 +42,12 @@ class Schedule:
         self.stopped: Literal["budget", "interrupt"] | None = None
         self.error: ProofkitError | OSError | None = None  # the first that kept a pair from running
         self.machinery_failed = False  # in a cell that had no try left
-        self._request, self._plans, self._executor, self._caller = request, plans, executor, caller
+        self._request, self._executor, self._caller = request, executor, caller
         self._deadline = deadline
         self._waiting = deque(pairs)
         self._running: dict[Future[list[Unsealed]], tuple[Pair, float]] = {}
         self._longest: float | None = None  # of the pairs that have ended
+        self._further = Further(request, plans, pairs)
         self._outcomes: dict[tuple[str, str, int], list[tuple[Side, Outcome]]] = defaultdict(list)
 
     def run(self) -> None:
@@ -115,6 +117,10 @@ class Schedule:
             (self._waiting.append if again.alone else self._waiting.appendleft)(again)
         if self._request.options.repeat == "auto" and counted:
             self._extend_if_unsteady(pair, counted)
+        added = self._further.after(pair, counted) if not self.stopped else []
+        for why in dict.fromkeys(why for _, why in added):
+            self._say(f"{pair.proof}: {why}")
+        self._waiting.extend(pair for pair, _ in added)
 
     def _extend_if_unsteady(self, pair: Pair, cells: list[Unsealed]) -> None:
         """More repeats show the rate of a disagreement. They can never remove it."""

@@ -21,8 +21,21 @@ class CellKey(NamedTuple):
 
     @property
     def row(self) -> tuple[str, int]:
-        """What the cells that are compared with each other share."""
         return self.variant, self.defects
+
+
+@frozen(kw_only=True)
+class CallAim:
+    """How a further cell on head aims one fault at a call that might be the counterpart of base's."""
+
+    name: str  # the cell's variant
+    variant: str  # of the cells that it is compared with
+    fault: int
+    target: str
+    frames: tuple[str, ...] | None = None  # of the call; None if only the target is another
+    skip: int | None = None
+    earlier: int = 0  # the defects that base had met before this call, which the cell leaves out
+    spare: tuple[tuple[str, ...], ...] = ()  # the frames of the calls that are not counted
 
 
 @frozen(kw_only=True)
@@ -39,6 +52,7 @@ class Cell:
     defects: int
     repeat: int
     variant: str = ""
+    aim: CallAim | None = None
     run: str  # unique to this run of the cell, so that a merge counts it once
     fingerprint: str  # its plan's
     started: str = ""  # ISO 8601, UTC
@@ -66,6 +80,11 @@ class Cell:
     @property
     def key(self) -> CellKey:
         return CellKey(self.side, self.defects, self.repeat, self.variant)
+
+    @property
+    def row(self) -> tuple[str, int]:
+        """What the cells that are compared with each other share."""
+        return self.aim.variant if self.aim else self.variant, self.defects
 
     @property
     def id(self) -> str:

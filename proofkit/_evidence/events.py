@@ -14,6 +14,8 @@ Cause: TypeAlias = Literal[
     "scenario", "timeout", "build", "server", "fault", "agent", "capture", "cleanup", "machinery"
 ]
 
+WAIT = "a wait"
+
 
 @frozen(kw_only=True)
 class ScenarioFrame:
@@ -59,7 +61,7 @@ class Check:
     bug: Json = None
     shows_bug: bool = False
     at: float = 0
-    fired: tuple[int, ...] = ()  # by fault, all firings so far: which came before a check does not rest on a clock
+    fired: tuple[int, ...] = ()  # by fault, the firings up to the scenario's last look at the app
     pending: tuple[int, ...] = ()  # the faults, by index, with a Delay or Hold still under way
     line: str = ""
 
@@ -91,7 +93,7 @@ class Call:
     caller: str = ""  # "follow (relay/delegation.py:40)", or a link's request line
     frames: tuple[str, ...] = ()  # the app's own callers, innermost first, each spelt like `caller`
     values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
-    during: str = ""  # what the scenario was doing: "get /work", "command python app.py", or "a wait"
+    during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
     arming: int = 1
     nth: int = 1  # among the calls of its arming that have its frames
 

@@ -52,6 +52,7 @@ def _merged_plan(proofs: Sequence[ProofEvidence]) -> Plan:
         counts=counts,
         variants={name: faults for plan in plans for name, faults in plan.variants.items()},
         repeats=repeats,
+        in_turn=any(plan.in_turn for plan in plans),
         part=None,
         command=first.command_for(counts, repeats),
         warnings=tuple(dict.fromkeys(warning for plan in plans for warning in plan.warnings)),

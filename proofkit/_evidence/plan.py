@@ -64,6 +64,7 @@ class Plan:
     counts: tuple[int, ...]  # requested, with 0 for the control or for a proof without faults
     variants: dict[str, tuple[DeclaredFault, ...]] = Factory(dict)  # tried beside the declared faults, by name
     repeats: int = 1  # that each cell must have
+    in_turn: bool = False  # head ran after base, not beside it
     part: str | None = None  # "--side base" or "--shard 1/3" when this is not the whole matrix
     command: tuple[str, ...] = ()  # runs the whole matrix again, from the repository's root
     versions: dict[str, str] = Factory(dict)

@@ -23,6 +23,7 @@ class ReasonCode(StrEnum):
     SAME_CODE = "same-code"
     FOREIGN_CODE = "foreign-code"
     CELL_BROKEN = "cell-broken"
+    REQUEST_WITHHELD = "request-withheld"
     CHECKS_DIFFER = "checks-differ"
     NO_BUG_NAMED = "no-bug-named"
     HOOK_MISSING = "hook-missing"
@@ -81,6 +82,7 @@ class CellResult:
     repeat: int
     variant: str = ""
     outcome: Outcome
+    disregarded: bool = False  # its defect was another than base's, so its outcome decides nothing
     fired: int
     faults: tuple[FaultResult, ...]
     checks: tuple[CheckResult, ...]

@@ -1,20 +1,17 @@
 """Turning what the hooks and ledgers hold into events, in the parent, once nothing of the cell runs any more."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from proofkit._evidence.events import Breakage, Call, Caution, Phase, Tally, Watch
+from proofkit._evidence.events import Breakage, Caution, Tally, Watch
 from proofkit._evidence.journal import Journal
 from proofkit._faults.absence import Sightings, link_hint
+from proofkit._faults.calls import calls_of
 from proofkit._faults.foreign import foreign_files
-from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import AimedFault, AimedTap, CodeRoots, Launched
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._faults.taps import register, tapped_values
-
-MAX_LOG = 100
 
 
 def collect(journal: Journal) -> None:
@@ -71,28 +68,8 @@ def _tally(journal: Journal, fault: AimedFault) -> Tally:
         quota=fault.quota,
         calls=sum(calls),
         armings=tuple(map(ledger.firings, calls)),
-        log=_abridged(list(_log(journal, ledger))),
+        log=calls_of(journal, ledger),
         hook_missing=missing,
         hint=hint,
+        others=fault.others,
     )
-
-
-def _log(journal: Journal, ledger: Ledger) -> Iterator[Call]:
-    launches = {str(launched.folder): launched for launched in journal.read(Launched)}
-    earlier = [0, *itertools.accumulate(ledger.calls())]
-    for call in ledger.details():
-        launched = launches.get(call.get("launch", ""))
-        running: Phase = "command" if launched and launched.server is None else "scenario"
-        yield Call(
-            number=earlier[call["arming"] - 1] + call["rank"],
-            fired=ledger.fires(call["rank"]),
-            at=journal.at(call["time"]),
-            phase="start-up" if call["starting"] else running,
-            process=f"{launched.label}, pid {call['pid']}" if launched else "",
-            caller=call.get("caller") or "",
-        )
-
-
-def _abridged(log: list[Call]) -> tuple[Call, ...]:
-    first_firing = next((call for call in log if call.fired), None)
-    return tuple(call for index, call in enumerate(log) if index < MAX_LOG or call is first_firing)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from proofkit._errors import ProofkitError, UsageError
+from proofkit._evidence.cell import CallAim
 from proofkit._evidence.events import Json
 from proofkit._evidence.journal import Journal
 from proofkit._faults.absence import Sightings
@@ -44,6 +45,7 @@ class Injector:
         repositories: Sequence[Path],
         scenario_files: Collection[Path],
         declared: Sequence[Fault] = (),
+        aim: CallAim | None = None,
     ) -> None:
         """The scenario names each of `faults` by the one in its place in `declared`."""
         self._in_place_of = dict(zip(declared, faults, strict=False))
@@ -63,12 +65,12 @@ class Injector:
         corner(journal).mkdir()
         journal.add(surroundings)
         self._launches = Launches(journal, surroundings)
-        for fault, found in zip(faults, located.faults, strict=True):
-            self._add_fault(fault, found)
+        for index, (fault, found) in enumerate(zip(faults, located.faults, strict=True)):
+            self._add_fault(fault, found, aim.spare if aim and aim.fault == index else ())
         for tap, found in zip(taps, located.taps, strict=True):
-            self._taps[tap] = aim = AimedTap(id=f"tap-{len(self._taps)}", **_on_function(found))
-            self._launches.add_tap(aim, found)
-            journal.add(aim)
+            self._taps[tap] = aimed = AimedTap(id=f"tap-{len(self._taps)}", **_on_function(found))
+            self._launches.add_tap(aimed, found)
+            journal.add(aimed)
 
     def __enter__(self) -> Self:
         return self
@@ -153,7 +155,7 @@ class Injector:
             if isinstance(fault.effect, Delay | Hold) and ledger.resumed() < ledger.total()
         )
 
-    def _add_fault(self, fault: Fault, found: Found | None) -> None:
+    def _add_fault(self, fault: Fault, found: Found | None, spare: tuple[tuple[str, ...], ...]) -> None:
         times = firings(fault, self._defects)
         aim = AimedFault(
             id=f"fault-{len(self._ledgers)}",
@@ -161,6 +163,8 @@ class Injector:
             skip=fault.skip,
             times=None if times == "all" else times,
             quota=quota(fault, self._defects),
+            others=found.others if found else (),
+            spare=spare,
             **(_on_function(found) if found else _on_link(fault)),
         )
         self._ledgers[fault] = ledger = aim.ledger(self._journal)

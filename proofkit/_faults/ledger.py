@@ -1,19 +1,18 @@
 """The driver's side of one fault's ledger. hooks/README.md describes its files."""
 
 import contextlib
-import json
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from attrs import frozen
 
-from proofkit._lines import read_lines
+from proofkit._lines import append_line, read_lines
 
-_DETAILED = 20  # calls after each edge
+_DETAILED = 500  # calls after each edge
 
 
 @frozen
@@ -23,6 +22,7 @@ class Ledger:
     folder: Path
     skip: int
     times: int | Literal["all"]
+    spare: tuple[tuple[str, ...], ...] = ()  # the frames of calls that are not counted
 
     def create(self) -> None:
         self.folder.mkdir(parents=True)
@@ -79,15 +79,17 @@ class Ledger:
     def details(self) -> list[dict[str, Any]]:
         return sorted(read_lines(self.folder / "calls.jsonl"), key=lambda call: (call["arming"], call["rank"]))
 
-    def count(self, caller: str, *, starting: bool) -> bool:
+    def count(
+        self, frames: Sequence[str], values: Sequence[tuple[str, str | int]], *, caller: str = "", starting: bool
+    ) -> bool:
         """Count a call as a hook does, and return whether it fires."""
-        if not (arming := self._state()):
+        if not (arming := self._state()) or tuple(frames) in self.spare:
             return False
         rank = self._append(str(arming), b".")
         edges = (0, self.skip, self.skip + (0 if self.times == "all" else self.times))
         if any(edge < rank <= edge + _DETAILED for edge in edges):
-            call = {"arming": arming, "rank": rank, "time": time.time(), "starting": starting, "caller": caller}
-            self._append("calls.jsonl", b"\n" + json.dumps(call).encode())
+            call = {"arming": arming, "rank": rank, "time": time.time(), "starting": starting}
+            append_line(self.folder / "calls.jsonl", {**call, "caller": caller, "frames": frames, "values": values})
         return self.fires(rank)
 
     def resume(self) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._errors import UsageError
 from proofkit._faults.runtime import NoSuchTarget, Site
@@ -17,6 +17,7 @@ class Found:
     target: str  # the alternative that this side has
     function: Function
     site: Site
+    others: tuple[str, ...] = ()  # the later alternatives that it has too
 
 
 @frozen
@@ -36,7 +37,9 @@ def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
 
 
 def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> Found:
-    unseen, problems = [], []
+    seen: list[Found] = []
+    unseen: list[Found] = []
+    problems = []
     for target in alternatives(aimed):
         function = parse_function(target)
         try:
@@ -44,9 +47,13 @@ def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> Found:
         except NoSuchTarget as absent:
             problems.append(f"{absent.problem} at {label}.\n{absent.advice}".strip())
             continue
-        if found.site.file:
-            return found
-        unseen.append(found)
+        except UsageError:
+            if not seen:  # a later alternative need not be usable
+                raise
+            continue
+        (seen if found.site.file else unseen).append(found)
+    if seen:
+        return evolve(seen[0], others=tuple(other.target for other in seen[1:]))
     if unseen:
         return unseen[0]
     raise UsageError("\n".join(["none of the alternative targets exists:"] * (len(problems) > 1) + problems))

@@ -35,9 +35,11 @@ class AimedFault(Aim):
     skip: int
     times: int | None  # None for every call
     quota: int
+    others: tuple[str, ...] = ()
+    spare: tuple[tuple[str, ...], ...] = ()
 
     def ledger(self, journal: Journal) -> Ledger:
-        return Ledger(corner(journal) / self.id, self.skip, "all" if self.times is None else self.times)
+        return Ledger(corner(journal) / self.id, self.skip, "all" if self.times is None else self.times, self.spare)
 
 
 @frozen(kw_only=True)
@@ -64,6 +66,7 @@ class Launched:
     server: str | None
     label: str  # the server's name, or "the command migrate.py"
     faults: bool  # if not, the hook only watches whose code runs
+    page: bool = False  # the browser's pages, which count as one launch
 
     @property
     def starting(self) -> Path:

@@ -1,30 +1,40 @@
 """Evidence in, verdict out. No I/O and no clock, so the same folder always gets the same answer."""
 
+from attrs import asdict, evolve
+
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.verdict import ProofVerdict, Reason, Ruling, Verdict
 from proofkit._judge import rules
 from proofkit._judge.outcome import result
+from proofkit._judge.same_defect import compare
 from proofkit._judge.unverified import unverified
 
 _WORST_FIRST: tuple[Ruling, ...] = ("refuted", "inconclusive", "proven", "unchanged")
 
 
-def judge(evidence: Evidence, *, partial: bool = False) -> Verdict:
-    """`partial` is for one side or one shard: its cells get outcomes, but there is no verdict yet."""
-    proofs = tuple(_judge_proof(proof, partial) for proof in evidence.proofs)
+def judge(evidence: Evidence, *, partial: bool = False, as_stored: bool = False) -> Verdict:
+    """`partial` is for one side or one shard: its cells get outcomes, but there is no verdict yet.
+
+    `as_stored` leaves out the rules that are newer than the evidence.
+    """
+    proofs = tuple(_judge_proof(proof, partial, as_stored) for proof in evidence.proofs)
     rulings = {proof.verdict for proof in proofs}
     overall = next((ruling for ruling in _WORST_FIRST if ruling in rulings), None)
     return Verdict(verdict=overall, proofs=proofs, gates=evidence.gates)
 
 
-def _judge_proof(proof: ProofEvidence, partial: bool) -> ProofVerdict:
-    reasons = tuple(reason for rule in ([rules.none_broken] if partial else rules.TABLE) for reason in rule(proof))
+def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofVerdict:
+    case = rules.Case(**asdict(proof, recurse=False), comparison=compare(proof))
+    left_out = rules.LATER_RULES if as_stored and proof.plan.rules == 1 else ()
+    table = [rules.none_broken] if partial else [rule for rule in rules.TABLE if rule not in left_out]
+    reasons = tuple(reason for rule in table for reason in rule(case))
+    disregarded = case.comparison.disregarded
     return ProofVerdict(
         name=proof.plan.name,
         verdict=None if partial else _ruling(proof, reasons),
         reasons=reasons,
-        cells=tuple(map(result, proof.cells)),
-        unverified=tuple(unverified(proof)),
+        cells=tuple(evolve(result(cell), disregarded=cell.id in disregarded) for cell in proof.cells),
+        unverified=tuple(unverified(proof, disregarded)),
     )
 
 

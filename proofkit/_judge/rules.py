@@ -4,20 +4,33 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
+from attrs import frozen
+
 from proofkit._evidence.cell import Cell, CellKey
+from proofkit._evidence.events import Check
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Side
-from proofkit._evidence.values import brief
+from proofkit._evidence.values import brief, same
 from proofkit._evidence.verdict import Reason
 from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import treatment
+from proofkit._judge.order import base_runs_wanted
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
+from proofkit._judge.same_defect import Comparison
 from proofkit._words import listed
+
+
+@frozen(kw_only=True)
+class Case(ProofEvidence):
+    """A proof's evidence, with its calls compared once for all the rules."""
+
+    comparison: Comparison
+
 
 REFUTING = (Code.HEAD_REGRESSED, Code.HEAD_FAILS)
 
 
-def all_cells_ran(proof: ProofEvidence) -> Iterator[Reason]:
+def all_cells_ran(proof: Case) -> Iterator[Reason]:
     plan = proof.plan
     ran = Counter(cell.key._replace(repeat=0) for cell in proof.cells)
     counts = {0, *plan.counts, *(cell.defects for cell in proof.cells)}
@@ -25,8 +38,10 @@ def all_cells_ran(proof: ProofEvidence) -> Iterator[Reason]:
         counts.update(plan.declaration.defects)
     rows = [(variant, count) for count in sorted(counts) for variant in ("", *(plan.variants if count else ()))]
     keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES]
+    keys += dict.fromkeys(cell.key._replace(repeat=0) for cell in proof.cells if cell.aim)
     missing = [key for key in keys if ran[key] < plan.repeats]
-    if missing and plan.stopped == "budget":
+    further = list(_further_cells(proof))
+    if (missing or further) and plan.stopped == "budget":
         yield Reason(
             Code.BUDGET_STOP, None, "the next trial would have overrun --budget; raise it, or run fewer repeats"
         )
@@ -34,17 +49,30 @@ def all_cells_ran(proof: ProofEvidence) -> Iterator[Reason]:
         command = shlex.join(plan.command_for((key.defects,), plan.repeats - ran[key], key.side))
         state = f"{ran[key]} of {plan.repeats} repeats ran" if ran[key] else "it did not run"
         yield Reason(Code.CELL_MISSING, str(key._replace(repeat=ran[key] + 1)), f"{state}; supply it with: {command}")
+    yield from further
 
 
-def hashes_match(proof: ProofEvidence) -> Iterator[Reason]:
+def _further_cells(proof: Case) -> Iterator[Reason]:
+    """Those that results call for. A whole run adds them by itself, but a part of one cannot."""
+    for count, aim in proof.comparison.wanted:
+        command = shlex.join(proof.plan.command_for((count,), 1))
+        message = f"head makes other calls than base, so each needs trying; supply it with: {command}"
+        yield Reason(Code.CELL_MISSING, str(CellKey("head", count, 1, aim.name)), message)
+    for key in base_runs_wanted(proof):
+        command = shlex.join(proof.plan.command_for((key.defects,), 1, "base"))
+        message = f"head ran after base, so base must show the bug again after head; supply it with: {command}"
+        yield Reason(Code.CELL_MISSING, str(key), message)
+
+
+def hashes_match(proof: Case) -> Iterator[Reason]:
     return (Reason(Code.EVIDENCE_ALTERED, flaw.cell, flaw.message) for flaw in proof.altered)
 
 
-def parts_are_comparable(proof: ProofEvidence) -> Iterator[Reason]:
+def parts_are_comparable(proof: Case) -> Iterator[Reason]:
     return (Reason(Code.NOT_COMPARABLE, flaw.cell, flaw.message) for flaw in proof.incomparable)
 
 
-def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
+def each_side_ran_its_own_code(proof: Case) -> Iterator[Reason]:
     if proof.plan.base.tree == proof.plan.head.tree:
         remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
         yield Reason(Code.SAME_CODE, None, f"base and head have the same files; {remedy}")
@@ -57,7 +85,7 @@ def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
                 yield Reason(Code.FOREIGN_CODE, cell.id, message)
 
 
-def none_broken(proof: ProofEvidence) -> Iterator[Reason]:
+def none_broken(proof: Case) -> Iterator[Reason]:
     for cell in proof.cells:
         if cell.breakages:
             first = cell.breakages[0]
@@ -67,14 +95,31 @@ def none_broken(proof: ProofEvidence) -> Iterator[Reason]:
             yield Reason(Code.CELL_BROKEN, cell.id, "the scenario made no check; only run.check(…) can show anything")
 
 
-def same_treatment(proof: ProofEvidence) -> Iterator[Reason]:
+def standins_answered(proof: Case) -> Iterator[Reason]:
+    """What a stand-in answers to a request that it withholds is proofkit's doing, not the service's."""
+    cells = _completed(proof)
+    has_controls = bool(proof.plan.declaration.faults)
+    harmless = {
+        side: {request for cell in cells if cell.side == side and not cell.defects for request in _withheld(cell)}
+        for side in SIDES
+    }
+    for cell in cells:
+        excused = harmless[cell.side] if has_controls else harmless["base"] & harmless["head"]
+        if outcome(cell) != "pass" and not cell.defects:
+            excused = set()
+        for request, why in [each for each in _withheld(cell).items() if each[0] not in excused][:1]:
+            remedy = "Record that request, so that the stand-in can answer it"
+            yield Reason(Code.REQUEST_WITHHELD, cell.id, f"{request} was withheld ({why}). {remedy}")
+
+
+def same_treatment(proof: Case) -> Iterator[Reason]:
     for cells in _by_row(_completed(proof)):
         if len({cell.side for cell in cells}) == len(SIDES):
             differences = ((cell, treatment.difference(cells[0], cell)) for cell in cells[1:])
             yield from (Reason(Code.CHECKS_DIFFER, cell.id, how) for cell, how in differences if how)
 
 
-def a_fix_names_its_bug(proof: ProofEvidence) -> Iterator[Reason]:
+def a_fix_names_its_bug(proof: Case) -> Iterator[Reason]:
     if proof.plan.declaration.claim != "fix":
         return
     for first, *_ in _by_row(_trials(proof)):
@@ -93,26 +138,37 @@ def a_fix_names_its_bug(proof: ProofEvidence) -> Iterator[Reason]:
             yield Reason(Code.NO_BUG_NAMED, first.id, message)
 
 
-def hooks_were_there(proof: ProofEvidence) -> Iterator[Reason]:
+def control_makes_the_same_checks(proof: Case) -> Iterator[Reason]:
+    for control, check in _bugs_beside_control(proof):
+        if all(each.name != check.name for each in control.checks):
+            message = f"it never made the check {check.name!r}, so base may show that bug with no defect at all"
+            yield Reason(Code.CHECKS_DIFFER, control.id, f"{message}; make the check whatever run.defects is")
+
+
+def hooks_were_there(proof: Case) -> Iterator[Reason]:
     for cell in _with_defects(proof):
         for tally in cell.faults:
             if tally.hook_missing:
                 yield Reason(Code.HOOK_MISSING, cell.id, f"{tally.target}: {tally.hook_missing}")
 
 
-def faults_fired(proof: ProofEvidence) -> Iterator[Reason]:
+def faults_fired(proof: Case) -> Iterator[Reason]:
     for cell in _with_defects(proof):
+        # A cell that aims at one call has withstood all that could fire there, even if that is under its quota.
         faults = range(len(cell.faults))
+        in_full = [fault for fault in faults if not (cell.aim and cell.aim.fault == fault)]
         if not any(fired(cell, fault) for fault in faults):
             accounts = "; ".join(_account(cell, fault) for fault in faults)
             yield Reason(Code.FAULT_NOT_FIRED, cell.id, accounts or "no fault was counted")
         elif outcome(cell) == "pass":
-            short = [fault for fault in faults if most_in_one_arming(cell, fault) < cell.faults[fault].quota]
+            short = [fault for fault in in_full if most_in_one_arming(cell, fault) < cell.faults[fault].quota]
             yield from (Reason(Code.FAULT_UNDERFIRED, cell.id, f"it passed, but {_account(cell, f)}") for f in short)
 
 
-def faults_fired_in_one_phase(proof: ProofEvidence) -> Iterator[Reason]:
-    for cells in _by_row(_with_defects(proof)):
+def head_met_the_same_defect(proof: Case) -> Iterator[Reason]:
+    yield from dict.fromkeys(proof.comparison.reasons)
+    # Evidence of schema 1 tells of a call only its phase.
+    for cells in _by_row(_with_defects(proof)) if proof.plan.rules == 1 else ():
         for fault in range(min(len(cell.faults) for cell in cells)):
             phases = [(cell, phase) for cell in cells if (phase := first_phase(cell, fault))]
             on_base = {phase for cell, phase in phases if cell.side == "base"}
@@ -125,30 +181,40 @@ def faults_fired_in_one_phase(proof: ProofEvidence) -> Iterator[Reason]:
                     yield Reason(Code.FAULT_MISPLACED, cell.id, message)
 
 
-def repeats_agree(proof: ProofEvidence) -> Iterator[Reason]:
+def repeats_agree(proof: Case) -> Iterator[Reason]:
     for side in SIDES:
-        for cells in _by_row(_completed(proof, side)):
+        for cells in _by_row(_completed(proof, side), lambda cell: cell.key.row):
             outcomes = Counter(map(outcome, cells))
             if len(outcomes) > 1:
                 rates = ", ".join(f"{name} in {times} of {len(cells)}" for name, times in outcomes.most_common())
-                yield Reason(Code.FLAKY, cells[0].id, f"its repeats disagree: {rates}; {_varied(cells)} varied")
+                order = "; state that a cell leaves outside its scratch may help the next" if proof.plan.in_turn else ""
+                yield Reason(Code.FLAKY, cells[0].id, f"its repeats disagree: {rates}; {_varied(cells)} varied{order}")
 
 
-def base_passes_its_control(proof: ProofEvidence) -> Iterator[Reason]:
+def base_passes_its_control(proof: Case) -> Iterator[Reason]:
     return _must_pass(Code.CONTROL_FAILED, "base fails with no defect at all", _controls(proof, "base"))
 
 
-def base_passes_when_unchanged(proof: ProofEvidence) -> Iterator[Reason]:
+def control_lacks_the_bug(proof: Case) -> Iterator[Reason]:
+    for control, check in _bugs_beside_control(proof):
+        if any(each.name == check.name and each.ok and same(each.actual, check.bug) for each in control.checks):
+            message = f"{check.name!r} is {brief(check.bug)} on base with no defect too, so the defect did not cause it"
+            yield Reason(Code.CONTROL_FAILED, control.id, f"{message}; check something that only the defect changes")
+
+
+def base_passes_when_unchanged(proof: Case) -> Iterator[Reason]:
     cells = _trials(proof, "base") if proof.plan.declaration.claim == "unchanged" else []
     return _must_pass(Code.BASE_ALREADY_FAILS, "base does not have the behaviour that should be kept", cells)
 
 
-def head_passes(proof: ProofEvidence) -> Iterator[Reason]:
+def head_passes(proof: Case) -> Iterator[Reason]:
     yield from _must_pass(Code.HEAD_REGRESSED, "head fails with no defect at all", _controls(proof, "head"))
-    yield from _must_pass(Code.HEAD_FAILS, "head does not pass", _trials(proof, "head"))
+    for cell in _trials(proof, "head"):
+        where = f" with the defect aimed at {(cell.aim.frames or [cell.aim.target])[0]}, as on base" if cell.aim else ""
+        yield from _must_pass(Code.HEAD_FAILS, f"head does not pass{where}", [cell])
 
 
-def base_shows_the_bug(proof: ProofEvidence) -> Iterator[Reason]:
+def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
     for cell in _trials(proof, "base") if proof.plan.declaration.claim == "fix" else []:
         if outcome(cell) == "pass":
             yield Reason(Code.NOT_REPRODUCED, cell.id, "base passes every check, so there is no bug for head to fix")
@@ -161,46 +227,67 @@ def base_shows_the_bug(proof: ProofEvidence) -> Iterator[Reason]:
             yield Reason(Code.BASE_FAILED_DIFFERENTLY, cell.id, f"base fails, but not in the way named: {wrong}")
 
 
-TABLE: tuple[Callable[[ProofEvidence], Iterator[Reason]], ...] = (
+TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     all_cells_ran,
     hashes_match,
     parts_are_comparable,
     each_side_ran_its_own_code,
     none_broken,
+    standins_answered,
     same_treatment,
+    control_makes_the_same_checks,
     a_fix_names_its_bug,
     hooks_were_there,
     faults_fired,
-    faults_fired_in_one_phase,
+    head_met_the_same_defect,
     repeats_agree,
     base_passes_its_control,
+    control_lacks_the_bug,
     base_passes_when_unchanged,
     head_passes,
     base_shows_the_bug,
 )
 
+# A verdict that was stored with schema 1 was reached without these, though its evidence has the facts for them.
+LATER_RULES = (standins_answered, control_makes_the_same_checks, control_lacks_the_bug)
 
-def _completed(proof: ProofEvidence, side: Side | None = None) -> list[Cell]:
-    return [cell for cell in proof.cells if side in (None, cell.side) and outcome(cell) != "broken"]
+
+def _completed(proof: Case, side: Side | None = None) -> list[Cell]:
+    counted = (cell for cell in proof.cells if cell.id not in proof.comparison.disregarded)
+    return [cell for cell in counted if side in (None, cell.side) and outcome(cell) != "broken"]
 
 
-def _controls(proof: ProofEvidence, side: Side) -> list[Cell]:
+def _bugs_beside_control(proof: Case) -> Iterator[tuple[Cell, Check]]:
+    named = (check for cell in _trials(proof, "base") for check in cell.checks if check.names_bug)
+    distinct = {(check.name, brief(check.bug)): check for check in named}
+    return ((control, check) for control in _controls(proof, "base")[:1] for check in distinct.values())
+
+
+def _withheld(cell: Cell) -> dict[str, str]:
+    return {
+        f"{each.method} {each.path.partition('?')[0]} to {each.to}": each.error or "no recording"
+        for each in cell.exchanges
+        if each.kind == "withheld" and each.path != "/favicon.ico"
+    }
+
+
+def _controls(proof: Case, side: Side) -> list[Cell]:
     return [cell for cell in _completed(proof, side) if proof.plan.declaration.faults and not cell.defects]
 
 
-def _trials(proof: ProofEvidence, side: Side | None = None) -> list[Cell]:
+def _trials(proof: Case, side: Side | None = None) -> list[Cell]:
     """The completed cells that are not controls."""
     return [cell for cell in _completed(proof, side) if cell.defects or not proof.plan.declaration.faults]
 
 
-def _with_defects(proof: ProofEvidence) -> list[Cell]:
+def _with_defects(proof: Case) -> list[Cell]:
     return [cell for cell in _completed(proof) if cell.defects]
 
 
-def _by_row(cells: list[Cell]) -> list[list[Cell]]:
+def _by_row(cells: list[Cell], row: Callable[[Cell], object] = lambda cell: cell.row) -> list[list[Cell]]:
     groups = defaultdict(list)
     for cell in cells:
-        groups[cell.key.row].append(cell)
+        groups[row(cell)].append(cell)
     return list(groups.values())
 
 
@@ -220,7 +307,10 @@ def _account(cell: Cell, fault: int) -> str:
     if counted > most_in_one_arming(cell, fault):
         account += " in any one arming"
     if late := sum(tally.armings) - counted:
-        account += f" ({late} more came after the check {deciding_check(cell).name!r}: call run.wait_fired() first)"
+        account += (
+            f" ({late} more came after the scenario's last look at the app for the check {deciding_check(cell).name!r}"
+        )
+        account += ": call run.wait_fired() first, and only then read the value to check)"
     return f"{account}. {tally.hint}" if tally.hint else account
 
 

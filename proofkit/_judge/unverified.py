@@ -1,17 +1,26 @@
 """What stands beside a verdict: the things that it does not cover."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES
+from proofkit._judge.outcome import outcome
 from proofkit._words import listed
 
 
-def unverified(proof: ProofEvidence) -> Iterator[str]:
+def unverified(proof: ProofEvidence, disregarded: Collection[str]) -> Iterator[str]:
     declared = proof.plan.declaration
+    if proof.plan.rules == 1:
+        yield (
+            "This evidence is of schema 1, so it could not be checked for: the defect firing on the same call on both "
+            "sides, and before the scenario's last look; builds made alike; and state that one cell left for the next."
+        )
+    for cell in proof.cells:
+        if cell.id in disregarded and outcome(cell) != "pass" and any(sum(tally.armings) for tally in cell.faults):
+            yield f"{cell.id} does not pass, but its defect fired on another call than base's, so it is disregarded."
     ran = Counter(cell.key._replace(repeat=0) for cell in proof.cells)
     if declared.faults and (skipped := sorted(set(declared.defects) - {key.defects for key in ran})):
         yield f"Declared defect counts that were not run: {', '.join(map(str, skipped))}."

@@ -58,6 +58,8 @@ def _verdict(folder: Path, evidence: Evidence) -> Iterator[str]:
         return
     partial = stored.verdict is None and any(proof.plan.part for proof in evidence.proofs)
     judged = judge(evidence, partial=partial)
+    if _findings(stored) != _findings(judged):  # it may have been stored before a rule was added
+        judged = judge(evidence, partial=partial, as_stored=True)
     if _ruling(stored) != _ruling(judged):
         yield f"verdict.json says {_ruling(stored)}, but the evidence gives {_ruling(judged)}"
     elif _findings(stored) != _findings(judged):

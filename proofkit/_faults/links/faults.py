@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Mapping
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
@@ -20,9 +20,14 @@ _REMEMBERED = 20  # different requests, for the hint of a fault that matched non
 class Passage:
     """One connection or request, with the faults that are aimed at it."""
 
-    def __init__(self, ledgers: Mapping[Fault, Ledger], label: str, starting: Callable[[], bool]) -> None:
+    def __init__(
+        self, ledgers: Mapping[Fault, Ledger], label: str, starting: Callable[[], bool], query: str = ""
+    ) -> None:
         self._ledgers = ledgers
         self._label = label
+        # Like a function's, a request's site is the same whatever the id in its path.
+        self._frames = [re.sub(r"(?<=/)(?!v\d+\b)[^/]*\d[^/]*", "*", label)]
+        self._values = [("request", label), *((f"#{name}", value) for name, value in parse_qsl(query))]
         self._starting = starting
         self._passed = 0
         cuts = [(fault.effect.after_bytes, fault) for fault in ledgers if isinstance(fault.effect, Truncate)]
@@ -55,7 +60,7 @@ class Passage:
         return chunk, False
 
     def _fires(self, fault: Fault) -> bool:
-        return self._ledgers[fault].count(self._label, starting=self._starting())
+        return self._ledgers[fault].count(self._frames, self._values, caller=self._label, starting=self._starting())
 
 
 class LinkFaults:
@@ -82,7 +87,7 @@ class LinkFaults:
         matching = {fault: ledger for fault, ledger in self._on_requests.items() if _matches(fault, method, target)}
         label = f"{method} {target.partition('?')[0]}"  # a query often holds a token that nobody has registered
         self._remember(label)
-        return Passage(matching, label, self._starting)
+        return Passage(matching, label, self._starting, target.partition("?")[2])
 
     def failed(self, error: Exception) -> None:
         """The client sees a broken connection, which must not pass for a defect."""

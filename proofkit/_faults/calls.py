@@ -1,0 +1,111 @@
+"""The calls that a ledger describes, as evidence: where each came from, what it asked for, and what it served."""
+
+import bisect
+import hashlib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from attrs import frozen
+
+from proofkit._evidence.events import Call, Phase
+from proofkit._evidence.journal import Journal, Port
+from proofkit._faults.ledger import Ledger
+from proofkit._faults.records import CodeRoots, Launched
+from proofkit._secrets.names import is_credential_name
+from proofkit._secrets.redact import Redactor
+from proofkit._secrets.secret import Secret
+
+_FIRST_CALLS = 100
+_NEAR_SKIP = 20
+_OF_EACH_SITE = 2
+_MOST_CALLS = 300
+_MOST_VALUES, _MOST_WORDS = 4, 8
+_SETTING = re.compile(r"(?i)time_?out|retr(y|ies)|attempt|tries|delay|backoff")  # says how to ask, not what
+_CLOCK = re.compile(r"\d\d:\d\d:\d\d[.\d]*|\d{9,}")
+
+
+@frozen
+class Step:
+    """A journal event that is never published: something that the scenario did."""
+
+    label: str
+    began: float
+    ended: float
+
+
+def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
+    if not (details := list(_abridged(ledger))):
+        return ()
+    launches = {str(launched.folder): launched for launched in journal.read(Launched)}
+    earlier = [0, *itertools.accumulate(ledger.calls())]
+    steps, arguments = list(journal.read(Step)), _Arguments(journal)
+
+    def call(detail: dict[str, Any]) -> Call:
+        launched, at = launches.get(detail.get("launch", "")), journal.at(detail["time"])
+        running: Phase = "command" if launched and launched.server is None and not launched.page else "scenario"
+        return Call(
+            number=earlier[detail["arming"] - 1] + detail["rank"],
+            fired=ledger.fires(detail["rank"]),
+            at=at,
+            phase="start-up" if detail["starting"] else running,
+            process=f"{launched.label}, pid {detail['pid']}" if launched else "",
+            caller=detail.get("caller") or next(iter(detail["frames"]), ""),
+            frames=tuple(detail["frames"]),
+            values=arguments.digested(detail["values"]),
+            during=_during(steps, at),
+            arming=detail["arming"],
+            nth=detail["nth"],
+        )
+
+    return tuple(map(call, details))
+
+
+def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    """The first calls, those around the first firing, and some from every site, so that a poller hides none."""
+    seen: Counter[object] = Counter()
+    kept = 0
+    for index, detail in enumerate(ledger.details()):
+        seen[site := (detail["arming"], *detail["frames"])] += 1
+        is_near = abs(detail["rank"] - ledger.skip) <= _NEAR_SKIP
+        if kept < _MOST_CALLS and (index < _FIRST_CALLS or is_near or seen[site] <= _OF_EACH_SITE):
+            kept += 1
+            yield {**detail, "nth": seen[site]}
+
+
+def _during(steps: list[Step], at: float) -> str:
+    index = bisect.bisect_right(steps, at, key=lambda step: step.began) - 1
+    return steps[index].label if index >= 0 and at <= steps[index].ended else ""
+
+
+class _Arguments:
+    def __init__(self, journal: Journal) -> None:
+        self._redactor = Redactor(journal.read(Secret))
+        self._ports = {str(port.number) for port in journal.read(Port)}
+        self._folders = [str(path) for roots in journal.read(CodeRoots) for path in (roots.checkout, roots.scratch)]
+
+    def digested(self, values: Iterable[tuple[str, str | int]]) -> dict[str, str]:
+        """The outermost texts, and the numbers under names that start with #. A secret is not even digested."""
+        words = {
+            name if isinstance(value, str) and len(value) > 2 else f"#{name}": self._words(str(value))
+            for name, value in values
+            if not (_SETTING.search(name) or is_credential_name(name) or self._redactor.finds(str(value)))
+        }
+        depth = min((_depth(name) for name in words if not name.startswith("#")), default=9)
+        telling = [(name, each) for name, each in words.items() if each and _depth(name) <= depth]
+        return dict(telling[:_MOST_VALUES])
+
+    def _words(self, text: str) -> str:
+        """Less what differs from cell to cell. Three digits tell words apart, and are too few to give one away."""
+        for folder in self._folders:
+            text = text.replace(folder, "")
+        words = [word for word in re.findall(r"[^\W]+", _CLOCK.sub("", text)) if word not in self._ports]
+        if words[_MOST_WORDS:]:
+            words[_MOST_WORDS // 2 : -_MOST_WORDS // 2] = []
+        return " ".join(hashlib.sha256(word.encode(errors="replace")).hexdigest()[:3] for word in words)
+
+
+def _depth(name: str) -> int:
+    return len(re.findall(r"[.\[]", name))

@@ -1,0 +1,146 @@
+"""Which calls on head might be the one on which base met its defect.
+
+This only rules calls out: a call is not a candidate if it is more like another of base's calls. Whether head withstands
+the defect on those that are left is found by trying it, in same_defect.py.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from attrs import frozen
+
+from proofkit._evidence.events import WAIT, Call
+
+_MOST_ADDED = 3  # calls at one site; with more it is a loop, whose turns are alike
+
+
+class Site(NamedTuple):
+    """What the calls that one side cannot tell apart have in common."""
+
+    server: str
+    frames: tuple[str, ...]
+    values: frozenset[str]
+
+    @property
+    def functions(self) -> frozenset[str]:
+        """Without their files and lines, which a change moves."""
+        return frozenset(frame.rpartition(" (")[0] or frame for frame in self.frames)
+
+
+@frozen
+class Candidate:
+    call: Call  # in head's control
+    site: Site
+    turn: int  # among the calls of its site, from 0
+    other_stage: bool  # than base's call: start-up, a command or the scenario
+    other_values: bool  # it asks for something else
+
+    @property
+    def plausible(self) -> bool:
+        return not (self.other_stage or self.other_values)
+
+
+class Matcher:
+    """One fault's calls in one arming. A `control` has the calls that a side makes when nothing goes wrong."""
+
+    def __init__(
+        self,
+        base_trial: Sequence[Call],
+        base_control: Sequence[Call],
+        head_trial: Sequence[Call],
+        head_control: Sequence[Call],
+    ) -> None:
+        # A value that only one side has, such as a random id, cannot pair two calls.
+        self._shared = _values(*base_trial, *base_control) & _values(*head_trial, *head_control)
+        self._base_trial, self._base_control, self._head_trial = base_trial, base_control, head_trial
+        first = next(call for call in base_trial if call.fired)
+        # A control may never reach the call: a second fault's target can be called only after the first has fired.
+        reached = any(call.frames == first.frames for call in base_control)
+        self.base = self._by_site(base_control if reached else base_trial)
+        self.base.setdefault(self.site(first), [first])
+        self.head = self._by_site(head_control if reached and head_control else head_trial)
+        for call in [call for call in head_trial if call.fired][:1]:
+            self.head.setdefault(self.site(call), [call])
+
+    def site(self, call: Call) -> Site:
+        return Site(call.process.rpartition(", pid ")[0], call.frames, _values(call) & self._shared)
+
+    def turn(self, call: Call, log: Sequence[Call]) -> int:
+        return sum(each.number < call.number and self.site(each) == self.site(call) for each in log)
+
+    def firings(self) -> Iterator[tuple[int, Call]]:
+        """Base's first firing at each site, and how many came before it. Its own retries follow from those."""
+        sites = set(self.base)
+        for earlier, call in enumerate(call for call in self._base_trial if call.fired):
+            if self.site(call) in sites:
+                sites.remove(self.site(call))
+                yield earlier, call
+
+    def candidates(self, firing: Call, *, any_values: bool) -> list[Candidate]:
+        """The likeliest first."""
+        own = self.site(firing)
+        sites = sorted(self._sites_like(own), key=lambda site: _likeness(site, own), reverse=True)
+        found = [
+            Candidate(call, site, turn, call.phase != firing.phase, not any_values and self._differ(firing, call))
+            for site in sites
+            for turn in self._turns(firing, self.head[site])
+            for call in [self.head[site][turn]]
+        ]
+        return sorted(found, key=lambda candidate: not candidate.plausible)
+
+    def is_known_to_base(self, call: Call) -> bool:
+        return any(site.values == self.site(call).values for site in self.base)
+
+    def _by_site(self, calls: Iterable[Call]) -> dict[Site, list[Call]]:
+        sites = defaultdict(list)
+        for call in calls:
+            sites[self.site(call)].append(call)
+        return dict(sites)
+
+    def _sites_like(self, own: Site) -> Iterator[Site]:
+        by_rivals = defaultdict(list)
+        for site in self.head:
+            best = max(_likeness(site, other) for other in self.base)
+            by_rivals[tuple(other for other in self.base if _likeness(site, other) == best)].append(site)
+        for rivals, sites in by_rivals.items():
+            if own in rivals:
+                # Where each side has as many sites that look alike, only their order tells them apart.
+                yield from [sites[rivals.index(own)]] if len(sites) == len(rivals) else sites
+
+    def _turns(self, firing: Call, calls: list[Call]) -> list[int]:
+        """Base's turn at this site, and the later ones to which added calls may have pushed it."""
+        on_base, before = self.base[self.site(firing)], self._base_trial
+        turns = [turn for turn, call in enumerate(calls) if call.during == firing.during]
+        if turns and firing.during not in ("", WAIT):
+            on_base, before = ([call for call in log if call.during == firing.during] for log in (on_base, before))
+        else:
+            turns = list(range(len(calls)))
+        first, added = min(self.turn(firing, before), len(turns) - 1), len(turns) - max(len(on_base), 1)
+        is_background = any(call.during == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
+        return turns[first : first + 1 + (added if 0 < added <= _MOST_ADDED and not is_background else 0)]
+
+    def _differ(self, firing: Call, call: Call) -> bool:
+        """Whether `call` asks for something else. A fix may add words, as in data.json.tmp, or make a value random."""
+        steady = [
+            name
+            for name, value in firing.values.items()
+            if any(each.values.get(name) == value for each in self._base_control)
+        ]
+        again = [each for each in self._head_trial if (each.frames, each.nth) == (call.frames, call.nth)]
+        return any(
+            not set(firing.values[name].split()) <= set(call.values[name].split())
+            for name in [name for name in steady if not name.startswith("#")] or steady
+            if name in call.values and all(each.values.get(name) == call.values[name] for each in again)
+        )
+
+
+def _values(*calls: Call) -> frozenset[str]:
+    return frozenset(value for call in calls for value in call.values.values())
+
+
+def _likeness(one: Site, other: Site) -> tuple[int, ...]:
+    def overlap(ours: frozenset[str], theirs: frozenset[str]) -> int:
+        return len(ours & theirs) - len(ours ^ theirs)
+
+    return one.server == other.server, overlap(one.values, other.values), overlap(one.functions, other.functions)
