@@ -15,8 +15,8 @@ from proofkit._mcp.answer import Answer, event_facts
 from proofkit._mcp.arguments import CaptureVisualEvidence
 from proofkit._mcp.browser.actions import VIEWPORTS, TakeStill
 from proofkit._mcp.browser.remote import RemoteBrowser
-from proofkit._mcp.lease import Allowance, Lease
 from proofkit._mcp.progress import CallProgress
+from proofkit._mcp.session import Allowance, McpSession
 from proofkit._report import write_report
 from proofkit._report.content.captures import captures_section
 from proofkit._report.document import pairs_in
@@ -29,11 +29,11 @@ _LONGEST_EVENT = 2000
 
 
 class CaptureTool:
-    def __init__(self, lease: Lease) -> None:
-        self._lease = lease
+    def __init__(self, session: McpSession) -> None:
+        self._session = session
         self._attempts = Allowance("capture attempts", ATTEMPTS)
-        self._browser = RemoteBrowser(lease, "captures", allow=lease.terms.allow)
-        self._folder = CaptureFolder(lease, self._browser.journal)
+        self._browser = RemoteBrowser(session, "captures", allow=session.options.allow)
+        self._folder = CaptureFolder(session, self._browser.journal)
         self._in_turn = anyio.Lock()
 
     async def take(self, wanted: CaptureVisualEvidence, progress: CallProgress) -> Answer:
@@ -90,7 +90,7 @@ class CaptureTool:
 
     def _keep(self, capture: Capture, notes: list[str]) -> Answer:
         kept = self._folder.add(capture)
-        out = self._lease.out
+        out = self._session.out
         files = {still.name: out / CAPTURES / still.file for still in kept.capture.stills if not still.withheld}
         stills = [
             {"viewport": still.name, "width": still.width, "height": still.height}
@@ -127,11 +127,11 @@ class Kept:
 
 
 class CaptureFolder:
-    def __init__(self, lease: Lease, journal: Journal) -> None:
-        self._lease = lease
+    def __init__(self, session: McpSession, journal: Journal) -> None:
+        self._session = session
         self._journal = journal
         self._unsealed: list[Capture] = []
-        for secret in lease.secrets:
+        for secret in session.secrets:
             journal.add(secret)
 
     def notice(self, text: str) -> None:
@@ -144,8 +144,8 @@ class CaptureFolder:
         self._unsealed.append(capture)
         for text in {event.text for event in self._journal.read(PageEvent)}:
             self.notice(text)
-        out = self._lease.out
-        paths = {self._lease.root: "{repository}", self._lease.scratch: "{run}", out: "{evidence}"}
+        out = self._session.out
+        paths = {self._session.root: "{repository}", self._session.scratch: "{run}", out: "{evidence}"}
         redactor = Redactor(set(self._journal.read(Secret)), paths)
         sealed = tuple(self._sealed(each, redactor) for each in self._unsealed)
         browser, _, version = list(self._journal.read(View))[-1].browser.partition(" ")
@@ -155,15 +155,15 @@ class CaptureFolder:
         verdict = judge(evidence)
         store.write_verdict(out, verdict)
         warnings = write_report(out, evidence, verdict)
-        if out not in self._lease.evidence:
-            self._lease.evidence.append(out)
+        if out not in self._session.evidence:
+            self._session.evidence.append(out)
         own = {f"{CAPTURES}/{still.file}" for still in capture.stills}
         pairs = pairs_in(captures_section(evidence.captures or Captures(), out))
         compared = [pair for pair in pairs if pair.compared(out) and own & {pane.path for pane in pair.panes}]
         return Kept(sealed[-1], compared, warnings)
 
     def _sealed(self, capture: Capture, redactor: Redactor) -> Capture:
-        folder = self._lease.out / CAPTURES
+        folder = self._session.out / CAPTURES
         for still in capture.stills:
             (folder / still.file).unlink(missing_ok=True)
         stills = tuple(seal.release(still, self._journal, folder, redactor) for still in capture.stills)

@@ -9,17 +9,17 @@ from proofkit._mcp import arguments
 from proofkit._mcp.answer import Answer, event_facts, some
 from proofkit._mcp.browser import actions
 from proofkit._mcp.browser.remote import RemoteBrowser
-from proofkit._mcp.lease import Allowance, Lease
 from proofkit._mcp.progress import CallProgress
+from proofkit._mcp.session import Allowance, McpSession
 
 ACTIONS = 300
 _MOST_NOTES = 20
 
 
 class LocalBrowser:
-    def __init__(self, lease: Lease) -> None:
+    def __init__(self, session: McpSession) -> None:
         self._actions = Allowance("browser actions", ACTIONS)
-        self._browser = RemoteBrowser(lease, "tab")
+        self._browser = RemoteBrowser(session, "tab")
         self._in_turn = anyio.Lock()
 
     async def open(self, given: arguments.LocalBrowserOpen, progress: CallProgress) -> Answer:

@@ -1,4 +1,4 @@
-"""capture_visual_evidence and its evidence folder, over HTTP. The tests share one lease, and so its ten attempts."""
+"""capture_visual_evidence and its evidence folder, over HTTP. The tests share one session, and so its ten attempts."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ PAGE = """<meta name=viewport content="width=device-width"><style>
 
 
 @pytest.fixture(scope="module")
-def lease(tmp_path_factory, elsewhere):
+def session(tmp_path_factory, elsewhere):
     project = tmp_path_factory.mktemp("project")
     options = ["--http", "--out", "shots", "--allow", f"http://preview.test:{elsewhere.port}"]
     with Process(project, *options, env={"DATABASE_PASSWORD": PASSWORD}) as server, server.connect() as agent:
@@ -36,12 +36,12 @@ def stored(out):
     return b"".join(file.read_bytes() for file in out.rglob("*") if file.is_file())
 
 
-def test_before_and_after_make_a_folder_that_verifies_and_publishes(lease, site):
+def test_before_and_after_make_a_folder_that_verifies_and_publishes(session, site):
     path = site.put(PAGE.format(heading="Something went wrong"), Set_Cookie="session=1")
     progress = []
-    before = lease.agent.call(**capturing(site.url + path), progress=progress)
+    before = session.agent.call(**capturing(site.url + path), progress=progress)
     site.files[path] = site.files[site.put(PAGE.format(heading="Saved"))]
-    after = lease.agent.call(**capturing(site.url + path, "after"))
+    after = session.agent.call(**capturing(site.url + path, "after"))
 
     desktop, mobile = before.images
     assert (desktop.size, mobile.size) == ((1280, 800), (412, 839))
@@ -53,20 +53,19 @@ def test_before_and_after_make_a_folder_that_verifies_and_publishes(lease, site)
     assert {"Taking the desktop still", "Taking the mobile still"} <= {message for _, _, message in progress}
     assert [(each["identical"], Path(each["path"]).is_file()) for each in after["comparisons"]] == [(False, True)] * 2
 
-    report = (lease.out / "report.md").read_text()
+    report = (session.out / "report.md").read_text()
     assert all(words in report for words in ("supplied by the agent, not verified", "no verdict", BASE_SHA, HEAD_SHA))
-    assert store.read_verdict(lease.out).verdict is None
-    assert verify(lease.out) == []
-    posted = proofkit("publish", lease.out, "--dry-run", "--pr", 7, "--github-repo", "owner/name", expect=0)
+    assert store.read_verdict(session.out).verdict is None
+    assert verify(session.out) == []
+    posted = proofkit("publish", session.out, "--dry-run", "--pr", 7, "--github-repo", "owner/name", expect=0)
     assert "Visual evidence" in posted.stdout
 
 
-@pytest.mark.extended
-def test_typescript_client_gets_the_same_bytes_from_an_allowed_origin(lease, elsewhere):
+def test_typescript_client_gets_the_same_bytes_from_an_allowed_origin(session, elsewhere):
     there = f"outside.test:{elsewhere.port}"
     page = elsewhere.put(PAGE.format(heading="Preview") + f'<link rel=stylesheet href="http://{there}/refused.css">')
     url = f"http://preview.test:{elsewhere.port}{page}"
-    server = {"url": lease.server.url, "bearer": lease.server.bearer}
+    server = {"url": session.server.url, "bearer": session.server.bearer}
     tools, (before, after) = converse(1, server, capturing(url), capturing(url, "after"))
     assert len(tools) == 7
     assert len(before.pngs) == 2
@@ -77,85 +76,86 @@ def test_typescript_client_gets_the_same_bytes_from_an_allowed_origin(lease, els
     assert elsewhere.asked("/refused.css") == []
 
 
-def test_no_secret_or_path_of_the_machine_is_stored(lease, site):
-    said = json.dumps(f"{lease.server.bearer} {PASSWORD} {lease.project}/app.py {sys.prefix}/lib")
+def test_no_secret_or_path_of_the_machine_is_stored(session, site):
+    said = json.dumps(f"{session.server.bearer} {PASSWORD} {session.project}/app.py {sys.prefix}/lib")
     page = site.put(f"""<script>console.error({said}); setTimeout(() => document.body.innerHTML =
-        `<h1 id=late>${{location.search}}</h1><p>{PASSWORD} {lease.server.bearer}`, 700)</script><body>""")
-    reply = lease.agent.call(**capturing(f"{site.url}{page}?token={TOKEN}", wait_for_selector="#late"))
-    capture = store.read(lease.out).captures.captures[-1]
+        `<h1 id=late>${{location.search}}</h1><p>{PASSWORD} {session.server.bearer}`, 700)</script><body>""")
+    reply = session.agent.call(**capturing(f"{site.url}{page}?token={TOKEN}", wait_for_selector="#late"))
+    capture = store.read(session.out).captures.captures[-1]
     secrets = {f"the secret {name!r}" for name in ("token", "DATABASE_PASSWORD", "bearer")}
     assert [set(still.masked) for still in capture.stills] == [secrets] * 2
     assert capture.page_events[0].text.startswith("[secret:bearer] [secret:DATABASE_PASSWORD] {repository}/app.py")
-    for private in (TOKEN, PASSWORD, lease.server.bearer, str(lease.project), "/tmp/pk-"):
-        assert private.encode() not in stored(lease.out)
-    assert lease.server.bearer not in reply.text
+    for private in (TOKEN, PASSWORD, session.server.bearer, str(session.project), "/tmp/pk-"):
+        assert private.encode() not in stored(session.out)
+    assert session.server.bearer not in reply.text
 
 
-def test_address_of_proofkits_own_ports_is_refused(lease, site):
-    if not debugging_ports(lease.server.descendants()):
-        lease.agent.call(**capturing(site.url))
-    for port in [lease.server.port, *debugging_ports(lease.server.descendants())]:
-        assert "is proofkit's own" in lease.agent.fail("local_browser_open", url=f"http://localhost:{port}/json").text
+def test_address_of_proofkits_own_ports_is_refused(session, site):
+    if not debugging_ports(session.server.descendants()):
+        session.agent.call(**capturing(site.url))
+    for port in [session.server.port, *debugging_ports(session.server.descendants())]:
+        assert "is proofkit's own" in session.agent.fail("local_browser_open", url=f"http://localhost:{port}/json").text
 
 
-@pytest.mark.extended
-def test_page_that_leaves_for_a_refused_address_is_no_evidence(lease, site, elsewhere):
+def test_page_that_leaves_for_a_refused_address_is_no_evidence(session, site, elsewhere):
     away = f"http://outside.test:{elsewhere.port}/away"
-    failure = lease.agent.fail(**capturing(site.url + site.put(f'<script>location = "{away}"</script>')))
+    failure = session.agent.fail(**capturing(site.url + site.put(f'<script>location = "{away}"</script>')))
     assert any(away in each for each in failure["refused"])
     assert elsewhere.asked("/away") == []
 
 
-@pytest.mark.extended
-def test_neither_browser_reaches_a_port_of_proofkit(lease, site):
-    lease.agent.open(site.url)
+def test_neither_browser_reaches_a_port_of_proofkit(session, site):
+    session.agent.open(site.url)
     assert (
-        "wait_for_selector is not a selector" in lease.agent.fail(**capturing(site.url, wait_for_selector="p[[")).text
+        "wait_for_selector is not a selector" in session.agent.fail(**capturing(site.url, wait_for_selector="p[[")).text
     )
-    ports = [lease.server.port, *debugging_ports(lease.server.descendants())]
+    ports = [session.server.port, *debugging_ports(session.server.descendants())]
     assert len(ports) == 3
     addresses = [f"http://{host}:{port}/json" for host in ("127.0.0.1", "app.localhost") for port in ports]
     page = site.url + site.put("".join(f'<img src="{address}">' for address in addresses))
-    assert sorted(lease.agent.open(page)["refused"]) == sorted(f"GET {address}" for address in addresses)
-    heard = lease.agent.fail(**capturing(page, wait_for_selector="p[["))["refused"]
+    assert sorted(session.agent.open(page)["refused"]) == sorted(f"GET {address}" for address in addresses)
+    heard = session.agent.fail(**capturing(page, wait_for_selector="p[["))["refused"]
     assert sorted(heard) == sorted(f"GET {address}" for address in addresses)
 
 
-def test_captures_take_turns_and_a_cancelled_one_frees_its_turn(lease, site):
+def test_captures_take_turns_and_a_cancelled_one_frees_its_turn(session, site):
     stuck, next_page = site.put(""), site.put("")
-    first = lease.agent.begin(**capturing(f"{site.url}{stuck}?hang"))
+    first = session.agent.begin(**capturing(f"{site.url}{stuck}?hang"))
     assert until(lambda: site.asked(stuck), PATIENCE)
-    workers = [each for each in lease.server.descendants() if "/captures/settings" in " ".join(each.cmdline())]
+    workers = [each for each in session.server.descendants() if "/captures/settings" in " ".join(each.cmdline())]
     progress = []
-    second = lease.agent.begin(**capturing(f"file://{lease.project}{next_page}"), progress=progress)
+    later = session.agent.begin(**capturing(f"file://{session.project}{next_page}"), progress=progress)
     assert until(lambda: any("Waiting for an earlier capture" in message for _, _, message in progress), PATIENCE)
-    assert not second.done()
+    assert not later.done()
     first.cancel()
-    assert "url must be an http or https address" in second.result().text
+    assert "url must be an http or https address" in later.result().text
     assert_all_end(workers)
 
 
-@pytest.mark.extended
-def test_restless_page_is_captured_whole_once_it_is_masked(tmp_path, site):
+@pytest.fixture(scope="module")
+def second(tmp_path_factory):
+    """Ten more attempts."""
+    with in_process(tmp_path_factory.mktemp("second")) as agent:
+        yield agent
+
+
+def test_restless_page_is_captured_whole_once_it_is_masked(second, site):
     page = site.put(
         "<p id=clock></p><div style='height: 5000px'></div><script>setInterval(() => clock.append('.'), 90)</script>"
     )
-    with in_process(tmp_path) as agent:
-        assert 'Pass mask=["#clock"]' in agent.fail(**capturing(site.url + page)).text
-        assert "mask is not a selector" in agent.fail(**capturing(site.url + page, mask=["p[["])).text
-        assert "Nothing that matches wait_for" in agent.fail(**capturing(site.url, wait_for_selector="#never")).text
-        reply = agent.call(**capturing(f"{site.url}/?to={page}", mask=["#clock"], full_page=True, settle_ms=100))
+    assert 'Pass mask=["#clock"]' in second.fail(**capturing(site.url + page)).text
+    assert "mask is not a selector" in second.fail(**capturing(site.url + page, mask=["p[["])).text
+    assert "Nothing that matches wait_for" in second.fail(**capturing(site.url, wait_for_selector="#never")).text
+    reply = second.call(**capturing(f"{site.url}/?to={page}", mask=["#clock"], full_page=True, settle_ms=100))
     assert reply["stills"][0]["height"] > 5000
     assert reply.images[0].height <= 4096
     assert f"The desktop still shows {site.url}{page}, which is where url led." in reply["notes"]
-    assert Path(reply["evidence"]).parent == tmp_path / ".proofkit"
+    assert Path(reply["evidence"]).parent == second.session.root / ".proofkit"
 
 
-@pytest.mark.extended
-def test_still_is_withdrawn_when_a_later_capture_gives_its_secret_away(tmp_path, site):
-    with in_process(tmp_path) as agent:
-        first = agent.call(**capturing(site.url + site.put(TOKEN)))
-        agent.call(**capturing(f"{site.url}/?token={TOKEN}", "after"))
+def test_still_is_withdrawn_when_a_later_capture_gives_its_secret_away(second, site):
+    first = second.call(**capturing(site.url + site.put(TOKEN)))
+    second.call(**capturing(f"{site.url}/?token={TOKEN}", "after"))
     out = Path(first["evidence"])
     assert not any(Path(still["path"]).exists() for still in first["stills"])
     assert not any(png in stored(out) for png in first.pngs)

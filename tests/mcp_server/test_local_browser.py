@@ -49,7 +49,7 @@ def assert_told(agent, replies, wanted, said=lambda reply: reply.text):
         return [each for each in wanted if not any(each in said(reply) for reply in replies)]
 
     def ask_again(_):
-        time.sleep(1)  # a lease has only so many actions
+        time.sleep(1)  # a session has only so many actions
         replies.append(agent.call("local_browser_snapshot"))
 
     assert until(lambda: not missing(), 60, sleep=ask_again), missing()
@@ -73,7 +73,6 @@ def test_form_is_filled_by_references_and_selectors(agent, site):
     assert clicked["actions_left"] == opened["actions_left"] - 8
 
 
-@pytest.mark.extended
 def test_reference_reaches_into_a_frame_and_dies_with_its_page(agent, site):
     agent.open(site.url + site.put(f'<iframe src="{site.put(FORM)}"></iframe>'))
     button = reference(agent.tree(), 'button "Go"')
@@ -102,12 +101,12 @@ def test_context_is_kept_until_the_viewport_changes(agent, site):
     ("tool_name", "arguments", "complaint"),
     [
         ("click", {"target": "button"}, "target button matches 2 elements"),
-        pytest.param("click", {"target": "#none"}, "matches nothing visible", marks=pytest.mark.extended),
+        ("click", {"target": "#none"}, "matches nothing visible"),
         ("click", {"target": "div[["}, "target is not a selector"),
         ("click", {"target": "//*[["}, "target is not a selector"),
-        pytest.param("click", {"target": "text=Never"}, "element is not enabled", marks=pytest.mark.extended),
+        ("click", {"target": "text=Never"}, "element is not enabled"),
         ("fill", {"target": "text=Go", "value": "x"}, "Element is not an <input>"),
-        pytest.param("fill", {"target": "#size", "value": "huge"}, "value is not the", marks=pytest.mark.extended),
+        ("fill", {"target": "#size", "value": "huge"}, "value is not the"),
         ("press", {"key": "Shift+Entre"}, "key 'Shift+Entre' is unknown"),
     ],
 )
@@ -116,7 +115,6 @@ def test_action_that_cannot_be_done_says_why(agent, site, tool_name, arguments, 
     assert complaint in agent.fail(f"local_browser_{tool_name}", **arguments).text
 
 
-@pytest.mark.extended
 def test_dialogs_popups_downloads_and_errors_are_reported(agent, site):
     other, file = site.put("other"), site.put(b"data", "application/octet-stream")
     script = f"said.textContent = confirm('Delete it?'); window.open('{other}'); console.error('it broke')"
@@ -128,7 +126,6 @@ def test_dialogs_popups_downloads_and_errors_are_reported(agent, site):
     assert agent.call("local_browser_snapshot")["url"] == page
 
 
-@pytest.mark.extended
 def test_screenshot_shows_where_the_page_has_scrolled_to(agent, site):
     agent.open(
         site.url + site.put("<div style='height: 3000px'></div><p id=end style='height: 900px; background: red'>")
@@ -177,7 +174,6 @@ def test_every_kind_of_loopback_address_is_reached(agent, address, host):
         assert agent.open(f"http://{host}:{port}/absent")["title"] == "Error response"
 
 
-@pytest.mark.extended
 def test_https_and_websockets_work_on_loopback(agent, tmp_path):
     pem = tmp_path / "own.pem"
     options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost", "-keyout", pem, "-out", pem]
@@ -211,7 +207,7 @@ def test_every_refused_request_and_socket_is_listed_and_none_arrives(agent, site
     assert elsewhere.connections == 0
 
 
-@pytest.mark.parametrize("target", ["_self", pytest.param("_blank", marks=pytest.mark.extended)])
+@pytest.mark.parametrize("target", ["_self", "_blank"])
 @pytest.mark.parametrize("address", ["http://outside.test:{port}/link", "file://{file}", "made-up:thing"])
 def test_link_that_leads_away_is_refused_and_listed(agent, site, elsewhere, folder, address, target):
     (folder / "private.txt").write_text("not for the agent")
@@ -230,7 +226,6 @@ def test_redirect_that_leads_away_is_refused_and_listed(agent, site, elsewhere, 
     assert elsewhere.connections == 0
 
 
-@pytest.mark.extended
 def test_browser_that_died_is_replaced(agent, site, folder):
     page = site.url + site.put(FORM)
     agent.open(page)
@@ -243,19 +238,17 @@ def test_browser_that_died_is_replaced(agent, site, folder):
     assert agent.open(page)["title"] == "Order"
 
 
-@pytest.mark.extended
 def test_page_whose_script_never_returns_is_given_up(agent, site):
     agent.open(site.url + site.put("<button onclick='for (;;);'>Go</button>"))
     assert "The click failed: Timeout" in agent.fail("local_browser_click", target="button").text
     assert agent.open(site.url + site.put(FORM))["title"] == "Order"
 
 
-@pytest.mark.extended
 def test_browser_that_does_not_answer_is_ended(tmp_path, site, monkeypatch):
     with in_process(tmp_path) as agent:
         agent.open(site.url + site.put("<body onkeydown='for (;;);'>"))
         stuck = browsers(psutil.Process().children(recursive=True))
-        stuck = [each for each in stuck if str(agent.lease.scratch) in " ".join(each.cmdline())]
+        stuck = [each for each in stuck if str(agent.session.scratch) in " ".join(each.cmdline())]
         monkeypatch.setattr(remote, "PATIENCE", 1)
         assert "did not answer for 1 s and was ended" in agent.fail("local_browser_press", key="a").text
         assert_all_end(stuck)

@@ -1,1 +1,1 @@
-"""The lease's browsers. Each lives in a worker under a supervisor, so it can neither hang nor outlive the server."""
+"""The session's browsers. Each lives in a worker under a supervisor, so it can neither hang nor outlive the server."""

@@ -30,7 +30,7 @@ class Reach:
 
 
 def _debugging_ports() -> Iterator[int]:
-    """Those of every browser that proofkit runs: this lease's two, a proof's, another lease's. None has a password."""
+    """Those of every browser that proofkit runs: this session's two, a proof's, another session's. None has a password."""
     for note in (cache_dir() / "runs").glob("*"):
         with contextlib.suppress(OSError, ValueError, TypeError):  # its run is just beginning or ending
             for file in Path(Claim.decode(note.read_bytes()).scratch).glob(

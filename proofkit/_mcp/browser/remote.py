@@ -22,7 +22,7 @@ from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import tail
 from proofkit._mcp.browser.actions import ActionResult, BrowserRequest, WorkerSettings
 from proofkit._mcp.browser.reach import JOURNAL, Reach
-from proofkit._mcp.lease import Lease
+from proofkit._mcp.session import McpSession
 from proofkit._processes.logs import read_log
 from proofkit._processes.supervised import Supervised
 
@@ -39,12 +39,12 @@ _AGAIN = "The next capture or local_browser_open starts a new one, with no cooki
 class RemoteBrowser:
     """One request at a time."""
 
-    def __init__(self, lease: Lease, name: str, *, allow: Sequence[str] = ()) -> None:
-        self._home = lease.scratch / name
+    def __init__(self, session: McpSession, name: str, *, allow: Sequence[str] = ()) -> None:
+        self._home = session.scratch / name
         self.journal = Journal.begin(self._home / JOURNAL)
-        self._named = lease.terms.browser
+        self._named = session.options.browser
         self._allow = allow
-        self._reach = Reach(lease.own_ports, tuple(map(Allowed.parse, allow)))
+        self._reach = Reach(session.own_ports, tuple(map(Allowed.parse, allow)))
         self._socket = self._home / "socket"
         self._log = self._home / "log"
         self._supervised: Supervised | None = None
