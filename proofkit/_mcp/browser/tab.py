@@ -25,9 +25,8 @@ class LocalTab:
 
     def act(self, action: actions.Action) -> ActionResult:
         page = self._for_opening(action.viewport) if isinstance(action, actions.Open) else self._open_page()
-        failed = (
-            "url did not load" if isinstance(action, actions.Open) else f"The {type(action).__name__.lower()} failed"
-        )
+        verb = type(action).__name__.removesuffix("Element").lower()
+        failed = "url did not load" if verb == "open" else f"The {verb} failed"
         try:
             with self._pages.explained(page.context, failed):
                 outcome = self._perform(page, action)
