@@ -10,7 +10,10 @@ import argparse
 import io
 import itertools
 import os
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -120,7 +123,8 @@ def proofkit(folder, path, seconds, meter, video=True):
 def playwrights_ffmpeg(folder):
     """Playwright wants a build of its own. Any with VP8 serves, linked where it looks."""
     with mock.patch.dict(os.environ, PLAYWRIGHT_BROWSERS_PATH=str(folder)):
-        home = next(each for each in find._playwrights_folders() if each.name.startswith("ffmpeg"))
+        command = [sys.executable, "-m", "playwright", "install", "--dry-run", "ffmpeg"]
+        home = Path(re.search("Install location: +(.+)", subprocess.check_output(command, text=True))[1])
         home.mkdir()
         for name in ("ffmpeg-linux", "ffmpeg-mac"):
             (home / name).symlink_to(imageio_ffmpeg.get_ffmpeg_exe())

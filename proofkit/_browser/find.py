@@ -1,10 +1,12 @@
 """Finding a Chromium to drive."""
 
+import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
+
+import platformdirs
+import playwright
 
 from proofkit._errors import ProofkitError, UsageError
 
@@ -30,9 +32,8 @@ def find_browser(explicit: str | Path | None, *, headed: bool = False) -> Path:
     for source, named in (("--browser", explicit), ("PROOFKIT_BROWSER", os.environ.get("PROOFKIT_BROWSER"))):
         if named:
             return _named(source, os.path.expanduser(named), headed)
-    installed = filter(None, map(shutil.which, _FULL if headed else _SHELLS + _FULL))
-    found = next((Path(each).absolute() for each in installed if not _is_snap(Path(each))), None)
-    if found := found or _playwrights_own(headed):
+    # Playwright is tested with the build that it pins. The user's own updates itself, and obeys company policies.
+    if found := _playwrights_own(headed) or _installed(_FULL if headed else _SHELLS + _FULL):
         return found
     raise ProofkitError(f"No Chromium{' with a window (--headed)' if headed else ''} was found. {REMEDY}")
 
@@ -44,6 +45,11 @@ def _named(source: str, named: str, headed: bool) -> Path:
     if headed and "headless" in Path(found).name:
         raise UsageError(f"{source} names a headless shell, which has no window. Name a full Chromium for --headed.")
     return Path(found).absolute()
+
+
+def _installed(names: tuple[str, ...]) -> Path | None:
+    programs = (Path(found).absolute() for name in names if (found := shutil.which(name)))
+    return next((program for program in programs if not _is_snap(program)), None)
 
 
 def _is_snap(program: Path) -> bool:
@@ -63,7 +69,11 @@ def _playwrights_own(headed: bool) -> Path | None:
 
 
 def _playwrights_folders() -> list[Path]:
-    # Playwright's API tells only where the full browser is, and cannot start on a thread that runs an event loop.
-    command = [sys.executable, "-P", "-m", "playwright", "install", "--dry-run", "chromium"]
-    listing = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
-    return [Path(line.partition(":")[2].strip()) for line in listing.splitlines() if "Install location:" in line]
+    """Where the pinned builds are, if they are whole. Asking Playwright would take as long as starting Chromium."""
+    package = Path(playwright.__file__).parent / "driver" / "package"
+    named = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
+    home = package / ".local-browsers" if named == "0" else Path(named or platformdirs.user_cache_path("ms-playwright"))
+    builds = json.loads((package / "browsers.json").read_bytes())["browsers"]
+    wanted = (build for build in builds if build["name"] in ("chromium", "chromium-headless-shell"))
+    folders = (home.absolute() / f"{build['name'].replace('-', '_')}-{build['revision']}" for build in wanted)
+    return [folder for folder in folders if (folder / "INSTALLATION_COMPLETE").exists()]
