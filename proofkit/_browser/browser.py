@@ -13,11 +13,11 @@ from playwright.sync_api import BrowserContext, Error, Page
 
 from proofkit._browser import credentials
 from proofkit._browser.credentials import SessionCookies
-from proofkit._browser.devtools import DevTools
 from proofkit._browser.find import find_browser
 from proofkit._browser.guard.headers import checked
 from proofkit._browser.guard.policy import Allowed, Destination, OwnPorts, Policy
 from proofkit._browser.guard.proxy import Guard
+from proofkit._browser.intercept import Interceptor, intercept
 from proofkit._browser.launch import launched
 from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
 from proofkit._browser.recordings.recorder import Recorder
@@ -55,7 +55,9 @@ class Browser:
         executable: Path | None,
         headed: bool,
         reachable: Callable[[], Collection[int]] | Policy,
+        interceptor: Interceptor | None = None,
     ) -> None:
+        self._interceptor = interceptor
         self._journal = journal
         self._loop = loop
         self._executable = executable
@@ -76,14 +78,11 @@ class Browser:
             self._guards = self._stack.enter_context(ExitStack())
             guard = self._guard(lambda _: False, {}, " (outside any page of run.page)")
             self._chromium = self._stack.enter_context(
-                launched(executable, self._folder, headed=self._headed, proxy=guard.url)
+                launched(executable, self._folder, self._loop, headed=self._headed, proxy=guard.url)
             )
-            self._own_ports.add(self._chromium.debugging_port)
-            try:
-                self._devtools = self._loop.call(DevTools.connect(self._chromium.debugging_url))
-            except OSError as error:
-                raise MachineryError(f"Chromium's debugging port did not answer: {error!r}") from error
-            self._stack.callback(lambda: self._loop.call(self._devtools.close()))
+            self._devtools = self._chromium.devtools
+            if self._interceptor:
+                self._loop.call(intercept(self._devtools.browser, self._interceptor))
             self._cookies = SessionCookies(self._devtools, self._journal)
             self._stack.callback(lambda: self._loop.call(self._cookies.close()))
             self._stack = self._stack.pop_all()
@@ -124,7 +123,10 @@ class Browser:
                 "proxy": {"server": guard.url, "bypass": bypass},
             }
             opened = self._chromium.browser.new_context(**proxied)
-            self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal))
+            hidden = (self._interceptor.hidden,) if self._interceptor else ()
+            self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal, hidden))
+            if self._interceptor:
+                opened.add_init_script(self._interceptor.init_script)
             opened.on("response", self._answered)
             page = opened.new_page()
             tab = self._screen(page).tab
@@ -158,11 +160,11 @@ class Browser:
             return still.record(self._journal, name, steady)
 
     @contextmanager
-    def recording(self, name: str, page: Page, *, video: bool = True, film: bool = True) -> Iterator[None]:
+    def recording(self, name: str, page: Page, *, video: bool) -> Iterator[None]:
         key = self._unused("recording", name)
         self._own(page)
         self._names.add(key)
-        if not (video and film):
+        if not video:
             yield
             return
         failed = f"The recording {name!r} failed"

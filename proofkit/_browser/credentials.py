@@ -70,7 +70,7 @@ class SessionCookies:
 
     async def watch(self, target: str) -> None:
         """Take in the context of this page."""
-        page = await self._devtools.send(None, "Target.getTargetInfo", {"targetId": target})
+        page = await self._devtools.browser.send("Target.getTargetInfo", targetId=target)
         self._contexts.append(page["targetInfo"]["browserContextId"])
         self._watching = self._watching or asyncio.create_task(self._keep_looking())
 
@@ -93,7 +93,7 @@ class SessionCookies:
     async def _look(self) -> None:
         for context in list(self._contexts):
             try:
-                jar = await self._devtools.send(None, "Storage.getCookies", {"browserContextId": context})
+                jar = await self._devtools.browser.send("Storage.getCookies", browserContextId=context)
             except DevToolsError:  # it was closed
                 self._contexts.remove(context)
                 continue

@@ -1,19 +1,27 @@
-"""A DevTools connection of proofkit's own. Unlike Playwright's, it does not stand still while the scenario blocks."""
+"""A DevTools connection of proofkit's own. Unlike Playwright's, it does not stand still while the scenario blocks.
+
+A debugging port would let every user of the machine drive the browser, and Chromium has only one pipe. So proofkit
+holds that pipe, has a session of its own on it, and passes everything else on to Playwright and back.
+"""
 
 import asyncio
 import itertools
 import json
-from collections.abc import Callable
+import socket
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from attrs import frozen
-from websockets import ConnectionClosed
-from websockets.asyncio.client import ClientConnection, connect
 
 from proofkit._errors import ProofkitError
 
 Fields: TypeAlias = dict[str, Any]
+_Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+_END = b"\0"  # of each message
+_LONGEST_MESSAGE = 1 << 31
+_FIRST_NUMBER = 1 << 30  # of proofkit's commands. Playwright counts from 1.
 
 
 class DevToolsError(ProofkitError):
@@ -27,42 +35,57 @@ class Detached(DevToolsError):
 class DevTools:
     """Lives on the cell's loop."""
 
-    def __init__(self, socket: ClientConnection) -> None:
-        self._socket = socket
-        self._numbers = itertools.count(1)
+    browser: "TargetSession"
+
+    def __init__(self, chromium: _Streams, from_playwright: _Streams, to_playwright: _Streams) -> None:
+        self._writers = [writer for _, writer in (chromium, from_playwright, to_playwright)]
+        self._chromium, self._playwright = chromium[1], to_playwright[1]
+        self._numbers = itertools.count(_FIRST_NUMBER)
         self._replies: dict[int, tuple[str | None, asyncio.Future[Fields]]] = {}
-        self._listeners: dict[str, dict[str, Callable[[Fields], object]]] = {}
-        self._reader = asyncio.create_task(self._read())
+        self._sessions: dict[str, TargetSession] = {}
+        self._reader = asyncio.create_task(self._read(chromium[0]))
+        self._relay = asyncio.create_task(self._pass_on(from_playwright[0]))
 
     @classmethod
-    async def connect(cls, url: str) -> "DevTools":
-        options: Fields = {"proxy": None, "compression": None, "max_size": None, "ping_interval": None}
-        return cls(await connect(url, open_timeout=30, close_timeout=1, **options))
+    async def accept(cls, listener: socket.socket) -> Self:
+        """The other end is launcher/hand_over.py."""
+        listener.setblocking(False)
+        chromium, _ = await asyncio.get_running_loop().sock_accept(listener)
+        chromium.settimeout(30)
+        _, pipe, _, _ = socket.recv_fds(chromium, 1, 2)
+        ends = [chromium, *(socket.socket(fileno=descriptor) for descriptor in pipe)]
+        for end in ends:
+            end.set_inheritable(False)
+        self = cls(*[await asyncio.open_connection(sock=end, limit=_LONGEST_MESSAGE) for end in ends])
+        self.browser = self.session((await self.send(None, "Target.attachToBrowserTarget", {}))["sessionId"])
+        return self
 
     @property
     def connected(self) -> bool:
         return not self._reader.done()
 
     async def close(self) -> None:
-        await self._socket.close()
-        await self._reader
+        for task in (self._reader, self._relay):
+            task.cancel()
+        await asyncio.wait([self._reader, self._relay])
 
     async def attach(self, target: str) -> "TargetSession":
-        attached = await self.send(None, "Target.attachToTarget", {"targetId": target, "flatten": True})
-        self._listeners[attached["sessionId"]] = {}
-        return TargetSession(self, attached["sessionId"], self._listeners[attached["sessionId"]])
+        attached = await self.browser.send("Target.attachToTarget", targetId=target, flatten=True)
+        return self.session(attached["sessionId"])
+
+    def session(self, session: str) -> "TargetSession":
+        """The one that a `Target.attachedToTarget` event names."""
+        return self._sessions.setdefault(session, TargetSession(self, session, {}))
 
     async def send(self, session: str | None, method: str, params: Fields) -> Fields:
-        if not self.connected or (session and session not in self._listeners):
+        if not self.connected or (session and session not in self._sessions):
             raise Detached("the page is closed")
         number, reply = next(self._numbers), asyncio.get_running_loop().create_future()
         self._replies[number] = session, reply
         message = {"id": number, "method": method, "params": params} | ({"sessionId": session} if session else {})
         try:
-            await self._socket.send(json.dumps(message))
+            self._chromium.write(json.dumps(message).encode() + _END)
             answer: Fields = await reply
-        except ConnectionClosed:
-            answer = {}
         finally:
             del self._replies[number]
         if "error" in answer:
@@ -71,27 +94,44 @@ class DevTools:
             raise Detached("the page is closed")
         return dict(answer["result"])
 
-    async def _read(self) -> None:
-        try:
-            with suppress(ConnectionClosed):
-                async for text in self._socket:
-                    self._dispatch(json.loads(text))
-        finally:
-            for session in [None, *self._listeners]:
-                self._abandon(session)
+    async def _pass_on(self, playwright: asyncio.StreamReader) -> None:
+        async for message in _messages(playwright):
+            self._chromium.write(message)
+        self._reader.cancel()  # Playwright's driver has ended, and Chromium ends with its pipe.
 
-    def _dispatch(self, message: Fields) -> None:
-        if "id" in message:
-            _, reply = self._replies.get(message["id"], (None, None))
-            if reply and not reply.done():
-                reply.set_result(message)
-        elif message["method"] == "Target.detachedFromTarget":
-            self._abandon(message["params"]["sessionId"])
-        elif listener := self._listeners.get(message.get("sessionId", ""), {}).get(message["method"]):
-            listener(message["params"])
+    async def _read(self, chromium: asyncio.StreamReader) -> None:
+        try:
+            async for text in _messages(chromium):
+                message = json.loads(text[:-1].decode(errors="replace"))
+                if message.get("id", 0) >= _FIRST_NUMBER:
+                    _, reply = self._replies.get(message["id"], (None, None))
+                    if reply and not reply.done():
+                        reply.set_result(message)
+                elif message.get("sessionId") in self._sessions:
+                    self._dispatch(self._sessions[message["sessionId"]], message["method"], message["params"])
+                else:  # Never drained: the driver stops reading for as long as the scenario blocks.
+                    self._playwright.write(text)
+        finally:
+            for session in [None, *self._sessions]:
+                self._abandon(session)
+            for writer in self._writers:
+                with suppress(OSError, RuntimeError):  # A process that the scenario forked would keep it open.
+                    writer.write_eof()
+                writer.close()
+
+    def _dispatch(self, session: "TargetSession", event: str, fields: Fields) -> None:
+        if event == "Target.attachedToTarget":
+            self.session(fields["sessionId"])
+        elif event == "Target.detachedFromTarget":
+            self._abandon(fields["sessionId"])
+        try:
+            if listener := session.listeners.get(event):
+                listener(fields)
+        except Exception as error:  # Playwright's connection must outlive it.
+            asyncio.get_running_loop().call_exception_handler({"message": f"on {event}", "exception": error})
 
     def _abandon(self, session: str | None) -> None:
-        self._listeners.pop(session or "", None)
+        self._sessions.pop(session or "", None)
         for owner, reply in self._replies.values():
             if owner == session and not reply.done():
                 reply.set_result({})
@@ -99,15 +139,21 @@ class DevTools:
 
 @frozen(eq=False)
 class TargetSession:
-    """One attachment to a page. Whatever it has enabled ends when it detaches."""
+    """One attachment to a page, a worker or the browser. Whatever it has enabled ends when it detaches."""
 
     _devtools: DevTools
     _id: str
     listeners: dict[str, Callable[[Fields], object]]  # by event
 
-    async def send(self, method: str, **params: object) -> Fields:
+    async def send(self, method: str, /, **params: object) -> Fields:
         return await self._devtools.send(self._id, method, params)
 
     async def detach(self) -> None:
         with suppress(DevToolsError):
-            await self._devtools.send(None, "Target.detachFromTarget", {"sessionId": self._id})
+            await self._devtools.browser.send("Target.detachFromTarget", sessionId=self._id)
+
+
+async def _messages(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    with suppress(EOFError, ConnectionError):
+        while True:
+            yield await reader.readuntil(_END)

@@ -1,8 +1,11 @@
 """Starting Chromium under Playwright, with everything that either writes kept in scratch."""
 
+import asyncio
 import os
 import re
 import shutil
+import socket
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,10 +14,12 @@ from pathlib import Path
 from attrs import frozen
 from playwright import sync_api
 
+from proofkit._browser.devtools import DevTools, DevToolsError
+from proofkit._browser.event_loops import confine_playwrights_loop
 from proofkit._browser.find import REMEDY
 from proofkit._cache import cache_dir
 from proofkit._errors import MachineryError
-from proofkit._processes.wait import until
+from proofkit._processes.loop import Loop
 
 _FLAGS = (
     # Without these two, one page gives different pixels on every load.
@@ -34,9 +39,8 @@ _FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--proxy-bypass-list=<-loopback>",
-    "--remote-debugging-port=0",
 )
-_PORT_PATIENCE = 20
+_LAUNCHER = Path(__file__).parent / "launcher" / "chromium.sh"
 _LONGEST_TMPDIR = 56  # Chrome makes a Unix socket some 45 bytes further down, and its path holds about 100
 
 
@@ -44,13 +48,13 @@ _LONGEST_TMPDIR = 56  # Chrome makes a Unix socket some 45 bytes further down, a
 class Chromium:
     playwright: sync_api.Playwright
     browser: sync_api.Browser
-    debugging_port: int
-    debugging_url: str
+    devtools: DevTools
 
 
 @contextmanager
-def launched(executable: Path, folder: Path, *, headed: bool, proxy: str) -> Iterator[Chromium]:
+def launched(executable: Path, folder: Path, loop: Loop, *, headed: bool, proxy: str) -> Iterator[Chromium]:
     """`proxy` takes the traffic that belongs to no page."""
+    confine_playwrights_loop()
     with ExitStack() as stack:
         folder.mkdir(parents=True, exist_ok=True)
         temporary = Path(tempfile.mkdtemp(prefix="", dir=folder))
@@ -62,27 +66,28 @@ def launched(executable: Path, folder: Path, *, headed: bool, proxy: str) -> Ite
             remedy = "`python -m playwright --version` shows why. On a minimal Debian, install libatomic1."
             raise MachineryError(f"Playwright's driver did not start: {error}\n{remedy}") from error
         try:
-            browser = playwright.chromium.launch(
-                executable_path=executable,
-                headless=not headed,
-                args=[*_FLAGS, f"--proxy-server={proxy}"],
-                env={**os.environ, **_temporary_files(folder)},
-                timeout=60_000,
-            )
-            stack.callback(_close, browser)
-            # Playwright talks over a pipe, which may answer before the port is open and written down.
-            if not until(lambda: _debugging_address(temporary), _PORT_PATIENCE):
-                raise OSError("it opened no debugging port")
-            port, path = _debugging_address(temporary)
-        except (sync_api.Error, OSError) as error:
+            address = str(temporary / "s")  # Only this user can enter that folder.
+            with socket.create_server(address, family=socket.AF_UNIX) as listener:
+                accepted = asyncio.run_coroutine_threadsafe(DevTools.accept(listener), loop.asyncio)
+                stack.callback(accepted.cancel)
+                launcher = {"PYTHON": sys.executable, "SOCKET": address, "CHROMIUM": str(executable)}
+                browser = playwright.chromium.launch(
+                    executable_path=_LAUNCHER,
+                    headless=not headed,
+                    args=[*_FLAGS, f"--proxy-server={proxy}"],
+                    env={
+                        **os.environ,
+                        **_temporary_files(folder),
+                        **{f"PROOFKIT_LAUNCH_{name}": value for name, value in launcher.items()},
+                    },
+                    timeout=60_000,
+                )
+            devtools = accepted.result(60)
+        except (sync_api.Error, DevToolsError, OSError) as error:
             raise MachineryError(f"Chromium ({executable}) did not start: {_cause(error)}\n{REMEDY}") from error
-        yield Chromium(playwright, browser, int(port), f"ws://127.0.0.1:{port}{path}")
-
-
-def _debugging_address(temporary: Path) -> list[str]:
-    """The port and the path, once both are there."""
-    written = [word for file in temporary.glob("*/DevToolsActivePort") for word in file.read_text().split()]
-    return written if len(written) == 2 else []
+        stack.callback(lambda: loop.call(devtools.close()))
+        stack.callback(_close, browser)
+        yield Chromium(playwright, browser, devtools)
 
 
 def _close(browser: sync_api.Browser) -> None:

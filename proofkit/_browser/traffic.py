@@ -23,7 +23,9 @@ def as_if_direct(failure: str) -> str:
 class Traffic:
     """Playwright calls this on the scenario's thread, whenever that is inside a call to it."""
 
-    def __init__(self, context: BrowserContext, guard: Guard, journal: Journal) -> None:
+    def __init__(self, context: BrowserContext, guard: Guard, journal: Journal, hidden: tuple[str, ...]) -> None:
+        """Requests whose URLs end with one of `hidden` are left out."""
+        self._hidden = hidden
         self._guard = guard
         self._journal = journal
         self._loading: set[Request] = set()
@@ -49,7 +51,8 @@ class Traffic:
 
     def _failed(self, request: Request) -> None:
         self._loading.discard(request)
-        if request.failure != "net::ERR_ABORTED" and not self._was_refused(request.url):
+        is_apps = not request.url.endswith(self._hidden)
+        if is_apps and request.failure != "net::ERR_ABORTED" and not self._was_refused(request.url):
             text = f"{request.method} {request.url}: {as_if_direct(request.failure or 'failed')}"
             self._journal.add(PageEvent(kind="request-failed", text=text, at=self._journal.now()))
 
@@ -59,7 +62,7 @@ class Traffic:
         at = self._journal.at(message.timestamp / 1000)
         if request := _ABOUT_A_REQUEST.match(message.text):
             url = message.location["url"]
-            if request[1] and not url.endswith("/favicon.ico"):
+            if request[1] and not url.endswith(("/favicon.ico", *self._hidden)):
                 self._journal.add(PageEvent(kind="request-failed", text=f"{url}: status {request[2]}", at=at))
         elif not ((socket := _WEBSOCKET.match(message.text)) and self._was_refused(socket[1])):
             self._journal.add(PageEvent(kind="console-error", text=as_if_direct(message.text), at=at))

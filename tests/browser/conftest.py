@@ -1,4 +1,4 @@
-"""One browser a module. No longer: while it runs, its thread can start no other event loop."""
+"""The tests of a module share one browser."""
 
 import pytest
 

@@ -1,9 +1,14 @@
 """A page reaches its cell and what it is allowed, and its server's headers reach that server alone."""
 
+import os
 import socket
+import sys
+from contextlib import suppress
 
 import pytest
 
+from proofkit._browser.guard.policy import Destination
+from proofkit._browser.guard.proxy import Guard
 from tests.browser.site import Site
 
 SIGNED = {"X-Key": "k-123456789"}
@@ -126,6 +131,26 @@ def test_headers_reach_no_other_origin_even_by_redirect(rig):
         (path, None) for path in ("/direct", "/fetched", "/bounce", "/other-name")
     ]
     assert rig.site.asked("/back")[0].headers["X-Key"] == SIGNED["X-Key"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root on Linux can be another user")
+def test_another_user_of_the_machine_cannot_have_the_guard_add_the_headers(rig, loop):
+    guard = Guard(lambda _: True, print, {Destination("127.0.0.1", rig.site.port): SIGNED})
+    loop.call(guard.start())
+    for user, path in ((65534, "/another-user"), (0, "/same-user")):
+        os.seteuid(user)
+        try:
+            client = socket.socket()
+        finally:
+            os.seteuid(0)
+        with client, suppress(ConnectionError):
+            client.connect(("127.0.0.1", guard.port))
+            client.sendall(b"\5\1\0\5\1\0\1\x7f\0\0\1" + rig.site.port.to_bytes(2))
+            client.sendall(f"GET {path} HTTP/1.1\r\nConnection: close\r\n\r\n".encode())
+            client.makefile("rb").read()
+    loop.call(guard.close())
+    assert rig.site.asked("/same-user")[0].headers["X-Key"] == SIGNED["X-Key"]
+    assert not rig.site.asked("/another-user")
 
 
 def test_console_errors_and_failed_requests_are_listed_once(rig):

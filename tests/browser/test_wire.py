@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._browser.guard.headers import with_headers
-from proofkit._browser.guard.policy import Allowed, AnyLoopback, Destination, OwnPorts
+from proofkit._browser.guard.policy import Allowed, Destination, Loopback, OwnPorts
 from proofkit._errors import UsageError
 
 
@@ -43,7 +43,7 @@ def test_no_entry_crashes_or_permits_everything(entry):
 
 def test_only_this_machine_counts_as_loopback():
     hosts = ["localhost", "a.b.localhost", "127.0.0.1", "::1", "127.9.9.9", "localhost.test", "127.0.0.1.test", "::"]
-    assert [host for host in hosts if AnyLoopback().permits(Destination(host, 81))] == hosts[:5]
+    assert [host for host in hosts if Loopback().permits(Destination(host, 81))] == hosts[:5]
     assert [host for host in hosts if OwnPorts(lambda: [81]).permits(Destination(host, 81))] == hosts[:4]
 
 

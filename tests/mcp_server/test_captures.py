@@ -11,7 +11,7 @@ import pytest
 from proofkit._evidence import store
 from proofkit._processes.wait import until
 from proofkit._report.verify import verify
-from tests.mcp_server.clients import BASE_SHA, HEAD_SHA, Process, capturing, debugging_ports, in_process
+from tests.mcp_server.clients import BASE_SHA, HEAD_SHA, Process, capturing, in_process
 from tests.mcp_server.typescript_client import converse
 from tests.processes.watch import PATIENCE, assert_all_end
 from tests.support.cli import proofkit
@@ -90,13 +90,6 @@ def test_no_secret_or_path_of_the_machine_is_stored(session, site):
     assert session.server.bearer not in reply.text
 
 
-def test_address_of_proofkits_own_ports_is_refused(session, site):
-    if not debugging_ports(session.server.descendants()):
-        session.agent.call(**capturing(site.url))
-    for port in [session.server.port, *debugging_ports(session.server.descendants())]:
-        assert "is proofkit's own" in session.agent.fail("local_browser_open", url=f"http://localhost:{port}/json").text
-
-
 def test_page_that_leaves_for_a_refused_address_is_no_evidence(session, site, elsewhere):
     away = f"http://outside.test:{elsewhere.port}/away"
     failure = session.agent.fail(**capturing(site.url + site.put(f'<script>location = "{away}"</script>')))
@@ -104,18 +97,14 @@ def test_page_that_leaves_for_a_refused_address_is_no_evidence(session, site, el
     assert elsewhere.asked("/away") == []
 
 
-def test_neither_browser_reaches_a_port_of_proofkit(session, site):
-    session.agent.open(site.url)
-    assert (
-        "wait_for_selector is not a selector" in session.agent.fail(**capturing(site.url, wait_for_selector="p[[")).text
-    )
-    ports = [session.server.port, *debugging_ports(session.server.descendants())]
-    assert len(ports) == 3
-    addresses = [f"http://{host}:{port}/json" for host in ("127.0.0.1", "app.localhost") for port in ports]
+def test_neither_browser_reaches_the_servers_own_port(session, site):
+    addresses = [f"http://{host}:{session.server.port}/mcp" for host in ("127.0.0.1", "app.localhost")]
+    assert "is proofkit's own" in session.agent.fail("local_browser_open", url=addresses[0]).text
     page = site.url + site.put("".join(f'<img src="{address}">' for address in addresses))
-    assert sorted(session.agent.open(page)["refused"]) == sorted(f"GET {address}" for address in addresses)
-    heard = session.agent.fail(**capturing(page, wait_for_selector="p[["))["refused"]
-    assert sorted(heard) == sorted(f"GET {address}" for address in addresses)
+    failure = session.agent.fail(**capturing(page, wait_for_selector="p[["))
+    assert "wait_for_selector is not a selector" in failure.text
+    for reply in (failure, session.agent.open(page)):
+        assert sorted(reply["refused"]) == [f"GET {address}" for address in addresses]
 
 
 def test_captures_take_turns_and_a_cancelled_one_frees_its_turn(session, site):

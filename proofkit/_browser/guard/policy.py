@@ -65,13 +65,16 @@ class OwnPorts:
 
 
 @frozen
-class AnyLoopback:
-    """localhost, *.localhost, 127.0.0.0/8 and ::1."""
+class Loopback:
+    """For an agent: localhost, *.localhost, 127.0.0.0/8 and ::1, and the other hosts that its operator allowed."""
 
     except_ports: Collection[int] = ()
+    allowed: Collection["Allowed"] = ()
 
     def permits(self, destination: Destination) -> bool:
-        return destination.is_loopback and destination.port not in self.except_ports
+        if destination.is_loopback:
+            return destination.port not in self.except_ports
+        return any(each.permits(destination) for each in self.allowed)
 
     def direct(self) -> Collection[Destination]:
         return ()

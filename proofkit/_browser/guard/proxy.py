@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from proofkit._browser.guard.headers import CHUNK, REQUEST_LINE, unchanged, with_headers
+from proofkit._browser.guard.peer import is_another_user
 from proofkit._browser.guard.policy import Destination
 
 _Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -57,6 +58,8 @@ class Guard:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(*_BROKEN):
             destination = await _handshake(reader, writer)
+            if destination in self._headers and is_another_user(*map(writer.get_extra_info, ("sockname", "peername"))):
+                return
             if self.permits(destination):
                 await self._relay(destination, reader, writer)
             else:

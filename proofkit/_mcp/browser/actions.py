@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 from attrs import frozen
 
+from proofkit._browser.guard.policy import Loopback
 from proofkit._evidence.events import Still
 from proofkit._evidence.journal import Journal
-from proofkit._mcp.browser.reach import Reach
 
 VIEWPORTS = ("desktop", "mobile")
 MOST_SETTLE_MS = 30_000
@@ -21,7 +21,7 @@ class WorkerSettings:
     socket: Path
     journal: Journal
     executable: Path
-    reach: Reach
+    reach: Loopback
 
 
 @frozen(kw_only=True)

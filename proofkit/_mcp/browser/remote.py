@@ -5,7 +5,6 @@ import itertools
 import os
 import pickle
 import re
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,13 +14,12 @@ from anyio.abc import SocketStream
 from attrs import evolve
 
 from proofkit._browser.find import find_browser
-from proofkit._browser.guard.policy import Allowed, Destination
+from proofkit._browser.guard.policy import Allowed, Destination, Loopback
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import PageEvent
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import tail
 from proofkit._mcp.browser.actions import ActionResult, BrowserRequest, WorkerSettings
-from proofkit._mcp.browser.reach import JOURNAL, Reach
 from proofkit._mcp.session import McpSession
 from proofkit._processes.logs import read_log
 from proofkit._processes.supervised import Supervised
@@ -41,10 +39,10 @@ class RemoteBrowser:
 
     def __init__(self, session: McpSession, name: str, *, allow: Sequence[str] = ()) -> None:
         self._home = session.scratch / name
-        self.journal = Journal.begin(self._home / JOURNAL)
+        self.journal = Journal.begin(self._home / ".proofkit")
         self._named = session.options.browser
         self._allow = allow
-        self._reach = Reach(session.own_ports, tuple(map(Allowed.parse, allow)))
+        self._reach = Loopback(session.own_ports, tuple(map(Allowed.parse, allow)))
         self._socket = self._home / "socket"
         self._log = self._home / "log"
         self._supervised: Supervised | None = None
@@ -101,8 +99,6 @@ class RemoteBrowser:
         if supervised:
             with anyio.CancelScope(shield=True), contextlib.suppress(ProofkitError):  # the end of scratch tries again
                 await anyio.to_thread.run_sync(supervised.kill)
-            # Its profile would go on claiming a debugging port that an app may get next.
-            shutil.rmtree(self.journal.folder / "capture", ignore_errors=True)
 
     def _start(self) -> Supervised:
         settings = WorkerSettings(
