@@ -33,12 +33,8 @@ class Abandoned(Exception):
     """The run was interrupted before this cell finished."""
 
 
-def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Workers | None = None) -> None:
+def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Workers) -> None:
     """Return when nothing of the cell is running any more, and its journal is complete."""
-    if workers is None:
-        with Workers() as own:
-            launch(job, journal, abandoned, own)
-        return
     (temporary := journal.folder / "tmp").mkdir()
     supervised = workers.start(
         _work,

@@ -7,18 +7,22 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from types import FrameType
+from pathlib import Path
+
+import greenlet
 
 from proofkit._cell.job import Job, Reached
 from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, UsageError
-from proofkit._evidence.events import Breakage, Cause
+from proofkit._evidence.events import Breakage, Cause, ScenarioFrame
 from proofkit._evidence.journal import Journal
 from proofkit._scenario import scenario
 from proofkit._scenario.select import fingerprints
 
 Frames = list[traceback.FrameSummary]
+
+_MOST_FRAMES = 20
 
 
 def work(job: Job, journal: Journal) -> None:
@@ -39,7 +43,7 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
         _require_unchanged(job)
         proof = next(each for each in stack.enter_context(scenario.opened(job.scenario)) if each.name == job.proof)
         parts = CellParts(stack, job, proof, journal)
-        with parts.pulse.measuring(), _time_limit(job.timeout, str(job.scenario), timed_out):
+        with parts.stalls.measuring(), _time_limit(job.timeout, timed_out):
             proof.scenario(Run(parts))
         _require_unchanged(job)
     except AlreadyBroken:
@@ -49,28 +53,20 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
 
 
 @contextlib.contextmanager
-def _time_limit(timeout: float, scenario_file: str, report: Callable[[Frames], object]) -> Iterator[None]:
+def _time_limit(timeout: float, report: Callable[[Frames], object]) -> Iterator[None]:
     """Past `timeout`, report and exit at once. The supervisor then ends all that the cell started."""
-    thread = threading.get_ident()
-    entered: list[FrameType] = []
-
-    def note_entry(frame: FrameType, event: str, _: object) -> None:
-        # While Playwright waits, the thread is on another greenlet, whose stack does not show the scenario.
-        if event == "call" and frame.f_code.co_filename == scenario_file:
-            entered.append(frame)
-            sys.setprofile(None)
+    thread, own = threading.get_ident(), greenlet.getcurrent()
 
     def expire() -> None:
         try:
-            report(
-                [line for frame in (*entered, sys._current_frames()[thread]) for line in traceback.extract_stack(frame)]
-            )
+            # While Playwright waits, the thread is on another greenlet, whose stack does not show the scenario.
+            stacks = filter(None, [own.gr_frame, sys._current_frames()[thread]])
+            report([frame for stack in stacks for frame in traceback.extract_stack(stack)])
         finally:
             os._exit(1)
 
     timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), expire)
     timer.start()
-    sys.setprofile(note_entry)
     try:
         yield
     finally:
@@ -93,6 +89,13 @@ def _record(job: Job, journal: Journal, cause: Cause, error: BaseException) -> N
 
 
 def _breakage(job: Job, cause: Cause, message: str, frames: Frames) -> Breakage:
-    file, line = scenario.last_own_line(frames, job.scenario)
-    where = f"{os.path.relpath(file, job.scenario.parent)}:{line}" if line else ""
-    return Breakage(cause=cause, message=message, where=where, source=scenario.line_of(file, line))
+    own = tuple(
+        ScenarioFrame(
+            where=f"{os.path.relpath(frame.filename, job.scenario.parent)}:{frame.lineno}",
+            function=frame.name,
+            source=scenario.line_of(Path(frame.filename), frame.lineno),
+        )
+        for frame in scenario.own_frames(frames, job.scenario)[-_MOST_FRAMES:]
+    )
+    where, source = (own[-1].where, own[-1].source) if own else ("", "")
+    return Breakage(cause=cause, message=message, where=where, source=source, frames=own)

@@ -5,7 +5,7 @@ from rich.filesize import decimal
 
 from proofkit._builds.cache import prune
 from proofkit._cli import terminal
-from proofkit._cli.exits import ExitCode
+from proofkit._exits import ExitCode
 from proofkit._processes.scratch import sweep
 from proofkit._report.phrases import counted
 

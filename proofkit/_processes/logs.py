@@ -1,17 +1,22 @@
-"""Programs' raw logs. They stay in scratch; only their tails are offered to sealing."""
+"""Programs' raw logs. They stay in scratch; only parts of them are offered to sealing."""
 
-import os
+import re
 import secrets
 from pathlib import Path
 
 from attrs import frozen
 
-from proofkit._evidence.events import LogTail
+from proofkit._evidence.events import LogTail, Tally
 from proofkit._evidence.journal import Journal
+from proofkit._lines import read_lines
 from proofkit._processes.standalone import deferred
 
 DEFERRED = "deferred.jsonl"
 TAIL_BYTES = 128 * 1024  # far more than is published, so that sealing sees whole secrets before it clips
+_LINES_AFTER = 40
+_ROUNDING, _SOON = 0.001, 0.1  # seconds
+_TROUBLE = re.compile(rb"(?i)traceback|error|exception")
+_LONGEST_SEARCH = 2**22
 
 
 @frozen
@@ -41,18 +46,43 @@ def read_log(file: Path) -> str:
 
 
 def log_tails(journal: Journal) -> None:
-    """Add the end of each log that is not blank: the servers', the commands' and the deferred commands'."""
+    """Add the end of each log that is not blank, and of a server's log also the lines around its first firing."""
     logs = [(log.name, journal.folder / log.file) for log in journal.read(Log)]
+    firings = sorted((call for tally in journal.read(Tally) for call in tally.log if call.fired), key=lambda c: c.at)
     for name, file in [*logs, ("deferred commands", deferred.log_of(journal.folder / DEFERRED))]:
-        if file.exists() and (text := _tail(file)).strip():
+        if not file.exists():
+            continue
+        if (text := _text_before(file, file.stat().st_size)).strip():
             journal.add(LogTail(name=name, text=text))
+        # A firing on a link names no process, and any server may have felt it.
+        own = (call for call in firings if not call.process or call.process.startswith(f"{name}, pid "))
+        if (first := next(own, None)) and (end := _end_of_aftermath(file, journal.origin + first.at)):
+            journal.add(LogTail(name=name, text=_text_before(file, end), around="firing"))
 
 
-def _tail(file: Path) -> str:
+def _end_of_aftermath(log: Path, fired: float) -> int | None:
+    """Where the lines that follow a firing end. None if nothing was printed since, or this is not a server's log."""
+    if not (sizes := list(read_lines(growth_of(log)))):
+        return None
+    start = max((size for seen, size in sizes if seen < fired - _ROUNDING), default=0)
+    soon = min((size for seen, size in sizes if seen > fired + _SOON), default=log.stat().st_size)
+    with log.open("rb") as file:
+        file.seek(start)
+        # The size is noted only now and then, and in between a talkative server prints pages.
+        if trouble := _TROUBLE.search(file.read(min(soon - start, _LONGEST_SEARCH))):
+            start += trouble.start()
+        file.seek(start)
+        lines = file.read(TAIL_BYTES).split(b"\n")
+    whole = lines if sum(map(len, lines)) + len(lines) <= TAIL_BYTES else lines[:-1]  # half a secret would not be known
+    kept = b"\n".join(whole[:_LINES_AFTER])
+    return start + len(kept) if kept.strip() else None
+
+
+def _text_before(file: Path, end: int) -> str:
+    start = max(0, end - TAIL_BYTES)
     with file.open("rb") as log:
-        start = max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES)
         log.seek(start)
-        tail = log.read(TAIL_BYTES)
+        tail = log.read(end - start)
     if start:
         # The line that was cut may begin with half a secret, which redaction would not know.
         tail = tail.partition(b"\n")[2].strip(b"\n") or b"(The last line is too long to show.)"

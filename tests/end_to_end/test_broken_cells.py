@@ -25,7 +25,8 @@ MISTAKES = {
 }
 TIMEOUTS = {"hangs": 1, "hangs_in_a_page": 12}
 SCENARIO = "".join(
-    f"@pk.proof(timeout={TIMEOUTS.get(name, 300)})\ndef {name}(run):\n    {line}\n\n"
+    f"@pk.proof(timeout={TIMEOUTS.get(name, 300)})\ndef {name}(run):\n    do_{name}(run)\n\n"
+    f"def do_{name}(run):\n    {line}\n\n"
     for name, (line, _) in MISTAKES.items()
 )
 
@@ -44,6 +45,8 @@ def test_mistake_breaks_the_cell_at_its_line(mistakes, name):
     number = (repo / "proof.py").read_text().split("\n").index(f"    {line}") + 1
     assert message in breakage["message"]
     assert (breakage["where"], breakage["source"]) == (f"proof.py:{number}", line)
+    frames = [(frame["function"], frame["source"]) for frame in breakage["frames"] if frame["function"] != "<listcomp>"]
+    assert frames == [(name, f"do_{name}(run)"), (f"do_{name}", line)]
     assert f"proof.py:{number}: {line}" in printed
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from proofkit._processes.wait import until
 from tests.processes import watch
 from tests.processes.watch import AWKWARD, PATIENCE, WEB, alive, assert_all_end
-from tests.support.cli import PROOFKIT, cells, codes, proofkit
+from tests.support.cli import PROOFKIT, ROOT, cells, codes, proofkit
 from tests.support.repos import git, make_repo
 
 pytestmark = watch.linux_only
@@ -178,6 +179,11 @@ def test_after_sigkill(bad_day):
     assert day.comes_up(), day.output()
     day.popen.kill()
     day.assert_nothing_left()
+
+
+def test_after_sigkill_at_seeded_moments():
+    argv = [sys.executable, "-m", "tests.end_to_end.seeded_kills", "4"]
+    assert subprocess.check_output(argv, cwd=ROOT, text=True).startswith("4 kills, 0 left a process or scratch")
 
 
 def test_after_the_cells_supervisor_is_killed(bad_day):

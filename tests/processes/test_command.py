@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import sys
 
@@ -9,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.events import Breakage, LogTail
+from proofkit._evidence.events import Breakage, Call, LogTail, Tally
 from proofkit._evidence.journal import Journal
+from proofkit._lines import read_lines
 from proofkit._processes import logs
 from proofkit._processes.standalone import table
 from proofkit._processes.supervised import Supervised
@@ -160,3 +162,29 @@ def test_log_tail_never_begins_in_the_middle_of_a_line(tmp_path_factory, lines):
     (tail,) = journal.read(LogTail)
     kept = tail.text.split("\n")
     assert kept == lines[-len(kept) :] or (len(lines[-1].encode()) >= 24 and "too long" in tail.text)
+
+
+@pytest.mark.parametrize("process", ["web, pid 7", ""], ids=["in the server", "on a link"])
+def test_lines_around_a_firing_are_found_in_a_talkative_servers_log(cell, process):
+    script = """
+        seq -f 'an earlier error %g' 500; while [ ! -e go ]; do sleep 0.01; done
+        seq -f 'before %g' 500; echo Traceback; seq -f 'after %g' 5000; sleep 600
+    """
+    server = cell.programs.server("web", ["sh", "-c", script], ready=re.compile("error 500"))
+    cell.programs.server("quiet", ["sh", "-c", "echo up; sleep 600"], ready=re.compile("up"))
+    files = [cell.journal.folder / log.file for log in cell.events(logs.Log)]
+
+    def noted(file):
+        return file.stat().st_size in [size for _, size in read_lines(logs.growth_of(file))]
+
+    assert until(lambda: all(map(noted, files)), PATIENCE)
+    firing = Call(number=1, fired=True, at=cell.journal.now() + 0.002, phase="scenario", process=process)
+    cell.journal.add(Tally(target="app:work", quota=1, log=(firing,)))
+    assert until(lambda: cell.journal.now() > firing.at, PATIENCE)
+    (cell.checkout / "go").touch()
+    assert until(lambda: "after 5000" in server.log(), PATIENCE)
+    cell.close()
+    logs.log_tails(cell.journal)
+    tails = {(tail.name, tail.around): tail.text.splitlines() for tail in cell.events(LogTail)}
+    assert set(tails) == {("web", "end"), ("web", "firing"), ("quiet", "end")}
+    assert tails["web", "firing"][-41:] == ["before 500", "Traceback", *(f"after {n}" for n in range(1, 40))]
