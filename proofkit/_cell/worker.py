@@ -44,7 +44,12 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
         proof = next(each for each in stack.enter_context(scenario.opened(job.scenario)) if each.name == job.proof)
         parts = CellParts(stack, job, proof, journal)
         with parts.stalls.measuring(), _time_limit(job.timeout, timed_out):
-            proof.scenario(Run(parts))
+            run = Run(parts)
+            sys.setprofile(parts.looks.notice if job.faults else None)
+            try:
+                proof.scenario(run)
+            finally:
+                sys.setprofile(None)
         _require_unchanged(job)
     except AlreadyBroken:
         pass
@@ -70,7 +75,6 @@ def _time_limit(timeout: float, report: Callable[[Frames], object]) -> Iterator[
     try:
         yield
     finally:
-        sys.setprofile(None)
         timer.cancel()
 
 
