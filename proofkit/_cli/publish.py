@@ -6,7 +6,7 @@ import click
 
 from proofkit._cli import terminal
 from proofkit._errors import UsageError
-from proofkit._publish import PublishOptions, publish, rehearse, summarise, summary
+from proofkit._publish import PublishOptions, preview, publish, summarise, summary
 from proofkit._publish.destination import find_destination
 from proofkit._publish.publication import Publication
 from proofkit._publish.storage import choose
@@ -49,6 +49,6 @@ def command(
     if summary_only:
         summarise(publication, terminal)
     elif dry_run:
-        terminal.show("\n".join(rehearse(publication, find_destination(github_repo, pr), options)))
+        terminal.show("\n".join(preview(publication, find_destination(github_repo, pr), options)))
     elif address := publish(publication, find_destination(github_repo, pr), options, terminal):
         terminal.show(address)

@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from attrs import frozen
 
 from proofkit._errors import ProofkitError
 from proofkit._publish import comment, summary
-from proofkit._publish.api import Api, Refused
-from proofkit._publish.destination import GitHubTarget, find_token
-from proofkit._publish.listener import Listener
+from proofkit._publish.api import Api, Listener, Refused
+from proofkit._publish.destination import GitHubTarget, find_token, read_pull
 from proofkit._publish.publication import Publication
-from proofkit._publish.pull import read_pull
 from proofkit._publish.storage.base import Storage, UploadFailed, UploadJob
 from proofkit._publish.uploads import Uploads
 from proofkit._report.markdown import COMMENT_LIMIT
@@ -31,8 +30,13 @@ def publish(
     publication: Publication, destination: GitHubTarget, options: PublishOptions, listener: Listener
 ) -> str | None:
     """The comment's address, or None if the token was read-only and the job summary has the report instead."""
-    api = Api(destination.api_url, find_token(destination), listener)
-    job = UploadJob(api, read_pull(api, destination), Uploads(publication.folder, listener), listener)
+    with closing(Api(destination.api_url, find_token(destination), listener)) as api:
+        job = UploadJob(api, read_pull(api, destination), Uploads(publication.folder, listener), listener)
+        return _publish(publication, job, options)
+
+
+def _publish(publication: Publication, job: UploadJob, options: PublishOptions) -> str | None:
+    listener = job.listener
     notices = list(publication.notices(job.pull.head))
     for notice in notices:
         listener.warn(notice)
@@ -40,7 +44,7 @@ def publish(
     try:
         address = _post(job, comment.marker(options.name or publication.subject), text)
     except ProofkitError as error:
-        if summary.available() and _for_want_of_rights(error, job):
+        if summary.available() and _lacks_rights(error, job):
             listener.say(str(error))
             listener.warn(f"{summary.READ_ONLY} The report is in the job summary instead.")
             summary.write(partial(summary.unhosted, publication, [summary.READ_ONLY, *notices]), listener)
@@ -55,7 +59,7 @@ def publish(
     return address
 
 
-def rehearse(publication: Publication, destination: GitHubTarget, options: PublishOptions) -> Iterator[str]:
+def preview(publication: Publication, destination: GitHubTarget, options: PublishOptions) -> Iterator[str]:
     """What `publish` would send, and where."""
     marker = comment.marker(options.name or publication.subject)
     text, media = publication.draft(COMMENT_LIMIT - len(marker), options.storage.plays)
@@ -69,7 +73,7 @@ def summarise(publication: Publication, listener: Listener) -> None:
     summary.write(partial(summary.unhosted, publication, []), listener)
 
 
-def _for_want_of_rights(error: ProofkitError, job: UploadJob) -> bool:
+def _lacks_rights(error: ProofkitError, job: UploadJob) -> bool:
     if isinstance(error, UploadFailed):  # a fork's job gets no secrets either, so it fails before it tries the token
         return job.pull.from_fork and os.environ.get("GITHUB_EVENT_NAME") == "pull_request"
     return isinstance(error, Refused) and error.read_only

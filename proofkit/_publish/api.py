@@ -1,24 +1,20 @@
 """GitHub's API: patient with rate limits and outages, and careful where the token goes."""
 
-import contextlib
-import http.client
 import itertools
 import json
 import time
-import urllib.request
 from collections.abc import Callable, Iterator
-from email.message import Message
 from email.utils import parsedate_to_datetime
-from typing import Any
-from urllib.parse import urljoin, urlsplit
+from typing import Any, Protocol
 
-from attrs import frozen
+import httpx2
 
 from proofkit._errors import ProofkitError
-from proofkit._publish.listener import Listener
 from proofkit._secrets.redact import Redactor, environment_secrets
 from proofkit._secrets.secret import Secret
 from proofkit._version import __version__
+
+USER_AGENT = f"proofkit/{__version__}"
 
 _ATTEMPTS = 5
 _LONGEST_WAIT = 600
@@ -26,11 +22,20 @@ _SECONDARY_LIMIT_WAIT = 60  # what GitHub asks for when it names no time
 _TIMEOUT = 120
 _REDIRECTS = 3
 _PAGES = 500
+_NO_ANSWER = 0  # in place of a status
 _REMEDIES = {
     401: "The token is wrong or has expired. Set GITHUB_TOKEN, or run `gh auth login`.",
     403: "The token needs write access to pull requests and, for --storage branch, to contents.",
     404: "Check --github-repo and --pr, and that the token has access to that repository.",
 }
+
+
+class Listener(Protocol):
+    """Whoever is told how publishing goes."""
+
+    def say(self, text: str) -> None: ...
+
+    def warn(self, text: str) -> None: ...
 
 
 class Refused(ProofkitError):
@@ -43,110 +48,83 @@ class Refused(ProofkitError):
         self.too_long = status == 422 and "too long" in said.lower()
 
 
-@frozen
-class _Answer:
-    status: int  # 0 if none came
-    headers: Message
-    data: Any  # None if it was not JSON
-
-    @property
-    def said(self) -> str:
-        data = self.data if isinstance(self.data, dict) else {}
-        errors = data["errors"] if isinstance(data.get("errors"), list) else []
-        details = [error.get("message") if isinstance(error, dict) else error for error in errors]
-        return "; ".join(str(part) for part in (data.get("message"), *details) if part) or "no reason given"
-
-
-class _EveryStatus(urllib.request.HTTPErrorProcessor):
-    """urllib would follow a redirect by itself, and take the token along to any host."""
-
-    def http_response(self, request: urllib.request.Request, response: Any) -> Any:
-        return response
-
-    https_response = http_response
-
-
 class Api:
     def __init__(self, url: str, token: str, listener: Listener) -> None:
         self.url, self.token = url, token
         self.redact = Redactor([Secret("token", token), *environment_secrets()]).text
         self._listener = listener
-        self._opener = urllib.request.build_opener(_EveryStatus)
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "Authorization": f"Bearer {token}",
+            "User-Agent": USER_AGENT,
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT)
+
+    def close(self) -> None:
+        self._client.close()
 
     def send(self, method: str, path: str, body: object = None, *, landed: Callable[[], Any] = lambda: None) -> Any:
         """The JSON answer. A request that failed may still have been obeyed: if `landed` finds so, it is not resent."""
-        return self._patiently(method, self.url + path, body, landed).data
+        return parsed(self._retried(method, self.url + path, body, landed).content)
 
     def pages(self, path: str) -> Iterator[Any]:
         """The items of every page. Pages are asked for by number, since a link could lead to another host."""
         for page in range(1, _PAGES + 1):
-            answer = self._patiently("GET", f"{self.url}{path}?per_page=100&page={page}")
-            yield from member(answer.data, list)
-            if not answer.data or 'rel="next"' not in answer.headers.get("Link", ""):
+            answer = self._retried("GET", f"{self.url}{path}?per_page=100&page={page}")
+            yield from (items := member(parsed(answer.content), list))
+            if not items or "next" not in answer.links:
                 return
         raise ProofkitError(f"GitHub lists more than {_PAGES} pages at {path}. Check GITHUB_API_URL.")
 
     def graphql(self, query: str) -> Any:
-        return self._patiently("POST", self.url.removesuffix("/v3") + "/graphql", {"query": query}).data
+        return parsed(self._retried("POST", self.url.removesuffix("/v3") + "/graphql", {"query": query}).content)
 
-    def _patiently(
-        self, method: str, url: str, body: object = None, landed: Callable[[], Any] = lambda: None
-    ) -> _Answer:
-        request = f"{method} {urlsplit(url).path}"
+    def _retried(
+        self, method: str, address: str, body: object = None, landed: Callable[[], Any] = lambda: None
+    ) -> httpx2.Response:
+        url = httpx2.URL(address)
+        request, host = f"{method} {url.path}", url.netloc.decode()
         for attempt in itertools.count():
-            answer = self._following(method, url, body)
-            if 200 <= answer.status < 300:
+            answer = self._redirected(method, url, body)
+            if answer.is_success:
                 break
-            said = self.redact(answer.said)
+            status, said = answer.status_code, self.redact(_reason(answer))
             if (wait := _rate_limit_wait(answer, attempt)) is not None:
                 trouble = f"GitHub's rate limit stopped {request}"
-            elif answer.status == 0 or answer.status >= 500:
-                failure = f"answered {request} with {answer.status}" if answer.status else f"did not answer {request}"
-                trouble = f"{urlsplit(url).netloc} {failure} ({said})"
+            elif status == _NO_ANSWER or answer.is_server_error:
+                failure = f"did not answer {request}" if status == _NO_ANSWER else f"answered {request} with {status}"
+                trouble = f"{host} {failure} ({said})"
                 wait = _seconds(answer.headers.get("Retry-After")) or 2**attempt
             else:
-                raise Refused(request, answer.status, said)
+                raise Refused(request, status, said)
             if wait > _LONGEST_WAIT:
                 raise ProofkitError(f"{trouble}. Publish again in {wait / 60:.0f} minutes.")
             if attempt + 1 == _ATTEMPTS:
                 raise ProofkitError(f"{trouble}, {_ATTEMPTS} times over. Publish again later.")
             self._listener.say(f"{trouble}. Trying again in {wait:.0f} s.")
             time.sleep(wait)
-            if answer.status not in (403, 429) and (found := landed()):
-                return _Answer(200, Message(), found)
+            if status not in (403, 429) and (found := landed()):
+                return httpx2.Response(200, json=found)
         return answer
 
-    def _following(self, method: str, url: str, body: object) -> _Answer:
-        """A repository that was renamed or moved answers with a redirect."""
+    def _redirected(self, method: str, url: httpx2.URL, body: object) -> httpx2.Response:
+        """A renamed repository answers with a redirect. Following it as a browser does would make a POST a GET."""
         for _ in range(_REDIRECTS):
-            answer = self._once(method, url, body)
-            if answer.status not in (301, 302, 307, 308):
+            try:
+                answer = self._client.request(method, url, json=body)
+            except httpx2.RequestError as error:
+                return httpx2.Response(_NO_ANSWER, json={"message": str(error) or type(error).__name__})
+            if not answer.next_request:
                 break
-            with contextlib.suppress(ValueError):
-                url = urljoin(url, answer.headers.get("Location", ""))
-            if urlsplit(url)[:2] != urlsplit(self.url)[:2]:
+            moved = answer.next_request.url
+            if (moved.scheme, moved.netloc) != (url.scheme, url.netloc):
                 raise ProofkitError(
-                    f"{self.url} redirected to {urlsplit(url).netloc}, and the token goes only to the API's own host. "
+                    f"{self.url} redirected to {moved.netloc.decode()}, and the token goes only to the API's own host. "
                     "Check GITHUB_API_URL."
                 )
+            url = moved
         return answer
-
-    def _once(self, method: str, url: str, body: object) -> _Answer:
-        headers = {
-            "Accept": "application/vnd.github+json",
-            "Authorization": f"Bearer {self.token}",
-            "Content-Type": "application/json",
-            "User-Agent": f"proofkit/{__version__}",
-            "X-GitHub-Api-Version": "2022-11-28",
-        }
-        request = urllib.request.Request(
-            url, None if body is None else json.dumps(body).encode(), headers, method=method
-        )
-        try:
-            with self._opener.open(request, timeout=_TIMEOUT) as response:
-                return _Answer(response.status, response.headers, parsed(response.read()))
-        except (OSError, http.client.HTTPException) as error:
-            return _Answer(0, Message(), {"message": str(getattr(error, "reason", error)) or type(error).__name__})
 
 
 def member(data: Any, kind: type, *names: str) -> Any:
@@ -166,8 +144,15 @@ def parsed(content: bytes | str) -> Any:
         return None
 
 
-def _rate_limit_wait(answer: _Answer, attempt: int) -> float | None:
-    if answer.status not in (403, 429):
+def _reason(answer: httpx2.Response) -> str:
+    data = data if isinstance(data := parsed(answer.content), dict) else {}
+    errors = data["errors"] if isinstance(data.get("errors"), list) else []
+    details = [error.get("message") if isinstance(error, dict) else error for error in errors]
+    return "; ".join(str(part) for part in (data.get("message"), *details) if part) or "no reason given"
+
+
+def _rate_limit_wait(answer: httpx2.Response, attempt: int) -> float | None:
+    if answer.status_code not in (403, 429):
         return None
     if (after := _seconds(answer.headers.get("Retry-After"))) is not None:
         return after
@@ -175,12 +160,12 @@ def _rate_limit_wait(answer: _Answer, attempt: int) -> float | None:
         reset := _seconds(answer.headers.get("X-RateLimit-Reset"))
     ):
         return max(reset - _servers_clock(answer), 0) + 1
-    if answer.status == 429 or "rate limit" in answer.said.lower():
+    if answer.status_code == 429 or "rate limit" in _reason(answer).lower():
         return float(_SECONDARY_LIMIT_WAIT * 2**attempt)
     return None
 
 
-def _servers_clock(answer: _Answer) -> float:
+def _servers_clock(answer: httpx2.Response) -> float:
     try:
         return parsedate_to_datetime(answer.headers.get("Date", "")).timestamp()
     except ValueError:

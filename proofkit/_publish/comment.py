@@ -7,7 +7,7 @@ from typing import Any
 from proofkit._errors import ProofkitError
 from proofkit._evidence import codec
 from proofkit._publish.api import Api, Refused, member
-from proofkit._publish.pull import Pull
+from proofkit._publish.destination import Pull
 
 _ACTIONS = "github-actions[bot]"
 

@@ -1,7 +1,6 @@
 """Which pull request, on which GitHub, with which token. Options come first, then Actions, then gh."""
 
 import contextlib
-import ipaddress
 import os
 import re
 from pathlib import Path
@@ -10,8 +9,9 @@ from urllib.parse import urlsplit
 from attrs import frozen
 
 from proofkit._errors import ProofkitError, UsageError
+from proofkit._loopback import is_loopback
 from proofkit._publish import programs
-from proofkit._publish.api import member, parsed
+from proofkit._publish.api import Api, member, parsed
 
 _GITHUB = "github.com"
 _REPOSITORY = r"[A-Za-z0-9_][A-Za-z0-9_-]*/(?!\.\.?(?:/|$))[A-Za-z0-9_.-]+?"
@@ -28,6 +28,18 @@ class GitHubTarget:
 
     def __str__(self) -> str:
         return f"{self.repository}#{self.number}"
+
+
+@frozen(kw_only=True)
+class Pull:
+    """The pull request, as GitHub has it now."""
+
+    number: int
+    head: str
+    from_fork: bool
+    repository_path: str  # in the API: /repos/OWNER/NAME
+    repository_url: str  # in a browser
+    repository_id: int
 
 
 def find_destination(repository: str | None, number: int | None) -> GitHubTarget:
@@ -61,21 +73,28 @@ def find_token(destination: GitHubTarget) -> str:
     return token
 
 
+def read_pull(api: Api, destination: GitHubTarget) -> Pull:
+    data = api.send("GET", f"/repos/{destination.repository}/pulls/{destination.number}")
+    repository = member(data, dict, "base", "repo")
+    return Pull(
+        number=destination.number,
+        head=member(data, str, "head", "sha"),
+        from_fork=(data["head"].get("repo") or {}).get("id") != repository.get("id"),  # a deleted fork has no repo
+        repository_path=f"/repos/{destination.repository}",
+        repository_url=member(repository, str, "html_url"),
+        repository_id=member(repository, int, "id"),
+    )
+
+
 def _api_url(host: str) -> str:
     own_subdomain = host == _GITHUB or host.endswith(".ghe.com")
     url = os.environ.get("GITHUB_API_URL") or (f"https://api.{host}" if own_subdomain else f"https://{host}/api/v3")
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         plain = re.fullmatch(r"[!-~]+", url) and not re.search(r"[@?#]", url) and parts.port != 0
-        if plain and parts.hostname and parts.scheme in ("https", "http" if _is_local(parts.hostname) else "https"):
+        if plain and parts.hostname and parts.scheme in ("https", "http" if is_loopback(parts.hostname) else "https"):
             return url.rstrip("/")
     raise UsageError("GITHUB_API_URL must be an https address with no user or query, such as https://HOST/api/v3.")
-
-
-def _is_local(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _ask_gh(subject: str) -> re.Match[str] | None:

@@ -10,8 +10,8 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
-from proofkit._publish.medium import Medium
 from proofkit._publish.storage.base import Storage, UploadJob
+from proofkit._publish.uploads import Medium
 from proofkit._report import escape
 from proofkit._report.markdown import markdown, never
 from proofkit._report.verify import verify
@@ -59,8 +59,8 @@ class Publication:
         self, notices: Sequence[str], limit: int, url: Callable[[str], str], plays: Callable[[str], bool] = never
     ) -> str:
         opening = "".join(f"> [!WARNING]\n> {escape.text(notice)}\n\n" for notice in notices)
-        room = limit - len(opening)
-        return opening + markdown(self.evidence, self.verdict, folder=self.folder, url=url, plays=plays, limit=room)
+        left = limit - len(opening)
+        return opening + markdown(self.evidence, self.verdict, folder=self.folder, url=url, plays=plays, limit=left)
 
     def draft(self, limit: int, plays: Callable[[str], bool] = never) -> tuple[str, list[Medium]]:
         """The text with paths for links, and the media that it shows."""

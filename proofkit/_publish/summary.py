@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from proofkit._errors import UsageError
-from proofkit._publish.listener import Listener
+from proofkit._publish.api import Listener
 from proofkit._publish.publication import Publication
 from proofkit._report import escape
 from proofkit._report.markdown import COMMENT_LIMIT
@@ -31,7 +31,7 @@ def require() -> None:
 
 
 def write(text: Callable[[int], str], listener: Listener) -> None:
-    """Add to the summary. `text` is told how many characters there is room for."""
+    """Add to the summary. `text` is told how many characters still fit."""
     file = Path(os.environ[_VARIABLE])
     used = file.stat().st_size if file.exists() else 0
     limit = min(COMMENT_LIMIT, (_MOST_BYTES - used) // 4)  # a character takes four bytes at most

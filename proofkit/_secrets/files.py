@@ -27,7 +27,7 @@ def file_secrets(files: Iterable[Path]) -> list[Secret]:
 
 def _secrets(file: Path) -> Iterator[tuple[str, str]]:
     content = file.read_bytes()
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    text = content.decode(json.detect_encoding(content), errors="replace")
     for setting in _SETTING.finditer(text):
         if is_credential_name(name := setting["name"]):
             yield from ((name, value) for reading in _readings(setting) for value in _parts(name, reading))

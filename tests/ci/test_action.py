@@ -106,7 +106,6 @@ def test_a_job_with_no_evidence_fails_and_publishes_nothing(github, runner, repo
     assert not github.requests
 
 
-@pytest.mark.extended
 def test_the_action_installs_proofkit_by_itself(github, runner, repo):
     runner.installs = True
 

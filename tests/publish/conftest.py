@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from proofkit import _cli
+from proofkit._cli.commands import exit_code
 from proofkit._publish import api
 from proofkit._publish.storage import branch
 from tests.publish.description import instance
@@ -116,7 +116,7 @@ def publish(monkeypatch, waits):
         where = ["--pr", NUMBER, "--github-repo", REPOSITORY] if named else []
         monkeypatch.setattr(sys, "argv", ["proofkit", "publish", *map(str, [folder, *where, *options])])
         with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
-            code = _cli._exit_code()
+            code = exit_code()
         done = SimpleNamespace(stdout=out.getvalue(), stderr=err.getvalue())
         assert code == expect, done
         assert TOKEN not in done.stdout + done.stderr

@@ -47,7 +47,7 @@ class Request:
 
 
 @dataclass
-class Mishap:
+class Failure:
     pattern: str
     answer: object  # an answer, HANG_UP, or a function to call before the request is served as usual
     times: int
@@ -111,7 +111,7 @@ class GitHub(Server):
     comments: list = field(default_factory=list)
     attachments: dict = field(default_factory=dict)
     violations: list = field(default_factory=list)
-    mishaps: list = field(default_factory=list)
+    failures: list = field(default_factory=list)
 
     def __post_init__(self):
         subprocess.run(["git", "init", "--quiet", "--bare", "--template=", self.repo], check=True)
@@ -119,9 +119,9 @@ class GitHub(Server):
 
     # What a test arranges and looks at
 
-    def mishap(self, pattern, answer, *, times=1, skip=0, obeyed=False):
+    def fail(self, pattern, answer, *, times=1, skip=0, obeyed=False):
         """With `obeyed`, the request takes effect although its answer says otherwise."""
-        self.mishaps.append(Mishap(pattern, answer, times, skip, obeyed))
+        self.failures.append(Failure(pattern, answer, times, skip, obeyed))
 
     def comment(self, login, body):
         number = next(self._ids)
@@ -152,18 +152,18 @@ class GitHub(Server):
     # Serving
 
     def answer(self, request):
-        for mishap in self.mishaps:
-            if mishap.times and re.search(mishap.pattern, request.line):
-                if mishap.skip:
-                    mishap.skip -= 1
+        for failure in self.failures:
+            if failure.times and re.search(failure.pattern, request.line):
+                if failure.skip:
+                    failure.skip -= 1
                     continue
-                mishap.times -= 1
-                if callable(mishap.answer):
-                    mishap.answer()
+                failure.times -= 1
+                if callable(failure.answer):
+                    failure.answer()
                     break
-                if mishap.obeyed:
+                if failure.obeyed:
                     self._obey(request)
-                return mishap.answer
+                return failure.answer
         return self._obey(request)
 
     def _obey(self, request):

@@ -1,8 +1,9 @@
 """Whatever an option or an answer holds, it is understood or gets proofkit's own error."""
 
-import contextlib
-from email.message import Message
+from urllib.parse import quote
 
+import httpx2
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,32 +12,36 @@ from proofkit._publish import api
 from proofkit._publish.storage import choose
 from proofkit._publish.storage.bucket import Bucket
 
+FOLDERS = st.lists(st.text("ab. ü%?#", min_size=1).filter(lambda name: name not in (".", "..")), max_size=3)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
     lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["message", "errors"]), inner),
 )
 HEADERS = st.dictionaries(
     st.sampled_from(["Retry-After", "X-RateLimit-Remaining", "X-RateLimit-Reset", "Date"]),
-    st.integers().map(str) | st.text(st.characters(min_codepoint=32, max_codepoint=255)),
+    st.integers().map(str).map(str.encode) | st.binary(),
 )
 
 
-@given(st.text("ab./ ü%?#\n"), st.text("ab./ %?#@"))
-def test_a_buckets_links_stay_under_its_public_url(prefix, path):
-    with contextlib.suppress(UsageError):
-        bucket = choose(f"s3://media/{prefix}", f"https://example.test/{path}", None)
+@given(FOLDERS, st.sampled_from(["/", "//"]), st.booleans())
+def test_any_prefix_is_understood_with_the_address_of_the_bucket_or_of_the_prefix(folders, slash, of_prefix):
+    prefix = "".join(f"{folder}/" for folder in folders)
+    address = "https://example.test/" + quote(prefix) * of_prefix
 
-        assert isinstance(bucket, Bucket)
-        assert f"{bucket.public_url}/".startswith("https://example.test/")
-        assert not {"", ".", ".."} & set(bucket.prefix.split("/")[:-1])
+    assert choose(slash.join(["s3://media", *folders]), address, None) == Bucket(
+        "media", prefix, "https://example.test"
+    )
 
 
-@given(st.sampled_from([403, 429]), HEADERS, JSON)
-def test_any_refusal_gives_a_reason_and_no_negative_wait(status, headers, data):
-    message = Message()
-    for name, value in headers.items():
-        message[name] = value
-    answer = api._Answer(status, message, data)
+@given(FOLDERS, st.sampled_from([".", "..", "a\nb"]), FOLDERS)
+def test_a_prefix_that_could_lead_out_of_the_public_url_is_refused(before, wrong, after):
+    with pytest.raises(UsageError, match="a prefix with no"):
+        choose("/".join(["s3://media", *before, wrong, *after]), "https://example.test", None)
 
-    assert answer.said
-    assert (api._rate_limit_wait(answer, 0) or 0) >= 0
+
+@given(HEADERS, JSON)
+def test_any_rate_limit_is_waited_for_and_its_message_is_told(headers, errors):
+    answer = httpx2.Response(429, headers=headers, json={"message": "Slow down", "errors": errors})
+
+    assert api._reason(answer).startswith("Slow down")
+    assert api._rate_limit_wait(answer, 0) >= 0

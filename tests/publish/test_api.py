@@ -23,7 +23,7 @@ SPENT = {"X-RateLimit-Remaining": 0, "Date": formatdate(THEN, usegmt=True)}
     ],
 )
 def test_it_waits_as_long_as_github_asks(github, publish, waits, tmp_path, answer, expected):
-    github.mishap("POST .*/comments", answer, times=2)
+    github.fail("POST .*/comments", answer, times=2)
 
     publish(plain(tmp_path / "evidence"))
 
@@ -34,24 +34,24 @@ def test_it_waits_as_long_as_github_asks(github, publish, waits, tmp_path, answe
 @pytest.mark.parametrize("obeyed", [True, False])
 def test_every_request_survives_one_server_error(github, publish, folder, obeyed):
     for pattern in ("pulls", "ref/", "blobs", "trees", "commits", "refs", "GET .*/comments", "POST .*/comments"):
-        github.mishap(pattern, error(500, "Oops"), obeyed=obeyed)
+        github.fail(pattern, error(500, "Oops"), obeyed=obeyed)
 
     publish(folder)
 
-    assert not any(mishap.times for mishap in github.mishaps)
+    assert not any(failure.times for failure in github.failures)
     assert {github.download(url) for url in links(github.body)} == comparisons(folder, "png", "gif", "mp4")
     assert github.git("rev-list", "--count", "proofkit-evidence") == "1"
 
 
 def test_a_limit_that_lasts_an_hour_fails_at_once_and_says_when_to_retry(github, publish, waits, tmp_path):
-    github.mishap("pulls", error(403, "API rate limit exceeded", {**SPENT, "X-RateLimit-Reset": THEN + 3000}))
+    github.fail("pulls", error(403, "API rate limit exceeded", {**SPENT, "X-RateLimit-Reset": THEN + 3000}))
 
     assert "again in 50 minutes" in publish(plain(tmp_path / "evidence"), expect=1).stderr
     assert not waits
 
 
 def test_a_lasting_outage_ends_in_an_error(github, publish, waits, tmp_path):
-    github.mishap("", error(503, "Down for repairs"), times=99)
+    github.fail("", error(503, "Down for repairs"), times=99)
 
     assert "Down for repairs" in publish(plain(tmp_path / "evidence"), expect=1).stderr
     assert waits == [1, 2, 4, 8]
@@ -68,13 +68,13 @@ def test_a_wrong_token_or_pull_request_gets_its_remedy_and_no_retry(github, publ
 
 @pytest.mark.parametrize("body", [b"<html>Sign in</html>", [], {"base": None}, None])
 def test_a_server_that_is_not_github_is_named_as_such(github, publish, tmp_path, body):
-    github.mishap("pulls", (200, body, {}))
+    github.fail("pulls", (200, body, {}))
 
     assert "Check GITHUB_API_URL" in publish(plain(tmp_path / "evidence"), expect=1).stderr
 
 
 def test_a_token_that_the_server_quotes_is_not_printed(github, publish, tmp_path):
-    github.mishap("pulls", error(400, f"Cannot read Bearer {TOKEN}\x1b[2J"))
+    github.fail("pulls", error(400, f"Cannot read Bearer {TOKEN}\x1b[2J"))
 
     said = publish(plain(tmp_path / "evidence"), expect=1).stderr
 
@@ -83,7 +83,7 @@ def test_a_token_that_the_server_quotes_is_not_printed(github, publish, tmp_path
 
 
 def test_a_redirect_within_the_api_is_followed(github, publish, tmp_path):
-    github.mishap("POST .*/comments", error(307, "Moved", {"Location": "/repos/acme/shop/issues/7/comments"}))
+    github.fail("POST .*/comments", error(307, "Moved", {"Location": "/repos/acme/shop/issues/7/comments"}))
 
     publish(plain(tmp_path / "evidence"))
 
@@ -92,7 +92,7 @@ def test_a_redirect_within_the_api_is_followed(github, publish, tmp_path):
 
 @pytest.mark.parametrize("status", [301, 302, 307])
 def test_the_token_does_not_follow_a_redirect_to_another_host(github, publish, elsewhere, tmp_path, status):
-    github.mishap("pulls", error(status, "Moved", {"Location": f"{elsewhere.url}/repos/acme/shop/pulls/7"}))
+    github.fail("pulls", error(status, "Moved", {"Location": f"{elsewhere.url}/repos/acme/shop/pulls/7"}))
 
     assert "only to the API's own host" in publish(plain(tmp_path / "evidence"), expect=1).stderr
     assert not elsewhere.requests
@@ -100,7 +100,7 @@ def test_the_token_does_not_follow_a_redirect_to_another_host(github, publish, e
 
 def test_the_token_does_not_follow_a_next_page_to_another_host(github, publish, elsewhere, tmp_path):
     page = [github.comment("a-stranger", "Hello")]
-    github.mishap("GET .*/comments", (200, page, {"Link": f'<{elsewhere.url}/comments?page=2>; rel="next"'}))
+    github.fail("GET .*/comments", (200, page, {"Link": f'<{elsewhere.url}/comments?page=2>; rel="next"'}))
 
     publish(plain(tmp_path / "evidence"))
 

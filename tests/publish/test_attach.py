@@ -29,7 +29,7 @@ def test_without_gh_it_falls_back_to_the_branch_and_says_so(github, publish, fol
 
 @pytest.mark.parametrize("attached", [0, 1])
 def test_what_github_will_not_attach_goes_to_the_branch(github, gh, publish, folder, attached):
-    github.mishap("user-attachments", error(404, "Not Found"), skip=attached, times=99)
+    github.fail("user-attachments", error(404, "Not Found"), skip=attached, times=99)
 
     said = publish(folder, "--storage", "attach").stderr
 
@@ -40,7 +40,7 @@ def test_what_github_will_not_attach_goes_to_the_branch(github, gh, publish, fol
 
 def test_one_file_that_is_too_large_does_not_stop_the_others(github, gh, publish, folder, monkeypatch):
     monkeypatch.setattr(attach, "_LARGEST_ON_ANY_PLAN", 100)
-    github.mishap("user-attachments", error(422, "Too big"))
+    github.fail("user-attachments", error(422, "Too big"))
 
     publish(folder, "--storage", "attach")
 

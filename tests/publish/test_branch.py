@@ -35,7 +35,7 @@ def test_a_lost_race_keeps_the_winners_files_and_uploads_nothing_twice(github, p
     names = iter(["first", "second", "third"])
     if exists:
         push(github, "older")
-    github.mishap("/git/refs", lambda: push(github, next(names)), times=3)
+    github.fail("/git/refs", lambda: push(github, next(names)), times=3)
 
     publish(folder)
 
@@ -45,14 +45,14 @@ def test_a_lost_race_keeps_the_winners_files_and_uploads_nothing_twice(github, p
 
 
 def test_a_protected_branch_ends_in_an_error(github, publish, folder):
-    github.mishap("/git/refs", error(422, "Repository rule violations found"), times=99)
+    github.fail("/git/refs", error(422, "Repository rule violations found"), times=99)
 
     assert "exempt it" in publish(folder, expect=1).stderr
     assert not github.comments
 
 
 def test_a_retry_uploads_only_the_rest(github, publish, folder):
-    github.mishap("blobs", error(500, "Oops"), skip=2, times=5)
+    github.fail("blobs", error(500, "Oops"), skip=2, times=5)
     assert "sends only the rest" in publish(folder, expect=1).stderr
     github.requests.clear()
 
@@ -63,7 +63,7 @@ def test_a_retry_uploads_only_the_rest(github, publish, folder):
 
 
 def test_a_failed_comment_keeps_and_prints_the_links(github, publish, folder):
-    github.mishap("POST .*/comments", error(500, "Oops"), times=5)
+    github.fail("POST .*/comments", error(500, "Oops"), times=5)
     failed = publish(folder, expect=1)
     github.requests.clear()
 
@@ -74,7 +74,7 @@ def test_a_failed_comment_keeps_and_prints_the_links(github, publish, folder):
 
 
 def test_blobs_that_github_has_collected_are_sent_again(github, publish, folder):
-    github.mishap("trees", error(500, "Oops"), times=5)
+    github.fail("trees", error(500, "Oops"), times=5)
     publish(folder, expect=1)
     (github.repo / "index").unlink(missing_ok=True)
     github.git("prune")

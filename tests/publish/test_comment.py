@@ -101,7 +101,7 @@ def test_twins_left_by_a_race_become_one_comment(github, publish, tmp_path):
 
 def test_a_comment_deleted_during_the_update_is_made_again(github, publish, tmp_path):
     publish(plain(tmp_path / "first"))
-    github.mishap("PATCH .*/comments", github.comments.clear)
+    github.fail("PATCH .*/comments", github.comments.clear)
 
     publish(refuted(tmp_path / "second"))
 
@@ -111,7 +111,7 @@ def test_a_comment_deleted_during_the_update_is_made_again(github, publish, tmp_
 @pytest.mark.parametrize("answer", [error(502, "Bad Gateway"), HANG_UP])
 @pytest.mark.parametrize("obeyed", [True, False])
 def test_a_lost_answer_leaves_exactly_one_comment(github, publish, tmp_path, answer, obeyed):
-    github.mishap("POST .*/comments", answer, obeyed=obeyed)
+    github.fail("POST .*/comments", answer, obeyed=obeyed)
 
     done = publish(plain(tmp_path / "evidence"))
 

@@ -50,7 +50,7 @@ def test_outside_actions_a_read_only_token_is_a_failure(github, publish, folder)
 
 
 def test_another_refusal_is_a_failure_in_actions_too(github, publish, folder, summary):
-    github.mishap("POST .*/comments", error(403, "Unable to create comment because issue is locked."))
+    github.fail("POST .*/comments", error(403, "Unable to create comment because issue is locked."))
 
     assert "locked" in publish(folder, "--summary", expect=1).stderr
     assert "proven" in summary.read_text().lower()
@@ -72,9 +72,9 @@ def test_the_summary_alone_needs_no_token_and_no_pull_request(github, publish, f
     assert not github.requests
 
 
-@pytest.mark.parametrize(("room", "fits"), [(12_000, True), (100, False)])
-def test_the_summary_stays_within_its_mebibyte(publish, tmp_path, summary, room, fits):
-    summary.write_text("x" * (2**20 - room))
+@pytest.mark.parametrize(("free", "fits"), [(12_000, True), (100, False)])
+def test_the_summary_stays_within_its_mebibyte(publish, tmp_path, summary, free, fits):
+    summary.write_text("x" * (2**20 - free))
 
     done = publish(plain(tmp_path / "evidence", description="😀" * 5000), "--summary-only")
 

@@ -14,8 +14,8 @@ import json, os, pathlib, shutil, sys
 name, kind, file = sys.argv[1:]
 host = pathlib.Path("host")
 host.mkdir(exist_ok=True)
-if len(list(host.iterdir())) == int(os.environ.get("ROOM", 9)):
-    sys.exit("no room for key " + os.environ["HOST_API_KEY"])
+if len(list(host.iterdir())) == int(os.environ.get("CAPACITY", 9)):
+    sys.exit("no space for key " + os.environ["HOST_API_KEY"])
 shutil.copy(file, host / name)
 with open("calls", "a") as calls:
     print(json.dumps({"type": kind, "env": dict(os.environ)}), file=calls)
@@ -46,10 +46,10 @@ def test_the_command_gets_each_file_whatever_its_path_and_never_the_token(github
 
 def test_a_failure_is_shown_redacted_and_a_retry_uploads_only_the_rest(github, publish, folder, monkeypatch):
     monkeypatch.setenv("HOST_API_KEY", "a-key-of-the-host")
-    monkeypatch.setenv("ROOM", "2")
-    assert "no room for key [secret:HOST_API_KEY]" in publish(folder, "--upload-command", COMMAND, expect=1).stderr
+    monkeypatch.setenv("CAPACITY", "2")
+    assert "no space for key [secret:HOST_API_KEY]" in publish(folder, "--upload-command", COMMAND, expect=1).stderr
     assert not github.comments
-    monkeypatch.delenv("ROOM")
+    monkeypatch.delenv("CAPACITY")
 
     publish(folder, "--upload-command", COMMAND)
 

@@ -7,9 +7,9 @@ from urllib.parse import urlencode, urlsplit
 from proofkit._publish import programs
 from proofkit._publish.api import parsed
 from proofkit._publish.destination import GitHubTarget
-from proofkit._publish.medium import Medium
 from proofkit._publish.storage.base import Storage, UploadJob, is_link
 from proofkit._publish.storage.branch import BRANCH, Branch
+from proofkit._publish.uploads import Medium
 
 _LARGEST_ON_ANY_PLAN = 10 * 2**20
 

@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from proofkit._errors import ProofkitError
-from proofkit._publish.api import Api
-from proofkit._publish.destination import GitHubTarget
-from proofkit._publish.listener import Listener
-from proofkit._publish.medium import Medium
-from proofkit._publish.pull import Pull
-from proofkit._publish.uploads import Uploads
+from proofkit._publish.api import Api, Listener
+from proofkit._publish.destination import GitHubTarget, Pull
+from proofkit._publish.uploads import Medium, Uploads
 
 _LARGEST_PROXIED_IMAGE = 5 * 2**20
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from proofkit._errors import ProofkitError
 from proofkit._publish.api import Refused, member
 from proofkit._publish.destination import GitHubTarget
-from proofkit._publish.medium import Medium
 from proofkit._publish.storage.base import Storage, UploadJob
+from proofkit._publish.uploads import Medium
 
 BRANCH = "proofkit-evidence"
 
@@ -26,7 +26,7 @@ class Branch(Storage):
         tip = _tip(job)
         # Only a link to the tip is known to hold, since the branch may have been deleted and begun again.
         if not tip or any(job.uploads.get(place, medium) != _link(job, tip, medium) for medium in media):
-            tip = _land(job, media, tip)
+            tip = _commit(job, media, tip)
             for medium in media:
                 job.uploads.link(place, medium, _link(job, tip, medium))
         return [_link(job, tip, medium) for medium in media]
@@ -41,7 +41,7 @@ def _link(job: UploadJob, commit: str, medium: Medium) -> str:
     return f"{job.pull.repository_url}/blob/{commit}/{_path(job.pull.number, medium)}?raw=true"
 
 
-def _land(job: UploadJob, media: Sequence[Medium], tip: str | None) -> str:
+def _commit(job: UploadJob, media: Sequence[Medium], tip: str | None) -> str:
     """A commit of the branch that holds the media. It is never forced: other comments link to what is there."""
     git = f"{job.pull.repository_path}/git"
     # No "#": GitHub would list each of these commits in the pull request's timeline.

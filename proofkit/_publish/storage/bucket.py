@@ -2,21 +2,20 @@
 
 import base64
 import hashlib
-import http.client
 import importlib.util
 import re
-import urllib.request
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 
+import httpx2
 from attrs import frozen
 
 from proofkit._errors import UsageError
 from proofkit._publish.destination import GitHubTarget
-from proofkit._publish.medium import Medium
 from proofkit._publish.storage.base import Host, UploadFailed, UploadJob
+from proofkit._publish.uploads import Medium
 
 
 @frozen
@@ -49,10 +48,13 @@ class Bucket(Host):
     def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         links = super().store(media, job)
         try:
-            urllib.request.urlopen(urllib.request.Request(links[0], method="HEAD"), timeout=20).close()
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            answer = httpx2.head(links[0], follow_redirects=True, timeout=20)
+            trouble = "" if answer.is_success else f"{answer.status_code} {answer.reason_phrase}"
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            trouble = str(error) or type(error).__name__
+        if trouble:
             job.listener.warn(
-                f"{links[0]} cannot be read without credentials ({error}), so the comment's pictures may not show. "
+                f"{links[0]} cannot be read without credentials ({trouble}), so the comment's pictures may not show. "
                 "Check --public-url, and that the bucket is public."
             )
         return links

@@ -11,8 +11,8 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
 from proofkit._publish import programs
 from proofkit._publish.destination import GitHubTarget
-from proofkit._publish.medium import Medium
 from proofkit._publish.storage.base import Host, UploadFailed, UploadJob, is_link
+from proofkit._publish.uploads import Medium
 
 
 @frozen
