@@ -1,0 +1,14 @@
+"""A quick set of the apps on which benchmarks/verdicts.py measures the judge."""
+
+import proofkit
+from tests.judge.generated import FIXES, LOOK_ALIKES, generate, repository
+
+
+def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
+    apps = list({app.change: app for app in map(generate, range(100))}.values())
+    assert {app.change for app in apps} == {*FIXES, *LOOK_ALIKES}
+    repo = repository(tmp_path / "apps", apps)
+    result = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "evidence")
+    proven = {proof.name for proof in result.proofs if proof.verdict == "proven"}
+    assert proven == {app.name for app in apps if app.is_fixed}
+    assert not {reason.code for proof in result.proofs for reason in proof.reasons} & {"cell-broken", "not-reproduced"}
