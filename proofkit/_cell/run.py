@@ -98,10 +98,11 @@ class Run:
         timeout: float = 60,
         expect: int | None = 0,
         faults: bool = False,
+        may_hang: bool = False,
     ) -> Completed:
-        """Run a one-off program. Another exit code than `expect` breaks the cell."""
+        """Run a program once. An exit code other than `expect` breaks the cell, as does a hang unless `may_hang`."""
         return self._parts.programs.command(
-            command, env=env, inherit=inherit, cwd=cwd, timeout=timeout, expect=expect, faults=faults
+            command, env=env, inherit=inherit, cwd=cwd, timeout=timeout, expect=expect, faults=faults, may_hang=may_hang
         )
 
     def defer(self, command: Command) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,12 @@ T = TypeVar("T")
 SCHEMA = 2  # the newest. A file has the oldest schema whose readers understand it.
 
 _converter = make_converter()
+
+
+def prepare(kinds: Iterable[type]) -> None:
+    """Generate now the code that spells these records, which otherwise each forked worker would do again."""
+    for kind in kinds:
+        _converter.get_unstructure_hook(kind)
 
 
 def to_json(record: object) -> Any:

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 from attrs import Factory, define, frozen
 
 from proofkit._evidence.cell import CallAim, Cell
-from proofkit._evidence.events import Call
+from proofkit._evidence.events import WAIT, Call
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.values import same
@@ -161,19 +161,29 @@ def _trial(
     )
     others = {rival.call.frames for rival in rivals} - {call.frames}
 
+    is_after_polls = call.during != WAIT and any(
+        each.during == WAIT for each in matcher.head[candidate.site][: candidate.turn]
+    )
+
+    def is_no_poll(firing: Call) -> bool:
+        """A poller that shares the site shifts the count from run to run."""
+        return not is_after_polls or firing.during == call.during
+
     def hits(cell: Cell) -> bool:
         """It fired on the candidate, with as many defects left as base had, and no rival took any of the rest."""
         log = _log(cell, fault, call.arming)
         firings = [each for each in log if each.fired]
         for index, each in enumerate(firings[: earlier + 1]):
-            if (matcher.site(each), matcher.turn(each, log)) == (candidate.site, candidate.turn):
+            if (matcher.site(each), matcher.turn(each, log)) == (candidate.site, candidate.turn) and is_no_poll(each):
                 return not any(later.frames in others for later in firings[index:])
         return False
 
     def hits_its_site(cell: Cell) -> bool:
         """Where the order of one site's calls changes from run to run, no count can pick one of them."""
         first = next(iter(_counted(cell, fault)), None)
-        return first is not None and first.frames == call.frames and matcher.is_known_to_base(first)
+        return (
+            first is not None and first.frames == call.frames and matcher.is_known_to_base(first) and is_no_poll(first)
+        )
 
     aimed = [
         cell

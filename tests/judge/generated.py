@@ -42,9 +42,10 @@ class App:
 def generate(seed):
     choose = random.Random(seed)
     change = choose.choice(FIXES if seed % 2 else LOOK_ALIKES)
-    # If the real path leaves the target, only the arguments can show that the call which is left is another one.
-    arguments = ["text", "text", "number", "random"] + ["nothing"] * (change not in ("conditional", "cached"))
-    kind, argument = choose.choice(["python", "python", "node", "link"]), choose.choice(arguments)
+    kind = choose.choice(["python", "python", "node", "link"])
+    # Without arguments, nothing tells two requests apart, nor a call that is left behind from the one that has gone.
+    needs_arguments = kind == "link" or change in ("conditional", "cached")
+    argument = choose.choice(["text", "text", "number", "random"] + ["nothing"] * (not needs_arguments))
     defects = 2 if change == "too few" else 1 if change == "fallback" else choose.choice([1, 1, 2])
 
     def fetch(what, guard):
