@@ -21,7 +21,7 @@ from proofkit._cache import cache_dir
 from proofkit._errors import UsageError
 from proofkit._processes.standalone.reclaim import disk_usage
 
-Kind: TypeAlias = Literal["builds", "histories", "snapshots", "received"]
+Kind: TypeAlias = Literal["builds", "histories", "snapshots", "received", "supplied"]
 
 LIMIT_GB = 10
 MAX_IDLE_DAYS = 30
@@ -67,9 +67,9 @@ def mark_used(entry: Path) -> None:
     os.utime(entry / IN_USE)
 
 
-def note_size(entry: Path) -> None:
-    """For an entry that will not grow, so that keeping the bound need not walk it again."""
-    (entry / _SIZE).write_text(str(disk_usage(entry)))
+def note_size(part: Path, size: int) -> None:
+    """For a folder of an entry that will not grow, so that keeping the bound need not walk the entry."""
+    (part / _SIZE).write_text(str(size))
 
 
 def limit() -> float:
@@ -157,6 +157,6 @@ def _last_used(entry: Path) -> float:
 
 def _size(entry: Path) -> int:
     try:
-        return int((entry / _SIZE).read_text())
+        return sum(int(note.read_text()) for note in entry.glob(f"*/{_SIZE}")) or disk_usage(entry)
     except (OSError, ValueError):
         return disk_usage(entry)

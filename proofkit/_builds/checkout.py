@@ -6,10 +6,9 @@ from pathlib import Path
 
 from proofkit._builds import lfs
 from proofkit._builds.git import WITHOUT_LFS, Git, initialise
-from proofkit._builds.remote import Remote, Unreachable
+from proofkit._builds.remote import Remote
 from proofkit._builds.repository import Repository, git_dirs
 from proofkit._builds.source import Revision
-from proofkit._errors import ProofkitError
 
 # A build is shared by all who ask for its tree, so nobody's own settings may shape it.
 _PLAIN = {"core.autocrlf": "false", "core.eol": "lf", "core.sparseCheckout": "false", **WITHOUT_LFS}
@@ -21,13 +20,7 @@ def check_out(revision: Revision, folder: Path, *, standalone: bool = False) -> 
     It reads the user's objects in place. A `standalone` one holds its one commit itself, and can travel.
     """
     repository = revision.repository
-    try:
-        repository.complete(revision.id)
-    except Unreachable as refusal:
-        raise ProofkitError(
-            f"The files of {repository.work} at {revision.id[:7]} are not on this machine, and fetching them failed "
-            f"({refusal}).\nFetch that commit; for a submodule, `git submodule update --init --recursive`."
-        ) from None
+    revision.complete()
     git = initialise(folder, repository.object_format).using(_PLAIN)
     repository.share_with(folder / ".git")
     (folder / ".git" / "HEAD").write_text(f"{revision.id}\n")

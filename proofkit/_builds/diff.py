@@ -1,37 +1,69 @@
 """What head changes."""
 
 import codecs
+import contextlib
 import os
 import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
-from proofkit._builds.remote import Unreachable
+from proofkit._builds.git import Git
+from proofkit._builds.mentions import mentioned
 from proofkit._builds.repository import Repository
 from proofkit._builds.sides import Sides
-from proofkit._builds.source import Revision, Source, Supplied
-from proofkit._errors import ProofkitError
+from proofkit._scenario.select import declares_proof
 
+_HAS_A_STRING = re.compile(r"^(?!\s*(import|from|#)).*['\"]")
 _HUNK = re.compile(rb"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
 def changed_lines(sides: Sides) -> dict[str, set[int]]:
     """Head's new or changed lines, by path. Where lines were only removed, it is the line before them."""
-    base, head = _revision(sides.base), _revision(sides.head)
-    both = Repository(head.repository.work, head.repository.object_format)
-    for revision in (base, head):
-        try:
-            revision.repository.complete(revision.id)
-        except Unreachable as refusal:
-            raise ProofkitError(f"Cannot fetch the files of {revision.id[:7]} to compare them ({refusal}).") from None
-        both.include(*revision.repository.git_dirs)
+    for side in (sides.base, sides.head):
+        side.revision.complete()
+    return _parse(_diff(sides, "--patch", "--unified=0", "--find-renames", "--no-prefix", "--ignore-submodules"))
+
+
+def changes_only_scenarios(sides: Sides, scenario: Path, its_files: Collection[Path], targets: Collection[str]) -> bool:
+    """Whether the app is the same on both sides, because all that head changes belongs to scenarios.
+
+    A module that the scenario imports may be the app's too. It is if one of the `targets` lies in it, if the scenario
+    names it as it would in a command, or if any file that is no scenario's names it.
+    """
+    if sides.base.commit.tree == sides.head.commit.tree:
+        return True
+    if not scenario.is_relative_to(sides.root):
+        return False
+    records = os.fsdecode(_diff(sides, "-z", "--name-status")).split("\0")
+    changed = {sides.root / path: status for status, path in zip(records[::2], records[1::2], strict=False)}
+    others = [file for file in changed if file not in its_files]
+    if not all(map(declares_proof, others)):
+        return False
+    # What base does not have, its app cannot depend on.
+    edited = [file for file, status in changed.items() if file in its_files and file != scenario and status != "A"]
+    names = {file.parent.name if file.stem == "__init__" else file.stem for file in edited}
+    texts = (file.read_text(errors="replace") for file in its_files if file.suffix == ".py" and file.is_file())
+    quoted = [*targets, *(line for text in texts for line in text.splitlines() if _HAS_A_STRING.search(line))]
+    if any(re.search(rf"\b{re.escape(name)}(?:\.py|:|['\" ]|$)", line) for name in names for line in quoted):
+        return False
+    scenarios = {*its_files, *others, *filter(declares_proof, scenario.parent.glob("*.py"))}
+    apart_from = [str(file.relative_to(sides.root)) for file in scenarios if file.is_relative_to(sides.root)]
+    return not mentioned(sides.head, names, apart_from)
+
+
+@contextlib.contextmanager
+def both_sides(sides: Sides) -> Iterator[Git]:
+    """Git over the objects of base and of head."""
+    base, head = sides.base.revision.repository, sides.head.revision.repository
+    both = Repository(head.work, head.object_format)
+    both.include(*base.git_dirs, *head.git_dirs)
     with both.view() as git:
-        options = ("-r", "--patch", "--unified=0", "--find-renames", "--no-prefix", "--ignore-submodules")
-        return _parse(git.raw("diff-tree", *options, sides.base.commit.tree, sides.head.commit.tree))
+        yield git
 
 
-def _revision(source: Source) -> Revision:
-    origin = source.origin.revision if isinstance(source.origin, Supplied) else source.origin
-    assert isinstance(origin, Revision)
-    return origin
+def _diff(sides: Sides, *options: str) -> bytes:
+    with both_sides(sides) as git:
+        return git.raw("diff-tree", "-r", *options, sides.base.commit.tree, sides.head.commit.tree)
 
 
 def _parse(patch: bytes) -> dict[str, set[int]]:

@@ -66,11 +66,12 @@ class Git:
     def __call__(self, *arguments: str | Path, feed: str = "") -> str:
         return os.fsdecode(self.raw(*arguments, feed=feed)).removesuffix("\n")
 
-    def raw(self, *arguments: str | Path, feed: str = "") -> bytes:
+    def raw(self, *arguments: str | Path, feed: str = "", no: int = 0) -> bytes:
+        """`no` is the status by which the command says that it found nothing."""
         done = subprocess.run(
             self.argv(*arguments), env=self.environment() | _OFFLINE, input=os.fsencode(feed), capture_output=True
         )
-        if done.returncode:
+        if done.returncode not in (0, no):
             complaint = done.stderr.decode(errors="replace").strip() or f"it exited with code {done.returncode}"
             raise GitFailed(str(arguments[0]), self.folder, complaint)
         return done.stdout

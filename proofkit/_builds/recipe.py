@@ -1,9 +1,8 @@
 """How one side is built, and what makes two builds the same."""
 
-import os
+import functools
 import platform
 import re
-import shutil
 import sys
 import tempfile
 import threading
@@ -15,7 +14,7 @@ from attrs import frozen
 
 from proofkit._builds import cache, copies, installs
 from proofkit._builds.checkout import check_out
-from proofkit._builds.git import neutral_environment
+from proofkit._builds.conditions import environment, named_by
 from proofkit._builds.locks import POLL, Cancelled
 from proofkit._builds.packing import extract
 from proofkit._builds.source import Archive, Revision, Source
@@ -25,7 +24,7 @@ from proofkit._scenario.command import fill, refuse_shell_syntax, spelt
 
 TIMEOUT = 3600  # for each command
 _LONGEST_LOG = 4 * 2**20
-_LAYOUT = 1  # of a cache entry: raising it retires every build
+_LAYOUT = 2  # of a cache entry: raising it retires every build
 
 
 class BuildFailed(ProofkitError):
@@ -54,14 +53,18 @@ class Recipe:
                     "It can use {checkout} and {python}."
                 )
 
+    @functools.cached_property
     def key(self) -> str:
+        """Builds with one key may still have been made under other conditions."""
         commands = [[fill(word, {"python": sys.executable}) for word in command] for command in self.commands]
-        # Version managers switch Node or Python by changing what a name on PATH leads to.
-        programs = [shutil.which(command[0]) for command in commands if "/" not in command[0]]
-        system = (sys.platform, platform.machine(), sys.version, [each and os.path.realpath(each) for each in programs])
+        system = (sys.platform, platform.machine(), sys.version)
         return cache.name(
             _LAYOUT, self.source.commit.tree, commands, copies.identity(self.source.root, self.copy), system
         )
+
+    @functools.cached_property
+    def named(self) -> set[str]:
+        return named_by(self.source, self.commands, self.copy)
 
     def make(self, checkout: Path) -> None:
         origin = self.source.origin
@@ -99,12 +102,6 @@ class Recipe:
             return f"failed. {' '.join(supervised.problems)}"
         code = supervised.returncode or 0
         return (f"exited with code {code}." if code > 0 else f"was killed by signal {-code}.") if code else None
-
-
-def environment(checkout: Path) -> dict[str, str]:
-    """The user's own, since installers need their settings, less what would lead back to the user's working tree."""
-    kept = {name: value for name, value in neutral_environment().items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
-    return kept | {"PWD": str(checkout)}
 
 
 def _tail(log: Path) -> str:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._builds.remote import Unreachable
 from proofkit._builds.repository import Repository
+from proofkit._errors import ProofkitError
 from proofkit._evidence.plan import Commit
 
 
@@ -14,16 +16,32 @@ class Source:
     root: Path  # where the files that `copy` names are found
     origin: "Revision | Supplied | Archive"
 
+    @property
+    def revision(self) -> "Revision":
+        """Where git has its files. A side that another machine packed has no such place."""
+        origin = self.origin.revision if isinstance(self.origin, Supplied) else self.origin
+        assert isinstance(origin, Revision)
+        return origin
+
 
 @frozen
 class Revision:
     repository: Repository
     id: str  # of a commit; with uncommitted changes, one that only the cache holds
 
+    def complete(self) -> None:
+        try:
+            self.repository.complete(self.id)
+        except Unreachable as refusal:
+            raise ProofkitError(
+                f"The files of {self.repository.work} at {self.id[:7]} are not on this machine, and fetching them "
+                f"failed ({refusal}).\nFetch that commit; for a submodule, `git submodule update --init --recursive`."
+            ) from None
+
 
 @frozen
 class Supplied:
-    """A checkout that the user built. It is used where it is."""
+    """A checkout that the user built. It is only read."""
 
     folder: Path
     revision: Revision  # of its files as they were found

@@ -10,7 +10,7 @@ from typing import Literal
 from attrs import frozen
 
 from proofkit._builds.cache import remove
-from proofkit._builds.recipe import environment
+from proofkit._builds.conditions import environment
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import unregistered
 from proofkit._gates import signature

@@ -1,6 +1,6 @@
 import pytest
 
-from proofkit._builds.build import built
+from proofkit._builds.build import built, built_sides
 from tests.builds.repositories import BASE, HEAD
 from tests.support.repos import make_repo
 
@@ -24,6 +24,14 @@ def build(tmp_path):
         return built(source, [("sh", "-c", script) for script in scripts], copy, logs=tmp_path / "logs", **options)
 
     return build
+
+
+@pytest.fixture
+def build_both(tmp_path):
+    def build_both(sides, *scripts, copy=(), **options):
+        return built_sides(sides, [("sh", "-c", script) for script in scripts], copy, logs=tmp_path / "logs", **options)
+
+    return build_both
 
 
 @pytest.fixture

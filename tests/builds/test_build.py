@@ -87,22 +87,10 @@ def test_eight_runs_at_once_build_each_commit_once(repo, tmp_path, count, runs):
     assert runs() == ["base", "head"]
 
 
-@pytest.mark.parametrize(("exclusive", "places"), [(False, 1), (True, 2)])
-def test_two_sides_with_one_tree_never_wait_for_each_other(head, build, exclusive, places):
-    both_in = threading.Barrier(2, timeout=120)
-
-    def use(_):
-        with build(head, "true", exclusive=exclusive) as made:
-            both_in.wait()
-            return made.path
-
-    with ThreadPoolExecutor() as pool:
-        assert len(set(pool.map(use, range(2)))) == places
-
-
-def test_exclusive_build_is_shared_with_nobody(head, build):
-    with build(head) as shared, build(head, exclusive=True) as own, build(head) as late:
-        assert shared.path == late.path != own.path
+def test_two_sides_with_one_tree_share_a_build(repo, build_both, count, runs):
+    with build_both(resolve(repo, base="HEAD"), count) as builds:
+        assert builds["base"].path == builds["head"].path
+    assert runs() == ["head"]
 
 
 def test_build_gets_the_users_environment_less_what_leads_to_their_tree(head, tmp_path, monkeypatch):
@@ -115,7 +103,7 @@ def test_build_gets_the_users_environment_less_what_leads_to_their_tree(head, tm
         ]
         assert seen == ["PIP_INDEX_URL"]
         assert (made.path / "words").read_text() == f"{made.path} {sys.executable} {{x}}\n"
-        assert made.path.parent.stat().st_mode & 0o077 == 0
+        assert made.path.parents[1].stat().st_mode & 0o077 == 0
 
 
 def test_placeholders_of_a_cell_are_refused_in_a_build(head, build):
@@ -180,10 +168,11 @@ def test_build_whose_run_was_killed_is_not_trusted(repo, head, build, tmp_path):
     assert build_cache.prune().builds == 2  # the whole one, and what was left of base's
 
 
+@pytest.mark.parametrize("record", ["conditions.json", "files.json"])
 @pytest.mark.parametrize("damage", ["", '{"app.py": [33', "[]", '{"app.py": 1}'])
-def test_damaged_marker_is_not_trusted(head, build, damage):
+def test_damaged_record_is_not_trusted(head, build, record, damage):
     with build(head) as made:
-        (made.path.parent / "complete.json").write_text(damage)
+        (made.path.parents[1] / record).write_text(damage)
     with build(head) as made:
         assert not made.reused
 

@@ -41,7 +41,7 @@ def test_new_build_evicts_the_longest_unused_past_the_bound(use, monkeypatch):
 
 def test_build_that_is_unused_for_a_month_goes(use):
     old, long_ago = use("a"), time.time() - (MAX_IDLE_DAYS + 1) * 86_400
-    os.utime(old.parent / IN_USE, (long_ago, long_ago))
+    os.utime(old.parents[1] / IN_USE, (long_ago, long_ago))
     assert use("b").exists()
     assert not old.exists()
 

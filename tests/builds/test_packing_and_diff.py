@@ -5,7 +5,7 @@ import pytest
 
 from proofkit._builds import packing
 from proofkit._builds.build import copied_secrets
-from proofkit._builds.diff import changed_lines
+from proofkit._builds.diff import changed_lines, changes_only_scenarios
 from proofkit._builds.sides import resolve
 from proofkit._errors import ProofkitError, UsageError
 from tests.support.repos import commit, git, make_repo, write_files
@@ -61,3 +61,26 @@ def test_changed_lines_are_heads(tmp_path):
     assert changed_lines(resolve(repo)) == expected
     assert changed_lines(resolve(repo, dirty=True)) == expected | {"a b.py": {1, 2}}
     assert changed_lines(resolve(repo, head_dir=repo)) == expected | {"a b.py": {1, 2}}
+
+
+DECLARES = "import proofkit as pk\n@pk.proof()\ndef works(run): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "targets", "expected"),
+    [
+        ({"proof.py": DECLARES + "# edited"}, [], True),
+        ({"steps.py": "edited", "calls.har": "edited", "added.py": "", "other/proof.py": DECLARES}, [], True),
+        ({"proof.py": DECLARES + "# edited", "server.py": "import prices  # fixed"}, [], False),
+        ({"prices.py": "fixed"}, [], False),
+        ({"steps.py": "fixed"}, ["steps.py:fetch"], False),
+        ({"steps.py": "fixed"}, ["steps:fetch"], False),
+        ({"proof.py": DECLARES + 'START = "{python} -m steps"', "steps.py": "fixed"}, [], False),
+    ],
+    ids=["scenario", "its-files", "app", "module-of-both", "target", "dotted-target", "started"],
+)
+def test_module_that_the_scenario_imports_is_the_apps_if_the_app_uses_it(tmp_path, head, targets, expected):
+    its = {"proof.py": "import steps\nHAR = 'calls.har'\n" + DECLARES, "steps.py": "", "prices.py": "", "calls.har": ""}
+    repo = make_repo(tmp_path / "repo", {**its, "server.py": "import prices", "README.md": "steps"}, head)
+    files = [repo / name for name in (*its, "added.py")]
+    assert changes_only_scenarios(resolve(repo), repo / "proof.py", files, targets) == expected

@@ -1,13 +1,12 @@
 """--dirty, the warning without it, and checkouts that the user built."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
 
 from proofkit._builds.sides import resolve
-from proofkit._errors import ProofkitError, UsageError
+from proofkit._errors import UsageError
 from tests.builds.repositories import BASE, HEAD, clone, untouched
 from tests.support.repos import commit, git, write_files
 
@@ -115,14 +114,3 @@ def test_two_supplied_folders_of_one_repository_differ(repo):
     commit(repo, {"v1/app.py": "one", "v2/app.py": "two"})
     sides = resolve(repo, base_dir=repo / "v1", head_dir=repo / "v2")
     assert [sides.base.commit.tree, sides.head.commit.tree] == git(repo, "rev-parse", "HEAD:v1", "HEAD:v2").split()
-
-
-def test_supplied_checkout_is_watched_but_never_built_or_restored(repo, build):
-    with build(resolve(repo, head_dir=repo, not_app=[repo / "out"]).head, "touch built", exclusive=True) as made:
-        write_files(repo, {"out/plan.json": "", ".proofkit/run/plan.json": ""})
-        assert (made.path, made.changes()) == (repo, [])
-        made.restore()
-        write_files(repo, {"app.db": "", "app.py": "edit"})
-        with pytest.raises(ProofkitError, match=r"changed app\.db and app\.py in .* does not undo"):
-            made.restore()
-    assert {"app.db", "built"} & set(os.listdir(repo)) == {"app.db"}
