@@ -32,16 +32,18 @@ def target_branch() -> str | None:
     return named and named.removeprefix("refs/heads/")
 
 
-def trial_merge(git: Git) -> TrialMerge | None:
+def trial_merge(git: Git, *, detached: bool) -> TrialMerge | None:
+    named = {_event("head", "sha"), os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")} - {None}
+    if not (named or detached):
+        return None
     # Read from the object itself: in a shallow clone, HEAD^2 does not resolve.
     headers, _, message = (git.ask("cat-file", "commit", "HEAD") or "").partition("\n\n")
     parents = [line.removeprefix("parent ") for line in headers.split("\n") if line.startswith("parent ")]
     if len(parents) != 2:
         return None
     target, head = parents
-    named = head in (_event("head", "sha"), os.environ.get("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"))
-    by_github = message.strip() == f"Merge {head} into {target}" and not git.ask("symbolic-ref", "--quiet", "HEAD")
-    return TrialMerge(target, head) if named or by_github else None
+    by_github = detached and message.strip() == f"Merge {head} into {target}"
+    return TrialMerge(target, head) if head in named or by_github else None
 
 
 def _event(side: str, member: str) -> str | None:

@@ -12,6 +12,8 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._scenario import require
 
 _USUAL_BRANCHES = ("main", "master", "trunk")
+_MOST_COMMITS = 1000  # of head, that other branches are searched for
+_FETCHED = re.compile(r"(?m)^(\w+)\t[\w-]*\t(?:branch '([^']+)' of )?\S+$")
 _STEPS = re.compile(r"([~^]\d*)+$")
 
 
@@ -19,11 +21,16 @@ _STEPS = re.compile(r"([~^]\d*)+$")
 class TargetBranch:
     """The branch that a change is to be merged into."""
 
-    name: str
-    tips: tuple[str, ...]  # a branch and its counterpart on a remote may differ, and either may be the stale one
+    tips: dict[str, str]  # by name; the copies of a branch may differ, and any of them may be the stale one
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.tips))
 
 
 def commit(repository: Repository, option: str, ref: str) -> str:
+    if ref == "HEAD" and repository.current_branch:
+        return repository.current_branch.tip
     git = Git(repository.work)
     if found := git.commit(ref) or _tracked(repository, ref):
         return found
@@ -41,13 +48,15 @@ def commit(repository: Repository, option: str, ref: str) -> str:
 
 
 def named_target(repository: Repository, branch: str, head: str) -> TargetBranch:
-    tips = {tip for tip in (Git(repository.work).commit(branch), _tracked(repository, branch)) if tip}
-    return TargetBranch(branch, tuple(sorted(tips - {head} or tips)) or (commit(repository, "--against", branch),))
+    tips = {branch: tip} if (tip := Git(repository.work).commit(branch)) else {}
+    tips |= _tracked_tips(repository, branch)
+    others = {name: tip for name, tip in tips.items() if tip != head}
+    return TargetBranch(others or tips or {branch: commit(repository, "--against", branch)})
 
 
-def default_target(repository: Repository) -> TargetBranch:
+def default_target(repository: Repository, head: str) -> TargetBranch:
     try:
-        target = _pull_requests_target(repository) or _known_default(repository) or _remotes_default(repository)
+        target = _pull_requests_target(repository) or _known_default(repository, head) or _remotes_default(repository)
     except Unreachable as refusal:
         raise ProofkitError(
             f"This clone does not hold the branch to compare with, and asking for it failed ({refusal}).\n"
@@ -61,8 +70,9 @@ def default_target(repository: Repository) -> TargetBranch:
     return target
 
 
-def merge_base(repository: Repository, head: str, target: TargetBranch) -> str:
-    tips = [head, *target.tips]
+def merge_base(repository: Repository, head: str, target: TargetBranch) -> tuple[str, str]:
+    """The newest commit that head shares with any copy of the branch, and the name of that copy."""
+    tips = [head, *dict.fromkeys(target.tips.values())]
     found, lacking = _merge_base(repository, tips)
     if lacking:
         try:
@@ -76,15 +86,53 @@ def merge_base(repository: Repository, head: str, target: TargetBranch) -> str:
         found, _ = _merge_base(repository, tips)
     if found is None:
         raise UsageError(f"{head[:7]} and {target.name} share no history. Pass --against BRANCH or --base REF.")
-    return found
+    if len(tips) == 2:
+        return found, target.name
+    with repository.view() as git:
+        having = (name for name, tip in target.tips.items() if _contains(git, tip, found))
+        return found, next(having, target.name)
+
+
+def stacked_on(repository: Repository, base: str, head: str, target: TargetBranch, *, dirty: bool) -> list[str]:
+    """The other branches that share some of head's commits since base. Those may be somebody else's work."""
+    own = {branch.name for branch in repository.branches.values() if branch.tip == head and not dirty}
+    own |= {current.name} if (current := repository.current_branch) and current.tip == head else set()
+    others = {
+        ref: branch
+        for ref, branch in repository.branches.items()
+        if not (branch.name in own or branch.points_to or str(branch) in target.tips)
+    }
+    if not others:
+        return []
+    with repository.view() as git:
+        commits = git("rev-list", f"--max-count={_MOST_COMMITS}", head, f"^{base}").split()
+    if not (commits := [each for each in commits if dirty or each != head]):
+        return []
+    if not (sharing := [others[ref] for ref in _containing(repository, commits) if ref in others]):
+        return []
+    # A branch that goes on from head is head's own, or is stacked on it; and so are that branch's earlier pushes.
+    later = {others[ref].name for ref in _containing(repository, [head]) if ref in others and others[ref].tip != head}
+    return list(dict.fromkeys(str(branch) for branch in sharing if branch.name not in later))
+
+
+def _containing(repository: Repository, commits: list[str]) -> list[str]:
+    """The refs of the branches that hold any of the commits, the latest first."""
+    git = Git(repository.work)
+    wanted = [f"--contains={commit}" for commit in (git.present(commits) if repository.shallow else commits)]
+    options = ("--format=%(refname)", "--sort=-committerdate", *wanted, "refs/heads", "refs/remotes")
+    return (git.ask("for-each-ref", *options) or "").split() if wanted else []
+
+
+def _contains(git: Git, tip: str, commit: str) -> bool:
+    return tip == commit or git.ask("merge-base", "--is-ancestor", commit, tip) is not None
 
 
 def _merge_base(repository: Repository, tips: list[str]) -> tuple[str | None, list[str]]:
     """The merge-base as far as the history goes, and the commits whose history could still change the answer."""
     with repository.view() as git:
-        if absent := sorted(set(tips) - git.present(tips)):
-            return None, absent
         found = git.ask("merge-base", *tips)
+        if not found and (absent := sorted(set(tips) - git.present(tips))):
+            return None, absent
         if not repository.shallow:
             return found, []
         # Git answers from what it has. Behind a cut in the history there may be a newer common commit.
@@ -97,20 +145,39 @@ def _pull_requests_target(repository: Repository) -> TargetBranch | None:
     branch = pull_request.target_branch()
     if branch is None:
         return None
-    local = Git(repository.work).commit(f"refs/heads/{branch}")
-    tip = _tracked(repository, branch) or local or _on_a_remote(repository, branch)
+    if tips := _tracked_tips(repository, branch):
+        return TargetBranch({branch: tips.pop(next(iter(tips))), **tips})
+    local = repository.branches.get(f"refs/heads/{branch}")
+    tip = local.tip if local else _on_a_remote(repository, branch)
     # With no such branch anywhere, the job's pull request belongs to some other repository.
-    return TargetBranch(branch, (tip,)) if tip else None
+    return TargetBranch({branch: tip}) if tip else None
 
 
-def _known_default(repository: Repository) -> TargetBranch | None:
-    git = Git(repository.work)
-    places = [f"refs/remotes/{remote.name}/" for remote in repository.remotes]
-    heads = [git.ask("symbolic-ref", "--quiet", f"{place}HEAD") for place in places]
-    usual = [place + branch for branch in _USUAL_BRANCHES for place in (*places, "refs/heads/")]
-    wanted = [ref for ref in (*heads, *usual) if ref]
-    tips = dict(line.split() for line in git("for-each-ref", "--format=%(refname) %(objectname)", *wanted).splitlines())
-    return next((TargetBranch(ref.split("/", 2)[2], (tips[ref],)) for ref in wanted if ref in tips), None)
+def _known_default(repository: Repository, head: str) -> TargetBranch | None:
+    """In a fork, origin's default branch is often behind upstream's, the local one, or what a `git pull URL` got."""
+    branches = repository.branches.values()
+    names = [branch.points_to for branch in branches if branch.points_to]
+    names = names or [name for name in _USUAL_BRANCHES if any(branch.name == name for branch in branches)][:1]
+    undeclared = {remote.name for remote in repository.remotes} - {each.remote for each in branches if each.points_to}
+    tips = {
+        str(branch): branch.tip
+        for branch in branches
+        if branch.remote and (branch.name in names or (branch.remote in undeclared and branch.name in _USUAL_BRANCHES))
+    }
+    local = {branch.name: branch.tip for branch in branches if not branch.remote and branch.name in names}
+    for name, tip in (local | _last_fetched(repository, names)).items():
+        # If the change was committed on the local branch, that says nothing about where it began.
+        if not tips or (tip not in tips.values() and not _contains(Git(repository.work), tip, head)):
+            tips[name] = tip
+    return TargetBranch(tips) if tips else None
+
+
+def _last_fetched(repository: Repository, names: list[str]) -> dict[str, str]:
+    file = repository.git_dirs[0] / "FETCH_HEAD"
+    lines = _FETCHED.findall(file.read_text(errors="replace")) if file.is_file() else []
+    tips = [tip for tip, name in lines if name in names or not name][:1]
+    is_new = tips and all(branch.tip != tips[0] for branch in repository.branches.values())
+    return {"FETCH_HEAD": tips[0]} if is_new and Git(repository.work).present(tips) else {}
 
 
 def _remotes_default(repository: Repository) -> TargetBranch | None:
@@ -122,13 +189,17 @@ def _remotes_default(repository: Repository) -> TargetBranch | None:
         if ref := next((each for each in named if each.startswith("refs/heads/")), None):
             branch = ref.removeprefix("refs/heads/")
             if tip := _tracked(repository, branch) or _on_a_remote(repository, branch):
-                return TargetBranch(f"{remote.name}/{branch}", (tip,))
+                return TargetBranch({f"{remote.name}/{branch}": tip})
     return None
 
 
+def _tracked_tips(repository: Repository, name: str) -> dict[str, str]:
+    """The tips that the clone knows of the remotes' branches of this name."""
+    return {str(each): each.tip for each in repository.branches.values() if each.remote and each.name == name}
+
+
 def _tracked(repository: Repository, branch: str) -> str | None:
-    tips = (Git(repository.work).commit(f"refs/remotes/{remote.name}/{branch}") for remote in repository.remotes)
-    return next(filter(None, tips), None)
+    return next(iter(_tracked_tips(repository, branch).values()), None)
 
 
 def _on_a_remote(repository: Repository, name: str) -> str | None:

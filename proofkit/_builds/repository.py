@@ -1,21 +1,36 @@
 """All the places that hold one repository's objects: the user's clone, and what the cache adds to it."""
 
 import contextlib
+import functools
 import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from attrs import define
+from attrs import define, frozen
 
 from proofkit._builds import cache
 from proofkit._builds.git import Git, bare, quoted
 from proofkit._builds.remote import EVERY_BRANCH, Remote, Unreachable
 from proofkit._evidence.stored import write_atomically
 
+_BRANCHES = ("refs/heads", "refs/remotes")
 
-@define(eq=False)
+
+@frozen
+class Branch:
+    remote: str | None  # None for a local one
+    name: str
+    tip: str
+    is_current: bool = False
+    points_to: str = ""  # for a remote's HEAD, the name of its default branch
+
+    def __str__(self) -> str:
+        return f"{self.remote}/{self.name}" if self.remote else self.name
+
+
+@define(eq=False, slots=False)
 class Repository:
     """It grows as history is fetched and snapshots are taken."""
 
@@ -37,6 +52,23 @@ class Repository:
         repository = cls(work, object_format, remotes=remotes)
         repository.include(*git_dirs(work))
         return repository
+
+    @functools.cached_property
+    def branches(self) -> dict[str, Branch]:
+        """By full ref: the remotes' in their order, then the local ones."""
+        listed = Git(self.work)("for-each-ref", "--format=%(refname) %(objectname) %(symref) %(HEAD)", *_BRANCHES)
+        records = [line.split(" ", 3) for line in listed.split("\n") if line]
+        places = {f"refs/remotes/{remote.name}/": remote.name for remote in self.remotes} | {"refs/heads/": None}
+        return {
+            ref: Branch(remote, ref.removeprefix(place), tip, mark == "*", target.removeprefix(place))
+            for place, remote in places.items()
+            for ref, tip, target, mark in records
+            if ref.startswith(place)
+        }
+
+    @property
+    def current_branch(self) -> Branch | None:
+        return next((branch for branch in self.branches.values() if branch.is_current), None)
 
     def include(self, *git_dirs: Path) -> None:
         for git_dir in git_dirs:
@@ -107,6 +139,8 @@ class Repository:
 
 def git_dirs(work: Path) -> list[Path]:
     """They differ in a linked worktree."""
+    if (work / ".git" / "objects").is_dir() and not (work / ".git" / "commondir").exists():
+        return [(work / ".git").resolve()]
     return [(work / each).resolve() for each in Git(work)("rev-parse", "--git-dir", "--git-common-dir").split("\n")]
 
 

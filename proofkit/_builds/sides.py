@@ -50,7 +50,9 @@ def resolve(
             "node_modules and settings. Set PROOFKIT_CACHE_DIR to a folder outside it."
         )
     repository = Repository.open(root)
-    merge = None if head or head_dir or dirty else pull_request.trial_merge(Git(root))
+    merge = None
+    if not (head or head_dir or dirty):
+        merge = pull_request.trial_merge(Git(root), detached=not repository.current_branch)
     if head_dir:
         head_side = _supplied(head_dir, root, apart)
         if isinstance(head_side.origin, Supplied):
@@ -66,8 +68,10 @@ def resolve(
     elif base:
         base_side = _committed(repository, _named(repository, "--base", base), base)
     else:
-        base_side = _fork_point(repository, head_side.commit.sha, against, merge)
-        warnings += _doubts(root, base_side.commit, head_side.commit, guessed=not (against or merge))
+        base_side = _fork_point(repository, head_side.commit, against, merge)
+        if (base_side.commit.sha, base_side.commit.tree) == (head_side.commit.sha, head_side.commit.tree):
+            lacks = f"Head has no commit that {base_side.commit.ref} lacks, so base is the same commit."
+            warnings.append(f"{lacks} Pass --base REF or --dirty.")
     return Sides(root=root, base=base_side, head=head_side, warnings=tuple(warnings))
 
 
@@ -135,22 +139,30 @@ def _supplied(given: Path, root: Path, apart: Collection[Path]) -> Source:
         repository = Repository(folder, "sha1")
         found = _committed(repository, working_tree.snapshot_folder(repository, not_app), "")
         commit = Commit(sha="", tree=found.commit.tree, ref=folder.name)
-    assert isinstance(found.origin, Revision)
-    return Source(commit=evolve(commit, supplied=True), root=root, origin=Supplied(folder, found.origin, not_app))
+    return Source(commit=evolve(commit, supplied=True), root=root, origin=Supplied(folder, found.revision, not_app))
 
 
 def _fork_point(
-    repository: Repository, head: str, against: str | None, merge: pull_request.TrialMerge | None
+    repository: Repository, head: Commit, against: str | None, merge: pull_request.TrialMerge | None
 ) -> Source:
-    if not head:
+    if not head.sha:
         raise UsageError("--head-dir is not a git checkout, so it has no merge-base. Add --base REF or --base-dir DIR.")
     if against:
-        target = refs.named_target(repository, against, head)
+        target = refs.named_target(repository, against, head.sha)
     elif merge:
-        target = refs.TargetBranch(pull_request.target_branch() or "the pull request's base", (merge.target,))
+        target = refs.TargetBranch({pull_request.target_branch() or "the pull request's base": merge.target})
     else:
-        target = refs.default_target(repository)
-    return _committed(repository, refs.merge_base(repository, head, target), target.name)
+        target = refs.default_target(repository, head.sha)
+    base, name = refs.merge_base(repository, head.sha, target)
+    is_a_guess = not (against or merge or pull_request.target_branch() in target.tips)
+    if is_a_guess and (lower := refs.stacked_on(repository, base, head.sha, target, dirty=head.dirty)):
+        raise UsageError(
+            f"Head shares commits with {listed(lower, 3)} that {name} lacks, so it is unclear where this change "
+            f"begins: a fix among them would count as head's.\n"
+            f"If head is stacked on that branch, pass --against {lower[0]}. "
+            f"If those commits are part of this change, pass --against {name}."
+        )
+    return _committed(repository, base, name)
 
 
 def _left_out(repository: Repository, side: Source, ref: str | None, not_app: Collection[Path]) -> Iterator[str]:
@@ -158,19 +170,6 @@ def _left_out(repository: Repository, side: Source, ref: str | None, not_app: Co
         return
     if changed := working_tree.uncommitted(repository, not_app):
         yield f"Uncommitted changes are not part of head: {listed(changed)}. Commit them, or pass --dirty."
-
-
-def _doubts(root: Path, base: Commit, head: Commit, *, guessed: bool) -> Iterator[str]:
-    if base.tree == head.tree and base.sha == head.sha:
-        yield f"Head has no commit that {base.ref} lacks, so base is the same commit. Pass --base REF or --dirty."
-    elif guessed and not pull_request.target_branch():
-        between = ("--merged", head.sha, "--no-merged", base.sha, "--no-contains", head.sha, "refs/heads")
-        nearest = ("--count=1", "--sort=-committerdate", "--format=%(refname:short)")
-        if branch := Git(root).ask("for-each-ref", *nearest, *between):
-            yield (
-                f"Head is stacked on the branch {branch}, whose changes count as head's here. "
-                f"To leave them out, pass --against {branch}."
-            )
 
 
 def _inside(folder: Path, paths: Collection[Path]) -> tuple[Path, ...]:

@@ -51,14 +51,55 @@ def test_stale_local_branch_does_not_credit_head_with_other_peoples_commits(tmp_
     assert resolve(repo, against="main").base.commit.sha == git(repo, "rev-parse", "origin/main")
 
 
-def test_stacked_branch_is_pointed_out_and_against_compares_with_it(repo):
+@pytest.mark.parametrize("how", ["local", "moved on", "only on the remote", "uncommitted"])
+def test_stacked_branch_asks_where_the_change_begins(repo, tmp_path, how):
     lower = git(repo, "rev-parse", "HEAD")
-    git(repo, "switch", "--quiet", "--create", "upper")
-    commit(repo, {"upper.txt": "upper"})
-    [warning] = resolve(repo).warnings
-    assert "--against fix" in warning
-    sides = resolve(repo, against="fix")
-    assert (sides.base.commit.sha, sides.warnings) == (lower, ())
+    if how == "only on the remote":
+        git(repo, "switch", "--quiet", "main")
+        repo = clone(repo, tmp_path / "clone")
+    elif how == "moved on":
+        commit(repo, {"more.txt": ""})
+    git(repo, "switch", "--quiet", "--create", "upper", lower)
+    (write_files if (dirty := how == "uncommitted") else commit)(repo, {"upper.txt": "upper"})
+    with pytest.raises(UsageError, match=r"(?s)--against (origin/)?fix\..*--against (origin/)?main\."):
+        resolve(repo, dirty=dirty)
+    assert resolve(repo, against="fix", dirty=dirty).base.commit.sha == lower
+    assert resolve(repo, against="main", dirty=dirty).base.commit.subject == "Base"
+
+
+def test_heads_own_pushes_and_branches_on_top_of_it_are_no_stack(tmp_path):
+    fork = upstream(tmp_path / "remote")
+    repo = clone(tmp_path / "remote", tmp_path / "repo", "--branch=fix")
+    git(repo, "commit", "--quiet", "--amend", "--message", "Reworded")
+    git(repo, "branch", "backup")
+    git(repo, "switch", "--quiet", "--create", "next")
+    commit(repo, {"next.txt": ""})
+    git(repo, "switch", "--quiet", "fix")
+    assert resolve(repo).base.commit.sha == resolve(repo, head="fix~1").base.commit.sha == fork
+    git(repo, "switch", "--quiet", "--detach")
+    assert resolve(repo).base.commit.sha == fork
+
+
+@pytest.mark.parametrize("newer", ["upstream/main", "main", "FETCH_HEAD"])
+def test_forks_stale_default_branch_does_not_credit_head_with_upstreams_commits(tmp_path, newer):
+    project = make_repo(tmp_path / "project", BASE, HEAD)
+    git(project, "switch", "--quiet", "main")
+    repo = clone(clone(project, tmp_path / "fork"), tmp_path / "repo")
+    theirs = commit(project, {"app.py": "somebody else's fix"})
+    if newer == "upstream/main":
+        git(repo, "remote", "add", "--fetch", "upstream", project)
+    else:
+        git(repo, "pull" if newer == "main" else "fetch", "--quiet", project, "main")
+    git(repo, "switch", "--quiet", "--create", "mine", theirs)
+    commit(repo, {"README": ""})
+    base = resolve(repo).base.commit
+    assert (base.sha, base.ref) == (theirs, newer)
+
+
+def test_change_committed_on_the_default_branch_is_compared_with_the_remotes(repo, tmp_path):
+    git(repo, "switch", "--quiet", "main")
+    commit(mine := clone(repo, tmp_path / "mine"), {"new.txt": ""})
+    assert resolve(mine).base.commit.sha == git(repo, "rev-parse", "main")
 
 
 def test_pull_requests_base_branch_in_ci_beats_the_default(repo, monkeypatch):
@@ -68,7 +109,8 @@ def test_pull_requests_base_branch_in_ci_beats_the_default(repo, monkeypatch):
     assert resolve(repo).base.commit.subject == "Head"
     assert resolve(repo, against="main").base.commit.subject == "Base"
     monkeypatch.setenv("GITHUB_BASE_REF", "a-branch-of-another-repository")
-    assert resolve(repo).base.commit.subject == "Base"
+    with pytest.raises(UsageError, match="with fix that main lacks"):
+        resolve(repo)
 
 
 def test_ordinary_merge_commit_is_head_itself_even_in_ci(tmp_path, monkeypatch):
