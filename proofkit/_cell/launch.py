@@ -37,7 +37,7 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Work
     """Return when nothing of the cell is running any more, and its journal is complete."""
     (temporary := journal.folder / "tmp").mkdir()
     supervised = workers.start(
-        _work,
+        "proofkit._cell.worker:work",  # by name, since the parent has no use for its imports
         job,
         journal,
         env={**os.environ, "TMPDIR": str(temporary)},
@@ -59,12 +59,6 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Work
         if not (supervised.cut_short and supervised.cut_short in problem):
             journal.add(Breakage(cause="cleanup", message=problem))
     log_tails(journal)
-
-
-def _work(job: Job, journal: Journal) -> None:
-    from proofkit._cell.worker import work  # loaded in the worker, and of no use to the parent
-
-    work(job, journal)
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,11 +13,11 @@ class Workers(ForkServer):
     """Forks of one process that has imported proofkit and nothing of the user's, so that each starts clean."""
 
     def __init__(self) -> None:
-        super().__init__(preload=["proofkit._cell.worker", "proofkit._cell.launch"])
+        super().__init__(preload=["proofkit._cell.warm"])
 
     def start(
         self,
-        function: Callable[..., object],
+        function: Callable[..., object] | str,
         *arguments: object,
         cwd: Path,
         stdout: Path,
@@ -25,9 +25,24 @@ class Workers(ForkServer):
         deferred: Path | None = None,
         preload: Sequence[str] = (),
     ) -> Supervised:
-        """Call `function` in a new worker, which exits with 0 if it returns. Both it and its arguments are pickled.
+        """Call `function` in a new worker, which exits with 0 if it returns. It and its arguments are pickled.
 
-        The modules in `preload` are imported once, for this worker and every later one.
+        It may be named as "module:function". The modules in `preload` are imported once, for every later worker too.
         """
         forked = Forked(self, pickle.dumps((function, arguments)), preload)
         return Supervised.start(["a worker"], env=env, cwd=cwd, stdout=stdout, deferred=deferred, forked=forked)
+
+
+_early: list[Workers] = []
+
+
+def start_early() -> None:
+    """For a process that is about to make a run: the workers load on one processor while it loads on another."""
+    _early.append(Workers())
+
+
+def for_run() -> Workers:
+    try:
+        return _early.pop()
+    except IndexError:
+        return Workers()

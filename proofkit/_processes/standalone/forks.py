@@ -132,7 +132,7 @@ def main() -> None:
     from proofkit._processes.standalone import supervisor
 
     owner, connection = int(sys.argv[2]), socket.socket(fileno=0)
-    _preload(["ctypes", "pickle", "tempfile", *sys.argv[3:]])
+    _preload(["ctypes", "pickle", "pkgutil", "tempfile", *sys.argv[3:]])
     signal.signal(signal.SIGCHLD, _reap)
     while os.getppid() == owner:
         if select.select([connection], [], [], _LOOK_EVERY)[0] and not answer(connection, supervisor.main):

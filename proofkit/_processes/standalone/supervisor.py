@@ -98,6 +98,7 @@ class _Supervisor:
     def _call_function(self) -> int:
         def call() -> None:
             import pickle
+            import pkgutil
             import tempfile
 
             self._tree.adopt(os.getpid())
@@ -106,7 +107,7 @@ class _Supervisor:
             os.environ.update(self._request["env"])
             tempfile.tempdir = None  # an import may have looked it up under another TMPDIR
             function, arguments = pickle.loads(bytes.fromhex(self._request["call"]))
-            function(*arguments)
+            (pkgutil.resolve_name(function) if isinstance(function, str) else function)(*arguments)
 
         os.chdir(self._request["cwd"])
         self._fork_requests, theirs = socket.socketpair()
