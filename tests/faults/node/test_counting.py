@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -163,3 +164,14 @@ def test_a_dependencys_frames_stand_in_where_the_app_has_none(app):
     app.aim("main.js:load", defects=0)
     app.run("node main.js")
     assert [call["frames"] for call in described(app)] == [["Immediate.tick (timer/index.js:1)"]]
+
+
+@pytest.mark.parametrize("at", ["entry", "exit"])
+def test_a_call_with_spared_frames_is_not_counted(app, at):
+    source = f"const load = () => 1;\nconst early = () => load();\nconst late = () => load();{ATTEMPT}"
+    app.write({"main.js": f"{source}setImmediate(early); setImmediate(() => attempt(late));"})
+    app.aim(Fault("main.js:load", at=at))
+    config = Path(app.injector.prepare("app", ["node"], app.env, app.checkout)["PROOFKIT_LAUNCH"], "node.json")
+    config.write_text(config.read_text().replace('"spare": []', '"spare": [["Immediate.early (main.js:2)"]]'))
+    assert app.run(["env", f"PROOFKIT_LAUNCH={config.parent}", str(app.node), "main.js"]) == [DEFECT]
+    assert [call.frames[0] for call in app.tally.log] == ["late (main.js:3)"]

@@ -57,7 +57,6 @@ class Ledger {
         pid: process.pid,
         starting: existsSync(config.starting),
         launch: folder,
-        caller: call.frames[0] ?? "",
         frames: call.frames,
         values: call.values,
       });

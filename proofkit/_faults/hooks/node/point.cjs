@@ -156,7 +156,7 @@ class Point {
       fault.counter.isArmed() &&
       (fault.caller === null || this.#isFromCaller(fault, call)) &&
       (fault.when === null || this.#holds(fault, call)) &&
-      !fault.spare?.some((spared) => spared.join("\n") === call.frames.join("\n")) &&
+      !(fault.spare?.length && fault.spare.map((each) => each.join("\n")).includes(call.frames.join("\n"))) &&
       fault.counter.count(call)
     );
   }
