@@ -1,21 +1,26 @@
 """One entry of a HAR. Browsers differ in what they leave out, and in how they say so."""
 
 import base64
+import contextlib
 import json
 import re
+import zlib
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 from attrs import frozen
 
 from proofkit._evidence.events import Json
+from proofkit._scenario import saved
 from proofkit._standins import matching
 
 T = TypeVar("T")
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 Attachments: TypeAlias = Callable[[str], bytes | None]
 
+_FIREFOX_LIMIT = 2**20
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
@@ -23,18 +28,18 @@ class BadEntry(Exception):
     """Its text goes on from "entry 3"."""
 
 
-@frozen
+@frozen(eq=False)
 class HarEntry:
     url: str
     host: str
-    route: matching.Route
-    query: matching.Query
+    began: float  # as Unix time; 0 if the HAR does not say
+    asked: matching.Asked
     request_headers: Pairs
-    request_body: bytes | None  # None if there was one that the HAR left out
-    request_type: str
     status: int  # under 200 if no answer came, or the connection went on in another protocol
     headers: Pairs
-    body: bytes | None
+    body: bytes | None  # None if there was one that the HAR left out
+    encoding: str  # the Content-Encoding that `body` is still in
+    cut_short: bool
     cookies: Pairs
 
 
@@ -59,23 +64,33 @@ def recording(entry: Json, attachment: Attachments) -> HarEntry | None:
     if not header(headers, "location") and (target := _member(response, "redirectURL", str, "")):
         headers += (("Location", target),)
     request_body, request_type = _posted(request, request_headers, attachment)
+    sent = {name.lower(): value for name, value in request_headers} | {"content-type": request_type}
+    body = b"" if method == "HEAD" or status in (204, 205, 304) else _answer(status, headers, content, attachment)
+    unpacked, encoding = _unpacked(body, headers) if body else (body, "")
     return HarEntry(
         url=parts.geturl(),
         host=parts.netloc.rpartition("@")[2].lower(),
-        route=matching.route(method, parts.path),
-        query=matching.query(parts.query),
+        began=_began(entry),
+        asked=matching.Asked(matching.route(method, parts.path), matching.query(parts.query), sent, request_body),
         request_headers=request_headers,
-        request_body=request_body,
-        request_type=request_type,
         status=status,
         headers=headers,
-        body=b"" if method == "HEAD" or status in (204, 205, 304) else _answer(status, headers, content, attachment),
+        body=unpacked,
+        encoding=encoding,
+        cut_short=unpacked is body and _is_cut_short(body or b"", headers, content),
         cookies=_pairs(request, "cookies") + _pairs(response, "cookies"),
     )
 
 
 def header(headers: Pairs, name: str) -> str:
     return next((value for known, value in headers if known.lower() == name), "")
+
+
+def _began(entry: dict[str, Json]) -> float:
+    try:
+        return datetime.fromisoformat(entry["startedDateTime"]).timestamp()
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0
 
 
 def _status(response: dict[str, Json]) -> int:
@@ -103,6 +118,38 @@ def _answer(status: int, headers: Pairs, content: dict[str, Json], attachment: A
         return b""
     unknown = body is None and (size == -1 or "_file" in content)  # Playwright, when it is told to omit content
     return None if unknown or _has_length(size, length) else b""
+
+
+def _unpacked(body: bytes, headers: Pairs) -> tuple[bytes, str]:
+    """The body, and the encoding that it is still in. Browsers store it decoded, and some proxies as it came."""
+    encoding, length = header(headers, "content-encoding").lower(), header(headers, "content-length")
+    if encoding in ("", "identity") or length not in ("", str(len(body))):
+        return body, ""
+    if encoding in ("gzip", "x-gzip", "deflate") and "gzip" not in header(headers, "content-type"):
+        for window in (32 + zlib.MAX_WBITS, -zlib.MAX_WBITS):  # with a header, or bare
+            with contextlib.suppress(zlib.error):
+                unpacker = zlib.decompressobj(window)
+                unpacked = unpacker.decompress(body, saved.MAX_BYTES)
+                if unpacker.eof and not unpacker.unused_data:
+                    return unpacked, ""
+    textual = re.search("json|xml|text/", header(headers, "content-type"))
+    packed = re.search(rb"[\x00-\x08\x0e-\x1a]", body) if textual else length
+    return body, encoding if packed and "utf-16" not in header(headers, "content-type").lower() else ""
+
+
+def _is_cut_short(body: bytes, headers: Pairs, content: dict[str, Json]) -> bool:
+    length = "" if header(headers, "content-encoding") else header(headers, "content-length")
+    sizes = [int(size) for size in (length, str(content.get("size"))) if re.fullmatch(r"\d{1,18}", size, re.ASCII)]
+    if not body or length == str(len(body)):
+        return False
+    # Firefox may give the size of what it kept. Three bytes may be a byte order mark that decoding dropped.
+    at_limit = _FIREFOX_LIMIT in (len(body), len(str(content.get("text"))))
+    if not at_limit and max(sizes, default=0) <= len(body) + 3:
+        return False
+    try:  # JSON that is closed is whole, though someone edited it
+        return not isinstance(json.loads(body), dict | list)
+    except (ValueError, RecursionError):
+        return True
 
 
 def _has_length(*sizes: Json) -> bool:

@@ -6,7 +6,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -26,13 +25,22 @@ def read(path: Path) -> list[HarEntry]:
 
     attachment = partial(_beside, path) if zipped is None else zipped.get
     recordings = []
-    for index in _in_order(entries):
+    for index, entry in enumerate(entries):
         try:
-            if made := recording(entries[index], attachment):
+            if made := recording(entry, attachment):
                 recordings.append(made)
         except BadEntry as error:
             raise saved.problem(path, _line_of(text, entries, index), f"entry {index + 1} {error}") from None
-    return recordings
+    # Browsers may list entries as they ended, or as the panel was sorted.
+    return sorted(recordings, key=lambda each: each.began) if all(each.began for each in recordings) else recordings
+
+
+def of_host(path: Path, recordings: list[HarEntry], host: str | None) -> list[HarEntry]:
+    chosen = [each for each in recordings if host is None or each.host == host.lower()]
+    if recordings and not chosen:
+        hosts = ", ".join(sorted({each.host for each in recordings}))
+        raise UsageError(f"{path} has no request to the host {host!r}. Choose one of {hosts}.")
+    return chosen
 
 
 def _entries(path: Path, text: str) -> list[Json]:
@@ -65,14 +73,6 @@ def _main_file(path: Path, zipped: dict[str, bytes]) -> bytes:
     if len(names) != 1:
         raise UsageError(f"{path} is a zip with {len(names)} .har files in it. Unpack it and name one.")
     return zipped[names[0]]
-
-
-def _in_order(entries: list[Json]) -> list[int]:
-    """Browsers may list entries as they ended, or as the panel was sorted."""
-    try:
-        return sorted(range(len(entries)), key=lambda index: datetime.fromisoformat(entries[index]["startedDateTime"]))
-    except (KeyError, TypeError, ValueError):
-        return list(range(len(entries)))
 
 
 def _line_of(text: str, entries: list[Json], index: int) -> int:

@@ -1,12 +1,12 @@
 """Finding the recording that answers a request, or the reason why none may."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 
 from proofkit._standins import matching
-from proofkit._standins.entry import HarEntry
-from proofkit._standins.matching import Query, Route
+from proofkit._standins.entry import HarEntry, header
+from proofkit._standins.matching import Asked, Query, Route
+from proofkit._words import listed
 
 
 class Withheld(Exception):
@@ -16,64 +16,123 @@ class Withheld(Exception):
 
 
 class Lookup:
-    def __init__(self, recordings: Iterable[HarEntry]) -> None:
-        self._routes: dict[Route, dict[Query, _Variants]] = defaultdict(lambda: defaultdict(_Variants))
-        for recording in recordings:
-            self._routes[recording.route][recording.query].recordings.append(recording)
+    """Replays a HAR word for word."""
 
-    def take(self, route: Route, query: Query, body: Hashable, *, conditional: bool) -> HarEntry:
-        if route not in self._routes:
-            if methods := sorted(method for method, path in self._routes if path == route[1]):
+    def __init__(self, recordings: Sequence[HarEntry]) -> None:
+        self._routes: dict[Route, dict[Query, list[HarEntry]]] = defaultdict(lambda: defaultdict(list))
+        for recording in recordings:
+            self._routes[recording.asked.route][recording.asked.query].append(recording)
+        # A browser sends its cookies to public pages too, so one counts only if no request came without it.
+        self._optional = set() if all("cookie" in each.asked.credentials for each in recordings) else {"cookie"}
+        self._taken: Counter[HarEntry] = Counter()
+        self._unexplained: dict[frozenset[bytes], Asked] = {}  # writes whose effect is not known, by their subject
+
+    def take(self, asked: Asked) -> HarEntry:
+        """The next of the answers to this request. The last one stays."""
+        answers = self.answers(asked)
+        if not asked.writes:
+            self._require_unchanged(asked)
+        recording = answers[min(self._taken[answers[0]], len(answers) - 1)]
+        self._taken[answers[0]] += 1
+        if self._taken[answers[0]] > len(answers) and asked.route[0] in ("POST", "PATCH") and recording.status < 400:
+            self.lose_track(asked)  # the service never got it this often
+        return whole(recording)
+
+    def lose_track(self, write: Asked) -> None:
+        """From now on, withhold the reads that this write may have changed."""
+        self._unexplained.setdefault(matching.subject(write.route[1]), write)
+
+    def answers(self, asked: Asked) -> list[HarEntry]:
+        """Every recording of this request that may answer it, in order."""
+        recordings = self._with_same_url(asked)
+        for narrow in (_with_same_body, _from_one_host, _answered, self._with_same_credentials, _with_same_range):
+            recordings = narrow(recordings, asked)
+        return _preferring(recordings, lambda each: _same_variant(each, asked))
+
+    def missing_credentials(self, recordings: Iterable[HarEntry], asked: Asked) -> Withheld | None:
+        """The refusal of a request that lacks a credential which each of these recordings had."""
+        missing = min((each.asked.credentials - asked.credentials - self._optional for each in recordings), key=len)
+        names = listed([name.title() for name in sorted(missing)])
+        return Withheld("credential-missing", f"it lacks {names}, which every recording of it had") if missing else None
+
+    def _with_same_url(self, asked: Asked) -> list[HarEntry]:
+        if asked.route not in self._routes:
+            if methods := sorted(method for method, path in self._routes if path == asked.route[1]):
                 raise Withheld("method-not-recorded", f"the HAR has this path only with {', '.join(methods)}")
             raise Withheld("path-not-recorded", "the HAR has no request for this path")
-        if query not in self._routes[route]:
-            names = min((_differing(query, recorded) for recorded in self._routes[route]), key=len)
+        if asked.query not in (queries := self._routes[asked.route]):
+            names = min((_differing(asked.query, recorded) for recorded in queries), key=len)
             raise Withheld("query-differs", f"the nearest recording differs in {', '.join(names)}")
-        return self._routes[route][query].take(body, conditional)
+        return queries[asked.query]
+
+    def _with_same_credentials(self, recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:
+        if refusal := self.missing_credentials(recordings, asked):
+            raise refusal
+        sent = asked.credentials - self._optional
+        allowed = [each for each in recordings if each.asked.credentials - self._optional <= sent]
+        return _preferring(allowed, lambda each: each.asked.credentials - self._optional == sent)
+
+    def _require_unchanged(self, read: Asked) -> None:
+        for subject, write in self._unexplained.items():
+            if matching.related(subject, matching.subject(read.route[1])):
+                raise Withheld("after-unknown-write", f"{write}, which the HAR does not explain, may have changed it")
 
 
-class _Variants:
-    """The recordings of one method, path and query."""
-
-    def __init__(self) -> None:
-        self.recordings: list[HarEntry] = []
-        self._taken: Counter[Hashable] = Counter()
-
-    @cached_property
-    def _by_body(self) -> dict[Hashable, list[HarEntry]]:
-        by_body = defaultdict(list)
-        for each in self.recordings:
-            if each.request_body is not None:
-                by_body[matching.body(each.request_body, each.request_type)].append(each)
-        return by_body
-
-    def take(self, body: Hashable, conditional: bool) -> HarEntry:
-        if body not in self._by_body:
-            if any(each.request_body is None for each in self.recordings):
-                raise Withheld("body-not-recorded", "the HAR left out the request's body, so it cannot be compared")
-            raise Withheld("body-differs", "the HAR has this request only with another body")
-        same = self._by_body[body]
-        if len(hosts := sorted({each.host for each in same})) > 1:
-            raise Withheld("several-hosts", f"it was recorded at {' and '.join(hosts)}; choose one with host=")
-        # A browser also lists the requests that it gave up, and those that its cache made conditional.
-        answered = [each for each in same if each.status >= 200]
-        if not answered:
-            raise Withheld("no-response", "the recorded request got no HTTP response")
-        if not (usable := [each for each in answered if conditional or not _revalidated(each)]):
-            raise Withheld("only-cached", "the HAR has only a 304 for it; record with the browser's cache disabled")
-        recording = usable[min(self._taken[body], len(usable) - 1)]
-        self._taken[body] += 1
-        if recording.body is None:
-            raise Withheld("response-not-recorded", "the HAR left out the response's body; save it with content")
-        return recording
+def whole(recording: HarEntry) -> HarEntry:
+    if recording.body is None:
+        raise Withheld("response-not-recorded", "the HAR left out the response's body; save it with content")
+    if recording.cut_short:
+        raise Withheld(
+            "response-cut-short",
+            f"the HAR has only the first {len(recording.body):,} bytes of the response; raise the recorder's limit, "
+            "or correct the sizes in an entry that you edited",
+        )
+    return recording
 
 
-def is_conditional(header_names: Iterable[str]) -> bool:
-    return any(name.lower() in ("if-none-match", "if-modified-since") for name in header_names)
+def _with_same_body(recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:
+    if same := [each for each in recordings if each.asked.body == asked.body]:
+        return same
+    if any(each.asked.content is None for each in recordings):
+        raise Withheld("body-not-recorded", "the HAR left out the request's body, so it cannot be compared")
+    raise Withheld("body-differs", "the HAR has this request only with another body")
 
 
-def _revalidated(recording: HarEntry) -> bool:
-    return recording.status == 304 and is_conditional(name for name, _ in recording.request_headers)
+def _from_one_host(recordings: list[HarEntry], _: Asked) -> list[HarEntry]:
+    if len(hosts := sorted({each.host for each in recordings})) > 1:
+        raise Withheld("several-hosts", f"it was recorded at {listed(hosts)}; choose one with host=")
+    return recordings
+
+
+def _answered(recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:
+    """A browser also lists the requests that it gave up, and those that its cache made conditional."""
+    if not (answered := [each for each in recordings if each.status >= 200]):
+        raise Withheld("no-response", "the recorded request got no HTTP response")
+    if usable := [
+        each for each in answered if asked.conditional or not (each.status == 304 and each.asked.conditional)
+    ]:
+        return usable
+    raise Withheld("only-cached", "the HAR has only a 304 for it; record with the browser's cache disabled")
+
+
+def _with_same_range(recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:
+    """A server may answer any range with the whole, but never with another part."""
+    same = [each for each in recordings if each.asked.range == asked.range]
+    if usable := same or [each for each in recordings if each.status not in (206, 416)]:
+        return usable
+    ranges = listed(list(dict.fromkeys(each.asked.range for each in recordings)))
+    raise Withheld("range-differs", f"the HAR has only the parts {ranges}")
+
+
+def _same_variant(recording: HarEntry, asked: Asked) -> bool:
+    """Whether the headers that choose a format or a language, or that the answer says it varies with, are the same."""
+    varies = {name.strip() for name in header(recording.headers, "vary").lower().split(",")}
+    names = (varies | {"accept", "accept-language"}) - {"accept-encoding", "origin", "user-agent"}
+    return all(recording.asked.headers.get(name) == asked.headers.get(name) for name in names)
+
+
+def _preferring(recordings: list[HarEntry], wanted: Callable[[HarEntry], bool]) -> list[HarEntry]:
+    return list(filter(wanted, recordings)) or recordings
 
 
 def _differing(one: Query, other: Query) -> list[str]:

@@ -2,18 +2,76 @@
 
 import json
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from decimal import Decimal
 from email.parser import Parser
+from functools import cached_property
 from typing import TypeAlias
 from urllib.parse import unquote_to_bytes
 
+from attrs import frozen
+
 from proofkit._evidence.events import Json
+from proofkit._secrets.names import is_credential_name
 
 Route: TypeAlias = tuple[str, tuple[bytes, ...]]
 Query: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
 FORM = "application/x-www-form-urlencoded"
+
+_ANY_SUBJECT = re.compile(rb"|api|rest|v\d+|\d+")
+
+
+@frozen(eq=False)
+class Asked:
+    """A request, recorded or received."""
+
+    route: Route
+    query: Query
+    headers: dict[str, str]  # by lower-case name
+    content: bytes | None  # None if there was a body that the HAR left out
+
+    def __str__(self) -> str:
+        return f"{self.route[0]} /{b'/'.join(self.route[1]).decode(errors='replace')}"
+
+    @cached_property
+    def body(self) -> Hashable:
+        return None if self.content is None else body(self.content, self.headers.get("content-type", ""))
+
+    @cached_property
+    def credentials(self) -> frozenset[str]:
+        """The names of the headers that hold one."""
+        return frozenset(name for name, value in self.headers.items() if _is_credential(name, value))
+
+    @property
+    def writes(self) -> bool:
+        return self.route[0] not in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def conditional(self) -> bool:
+        return "if-none-match" in self.headers or "if-modified-since" in self.headers
+
+    @property
+    def range(self) -> str:
+        return self.headers.get("range", "").replace(" ", "").lower()
+
+
+def subject(path: Iterable[bytes]) -> frozenset[bytes]:
+    """The words of a path that say what it is about: "orders" and "items" of /api/v2/orders/7/items.json."""
+    words = (segment.lower().partition(b".")[0] for segment in path)
+    return frozenset(word.removesuffix(b"s") for word in words if not _ANY_SUBJECT.fullmatch(word))
+
+
+def related(one: frozenset[bytes], other: frozenset[bytes]) -> bool:
+    return one == other or not one.isdisjoint(other)
+
+
+def _is_credential(name: str, value: str) -> bool:
+    if name == "cookie":
+        cookies = re.findall(r"([^=; ]+)=[^;]", value)
+        return any(is_credential_name(cookie) or re.search("(?i)sess|sid$", cookie) for cookie in cookies)
+    named = is_credential_name(name) and not re.search("idempoten|^sec-|^access-control-", name)
+    return named and value.strip().lower() not in ("", "bearer", "basic", "token")
 
 
 def route(method: str, path: str) -> Route:

@@ -25,7 +25,7 @@ def secrets(recording: HarEntry) -> Iterator[Secret]:
             yield from members.in_url(value)
     yield from (Secret(name, value) for name, value in recording.cookies if len(value) >= MIN_SECRET_LENGTH)
     yield from members.by_shape(" ".join([recording.url, *(value for _, value in headers)]))
-    yield from _in_body(recording.request_body, recording.request_type)
+    yield from _in_body(recording.asked.content, recording.asked.headers["content-type"])
     yield from _in_body(recording.body, header(recording.headers, "content-type"))
 
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from aiohttp import web
 
-from proofkit._errors import UsageError
 from proofkit._evidence.events import Exchange
 from proofkit._evidence.journal import Journal
 from proofkit._standins import har, matching
 from proofkit._standins.entry import HarEntry
-from proofkit._standins.lookup import Lookup, Withheld, is_conditional
+from proofkit._standins.lookup import Lookup, Withheld
+from proofkit._standins.matching import Asked
 from proofkit._standins.secrets import secrets
 
 WITHHELD = 501
@@ -30,21 +30,19 @@ class RecordedService:
         recordings = har.read(file)
         for secret in dict.fromkeys(secret for recording in recordings for secret in secrets(recording)):
             journal.add_secret(secret.name, secret.value)
-        chosen = [each for each in recordings if host is None or each.host == host.lower()]
-        if recordings and not chosen:
-            hosts = ", ".join(sorted({each.host for each in recordings}))
-            raise UsageError(f"{file} has no request to the host {host!r}. Choose one of {hosts}.")
+        chosen = har.of_host(file, recordings, host)
         self._hosts = {each.host for each in chosen}
         self._lookup = Lookup(chosen)
 
     async def answer(self, request: web.Request) -> web.Response:
         path, _, query = request.raw_path.partition("?")
-        body = matching.body(await request.content.read(), request.content_type)
-        conditional = is_conditional(request.headers)
+        sent = {name.lower(): value for name, value in request.headers.items()}
+        asked = Asked(matching.route(request.method, path), matching.query(query), sent, await request.content.read())
         try:
-            route = matching.route(request.method, path)
-            recording = self._lookup.take(route, matching.query(query), body, conditional=conditional)
+            recording = self._lookup.take(asked)
         except Withheld as withheld:
+            if asked.writes:
+                self._lookup.lose_track(asked)
             self._record("withheld", request, WITHHELD, str(withheld))
             told = {"error": f"Withheld by the stand-in {self._name!r}: {withheld}.", "reason": withheld.reason}
             return web.json_response(told, status=WITHHELD, headers={"X-Proofkit-Withheld": withheld.reason})
@@ -53,8 +51,11 @@ class RecordedService:
         return web.Response(status=recording.status, body=recording.body, headers=headers)
 
     def _headers(self, recording: HarEntry, origin: str) -> Iterator[tuple[str, str]]:
+        stale = _STALE - {"content-encoding"} if recording.encoding else _STALE
+        if recording.asked.route[0] == "HEAD":  # its length is that of the body which it leaves out
+            stale = _STALE - {"content-encoding", "content-length"}
         for name, joined in recording.headers:
-            if name.lower() in _STALE or not _HEADER_NAME.fullmatch(name):
+            if name.lower() in stale or not _HEADER_NAME.fullmatch(name):
                 continue
             for value in re.split(r"\r?\n", joined):  # Firefox joins repeated headers
                 value = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", " ", value)

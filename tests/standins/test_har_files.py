@@ -166,7 +166,7 @@ def recorded(tmp_path_factory):
 @pytest.mark.parametrize("name", ["embedded.har", "attached.har", "minimal.zip"])
 def test_har_that_playwright_saved_is_served(standins, journal, recorded, name):
     api = standins.open("api", recorded / name)
-    assert (ask(api, "/text?a=1&b=2").gist, ask(api, "/bytes").body) == (TEXT, BYTES)
+    assert (ask(api, "/text?a=1&b=2", Authorization="x").gist, ask(api, "/bytes").body) == (TEXT, BYTES)
     assert ask(api, "/text", '{"b": "é", "a": 1}').gist == TEXT
     form = '--x\r\nContent-Disposition: form-data; name="name"\r\n\r\né\r\n--x--\r\n'
     assert ask(api, "/form", form, Content_Type="multipart/form-data; boundary=x").gist == TEXT
@@ -175,4 +175,5 @@ def test_har_that_playwright_saved_is_served(standins, journal, recorded, name):
 
 
 def test_har_that_playwright_saved_without_content_fakes_no_empty_answer(standins, recorded):
-    assert ask(standins.open("api", recorded / "omitted.har"), "/text?a=1&b=2").gist == "response-not-recorded"
+    api = standins.open("api", recorded / "omitted.har")
+    assert ask(api, "/text?a=1&b=2", Authorization="x").gist == "response-not-recorded"

@@ -1,5 +1,7 @@
 import base64
+import gzip
 import json
+import zlib
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -16,6 +18,7 @@ from tests.standins.hars import ORIGIN, ask, entry, pairs, write
 
 SECRET = "s3cr3t/value+1"
 RANDOM = "q7Zk2LmX9vB4nR8sT1wY6cD3"
+PACKED = gzip.compress(b"[1.25]")
 REVALIDATED = entry(status=304, request={"headers": pairs({"If-None-Match": "tag"})})
 JSON = st.recursive(
     st.none() | st.booleans() | st.sampled_from([0, 1, 1.0, 2**70, 2**70 + 1, "1", "true", "list", "bool"]),
@@ -177,6 +180,92 @@ def test_body_is_served_as_the_browser_decoded_it(standin):
     assert (answer.body, answer.headers["content-type"], answer.headers["content-encoding"]) == (raw, "image/png", None)
     assert answer.headers.get_all("set-cookie") == ["a=1", "b=2"]
     assert (ask(api, "/latin").body, ask(api, "/head", method="HEAD").status) == (b"\xe9", 200)
+
+
+def test_head_keeps_the_length_of_the_body_that_it_leaves_out(standin):
+    api = standin(entry(method="HEAD", headers={"Content-Length": "48213"}, content={"size": 0}))
+    assert ask(api, method="HEAD").headers["Content-Length"] == "48213"
+
+
+def stored(body, encoding, kind="application/json", **headers):
+    content = {"mimeType": kind, "encoding": "base64", "text": base64.b64encode(body).decode()}
+    return entry(headers={"Content-Encoding": encoding, **headers}, content=content)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "body", "encoding"),
+    [
+        (stored(PACKED, "gzip"), b"[1.25]", None),
+        (stored(zlib.compress(b"[1.25]"), "deflate"), b"[1.25]", None),
+        (stored(zlib.compress(b"[1.25]", wbits=-15), "deflate"), b"[1.25]", None),
+        (stored(b"[1.25]", "gzip"), b"[1.25]", None),
+        (stored(b"[1.25]", "br"), b"[1.25]", None),
+        (stored(b"\x8b\x02\x80[1.25]\x03", "br"), b"\x8b\x02\x80[1.25]\x03", "br"),
+        (stored(PACKED, "gzip", "application/octet-stream", **{"Content-Length": "49"}), PACKED, None),
+    ],
+)
+def test_body_that_was_stored_packed_is_unpacked_or_keeps_its_encoding(standin, recorded, body, encoding):
+    answer = ask(standin(recorded))
+    assert (answer.body, answer.headers["Content-Encoding"]) == (body, encoding)
+
+
+@pytest.mark.parametrize(
+    ("content", "headers", "served"),
+    [
+        ({"text": "x" * 2**20, "size": 3_000_000}, {}, False),
+        ({"text": "x" * 2**20, "size": 2**20}, {}, False),
+        ({"text": '{"a": "b'}, {"Content-Length": "900"}, False),
+        ({"text": "x" * 2**20}, {"Content-Length": str(2**20)}, True),
+        ({"text": '{"key": "edited"}', "size": 900}, {}, True),
+        ({"text": "after a byte order mark", "size": 26}, {}, True),
+    ],
+    ids=range(6),
+)
+def test_body_that_the_recorder_cut_short_is_withheld(standin, content, headers, served):
+    gist = ask(standin(entry(content=content, headers=headers))).gist
+    assert gist == (content["text"] if served else "response-cut-short")
+
+
+def sending(headers, target="/", text="ok", **more):
+    return entry(target, text, request={"headers": pairs(headers)}, **more)
+
+
+def test_range_gets_its_own_part_or_the_whole_but_never_another(standin):
+    parts = [sending({"Range": f"bytes={span}"}, text=span, status=206) for span in ("0-3", "4-7")]
+    api = standin(*parts, entry("/whole", "all"))
+    gists = [ask(api, Range=f"bytes={span}").gist for span in ("4-7", "0-3", "0-3", "8-")]
+    assert gists == ["4-7", "0-3", "0-3", "range-differs"]
+    assert (ask(api).gist, ask(api, "/whole", Range="bytes=0-1").gist) == ("range-differs", "all")
+
+
+def test_request_gets_the_format_that_it_asked_for(standin):
+    api = standin(sending({"Accept": "text/csv"}, text="csv"), sending({"Accept": "text/xml"}, text="xml"))
+    assert [ask(api, Accept=kind).gist for kind in ("text/xml", "text/csv", "text/csv")] == ["xml", "csv", "csv"]
+
+
+@pytest.mark.parametrize("name", ["Authorization", "X-Api-Key", "Cookie"])
+def test_request_without_the_credential_that_every_recording_had_is_withheld(standin, journal, name):
+    api = standin(sending({name: f"sid={SECRET}", "Idempotency-Key": "1"}))
+    gists = [ask(api, **headers).gist for headers in ({}, {name: ""}, {name: "sid=another"})]
+    assert gists == ["credential-missing", "credential-missing", "ok"]
+    assert f"lacks {name}," in next(journal.read(Exchange)).error
+
+
+def test_credential_is_needed_only_where_the_recording_needed_it(standin):
+    signed = sending({"Authorization": SECRET, "Cookie": "sid=1"}, "/me", "you")
+    api = standin(entry("/public"), entry("/me", "who?", status=401), signed)
+    assert [ask(api, "/public").gist, ask(api, "/me", Authorization="x").gist] == ["ok", "you"]
+    assert [ask(api, "/me").gist for _ in range(2)] == ["who?"] * 2
+
+
+@pytest.mark.parametrize("bodies", [["other"], ["recorded", "recorded"]], ids=["withheld", "once too often"])
+def test_read_that_an_unknown_write_may_have_changed_is_withheld(standin, bodies):
+    reads = ["/api/v1/orders", "/api/v1/orders/7", "/api/v1/users/1/orders.json", "/api/v1/rates", "/"]
+    api = standin(write("/api/v1/orders", "recorded"), *map(entry, reads))
+    for body in bodies:
+        assert [ask(api, target).gist for target in reads] == ["ok"] * 5
+        ask(api, "/api/v1/orders", body)
+    assert [ask(api, target).gist for target in reads] == ["after-unknown-write"] * 3 + ["ok"] * 2
 
 
 def test_redirects_and_next_pages_lead_back_to_the_standin(standin):
