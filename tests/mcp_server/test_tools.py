@@ -1,12 +1,15 @@
 """What the tools do before they need a browser: arguments, allowances, and a browser that cannot start."""
 
+import io
 import json
+import random
 
 import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mcp import MCPError
+from PIL import Image
 
 from proofkit._errors import UsageError
 from proofkit._evidence.events import PageEvent
@@ -146,3 +149,21 @@ def test_flood_of_events_is_counted_and_does_not_crowd_out_a_refusal():
     facts = event_facts([*events, *[PageEvent(kind="refused", text="GET x", at=0)] * 3])
     assert facts["refused"] == ["GET x (3 times)"]
     assert facts["console_errors"][-2:] == ["error 19", "… and 980 more"]
+
+
+def png(image):
+    image.save(saved := io.BytesIO(), "PNG", compress_level=1)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize("words", ["", "日" * 90_000], ids=["images", "text too"])
+def test_whole_result_is_under_a_megabyte_and_only_large_images_are_scaled(words):
+    noise = png(Image.frombytes("RGB", (900, 600), random.Random(1).randbytes(900 * 600 * 3)))
+    small, tall = png(Image.new("RGB", (1280, 800), "red")), png(Image.new("RGB", (400, 5000), "blue"))
+    answer = Answer(error=words, facts={"refused": [words] * 200}, text=words, images=[noise, small, tall, noise])
+    result = answer.result(Redactor([]))
+    assert len(json.dumps(result.model_dump())) < 10**6
+    reply = Reply(result)
+    assert (reply.pngs[1], reply.images[2].size) == (small, (160, 2000))
+    assert 100 < reply.images[0].width < 900
+    assert reply["refused"][-1].endswith("more" if words else "")
