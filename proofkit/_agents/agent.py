@@ -67,6 +67,10 @@ class Agent:
         self._require_gate(gate)
         self._loop.asyncio.call_soon_threadsafe(self._script.gates[gate].set)
 
+    def recover(self) -> None:
+        """Let a request that met a `Fail` or a `Crash` play the next turn when it comes again."""
+        self._script.failing.clear()
+
     def call_tool(
         self, name: str, arguments: dict[str, Any] | None = None, *, server: str | None = None, timeout: float = 30
     ) -> dict[str, Any]:

@@ -57,8 +57,8 @@ class Peer:
     def notify(self, method: str, params: Json) -> None:
         self.write(encode(method=method, params=params))
 
-    async def request(self, method: str, params: Json) -> Json:
-        """Raises `RpcError`, or `ConnectionError` if the other end leaves first."""
+    async def request(self, method: str, params: Json, *, on_cancel: str | None = None) -> Json:
+        """Raises `RpcError`, or `ConnectionError` if the other end leaves. `on_cancel` is a notification to send."""
         if self.closed:
             raise ConnectionResetError
         number = next(self._ids)
@@ -66,6 +66,10 @@ class Peer:
         self.write(encode(id=number, method=method, params=params))
         try:
             return result_of(await self._waiting[number])
+        except asyncio.CancelledError:
+            if on_cancel:
+                self.notify(on_cancel, {"requestId": number})
+            raise
         finally:
             del self._waiting[number]
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
-from proofkit._evidence.events import Breakage, Caution, Message
+from proofkit._evidence.events import Breakage, Caution, Exchange, Message
 from proofkit._evidence.journal import Journal
 from proofkit._scenario.turns import (
     Action,
@@ -41,6 +41,8 @@ class Script:
         self.tool_results: list[ToolResult] = []
         self.gates = {step.name: asyncio.Event() for turn in turns for step in turn.steps if isinstance(step, Gate)}
         self.reached: set[str] = set()
+        self.failing: dict[bytes, Fail | Crash] = {}  # by the digest of a request, what its retries get
+        self._cautions: set[str] = set()
         self._turns = dict(enumerate(turns, 1))
         self._played: set[int] = set()
         self._serials = serials
@@ -90,7 +92,14 @@ class Script:
                 self.record("unused", repr(turn))
 
     def caution(self, text: str) -> None:
-        self.journal.add(Caution(message=f"Agent {self.name!r} {text}"))
+        if text not in self._cautions:
+            self._cautions.add(text)
+            self.journal.add(Caution(message=f"Agent {self.name!r} {text}"))
+
+    def withhold(self, method: str, path: str, why: str, *, status: int | None = None) -> None:
+        """Tell the judge of an error that only a replay agent gives, so that it cannot pass for the app's bug."""
+        asked = {"to": self.name, "method": method, "path": path}
+        self.journal.add(Exchange(kind="withheld", **asked, at=self.journal.now(), status=status, error=why))
 
     def broke_down(self, error: Exception) -> None:
         """An error of our own must never pass for the failure of an agent."""

@@ -118,7 +118,7 @@ class AskPermission:
 
 @frozen
 class Fail:
-    """End the turn with an error. Model SDKs are told not to retry it by themselves, unless it is `retryable`."""
+    """End the turn with an error. A client library's own retries meet it too, unless it is `retryable`."""
 
     status: int = 500
     message: str = "injected agent failure"
@@ -132,7 +132,12 @@ class Fail:
 
 @frozen
 class Crash:
-    """End the agent's process, or cut the connection to the model, without an answer."""
+    """End the agent's process, or cut the connection to the model, without an answer. `retryable` is as for `Fail`."""
+
+    retryable: bool = field(default=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.flag("Crash's retryable", self.retryable)
 
 
 Speech: TypeAlias = Say | Think

@@ -11,6 +11,7 @@ from proofkit._agents.tools import servers
 from proofkit._agents.tools.http import StreamableHttp
 from proofkit._agents.tools.transport import Unanswered
 from proofkit._errors import UsageError
+from proofkit._evidence.events import Exchange
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
 from proofkit._secrets.redact import Redactor
@@ -33,9 +34,10 @@ class Guarded:
         self.tokens = {TOKEN}
         self.requests = []
         self.forget_session = False
+        self.stateless_only = False
 
     async def __call__(self, scope, receive, send):
-        from starlette.responses import PlainTextResponse, RedirectResponse
+        from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
 
         app = self.app
         if scope["type"] == "http":
@@ -49,6 +51,8 @@ class Guarded:
                 app = RedirectResponse(
                     "/mcp" if scope["path"] == "/moved" else self.url.replace("127.0.0.1", "localhost")
                 )
+            elif self.stateless_only and headers.get("mcp-protocol-version") != "2026-07-28":
+                app = JSONResponse({"jsonrpc": "2.0", "id": 1, "error": {"code": -32022, "message": "Too old"}}, 400)
             elif scope["path"] == "/page":
                 app = PlainTextResponse("<html>")
             elif current and self.forget_session:
@@ -239,7 +243,7 @@ def test_redirect_is_followed_only_within_the_origin(opened, http):
     assert not any("localhost" in headers["host"] for _, headers in http.requests)
 
 
-def test_every_way_of_not_answering_has_its_reason(opened, http):
+def test_every_way_of_not_answering_has_its_reason(opened, http, journal):
     with Ports() as ports:
         handed = {
             "refused": http_server(f"http://127.0.0.1:{ports.reserve()}/mcp"),
@@ -250,6 +254,8 @@ def test_every_way_of_not_answering_has_its_reason(opened, http):
         }
         agent, _, _ = opened(*({**server, "name": reason} for reason, server in handed.items()))
         assert [failure(agent.call_tool("echo", {}, server=reason))["reason"] for reason in handed] == list(handed)
+    [ours] = journal.read(Exchange)  # the one failure that a real agent would not have had
+    assert (ours.kind, ours.path, ours.error.partition(":")[0]) == ("withheld", "echo", "unsupported")
 
 
 def test_header_with_a_line_break_is_neither_sent_nor_quoted(opened, http):
@@ -274,6 +280,53 @@ def test_cancel_ends_a_turn_that_waits_for_a_tool(opened, http):
     client.notify("session/cancel", sessionId=session)
     assert client.response(turn)["result"] == {"stopReason": "cancelled"}
     assert agent.tool_results == []
+
+
+def hung_up(agent):
+    return agent.call_tool("count_hung_up", {})["structuredContent"]["result"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http", "stateless"])
+def test_server_is_told_of_a_call_that_was_given_up(opened, transport):
+    with serving() as app:
+        app.stateless_only = transport == "stateless"
+        stdio = stdio_server(sys.executable, PEERS / "server.py")
+        agent, _, _ = opened(stdio if transport == "stdio" else http_server(app.url, TOKEN))
+        assert hung_up(agent) == 0
+        assert failure(agent.call_tool("hang", {}, timeout=1)) == {"reason": "timeout"}
+        assert until(lambda: hung_up(agent) == 1, 60)
+
+
+def test_server_that_speaks_only_the_stateless_revision_gets_its_headers(opened):
+    with serving() as app:
+        app.stateless_only = True
+        agent, _, _ = opened(http_server(app.url, TOKEN))
+        assert agent.call_tool("régional", {"region": "Zürich"})["content"][0]["text"] == "Zürich"
+    assert app.requests[-1][1]["mcp-param-region"] == "=?base64?WsO8cmljaA==?="
+
+
+def test_stream_that_the_server_closes_on_purpose_is_resumed(opened):
+    from mcp.server.streamable_http import EventMessage, EventStore
+
+    class Events(EventStore):
+        def __init__(self):
+            self.stored = []
+
+        async def store_event(self, stream_id, message):
+            self.stored.append((stream_id, message))
+            return str(len(self.stored))
+
+        async def replay_events_after(self, last_event_id, send_callback):
+            wanted = self.stored[int(last_event_id) - 1][0]
+            for number, (stream, message) in enumerate(self.stored, 1):
+                if number > int(last_event_id) and stream == wanted and message:
+                    await send_callback(EventMessage(message, str(number)))
+            return wanted
+
+    with serving(event_store=Events(), retry_interval=50) as app:
+        agent, _, _ = opened(http_server(app.url, TOKEN))
+        assert agent.call_tool("close_stream", {})["content"][0]["text"] == "resumed"
+    assert [verb for verb, headers in app.requests if "last-event-id" in headers] == ["GET"]
 
 
 def test_proxy_variables_are_ignored(opened, http, monkeypatch):

@@ -1,5 +1,6 @@
 import http.client
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,8 +12,9 @@ from proofkit._evidence.events import Breakage, Caution, Exchange
 from proofkit._processes.ports import Ports, is_taken
 from proofkit._processes.wait import until
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Quote, Say, Think, Turn
-from tests.agents.client import conversation
+from tests.agents.client import conversation, node_script
 from tests.agents.sdks import Answer, Chat, Messages, Responses
+from tests.support.tools import tool
 
 APIS = [Chat, Responses, Messages]
 PATHS = ["/v1/chat/completions", "/v1/responses", "/v1/messages"]
@@ -41,14 +43,14 @@ def every(request, start):
     return lambda *turns, **options: start(*request.param, *turns, **options)
 
 
-def send(url, path, body, method="POST"):
+def send(url, path, body, method="POST", **headers):
     connection = http.client.HTTPConnection(url.removeprefix("http://"))
-    connection.request(method, path, body if isinstance(body, bytes) else json.dumps(body))
+    connection.request(method, path, body if isinstance(body, bytes) else json.dumps(body), headers)
     return connection
 
 
-def post(url, path, body, method="POST"):
-    connection = send(url, path, body, method)
+def post(url, path, body, method="POST", **headers):
+    connection = send(url, path, body, method, **headers)
     response = connection.getresponse()
     answer = response.status, response.read().decode()
     connection.close()
@@ -165,6 +167,60 @@ def test_lost_or_mangled_tool_result_is_a_bad_request_not_a_broken_cell(start, a
     with pytest.raises(app.sdk().BadRequestError, match="no such tool call"):
         app.complete()
     assert list(journal.read(Breakage)) == []
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_result_whose_call_was_trimmed_from_the_request_is_a_bad_request(start, api):
+    _, app = start(api, False, Turn(CallTool("weather", {}), Say("Done.")))
+    [(call, _, _)] = app.ask("one").calls
+    del app.history[1:]
+    app.add_result(call, "cold")
+    with pytest.raises(app.sdk().BadRequestError, match=f"result for {call}, but no such tool call"):
+        app.complete()
+
+
+def test_stored_response_stands_for_its_own_call_and_for_no_other(start):
+    agent, app = start(Responses, False, Turn(CallTool("weather", {}), Say("Done."), repeat=True))
+    first, other = (app.client.responses.create(model="m", input=text) for text in ("one", "two"))
+    result = {"type": "function_call_output", "call_id": first.output[0].call_id, "output": "cold"}
+    requests = [
+        {"input": [{"type": "item_reference", "id": first.output[0].id}, result]},
+        {"previous_response_id": other.id, "input": [result]},
+        {"previous_response_id": first.id, "input": "Never mind"},
+    ]
+    assert [post(agent.url, PATHS[1], body)[0] for body in requests] == [200, 400, 400]
+
+
+def test_librarys_own_retries_meet_the_same_failure_and_use_no_turn(agents, journal, tmp_path):
+    scripts = {
+        f"{library} {type(step).__name__}": agents.agent(
+            f"{library}-{type(step).__name__}", [Turn(step), Turn(Say("Next."))]
+        )
+        for library in ("ai-openai", "ai-anthropic", "langchain-openai", "langchain-anthropic")
+        for step in (Fail(503), Crash())
+    }
+    urls = json.dumps({name: agent.url for name, agent in scripts.items()})
+    printed = subprocess.check_output([tool("node22"), node_script("libraries.mjs", tmp_path), urls])
+    assert json.loads(printed) == {name: ["failed", "Next."] for name in scripts}
+    assert all(agent.prompts == ["one", "two"] for agent in scripts.values())
+    assert len(list(journal.read(Caution))) == len(scripts)
+
+
+@pytest.mark.parametrize(
+    ("client", "failure", "statuses"),
+    [
+        ("any-library/1.0", Fail(503), [503, 503, 503, 200]),
+        ("any-library/1.0", Fail(503, retryable=True), [503, 200, 200, 200]),
+        ("any-library/1.0", Fail(401), [401, 200, 200, 200]),
+        ("Python-urllib/3.11", Fail(503), [503, 200, 200, 200]),
+        ("node", Fail(503), [503, 200, 200, 200]),
+    ],
+)
+def test_failure_stands_until_recovery_unless_the_app_itself_asks_again(agents, client, failure, statuses):
+    agent = agents.agent("model", [Turn(failure), Turn(repeat=True)])
+    seen = [post(agent.url, PATHS[0], HELLO, **{"User-Agent": client})[0] for _ in range(3)]
+    agent.recover()
+    assert [*seen, post(agent.url, PATHS[0], HELLO, **{"User-Agent": client})[0]] == statuses
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -18,6 +18,7 @@ _INITIALIZED = {
     },
     "authMethods": [],
 }
+_OPTIONAL = ("session/list", "session/resume", "session/fork")
 
 
 class Connection:
@@ -64,6 +65,8 @@ class Connection:
                 self._sessions.named(params)
                 return {"configOptions": []}
             case _:
+                if method in _OPTIONAL:
+                    self._script.withhold("ACP", method, "A replay agent does not have this optional method.")
                 raise RpcError(METHOD_NOT_FOUND, "Method not found", {"method": method})
         return {}
 

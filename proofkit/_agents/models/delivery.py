@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from proofkit._agents.models.reply import Body, Events, Reply
-from proofkit._scenario.turns import CallTool, Fail, Speech
+from proofkit._scenario.turns import CallTool, Crash, Fail, Speech
 
 
 class Delivery:
@@ -15,6 +15,10 @@ class Delivery:
         self._streamed = reply.request.get("stream") is True
         self._stream = web.StreamResponse(headers={"Content-Type": "text/event-stream", "Cache-Control": "no-cache"})
 
+    @property
+    def begun(self) -> bool:
+        return self._stream.prepared
+
     async def speak(self, speech: Speech) -> None:
         await self._send(self._reply.speak(speech))
 
@@ -25,15 +29,14 @@ class Delivery:
         await self._send(self._reply.end())
         return self._stream if self._streamed else web.json_response(self._reply.whole())
 
-    async def fail(self, failure: Fail) -> web.StreamResponse:
-        if not self._stream.prepared:
+    async def fail(self, failure: Fail | Crash) -> web.StreamResponse:
+        if isinstance(failure, Crash):
+            if self._request.transport:
+                self._request.transport.close()
+        elif self.begun:
+            await self._send(self._reply.fail(failure))
+        else:
             return refusal(failure, self._reply.error(failure))
-        await self._send(self._reply.fail(failure))
-        return self._stream
-
-    def cut(self) -> web.StreamResponse:
-        if self._request.transport:
-            self._request.transport.close()
         return self._stream
 
     async def _send(self, events: Events) -> None:

@@ -1,6 +1,6 @@
 """A request's conversation, in the terms that all three APIs share."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import dropwhile, takewhile
 from typing import TypeAlias
 
@@ -26,6 +26,7 @@ class User:
 @frozen
 class Assistant:
     calls: tuple[str, ...] = ()
+    stored_as: str = ""  # the request only refers to it, by this id
 
 
 @frozen
@@ -46,16 +47,18 @@ def news(history: Sequence[Entry]) -> list[Entry]:
     return added[::-1]
 
 
-def require_paired(history: Iterable[Entry], issued: Container[str]) -> None:
-    """Losing a tool's result after a failure is a common bug, and the real APIs refuse such a conversation."""
+def require_paired(history: Iterable[Entry]) -> None:
+    """Losing a tool's call or its result is a common bug, and the real APIs refuse such a conversation."""
+    made: set[str] = set()
     waiting: list[str] = []
     for entry in history:
         match entry:
             case Assistant(calls):
+                made.update(calls)
                 waiting += calls
             case Result(call) if call in waiting:
                 waiting.remove(call)
-            case Result(call) if call not in issued:
+            case Result(call) if call not in made:
                 raise BadRequest(f"There is a tool result for {call}, but no such tool call.")
             case User() if waiting:
                 break

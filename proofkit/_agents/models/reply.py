@@ -26,6 +26,10 @@ class Reply(ABC):
     @abstractmethod
     def history(self) -> Iterator[Entry]: ...
 
+    def stored_as(self) -> list[str]:
+        """The ids by which a later request may refer to this reply's tool call, without repeating it."""
+        return []
+
     @abstractmethod
     def begin(self) -> Events: ...
 

@@ -30,7 +30,9 @@ class Responses(Reply):
 
     def history(self) -> Iterator[Entry]:
         yield System(text_of(self.request.get("instructions")))
-        given = self.request.get("input")
+        if earlier := self.request.get("previous_response_id") or self._conversation():
+            yield Assistant(stored_as=str(earlier))
+        given = self.request.get("input", [] if earlier or "prompt" in self.request else None)
         for item in [{"role": "user", "content": given}] if isinstance(given, str) else objects("input", given):
             match item:
                 case {"role": "system" | "developer"}:
@@ -41,8 +43,14 @@ class Responses(Reply):
                     yield Result(str(item.get("call_id")), text_of(item.get("output")))
                 case {"type": "function_call"}:
                     yield Assistant((str(item.get("call_id")),))
+                case {"id": str(item_id)} if item.get("type") in ("item_reference", None) and "role" not in item:
+                    yield Assistant(stored_as=item_id)
                 case _:
                     yield Assistant()
+
+    def stored_as(self) -> list[str]:
+        ids = [self._id, self._conversation(), *(item["id"] for item in self._output[-1:])]
+        return [] if self.request.get("store") is False else list(filter(None, ids))
 
     def begin(self) -> Events:
         yield self._event("created", response=self._response("in_progress"))
@@ -89,6 +97,12 @@ class Responses(Reply):
         # The published type has the cause at the top, but the SDKs raise only if it is under "error".
         yield event({"type": "error", "sequence_number": next(self._sequence), **cause, **self.error(failure)})
         yield self._event("failed", response=self._response("failed") | {"error": cause})
+
+    def _conversation(self) -> str:
+        match self.request.get("conversation"):
+            case str(name) | {"id": str(name)}:
+                return name
+        return ""
 
     def _open(self, prefix: str, **item: object) -> Events:
         yield from self._close()

@@ -6,19 +6,22 @@ import json
 
 from aiohttp import web
 
-from proofkit._agents.models import history
+from proofkit._agents.models import history, retries
 from proofkit._agents.models.chat import Chat
 from proofkit._agents.models.delivery import Delivery, refusal
-from proofkit._agents.models.history import BadRequest, Result, System, User
+from proofkit._agents.models.history import Assistant, BadRequest, Result, System, User
 from proofkit._agents.models.messages import Messages
 from proofkit._agents.models.reply import CREATED, MODEL, Body, Reply, tokens
 from proofkit._agents.models.responses import Responses
 from proofkit._agents.script import UNSCRIPTED, Playback, Script, text_result
-from proofkit._evidence.events import Exchange
 from proofkit._scenario.turns import AskPermission, CallTool, Crash, Fail
 
 # By the path's end, since gateways and Azure put their own words before it.
 _APIS: dict[str, type[Reply]] = {"/chat/completions": Chat, "/responses": Responses, "/messages": Messages}
+_RETRIED = (
+    "failed a repeated request again, taking it for a client library's own retry. If it was the app's, give the Fail "
+    "or Crash retryable=True, or call agent.recover() before the app asks again."
+)
 _OPENAI_MODEL = {"object": "model", "created": CREATED, "owned_by": "proofkit"}
 _ANTHROPIC_MODEL = {"type": "model", "display_name": MODEL, "lifecycle": "active", "created_at": "2026-01-01T00:00:00Z"}
 
@@ -28,7 +31,7 @@ class ModelService:
         self._script = script
         self._after_call: dict[str, Playback] = {}  # by the id of each tool call, the rest of its turn
         self._answered: set[Result] = set()
-        self._crashed: set[bytes] = set()  # digests of requests
+        self._stored: dict[str, Assistant] = {}  # by the ids that later requests may refer to
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
         api = next((api for ending, api in _APIS.items() if request.path.endswith(ending)), None)
@@ -49,31 +52,34 @@ class ModelService:
 
     async def _reply(self, request: web.Request, reply: Reply, content: bytes) -> web.StreamResponse:
         delivery, digest = Delivery(request, reply), hashlib.sha256(content).digest()
-        # A cut connection has no header to forbid retrying, so the SDKs' own retries, which they number, are cut too.
-        if digest in self._crashed and request.headers.get("x-stainless-retry-count", "0") != "0":
-            return delivery.cut()
-        self._crashed.discard(digest)
+        if (failure := self._script.failing.get(digest)) and not retries.is_apps_own(request.headers):
+            if not retries.is_numbered_retry(request.headers):
+                self._script.caution(_RETRIED)
+            return await delivery.fail(failure)
+        self._script.failing.pop(digest, None)
         if (playback := self._playback(list(reply.history()))) is None:
             return await delivery.fail(Fail(400, UNSCRIPTED))
+        calls: tuple[str, ...] = ()
         while action := await playback.next_action(delivery.speak):
             match action:
                 case CallTool():
-                    await delivery.call(self._issue(action, playback, reply), action)
+                    calls = (self._issue(action, playback, reply),)
+                    await delivery.call(calls[0], action)
                     break
                 case AskPermission(title):
                     self._script.record("permission", f"{title}: not asked, since a model API has no way to")
-                case Fail():
+                case Fail() | Crash():
                     self._script.record_failure(action)
+                    if not action.retryable and retries.may_be_retried(action) and not delivery.begun:
+                        self._script.failing[digest] = action
                     return await delivery.fail(action)
-                case Crash():
-                    self._script.record_failure(action)
-                    self._crashed.add(digest)
-                    return delivery.cut()
-        return await delivery.end()
+        response = await delivery.end()
+        self._stored |= dict.fromkeys(reply.stored_as(), Assistant(calls))
+        return response
 
     def _playback(self, entries: list[history.Entry]) -> Playback | None:
         """The turn that a tool's result lets go on, or else a new one."""
-        history.require_paired(entries, self._after_call)
+        history.require_paired(self._stored.get(e.stored_as, e) if isinstance(e, Assistant) else e for e in entries)
         news = history.news(entries)
         results = [entry for entry in news if isinstance(entry, Result)]
         ours = [result for result in results if result.call in self._after_call]
@@ -106,9 +112,7 @@ class ModelService:
         if request.method == "POST" and request.path.endswith("/messages/count_tokens"):
             return web.json_response({"input_tokens": tokens(content.decode(errors="replace"))})
         failure = Fail(404, "A replay agent serves only POST /v1/chat/completions, /v1/responses and /v1/messages.")
-        journal = self._script.journal
-        asked = {"to": self._script.name, "method": request.method, "path": request.raw_path}
-        journal.add(Exchange(kind="withheld", **asked, at=journal.now(), status=404, error=failure.message))
+        self._script.withhold(request.method, request.raw_path, failure.message, status=404)
         return refusal(failure, (Messages if anthropic else Chat).error(failure))
 
 

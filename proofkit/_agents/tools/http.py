@@ -4,18 +4,19 @@ import asyncio
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 import httpx2
 
 from proofkit._agents import jsonrpc
 from proofkit._agents.jsonrpc import Frame, RpcError
 from proofkit._agents.tools.servers import RemoteServer
-from proofkit._agents.tools.transport import Forgotten, Unanswered, answer_server
+from proofkit._agents.tools.transport import CANCELLED, OPENINGS, Forgotten, Unanswered, answer_server
 from proofkit._evidence.events import Json
 from proofkit._loopback import is_loopback
 
-_GOODBYE_SECONDS = 1
+_NOTICE_SECONDS = 1
+_RESUME_MILLISECONDS = 1000  # unless the server names a pause
 
 
 class StreamableHttp:
@@ -34,16 +35,23 @@ class StreamableHttp:
             **{name.lower(): value for name, value in server.headers},
         }
         self._ids = itertools.count(1)
+        self._notices: list[asyncio.Task[None]] = []
         # No connection is kept: one that the server had closed meanwhile would pass for a failed call.
         limits = httpx2.Limits(max_keepalive_connections=0)
         self._client = httpx2.AsyncClient(
             verify=self._url.scheme == "https", limits=limits, timeout=None, trust_env=False
         )
 
-    async def request(self, method: str, params: Json) -> Json:
+    async def request(self, method: str, params: Json, headers: Mapping[str, str]) -> Json:
         number = next(self._ids)
-        async with self._exchange("POST", jsonrpc.encode(id=number, method=method, params=params)) as response:
-            result = jsonrpc.result_of(await self._reply(response, number))
+        body = jsonrpc.encode(id=number, method=method, params=params)
+        try:
+            result = jsonrpc.result_of(await self._reply(number, body, headers))
+        except asyncio.CancelledError:
+            if method not in OPENINGS and "mcp-method" not in headers:  # a stateless server sees the stream close
+                notice = jsonrpc.encode(method=CANCELLED, params={"requestId": number})
+                self._notices.append(asyncio.create_task(self._send_briefly("POST", notice)))
+            raise
         if method == "initialize" and isinstance(result, dict) and "protocolVersion" in result:
             self._headers["mcp-protocol-version"] = str(result["protocolVersion"])
         return result
@@ -52,19 +60,24 @@ class StreamableHttp:
         await self._send("POST", jsonrpc.encode(method=method))
 
     async def close(self) -> None:
+        await asyncio.gather(*self._notices)
         if "mcp-session-id" in self._headers:
-            with contextlib.suppress(Unanswered, TimeoutError):
-                await asyncio.wait_for(self._send("DELETE", b""), _GOODBYE_SECONDS)
+            await self._send_briefly("DELETE", b"")
+
+    async def _send_briefly(self, verb: str, body: bytes) -> None:
+        with contextlib.suppress(Unanswered, TimeoutError):
+            await asyncio.wait_for(self._send(verb, body), _NOTICE_SECONDS)
 
     async def _send(self, verb: str, body: bytes) -> None:
-        async with self._exchange(verb, body):
+        async with self._exchange(verb, body, {}):
             pass
 
     @contextlib.asynccontextmanager
-    async def _exchange(self, verb: str, body: bytes) -> AsyncIterator[httpx2.Response]:
+    async def _exchange(self, verb: str, body: bytes, headers: Mapping[str, str]) -> AsyncIterator[httpx2.Response]:
+        headers = {**self._headers, **headers}
         try:
             for may_follow in (True, False):
-                async with self._client.stream(verb, self._url, content=body, headers=self._headers) as response:
+                async with self._client.stream(verb, self._url, content=body, headers=headers) as response:
                     if not (may_follow and self._follow(response)):
                         await self._accept(response)
                         yield response
@@ -86,21 +99,31 @@ class StreamableHttp:
 
     async def _accept(self, response: httpx2.Response) -> None:
         if (status := response.status_code) >= 300:
-            kind = Forgotten if status == 404 and "mcp-session-id" in self._headers else Unanswered
+            # A call whose stream is being resumed was acted on, and must not be made again.
+            forgotten = status == 404 and "mcp-session-id" in self._headers and response.request.method == "POST"
             said = (await response.aread()).decode(errors="replace").strip()
             message = f"answered HTTP {status} {response.reason_phrase}" + (f": {said}" if said else "")
-            raise kind("http", message, status=status)
+            raise (Forgotten if forgotten else Unanswered)("http", message, status=status)
         if session := response.headers.get("mcp-session-id"):
             self._headers["mcp-session-id"] = session
 
-    async def _reply(self, response: httpx2.Response, number: int) -> Frame:
-        if not response.headers.get("content-type", "").startswith("text/event-stream"):
-            if frame := await self._receive(await response.aread(), number):
-                return frame
-        else:
-            async for event in httpx2.EventSource(response, max_event_size=None):
-                if event.data.strip() and (frame := await self._receive(event.data, number)):
-                    return frame
+    async def _reply(self, number: int, body: bytes, headers: Mapping[str, str]) -> Frame:
+        """A server may close a stream of numbered events early. The client then comes back for the rest."""
+        verb, last_event, pause = "POST", "", _RESUME_MILLISECONDS
+        while True:
+            async with self._exchange(verb, body, headers) as response:
+                if not response.headers.get("content-type", "").startswith("text/event-stream"):
+                    if frame := await self._receive(await response.aread(), number):
+                        return frame
+                    break
+                async for event in httpx2.EventSource(response, max_event_size=None):
+                    last_event, pause = event.id or last_event, pause if event.retry is None else event.retry
+                    if event.data.strip() and (frame := await self._receive(event.data, number)):
+                        return frame
+            if not last_event:
+                break
+            await asyncio.sleep(pause / 1000)
+            verb, body, headers = "GET", b"", {"last-event-id": last_event}
         raise Unanswered("malformed", "ended its response without a result")
 
     async def _receive(self, data: str | bytes, number: int) -> Frame | None:

@@ -1,25 +1,23 @@
 """The tools of a session's MCP servers."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
-from proofkit._agents.jsonrpc import Peer, RpcError
+from proofkit._agents.jsonrpc import Frame, Peer, RpcError
 from proofkit._agents.script import Script, ToolResult, text_result
+from proofkit._agents.tools import stateless
 from proofkit._agents.tools.servers import Server, StdioServer
 from proofkit._agents.tools.transport import Forgotten, Stdio, Transport, Unanswered
 from proofkit._evidence.events import Json
 from proofkit._scenario import require
 from proofkit._scenario.turns import CallTool
-from proofkit._version import __version__
 
 Spawn: TypeAlias = Callable[[StdioServer], Awaitable[Peer]]
 
-_HELLO = {
-    "protocolVersion": "2025-11-25",
-    "capabilities": {},
-    "clientInfo": {"name": "proofkit", "version": __version__},
-}
+_HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": stateless.CLIENT}
+_NOT_CALLED = ("not-local", "unsupported")  # a real agent might have called the server
 
 
 class Toolbox:
@@ -37,6 +35,8 @@ class Toolbox:
         except Unanswered as failure:
             result = {**text_result(str(failure), error=True), "_meta": {"proofkit/failure": failure.details}}
             self._script.record_result(result, answered=False)
+            if failure.details["reason"] in _NOT_CALLED:
+                self._script.withhold("MCP", call.name, f"{failure.details['reason']}: {failure}")
         else:
             self._script.record_result(result)
         return result
@@ -63,14 +63,14 @@ class Toolbox:
         failures: list[Unanswered] = []
         for client in clients:
             try:
-                offered += await client.tool_names()
+                offered += await client.tools()
             except Unanswered as failure:
                 failures.append(failure)
             if call.name in offered:
                 return client
         if failures:
             # One that could have been called, and failed, is more likely to be the one that was meant.
-            raise min(failures, key=lambda failure: failure.details["reason"] in ("not-local", "unsupported"))
+            raise min(failures, key=lambda failure: failure.details["reason"] in _NOT_CALLED)
         raise Unanswered(
             "no-tool", f"No MCP server has a tool {call.name!r}.{require.near_matches(call.name, offered)}"
         )
@@ -82,28 +82,31 @@ class _Client:
         self._server = server
         self._spawn = spawn
         self._transport: Transport | None = None
+        self._stateless = False
+        self._schemas: dict[str, Json] | None = None
         self._connecting = asyncio.Lock()
 
-    async def tool_names(self) -> list[str]:
-        names: list[str] = []
+    async def tools(self) -> dict[str, Json]:
+        """Each tool's name, with the schema of its arguments."""
+        schemas: dict[str, Json] = {}
         cursors: list[Json] = []
         while True:
             page = await self.request("tools/list", {"cursor": cursors[-1]} if cursors else {})
-            tools = page.get("tools")
-            names += (
-                [str(tool.get("name")) for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
-            )
+            for tool in page["tools"] if isinstance(page.get("tools"), list) else []:
+                if isinstance(tool, dict):
+                    schemas[str(tool.get("name"))] = tool.get("inputSchema")
             if page.get("nextCursor") in (None, "", *cursors):
-                return names
+                self._schemas = schemas
+                return schemas
             cursors.append(page["nextCursor"])
 
-    async def request(self, method: str, params: Json) -> dict[str, Any]:
+    async def request(self, method: str, params: Frame) -> dict[str, Any]:
         try:
             try:
-                result = await (await self._connected()).request(method, params)
+                result = await self._send(method, params)
             except Forgotten:
                 self._transport = None
-                result = await (await self._connected()).request(method, params)
+                result = await self._send(method, params)
             if not isinstance(result, dict):
                 raise Unanswered("malformed", "answered with a result that is not an object")
         except RpcError as error:
@@ -120,13 +123,28 @@ class _Client:
         if transport:
             await transport.close()
 
+    async def _send(self, method: str, params: Frame) -> Json:
+        transport = await self._connected()
+        if not self._stateless:
+            return await transport.request(method, params, {})
+        if method == "tools/call" and self._schemas is None:
+            await self.tools()
+        schema = (self._schemas or {}).get(params.get("name", ""))
+        while True:
+            match await transport.request(*stateless.request(method, params, schema)):
+                case {"resultType": "input_required", "inputRequests": wanted} if wanted:
+                    raise Unanswered("unsupported", "asked for input, which a replay agent cannot give")
+                case {"resultType": "input_required", "requestState": state}:
+                    params = {**params, "requestState": state}
+                case result:
+                    return result
+
     async def _connected(self) -> Transport:
         async with self._connecting:
             if self._transport is None:
                 transport = await self._open()
                 try:
-                    await transport.request("initialize", _HELLO)
-                    await transport.notify("notifications/initialized")
+                    self._stateless = not await _shake_hands(transport)
                 except BaseException:
                     await transport.close()
                     raise
@@ -139,3 +157,18 @@ class _Client:
         from proofkit._agents.tools.http import StreamableHttp  # only a cell that needs httpx2 pays for it
 
         return StreamableHttp(self._server)
+
+
+async def _shake_hands(transport: Transport) -> bool:
+    """False if the server wants no handshake, since it speaks only the stateless revision."""
+    try:
+        await transport.request("initialize", _HELLO, {})
+    except (RpcError, Unanswered) as refusal:
+        if isinstance(refusal, RpcError) or refusal.details.get("status") in (400, 404):
+            with contextlib.suppress(RpcError, Unanswered):
+                match await transport.request(*stateless.request("server/discover", {})):
+                    case {"supportedVersions": list(revisions)} if stateless.REVISION in revisions:
+                        return False
+        raise
+    await transport.notify("notifications/initialized")
+    return True

@@ -1,10 +1,14 @@
 """What the client needs of a way to reach a server, and the simpler of the two ways: standard streams."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Protocol
 
 from proofkit._agents.jsonrpc import METHOD_NOT_FOUND, Peer, RpcError
 from proofkit._evidence.events import Json
+
+CANCELLED = "notifications/cancelled"
+OPENINGS = ("initialize", "server/discover")  # these may not be cancelled
 
 
 class Unanswered(Exception):
@@ -20,8 +24,8 @@ class Forgotten(Unanswered):
 
 
 class Transport(Protocol):
-    async def request(self, method: str, params: Json) -> Json:
-        """Raises `RpcError` or `Unanswered`."""
+    async def request(self, method: str, params: Json, headers: Mapping[str, str]) -> Json:
+        """Raises `RpcError` or `Unanswered`. If it is cancelled, the server is told. Only HTTP has `headers`."""
 
     async def notify(self, method: str) -> None: ...
 
@@ -41,9 +45,9 @@ class Stdio:
         # Servers print banners and logs where they should not, and real agents put up with it.
         self._serving = asyncio.create_task(peer.serve(self._answer, answer_noise=False))
 
-    async def request(self, method: str, params: Json) -> Json:
+    async def request(self, method: str, params: Json, headers: Mapping[str, str]) -> Json:
         try:
-            return await self._peer.request(method, params)
+            return await self._peer.request(method, params, on_cancel=None if method in OPENINGS else CANCELLED)
         except ConnectionError:
             raise Unanswered("exited", "exited without answering") from None
 
