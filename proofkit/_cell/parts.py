@@ -62,7 +62,7 @@ class CellParts:
         )
         self.looks = Looks(journal, self.injector.totals)
         self.observations = Observations(journal, self.injector, self.looks, control=self.control)
-        self.stalls = self.pulse = StallMeter(journal, self.programs.pids)
+        self.stalls = StallMeter(journal, self.programs.pids)
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()
 

@@ -76,7 +76,6 @@ def cluster(tmp_path_factory):
         yield address, workers
 
 
-@pytest.mark.extended
 def test_verdict_equals_the_local_one_and_each_worker_builds_each_side_once(repo, cluster, tmp_path):
     address, workers = cluster
     there = prove(
@@ -123,7 +122,6 @@ def are_gone(processes):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.extended
 def test_client_that_is_stopped_leaves_nothing_running_on_the_worker(repo, cluster, tmp_path, number):
     with mid_cell(repo, cluster, tmp_path / "out") as (client, _, started):
         client.send_signal(number)

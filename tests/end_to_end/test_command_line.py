@@ -105,7 +105,6 @@ def test_doctor_tries_everything():
     assert re.findall(r"(?m)^ok +(\w+)", printed) == ["git", "Chromium", "still", "recording", "Python", "Node"]
 
 
-@pytest.mark.extended
 def test_doctor_says_how_to_mend_an_encoder_that_fails():
     printed = proofkit("doctor", env={"IMAGEIO_FFMPEG_EXE": "/bin/false"}, expect=1).stdout
     assert re.findall(r"(?m)^FAILED +(\w+)", printed) == ["recording"]

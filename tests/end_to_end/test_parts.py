@@ -3,8 +3,6 @@
 import json
 import shlex
 
-import pytest
-
 from tests.support.cli import cells, codes, proofkit, prove
 from tests.support.tiny import RETRIES, tiny_repo
 
@@ -15,7 +13,6 @@ def report(out, *folders, expect):
     return json.loads(proofkit("report", *folders, "--out", out, "--json", expect=expect).stdout)
 
 
-@pytest.mark.extended
 def test_one_run_for_each_side_and_count_merges_into_the_same_verdict(tmp_path):
     repo, parts = tiny_repo(tmp_path, TWO_COUNTS), []
     for side in ("base", "head"):
@@ -32,7 +29,6 @@ def test_one_run_for_each_side_and_count_merges_into_the_same_verdict(tmp_path):
     assert codes(report(tmp_path / "mixed", parts[0], tmp_path / "edited", expect=4)) == ["not-comparable"]
 
 
-@pytest.mark.extended
 def test_report_prints_commands_that_supply_a_missing_shard(tmp_path):
     repo = tiny_repo(tmp_path, TWO_COUNTS)
     parts = [tmp_path / "shard"]

@@ -27,7 +27,6 @@ def attempts(evidence, proof, cause):
     return [attempt for attempt in stored if attempt["set_aside"]["cause"] == cause]
 
 
-@pytest.mark.extended
 def test_auto_runs_three_and_two_more_only_if_they_disagree(tmp_path):
     scenario = """
 @pk.proof(claim="unchanged")
@@ -80,7 +79,6 @@ def app_dies_and_then_the_worker(run):
 
 
 @pytest.mark.parametrize("program", ["PROOFKIT_BROWSER", "PLAYWRIGHT_NODEJS_PATH"])
-@pytest.mark.extended
 def test_browser_or_driver_that_never_starts_is_tried_three_times_and_exits_1(tmp_path, program):
     repo = tiny_repo(tmp_path, "@pk.proof()\ndef looks(run):\n    run.page()")
     verdict = prove(repo, "--side", "head", env={program: "/bin/false"}, expect=1)

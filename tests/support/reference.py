@@ -3,21 +3,31 @@
 import functools
 import inspect
 import textwrap
+import typing
+from pathlib import Path
 
 import attrs
 import click
+import yaml
 
 import proofkit
 import proofkit.effects
+import proofkit.progress
 import proofkit.replay
 from proofkit._cli.commands import cli
+from proofkit._evidence.captures import Captures
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.plan import Plan
+from proofkit._evidence.verdict import Verdict
 from proofkit._exits import ExitCode
+from proofkit._mcp.arguments import Arguments
 from tests.support.cli import ROOT
 
 SNAPSHOT = ROOT / "tests/public.txt"
-MODULES = (proofkit, proofkit.effects, proofkit.replay)
-DECLARED = ("proof", "Fault", "Link", "Tap")
+MODULES = (proofkit, proofkit.effects, proofkit.replay, proofkit.progress)
+DECLARED = ("proof", "Fault", "Link", "Tap", "run")
 HANDED = ("Run", "Server", "Session", "Response", "Completed", "Endpoint", "Agent", "Proof")
+HANDED += ("Result", "ProofVerdict", "CellResult", "Reason")
 
 
 def signature(function):
@@ -64,10 +74,12 @@ def api_page():
         "[agents](agents.md) and [stand-ins](stand-ins.md).",
         "## proofkit",
         declarations(proofkit, DECLARED),
-        "Every error that proofkit raises is a `ProofkitError`. `__version__` is the release.",
+        "proofkit's own errors are `ProofkitError`s: a `UsageError` for bad input, and `Cancelled` for a run that was "
+        "stopped before its\nfirst cell. A page raises Playwright's errors. `ReasonCode` is a string enum of the "
+        "[reasons](verdicts.md#reasons), and\n`__version__` is the release.",
     ]
     for module in MODULES[1:]:
-        parts += [f"## {module.__name__}", declarations(module, module.__all__)]
+        parts += [f"## {module.__name__}", declarations(module, [name for name in module.__all__ if name != "Event"])]
     for kind in (getattr(proofkit, name) for name in HANDED):
         rows = list(members(kind))
         bare = ", ".join(f"`{name.replace('(path, **options)', '(…)')}`" for name, text in rows if not text)
@@ -95,15 +107,56 @@ def public_lines():
     for module in MODULES:
         for name in module.__all__:
             value = getattr(module, name)
-            is_called = module is not proofkit or name in DECLARED
+            is_called = name in DECLARED if module is proofkit else name != "Event"
             yield f"{module.__name__}.{name}{signature(value) if is_called else ''}"
             if module is proofkit and name in HANDED:
                 yield from (f"proofkit.{name}.{member}" for member, _ in members(value))
     for name, command, _ in commands():
         yield f"proofkit {name}"
+        positional = [each for each in command.params if isinstance(each, click.Argument)]
+        yield from (f"proofkit {name} argument {n} {_arity(each)}" for n, each in enumerate(positional, 1))
         yield from (f"proofkit {name} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
     yield from (f"exit {code.value} {code.name.lower()}" for code in ExitCode)
     yield from (f"reason {code}" for code in reason_codes())
+    yield from (f"variable {name}" for name in variables())
+    for name, kind in {
+        "verdict.json": Verdict,
+        "plan.json": Plan,
+        "cell.json": Cell,
+        "captures.json": Captures,
+    }.items():
+        yield from json_members(f"json {name} ", kind)
+    for tool in Arguments.__subclasses__() + [
+        each for kind in Arguments.__subclasses__() for each in kind.__subclasses__()
+    ]:
+        if not tool.__name__.startswith("_"):
+            name = re.sub(r"(?<!^)(?=[A-Z])", "_", tool.__name__).lower()
+            yield from (f"mcp {name} {argument}".strip() for argument in ("", *tool.model_json_schema()["properties"]))
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    yield from (f"action {kind[:-1]} {name}" for kind in ("inputs", "outputs") for name in action[kind])
+
+
+def _arity(argument):
+    return f"({'required' if argument.required else 'optional'}{', any number' * (argument.nargs == -1)})"
+
+
+def variables():
+    """Those that the docs name and the code reads."""
+    docs, code = ("".join(map(Path.read_text, ROOT.glob(files))) for files in ("docs/*.md", "proofkit/**/*.py"))
+    return {
+        name
+        for name in re.findall(r"`([A-Z]{2,}(?:_[A-Z]+)*)`", docs)
+        if re.search(rf'(environ|getenv)\W.*"{name}"', code)
+    }
+
+
+def json_members(prefix, kind):
+    if attrs.has(kind):
+        for field in attrs.fields(attrs.resolve_types(kind)):
+            yield prefix + field.name
+            yield from json_members(f"{prefix}{field.name}.", field.type)
+    for inner in typing.get_args(kind):
+        yield from json_members(prefix, inner)
 
 
 def reason_codes():
