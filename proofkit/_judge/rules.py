@@ -40,8 +40,7 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
     keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES]
     keys += dict.fromkeys(cell.key._replace(repeat=0) for cell in proof.cells if cell.aim)
     missing = [key for key in keys if ran[key] < plan.repeats]
-    further = list(_further_cells(proof))
-    if (missing or further) and plan.stopped == "budget":
+    if plan.stopped == "budget" and (missing or any(further_cells_ran(proof))):
         yield Reason(
             Code.BUDGET_STOP, None, "the next trial would have overrun --budget; raise it, or run fewer repeats"
         )
@@ -49,19 +48,6 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
         command = shlex.join(plan.command_for((key.defects,), plan.repeats - ran[key], key.side))
         state = f"{ran[key]} of {plan.repeats} repeats ran" if ran[key] else "it did not run"
         yield Reason(Code.CELL_MISSING, str(key._replace(repeat=ran[key] + 1)), f"{state}; supply it with: {command}")
-    yield from further
-
-
-def _further_cells(proof: Case) -> Iterator[Reason]:
-    """Those that results call for. A whole run adds them by itself, but a part of one cannot."""
-    for count, aim in proof.comparison.wanted:
-        command = shlex.join(proof.plan.command_for((count,), 1))
-        message = f"head makes other calls than base, so each needs trying; supply it with: {command}"
-        yield Reason(Code.CELL_MISSING, str(CellKey("head", count, 1, aim.name)), message)
-    for key in base_runs_wanted(proof):
-        command = shlex.join(proof.plan.command_for((key.defects,), 1, "base"))
-        message = f"head ran after base, so base must show the bug again after head; supply it with: {command}"
-        yield Reason(Code.CELL_MISSING, str(key), message)
 
 
 def hashes_match(proof: Case) -> Iterator[Reason]:
@@ -165,10 +151,28 @@ def faults_fired(proof: Case) -> Iterator[Reason]:
             yield from (Reason(Code.FAULT_UNDERFIRED, cell.id, f"it passed, but {_account(cell, f)}") for f in short)
 
 
+def further_cells_ran(proof: Case) -> Iterator[Reason]:
+    """Those that results call for. A whole run adds them by itself, but a part of one cannot."""
+    for count, aim in proof.comparison.wanted:
+        command = shlex.join(proof.plan.command_for((count,), 1))
+        message = f"head makes other calls than base, so each needs trying; supply it with: {command}"
+        yield Reason(Code.CELL_MISSING, str(CellKey("head", count, 1, aim.name)), message)
+    for key in base_runs_wanted(proof):
+        command = shlex.join(proof.plan.command_for((key.defects,), 1, "base"))
+        message = f"head ran after base, so base must show the bug again after head; supply it with: {command}"
+        yield Reason(Code.CELL_MISSING, str(key), message)
+
+
 def head_met_the_same_defect(proof: Case) -> Iterator[Reason]:
     yield from dict.fromkeys(proof.comparison.reasons)
-    # Evidence of schema 1 tells of a call only its phase.
-    for cells in _by_row(_with_defects(proof)) if proof.plan.rules == 1 else ():
+    if not (proof.comparison.reasons or proof.comparison.wanted):
+        yield from _first_fired_in_one_phase(proof)
+
+
+def _first_fired_in_one_phase(proof: Case) -> Iterator[Reason]:
+    """This is all that evidence of schema 1 can show."""
+    tried = {cell.row for cell in proof.cells if cell.aim}
+    for cells in _by_row([cell for cell in _with_defects(proof) if cell.row not in tried]):
         for fault in range(min(len(cell.faults) for cell in cells)):
             phases = [(cell, phase) for cell in cells if (phase := first_phase(cell, fault))]
             on_base = {phase for cell, phase in phases if cell.side == "base"}
@@ -239,6 +243,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     a_fix_names_its_bug,
     hooks_were_there,
     faults_fired,
+    further_cells_ran,
     head_met_the_same_defect,
     repeats_agree,
     base_passes_its_control,

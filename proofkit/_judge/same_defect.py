@@ -104,7 +104,8 @@ def _compare_arming(row: _Row, fault: int, arming: int, comparison: Comparison) 
             telling = {cell.id for trial in _plausible(trials) if trial.result != "unreached" for cell in trial.cells}
             comparison.disregarded |= {cell.id for trial in idle for cell in trial.cells} - telling
             sites = {candidate.site for candidate in candidates}
-            for cell in row.declared if not earlier else ():
+            is_replaced = not earlier and any(cell.aim for trial in _plausible(trials) for cell in trial.cells)
+            for cell in row.declared if is_replaced else ():
                 if not any(call.fired and matcher.site(call) in sites for call in _log(cell, fault, arming)):
                     comparison.disregarded.add(cell.id)
 

@@ -1,4 +1,4 @@
-"""Head must withstand the defect that broke base, where the scenario can see it. Each app here is a proof of its own."""
+"""Head must withstand the defect that broke base, where the scenario can see it."""
 
 import textwrap
 

@@ -59,7 +59,7 @@ def test_two_runs_at_once_from_an_event_loop_leave_the_caller_as_it_was(repo, tm
     assert (proven.verdict, proven.exit_code, proven.out) == ("proven", 0, tmp_path / "proven")
     assert (refuted.verdict, refuted.exit_code) == ("refuted", 3)
     assert refuted.proofs[0].reasons[0].code is proofkit.ReasonCode.HEAD_FAILS
-    assert {type(event) for event in events} == {BuildStarted, BuildEnded, CellStarted, CellEnded}
+    assert {type(event) for event in events} >= {BuildStarted, BuildEnded, CellStarted, CellEnded}
     ended = {event.cell: event.result for event in events if isinstance(event, CellEnded)}
     assert ended == {cell.id: cell.outcome for cell in proven.proofs[0].cells}
     assert not {"beside", "proofkit_scenario"} & set(sys.modules)

@@ -116,7 +116,7 @@ def test_plain_fix_and_unchanged_claim():
 def test_ports_do_not_make_checks_differ():
     def at(side, port):
         url = f"http://127.0.0.1:{port}/x"
-        return evolve(cell(side, 0), ports=(port,), checks=(check("url", url, equals=url),))
+        return evolve(cell(side, 0), ports=(port,), checks=(check("url", url, equals=url), *cell(side, 0).checks))
 
     assert judged(proof(at("base", 20001), at("head", 20002))) == ("proven", [])
     assert judged(proof(at("base", 20001), evolve(at("head", 20002), ports=())))[1] == ["checks-differ"]

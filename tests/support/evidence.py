@@ -15,6 +15,7 @@ FAULT = DeclaredFault(kind="function", targets=(TARGET,), effect="Raise()")
 
 def plan(*, claim="fix", faults=(FAULT,), defects=(1, 3), **changes):
     made = Plan(
+        rules=2,
         name="retries",
         description="The work is retried.",
         scenario="proof.py",

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import textwrap
 import typing
 from pathlib import Path
