@@ -48,7 +48,7 @@ class Run:
 
     @property
     def checkout(self) -> Path:
-        """This side's built checkout, which its cells share."""
+        """This cell's own copy of its side's built checkout."""
         return self._parts.job.checkout
 
     @property

@@ -40,6 +40,7 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__package__}.{cmd_name.replace('-', '_')}").command
         gc.freeze()  # What was imported stays. Searching it for garbage at exit would be a tenth of a short command.
+        gc.enable()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         return command

@@ -1,6 +1,5 @@
 """Both sides of each proof, built."""
 
-import secrets
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from proofkit._builds.build import Build, BuildFailed, built
+from proofkit._builds.build import Build, BuildFailed, built_sides
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.request import Request
 from proofkit._evidence.plan import Side
@@ -31,8 +30,8 @@ class Ready:
     repositories: tuple[Path, ...]
     exempt: tuple[Path, ...]
 
-    def locate(self, faults: tuple[Fault, ...]) -> Located:
-        return locate(evolve(self.chosen.proof, faults=faults), self.build.path, self.label)
+    def locate(self, faults: tuple[Fault, ...], checkout: Path) -> Located:
+        return locate(evolve(self.chosen.proof, faults=faults), checkout, self.label)
 
 
 _Builds = Mapping[Side, Build | BuildFailed]
@@ -52,40 +51,37 @@ class Builder:
             by_recipe[chosen.proof.build, chosen.proof.copy].append(chosen)
         ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
         for group in by_recipe.values():
-            builds = self._build_both([chosen.proof for chosen in group])
+            builds = self._build_both(group[0].proof)
             ready |= {(each.proof.name, side): self._ready(each, side, builds) for each in group for side in builds}
         return ready
 
-    def _build_both(self, proofs: list[ProofOptions]) -> _Builds:
-        building = {side: in_background(self._build, side, proofs) for side in self._request.options.wanted_sides}
+    def _build_both(self, proof: ProofOptions) -> _Builds:
+        both = built_sides(
+            self._request.sides,
+            proof.build,
+            proof.copy,
+            only=self._request.options.wanted_sides,
+            rebuild=self._request.options.rebuild,
+            logs=self._scratch / "builds",
+            cancel=self._cancel,
+            began=lambda side: self._caller.tell(BuildStarted(side, self._commit(side))),
+            ended=self._ended,
+        )
+        building = in_background(self._stack.enter_context, both)
         try:
-            self._caller.wait(lambda timeout: not wait(building.values(), timeout).not_done)
-            return {side: future.result() for side, future in building.items()}
+            self._caller.wait(lambda timeout: not wait([building], timeout).not_done)
         except BaseException:
             self._cancel.set()
-            wait(building.values())
+            wait([building])
             raise
+        return building.result()
 
-    def _build(self, side: Side, proofs: list[ProofOptions]) -> Build | BuildFailed:
+    def _ended(self, side: Side, build: Build | BuildFailed) -> None:
         commit = self._commit(side)
-        (logs := self._scratch / secrets.token_hex(4)).mkdir()
-        self._caller.tell(BuildStarted(side, commit))
-        building = built(
-            self._sources[side],
-            proofs[0].build,
-            proofs[0].copy,
-            rebuild=self._request.options.rebuild,
-            exclusive=any(proof.serial for proof in proofs),
-            logs=logs,
-            cancel=self._cancel,
-        )
-        try:
-            build = self._stack.enter_context(building)
-        except BuildFailed as failure:
+        if isinstance(build, BuildFailed):
             self._caller.tell(BuildEnded(side, commit, "failed"))
-            return failure
-        self._caller.tell(BuildEnded(side, commit, "reused" if build.reused else "built"))
-        return build
+        else:
+            self._caller.tell(BuildEnded(side, commit, "reused" if build.reused else "built"))
 
     def _ready(self, chosen: Chosen, side: Side, builds: _Builds) -> Ready | BuildFailed:
         build, root = builds[side], self._request.sides.root
@@ -96,7 +92,7 @@ class Builder:
             chosen=chosen,
             build=build,
             label=f"{side} ({self._commit(side)})",
-            repositories=tuple(path for path in (root, *checkouts) if path != build.path),
+            repositories=(root, *checkouts),
             exempt=tuple(file for file in chosen.paths if file == chosen.file or not _differs(file, root, checkouts)),
         )
 

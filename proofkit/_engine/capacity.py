@@ -7,8 +7,6 @@ import time
 from collections import deque
 from pathlib import Path
 
-import psutil
-
 _BYTES_A_CELL = 500 * 2**20  # a worker, a browser and a small app
 _BUSY, _OVERLOADED = 1.5, 4  # runnable threads a core
 # On a busy machine the cells before get a head start. It is short: any wait delays a whole window.
@@ -54,6 +52,8 @@ def _runnable_a_core() -> float:
 
 
 def _free_memory() -> int:
+    import psutil  # slow to load, and a run of one pair never asks
+
     free: int = psutil.virtual_memory().available
     with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
         group = Path("/sys/fs/cgroup")

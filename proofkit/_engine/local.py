@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from proofkit._builds.build import Build, BuildFailed
+from proofkit._builds.build import BuildFailed, NotPrivate
 from proofkit._cell.job import Job, Stall
 from proofkit._cell.launch import Abandoned, launch
 from proofkit._cell.workers import Workers
@@ -18,14 +18,12 @@ from proofkit._engine.builds import Builder, Ready
 from proofkit._engine.capacity import Capacity
 from proofkit._engine.pairs import Pair, begin_cell
 from proofkit._engine.request import Request
-from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage, LogTail
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed, gather
 from proofkit._faults.locate import Located
 from proofkit._judge.outcome import outcome
-from proofkit._words import listed
 from proofkit.progress import CellEnded, CellStarted
 
 
@@ -43,7 +41,7 @@ class Local:
         self._request, self._plans, self._scratch, self._stack = request, plans, scratch, stack
         self._workers, self._caller = workers, caller
         self._ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
-        self._located: dict[tuple[str, Side], Located] = {}  # of the declared faults
+        self._located: dict[tuple[str, Path], Located] = {}  # the declared faults, in each private copy
         self._placed: list[Pair] = []
         self._capacity = Capacity()
         self._abandon = threading.Event()
@@ -52,9 +50,10 @@ class Local:
         names = {pair.proof for pair in pairs}
         wanted = [chosen for chosen in self._request.chosen if chosen.proof.name in names]
         self._ready = Builder(self._request, self._scratch, self._stack, self._caller).ready(wanted)
-        for (name, side), ready in self._ready.items():
-            if isinstance(ready, Ready):
-                self._located[name, side] = ready.locate(ready.chosen.proof.faults)
+        for (name, _), ready in self._ready.items():
+            if isinstance(ready, Ready):  # so that a target which cannot work is refused before any cell runs
+                with ready.build.private_copy(whole=ready.chosen.proof.serial) as checkout:
+                    self._located[name, checkout] = ready.locate(ready.chosen.proof.faults, checkout)
 
     def place(self, pair: Pair) -> str | None:
         placed = list(self._placed)
@@ -98,7 +97,11 @@ class Local:
         else:
             cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
             try:
-                self._play(pair, side, ready, cell.journal)
+                with ready.build.private_copy(whole=pair.serial) as checkout:
+                    cell = evolve(cell, paths={**cell.paths, checkout: "{checkout}"})
+                    self._run_cell(pair, ready, checkout, cell.journal)
+            except NotPrivate as trouble:
+                cell.journal.add(Breakage(cause="build", message=str(trouble)))
             except Abandoned:
                 self._caller.tell(CellEnded(pair.proof, name, "stopped"))
                 return None
@@ -107,47 +110,29 @@ class Local:
         self._caller.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
         return cell
 
-    def _play(self, pair: Pair, side: Side, ready: Ready, journal: Journal) -> None:
+    def _run_cell(self, pair: Pair, ready: Ready, checkout: Path, journal: Journal) -> None:
         faults = (pair.variant or ready.chosen.proof).faults
+        if not pair.variant and (pair.proof, checkout) not in self._located:
+            self._located[pair.proof, checkout] = ready.locate(faults, checkout)
         job = Job(
             scenario=ready.chosen.file,
             scenario_files=ready.chosen.files,
             proof=pair.proof,
             timeout=ready.chosen.proof.timeout,
             defects=pair.defects,
-            checkout=ready.build.path,
+            checkout=checkout,
             faults=faults,
             aim=pair.variant.aim if pair.variant else None,
-            located=ready.locate(faults) if pair.variant else self._located[pair.proof, side],
+            located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,
             exempt=ready.exempt,
             browser=self._request.options.browser,
             headed=self._request.options.headed,
             cwd=self._request.cwd,
         )
-        if pair.serial:
-            _restore(ready.build, journal)  # a proof that is not serial may have shared this build
         launch(job, journal, self._abandon, self._workers)
-        (_restore if pair.serial else _require_unchanged)(ready.build, journal)
         if not self._request.options.keep_scratch:
             _keep_only(journal)
-
-
-def _restore(build: Build, journal: Journal) -> None:
-    try:
-        build.restore()
-    except ProofkitError as error:
-        journal.add(Breakage(cause="build", message=str(error)))
-
-
-def _require_unchanged(build: Build, journal: Journal) -> None:
-    if changes := build.changes():
-        remedy = "Have the app write under {scratch}, or set serial=True in @proof to restore the build between cells."
-        journal.add(
-            Breakage(
-                cause="build", message=f"The checkout, which cells share, has changed: {listed(changes)}. {remedy}"
-            )
-        )
 
 
 def _keep_only(journal: Journal) -> None:

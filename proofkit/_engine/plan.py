@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import attrs
 
+from proofkit._builds.conditions import inputs
+from proofkit._builds.diff import changes_only_scenarios
 from proofkit._engine.pairs import Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import codec
@@ -24,6 +26,7 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
     commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
     inside = chosen.file.is_relative_to(sides.root)
     scenario = str(chosen.file.relative_to(sides.root)) if inside else chosen.file.name
+    targets = [target for each in (*proof.faults, *proof.taps) for target in alternatives(each)]
     plan = Plan(
         rules=codec.SCHEMA,
         name=proof.name,
@@ -34,6 +37,8 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
         base=sides.base.commit,
         head=sides.head.commit,
         fingerprint=codec.digest([proof.name, chosen.files, codec.to_json(declaration), commits]),
+        inputs=inputs(sides.base, sides.head, proof.build, proof.copy),
+        only_scenarios_differ=changes_only_scenarios(sides, chosen.file, chosen.paths, targets),
         counts=options.counts(proof),
         variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,

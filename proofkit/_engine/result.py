@@ -36,4 +36,5 @@ def conclude(folder: Path, *, partial: bool = False, media_url: str | None = Non
 def _exit(verdict: Verdict) -> ExitCode:
     if verdict.verdict == "refuted" or any(gate.regressed for gate in verdict.gates):
         return ExitCode.REFUTED
-    return ExitCode.INCONCLUSIVE if any(proof.reasons for proof in verdict.proofs) else ExitCode.OK
+    in_doubt = any(proof.reasons for proof in verdict.proofs) or any(gate.untested for gate in verdict.gates)
+    return ExitCode.INCONCLUSIVE if in_doubt else ExitCode.OK

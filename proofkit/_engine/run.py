@@ -11,7 +11,7 @@ from attrs import evolve
 
 from proofkit._builds.git import repository_root
 from proofkit._builds.sides import Sides
-from proofkit._cell.workers import Workers
+from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import Caller
 from proofkit._engine.executor import Executor
 from proofkit._engine.loading import load
@@ -44,7 +44,7 @@ def prove(
     store.require_empty(out)
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
-        workers = stack.enter_context(Workers())
+        workers = stack.enter_context(for_run())
         chosen = load(paths, scratch, workers, caller)
         request = Request(chosen, resolve(_not_app(chosen, repo, out)), Path.cwd(), options)
         for warning in request.sides.warnings:

@@ -1,10 +1,11 @@
 """A test or lint command compared across both commits: test-gates/ID.json."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from attrs import frozen
 
-from proofkit._evidence.plan import Commit
+from proofkit._evidence.plan import Commit, Plan
 
 
 @frozen(kw_only=True)
@@ -39,7 +40,18 @@ class GateResult:
     failures: tuple[Failure, ...] = ()
     new_tests: tuple[NewTest, ...] = ()
     warnings: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()  # why finding no new failure would mean nothing
 
     @property
     def regressed(self) -> bool:
         return any(failure.status in ("new", "changed") for failure in self.failures)
+
+    def other_commits(self, plan: Plan) -> Iterator[str]:
+        """Why it says nothing about the change that `plan` proves."""
+        for side, ours, theirs in (("base", self.base, plan.base), ("head", self.head, plan.head)):
+            if ours.tree != theirs.tree:
+                names = (ours.sha, theirs.sha) if ours.sha != theirs.sha else (ours.tree, theirs.tree)
+                yield (
+                    f"{side} is {names[0][:7]} for the gate `{self.command}` and {names[1][:7]} for the proof; "
+                    "run both on the same commits"
+                )

@@ -11,6 +11,7 @@ from proofkit._errors import UsageError
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.folder import CAPTURES, GATES, Evidence, ProofEvidence
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import SIDES, Flaw, Plan
 from proofkit._evidence.stored import save
 
@@ -33,19 +34,21 @@ def merge(parts: dict[Path, Evidence], out: Path) -> None:
         _copy(folder / GATES, out / GATES, [f"{gate.id}.json" for gate in evidence.gates])
         if evidence.captures:
             _copy(folder / CAPTURES, out / CAPTURES, ["captures.json", *evidence.captures.files])
+    gates = [gate for evidence in parts.values() for gate in evidence.gates]
     for name, proofs in by_proof.items():
-        store.write_plan(out, _merged_plan([proof for _, proof in proofs]))
+        store.write_plan(out, _merged_plan([proof for _, proof in proofs], gates))
         for source, cell in _renumbered(proofs):
             _copy(source, out / name / cell.folder, cell.files)
             save(out / name / cell.folder / "cell.json", cell, id=cell.id)
 
 
-def _merged_plan(proofs: Sequence[ProofEvidence]) -> Plan:
+def _merged_plan(proofs: Sequence[ProofEvidence], gates: Sequence[GateResult]) -> Plan:
     plans = [proof.plan for proof in proofs]
     first = plans[0]
     counts = tuple(sorted({count for plan in plans for count in plan.counts}))
     repeats = min(plan.repeats for plan in plans)
     differences = [Flaw(difference) for plan in plans for difference in _differences(first, plan)]
+    differences += (Flaw(difference) for gate in gates for difference in gate.other_commits(first))
     return evolve(
         first,
         rules=min(plan.rules for plan in plans),
@@ -64,6 +67,9 @@ def _merged_plan(proofs: Sequence[ProofEvidence]) -> Plan:
 
 def _differences(one: Plan, other: Plan) -> Iterator[str]:
     if one.fingerprint == other.fingerprint:
+        for name in sorted({name for name, _ in one.inputs.items() ^ other.inputs.items()}):
+            values = f"{one.inputs.get(name, 'none')} in one folder and {other.inputs.get(name, 'none')} in another"
+            yield f"the parts differ in {name}: {values}; give every part the same"
         return
     changed = sorted({name for name, _ in one.scenario_files.items() ^ other.scenario_files.items()})
     moved = [(side, one.commit(side), other.commit(side)) for side in SIDES]

@@ -46,8 +46,12 @@ def load(path: Path, kind: type[T]) -> tuple[T, bool]:
     except BaseValidationError as error:
         raise Damaged(path, f"is damaged: {transform_error(error)[0]}") from None
     # A release with other fields than ours hashed what it wrote; a tool that added a member left the rest as it was.
-    as_written = {key: value for key, value in data.items() if key not in ("schema", "id", "digest")}
-    intact = data.get("digest") == codec.digest(as_written) or data.get("digest") == codec.digest(codec.to_json(record))
+    # A gate's id is one of its fields, and a cell's is derived.
+    written = {key: value for key, value in data.items() if key not in ("schema", "digest")}
+    readings = ({key: value for key, value in written.items() if key != "id"}, written)
+    intact = data.get("digest") in map(codec.digest, readings) or data.get("digest") == codec.digest(
+        codec.to_json(record)
+    )
     return record, intact
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import psutil
 
 from proofkit._evidence.journal import Journal
 from proofkit._faults.locate import Found
@@ -63,6 +62,8 @@ class Launches:
         launched.starting.unlink(missing_ok=True)
         hooked = {report["pid"] for report in launched.reports() if report["kind"] == "hooked"}
         for pid in set(pids) - hooked:
+            import psutil  # slow to load, and seldom needed
+
             try:
                 process = psutil.Process(pid)
                 argv, env = process.cmdline(), {**process.environ(), "PWD": process.cwd()}

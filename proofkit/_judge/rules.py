@@ -59,9 +59,11 @@ def parts_are_comparable(proof: Case) -> Iterator[Reason]:
 
 
 def each_side_ran_its_own_code(proof: Case) -> Iterator[Reason]:
+    remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
     if proof.plan.base.tree == proof.plan.head.tree:
-        remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
         yield Reason(Code.SAME_CODE, None, f"base and head have the same files; {remedy}")
+    elif proof.plan.only_scenarios_differ:
+        yield Reason(Code.SAME_CODE, None, f"base and head differ only in the scenario's own files; {remedy}")
     for cell in proof.cells:
         for watch in cell.watches:
             if watch.foreign:
