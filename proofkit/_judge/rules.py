@@ -215,7 +215,8 @@ def base_passes_when_unchanged(proof: Case) -> Iterator[Reason]:
 
 def head_passes(proof: Case) -> Iterator[Reason]:
     yield from _must_pass(Code.HEAD_REGRESSED, "head fails with no defect at all", _controls(proof, "head"))
-    for cell in _trials(proof, "head"):
+    # Where the defect's place is in doubt, that reason already says how the aimed cells fared.
+    for cell in [cell for cell in _trials(proof, "head") if not (cell.aim and proof.comparison.reasons)]:
         where = f" with the defect aimed at {(cell.aim.frames or [cell.aim.target])[0]}, as on base" if cell.aim else ""
         yield from _must_pass(Code.HEAD_FAILS, f"head does not pass{where}", [cell])
 
