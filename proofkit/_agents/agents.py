@@ -1,7 +1,6 @@
 """A cell's replay agents."""
 
 import itertools
-import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -14,12 +13,10 @@ from proofkit._agents.agent import Agent
 from proofkit._agents.script import Script
 from proofkit._errors import UsageError
 from proofkit._evidence.journal import Journal
-from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._scenario import require
 from proofkit._scenario.turns import Turn
-from proofkit._standins.standins import StandIns
 
 
 class Agents:
@@ -59,9 +56,6 @@ class Agents:
         self._stack.callback(lambda: self._loop.call(sessions.hang_up()))
         self._stack.callback(lambda: self._loop.call(executable.close()))
         return Agent(script, sessions, executable.path, lambda: self._serve_models(script), self._loop, self._sleep)
-
-    def standin(self, name: str, har: str | os.PathLike[str], *, host: str | None = None) -> Endpoint:
-        return self._stack.enter_context(StandIns(self._journal, self._loop, self._ports)).open(name, har, host=host)
 
     def _serve_models(self, script: Script) -> str:
         from proofkit._agents.models.service import ModelService

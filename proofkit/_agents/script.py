@@ -98,8 +98,10 @@ class Script:
 
     def withhold(self, method: str, path: str, why: str, *, status: int | None = None) -> None:
         """Tell the judge of an error that only a replay agent gives, so that it cannot pass for the app's bug."""
-        asked = {"to": self.name, "method": method, "path": path}
-        self.journal.add(Exchange(kind="withheld", **asked, at=self.journal.now(), status=status, error=why))
+        at = self.journal.now()
+        self.journal.add(
+            Exchange(kind="withheld", to=self.name, method=method, path=path, at=at, status=status, error=why)
+        )
 
     def broke_down(self, error: Exception) -> None:
         """An error of our own must never pass for the failure of an agent."""

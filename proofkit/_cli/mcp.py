@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from proofkit._browser.guard.policy import Allowed
-from proofkit._cli import terminal, values
-from proofkit._cli.exits import ExitCode
-from proofkit._cli.options import out_option
+from proofkit._cli import terminal
+from proofkit._cli.options import out_option, seconds
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
+from proofkit._exits import ExitCode
 from proofkit._mcp.options import ServerOptions
 
 _SDK_MAJOR = "2"
@@ -28,7 +28,7 @@ def _origin(text: str) -> str:
 @click.command("mcp")
 @click.option("--http", is_flag=True, help="Serve HTTP on 127.0.0.1, and print the URL and a bearer as one JSON line.")
 @click.option("--port", metavar="N", type=click.IntRange(1, 65535), help="The port for --http. Default: a free one.")
-@click.option("--ttl", metavar="SECONDS", type=values.seconds, help="End the lease after this long.")
+@click.option("--ttl", metavar="SECONDS", type=seconds, help="End the lease after this long.")
 @out_option
 @click.option("--allow", metavar="ORIGIN", type=_origin, multiple=True, help="Let captures reach this origin too.")
 @click.option("--allow-run", is_flag=True, help="Let the agent run proofs, and so any code, with your rights.")

@@ -20,7 +20,7 @@ class McpSession:
     def __init__(
         self, options: ServerOptions, scratch: Path, *, bearer: str | None = None, port: int | None = None
     ) -> None:
-        self.options = self.terms = options
+        self.options = options
         self.scratch = scratch
         self.bearer = bearer
         self.own_ports = (port,) if port else ()

@@ -18,7 +18,6 @@ from PIL import Image
 from proofkit._mcp.options import ServerOptions
 from proofkit._mcp.session import McpSession
 from proofkit._mcp.tools import Tools
-from proofkit._processes.listeners import listening
 from proofkit._processes.scratch import owned_scratch
 from tests.processes.watch import PATIENCE, kill_what_is_left
 from tests.support.cli import PROOFKIT
@@ -94,7 +93,7 @@ def in_process(repo, bearer=None, **options):
     with owned_scratch() as scratch:
         tools = Tools(session := McpSession(ServerOptions(repo=repo, **options), scratch, bearer=bearer))
         with connected(tools.server) as agent:
-            agent.session = agent.lease = session
+            agent.session = session
             yield agent
             agent.portal.call(tools.close)
 
@@ -140,10 +139,6 @@ def browsers(processes):
     def is_main(process):
         with contextlib.suppress(psutil.Error):
             command = " ".join(process.cmdline())
-            return "--remote-debugging-port" in command and "--type=" not in command
+            return "--remote-debugging-pipe" in command and "--type=" not in command
 
     return list(filter(is_main, processes))
-
-
-def debugging_ports(processes):
-    return {port for _, port in listening(process.pid for process in browsers(processes))}

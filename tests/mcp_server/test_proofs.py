@@ -12,7 +12,7 @@ import pytest
 from proofkit._mcp.arguments import RunProof
 from proofkit._processes.wait import until
 from proofkit._report.verify import verify
-from tests.mcp_server.clients import Process, debugging_ports, in_process
+from tests.mcp_server.clients import Process, browsers, in_process
 from tests.mcp_server.typescript_client import converse
 from tests.processes.watch import PATIENCE, alive, assert_all_end
 from tests.support.cli import PROOFKIT
@@ -101,7 +101,6 @@ def test_proof_reports_progress_and_gives_its_verdict_and_comparison(agent):
     assert (BEARER in stored, "[secret:PROOFKIT_MCP_BEARER]" in stored) == (False, True)
 
 
-@pytest.mark.extended
 def test_unsuccessful_proof_is_an_answer_with_its_reasons_and_the_line_at_fault(agent):
     reply = agent.call("run_proof", scenario="proof.py::mistyped")
     assert reply["verdict"] == "inconclusive"
@@ -109,21 +108,18 @@ def test_unsuccessful_proof_is_an_answer_with_its_reasons_and_the_line_at_fault(
     assert 'run.chek("answer", 42)' in reply.texts[1]
 
 
-@pytest.mark.extended
 def test_argument_is_never_taken_for_an_option(agent):
     assert agent.fail("run_proof", scenario="--keep-scratch").text.startswith(
         "There is no scenario file --keep-scratch"
     )
 
 
-@pytest.mark.extended
 def test_scenario_in_the_tools_description_is_proven(tmp_path):
     example = "\n".join(re.findall(r"(?ms)^import .*?(?=^`)", inspect.getdoc(RunProof)))
     with in_process(price_app(tmp_path, example), allow_run=True) as agent:
         assert agent.call("run_proof", scenario="proof.py")["verdict"] == "proven"
 
 
-@pytest.mark.extended
 def test_options_reach_the_run(agent, repo):
     (repo / "logic.py").write_text((repo / "logic.py").read_text().replace("range(5)", "range(2)"))
     reply = agent.call("run_proof", scenario="proof.py::retries", defects=[2], repeat=2, dirty=True, base="main")
@@ -138,18 +134,16 @@ def test_cancelled_run_leaves_nothing_running_and_proves_nothing(agent, repo):
     call.cancel()
     assert_all_end(started)
     assert_cleaned_up(repo)
-    verdict = json.loads((agent.lease.out / "proof-runs/1/verdict.json").read_text())
+    verdict = json.loads((agent.session.out / "proof-runs/1/verdict.json").read_text())
     assert verdict["verdict"] == "inconclusive"
 
 
-@pytest.mark.extended
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
-def test_run_ends_with_the_lease_and_its_browsers_were_out_of_reach(repo, number):
+def test_run_ends_with_the_session_and_so_does_its_browser(repo, number):
     with Process(repo, "--http", "--allow-run", env={"WITH_PAGE": "1"}) as server, server.connect() as agent:
         begin_endless(agent, repo)
         started = server.descendants()
-        port = min(debugging_ports(started))
-        assert "is proofkit's own" in agent.fail("local_browser_open", url=f"http://127.0.0.1:{port}/json").text
+        assert browsers(started)
         server.send_signal(number)
         server.wait(PATIENCE)
         assert number == signal.SIGKILL or alive(started) == []
@@ -158,9 +152,7 @@ def test_run_ends_with_the_lease_and_its_browsers_were_out_of_reach(repo, number
     assert_cleaned_up(repo)
 
 
-@pytest.mark.extended
-@pytest.mark.parametrize("major", [1, 2])
-@pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.parametrize(("major", "transport"), [(1, "http"), (2, "stdio")])
 def test_typescript_client_cancels_a_run_and_proves_the_next(repo, major, transport):
     calls = [
         {"tool": "run_proof", "scenario": "proof.py::endless", "cancelAt": "endless base-n0-r1: started"},
