@@ -29,6 +29,10 @@ class Sightings:
             for report in launched.reports():
                 if report["kind"] == "started":
                     self._losses += losses(launched, report["argv"], report["env"])
+                elif report["kind"] == "lost":
+                    self._losses.append(
+                        HookLost(folder=launched.folder, runtime=report["runtime"], reason=report["reason"])
+                    )
                 elif report["runtime"] == aim.runtime and report.get("id", aim.id) == aim.id:
                     self._reports.append(report)
 
@@ -56,8 +60,9 @@ class Sightings:
         """Why a target that had its hook was never called."""
         aim, hints = self._aim, self._said("hint", "message")[:3]
         if self._said("patched", "target"):
-            return " ".join(hints) or f"The app loaded {aim.place}, but did not call {aim.name}."
-        for report in self._reports:
+            loaded = "" if aim.place == "node" else f"loaded {aim.place}, but "  # Node's globals are in no module
+            return " ".join(hints) or f"The app {loaded}did not call {aim.name}."
+        for report in reversed(self._reports):
             if report["kind"] == "undefined":
                 advice = similar_functions(aim.name, report["names"]) or "Name a function where it is defined."
                 return f"There is no function {aim.name} in {report['file']}. {advice}"

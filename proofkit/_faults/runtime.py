@@ -35,7 +35,8 @@ class Definition:
 class Site:
     """Where a target lies on one side. It is pickled, and `detail` is JSON."""
 
-    file: Path | None  # absolute; None for a module that only the running app can find
+    file: Path | None  # absolute; None for what is built in, or only the running app can find
+    unseen: bool = False  # nothing shows that it exists, so a later alternative that does exist is preferred
     detail: Any = field(default=None, hash=False)  # whatever else this runtime's hook needs
     doubt: str = ""  # whole sentences, with near matches, shown if no process ever loads it
 

@@ -67,6 +67,10 @@ class Cell(ExitStack):
         self._collected = False
         self.write({"attempts.py": ATTEMPTS})
 
+    @property
+    def version(self):
+        return tuple(map(int, version_of(self.python).split(".")[:2]))
+
     def write(self, files):
         write_files(self.checkout, files)
 
@@ -106,7 +110,7 @@ class Cell(ExitStack):
         """The JSON on the last line that it prints."""
         process = self.start(command, **options)
         out, err = process.communicate()
-        assert (process.returncode, err) == (0, ""), out
+        assert (process.returncode, err) == (0, ""), out + err
         return json.loads(out.splitlines()[-1])
 
     def plain(self, command="{python} app.py"):

@@ -10,6 +10,7 @@ from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Link
 from proofkit.effects import Reset
 from tests.faults.cell import DEFECT, ask
+from tests.support.repos import write_files
 
 APP = """
     import attempts
@@ -85,17 +86,9 @@ def test_a_server_in_another_language_is_named(cell):
     "loading",
     [
         "exec(compile(open('app.py').read(), 'app.py', 'exec'), {'__name__': 'app'})",
-        """
-        import importlib.machinery, importlib.util
-        class Checking(importlib.machinery.SourceFileLoader):
-            def source_to_code(self, data, path, *_, **__):
-                return compile(data.decode(), path, "exec")
-        spec = importlib.util.spec_from_loader("app", Checking("app", "app.py"))
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
-        """,
         "import sys; sys.path.insert(0, 'app.zip'); import app",
     ],
-    ids=["exec", "a loader that rewrites source", "a zip file"],
+    ids=["exec", "a zip file"],
 )
 def test_a_file_that_ran_unpatched_is_reported_even_if_the_fault_fired_elsewhere(app, loading):
     app.write({"other.py": loading})
@@ -112,19 +105,13 @@ def test_generated_code_under_the_files_name_is_no_alarm(app):
     assert app.tally.hook_missing is None
 
 
-@pytest.mark.parametrize("target", ["os:makedirs", "time:sleep"])
-def test_a_module_that_comes_before_the_hook_is_reported(app, target):
-    app.aim(target)
-    ask(app.start(), "0")
-    assert "was imported before the hook" in app.tally.hook_missing
-
-
-def test_a_misspelt_function_that_only_the_app_can_see_gets_near_matches(app):
-    app.aim("shlex:qoute")
-    ask(app.start(), "__import__('shlex').quote('x')")
+def test_a_misspelt_function_that_only_the_app_can_see_gets_near_matches(app, tmp_path):
+    write_files(tmp_path, {"elsewhere/words.py": "from shlex import quote"})
+    app.aim("words:qoute")
+    ask(app.start(PYTHONPATH=str(tmp_path / "elsewhere")), "__import__('words').quote('x')")
     assert app.tally.hook_missing is None
     assert app.tally.hint.startswith("There is no function qoute in ")
-    assert app.tally.hint.endswith("shlex.py. Did you mean quote?")
+    assert app.tally.hint.endswith("words.py. Did you mean quote?")
 
 
 @pytest.mark.parametrize(("target", "near"), [("apps:other", "app"), ("shlexx:quote", "shlex")])

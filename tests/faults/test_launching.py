@@ -107,6 +107,7 @@ def test_a_patched_script_ends_as_a_plain_one_does(app, ending):
     out, err = process.communicate()
     assert (process.returncode, out) == (plain.returncode, plain.stdout)
     assert re.findall(r"(?m)^\w+", err)[-1:] == re.findall(r"(?m)^\w+", plain.stderr)[-1:]
+    assert "_proofkit_hook" not in err or app.version < (3, 11)
 
 
 @pytest.mark.parametrize("warm", [True, False])

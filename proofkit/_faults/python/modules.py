@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,11 @@ class Layout:
     def in_usual_places(self, module: str) -> list[Path]:
         return _under((self.checkout, self.checkout / "src", *self.libraries), module)
 
+    def interpreter_with(self, module: str) -> Path | None:
+        """The Python of the build's first environment that has the module. Each has the standard library."""
+        pythons = (library.parents[2] / "bin/python" for library in self.libraries if _has(library, module))
+        return next((python for python in pythons if python.exists()), None)
+
     def elsewhere(self, module: str) -> list[Path]:
         """In a subproject, say, or beside a script."""
         endings = (f"/{module.replace('.', '/')}.py", f"/{module.replace('.', '/')}/__init__.py")
@@ -47,8 +53,9 @@ class Layout:
             and root.parts[-2:] != ("build", "lib")
         ]
 
-    def names(self, package: str) -> dict[str, Path]:
-        """The app's modules, and the installed ones in `package`."""
+    def names(self, module: str) -> dict[str, Path]:
+        """The app's modules, and the installed ones of the same package as `module`."""
+        package = module.partition(".")[0]
         installed = (file for library in self.libraries for file in sorted((library / package).rglob("*.py")))
         return {module_name(file): file for file in (*installed, *self.sources)}
 
@@ -62,8 +69,22 @@ def beside_proofkit(module: str) -> list[Path]:
     return _under(_BESIDE_PROOFKIT, module)
 
 
+def is_beside_proofkit(module: str) -> bool:
+    """In any form, C included."""
+    return any(_has(folder, module) for folder in _BESIDE_PROOFKIT)
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def _has(folder: Path, module: str) -> bool:
+    top = module.partition(".")[0]
+    return is_standard(top) or (folder / top).is_dir() or any(folder.glob(f"{top}.*"))
+
+
 def names_beside_proofkit() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(map(str, _BESIDE_PROOFKIT))]
+    return [*sys.stdlib_module_names, *(module.name for module in pkgutil.iter_modules(map(str, _BESIDE_PROOFKIT[1:])))]
 
 
 def module_name(file: Path) -> str:

@@ -1,5 +1,6 @@
 """Getting the hook into Python processes, and explaining why one lacks it."""
 
+import contextlib
 import marshal
 import os
 import re
@@ -10,11 +11,10 @@ from pathlib import Path
 
 from proofkit._cache import cache_dir
 from proofkit._faults.python import definitions, lookup
+from proofkit._faults.python.probe import HOOK
 from proofkit._faults.runtime import LAUNCH_VARIABLE, Definition, HookSetup, Site
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._scenario.target import Function
-
-HOOK = Path(__file__).resolve().parents[1] / "hooks" / "python"
 
 _MARSHAL_VERSION = 4  # every supported Python reads it
 _INTERPRETER = re.compile(r"python[\d.]*t?", re.IGNORECASE)
@@ -38,7 +38,9 @@ class PythonRuntime:
         return {file: [each.summary() for each in definitions.defined(tree)] for file, tree in trees if tree}
 
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
-        config = {**launch.config, "cache": str(cache_dir() / "python")}
+        config = {**launch.config, "cache": str(cache := cache_dir() / "python")}
+        with contextlib.suppress(OSError):  # starts are only slower without it
+            cache.mkdir(0o700, parents=True)
         (launch.folder / "python.marshal").write_bytes(marshal.dumps(config, _MARSHAL_VERSION))
         places = {"HOOK": HOOK, "LAUNCH": launch.folder, "SHIMS": launch.shims}
         template = Path(__file__).with_name("shim.sh").read_text()

@@ -8,6 +8,7 @@ import os
 import sys
 
 from . import definitions, rewrite
+from .system import Original, append, exists, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,40 +16,47 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def patched(source: bytes, path: str, aims: list[dict[str, Any]], cache: str) -> tuple[CodeType, list[str]]:
-    """The code, and the names of all the functions in the file."""
-    makers = [os.stat(module.__file__ or "").st_mtime_ns for module in (definitions, rewrite)]
-    recipe = repr([sys.version, sys.flags.optimize, makers, path, [rewrite.recipe(aim) for aim in aims]])
-    key = recipe.encode() + source
-    # One byte names the entry, so the folder cannot grow past 256 files. The whole key is inside.
-    entry = os.path.join(cache, _imp.source_hash(0, key)[:1].hex())
-    try:
-        with open(entry, "rb") as file:
-            kept, result = marshal.loads(file.read())
-        if kept == key:
-            return marshal.loads(result)  # type: ignore[no-any-return]
-    except (OSError, EOFError, ValueError, TypeError):
-        pass
+_MAKERS = [
+    sys.version,
+    sys.flags.optimize,
+    *(os.stat(each.__file__ or "").st_mtime_ns for each in (definitions, rewrite)),
+]
+
+
+def patched(source: Any, path: str, aims: list[dict[str, Any]], cache: str) -> tuple[CodeType, list[str]]:
+    """The code, and the names of all the functions in the file. `source` is text or a syntax tree."""
+    if not isinstance(source, bytes):
+        return _compile(source, path, aims)
+    key = repr([_MAKERS, path, [rewrite.recipe(aim) for aim in aims]]).encode() + source
+    # One byte names an entry, so the folder cannot grow past 256 files. The whole key is inside. Each key has two
+    # entries to choose from, or two files of one app could take each other's place at every start.
+    entries = [f"{cache}/{byte:02x}" for byte in _imp.source_hash(0, key)[:2]]
+    for entry in entries:
+        try:
+            kept, result = marshal.loads(read(entry))
+            if kept == key:
+                return marshal.loads(result)  # type: ignore[no-any-return]
+        except (OSError, EOFError, ValueError, TypeError):
+            continue
     made = _compile(source, path, aims)
-    _keep(entry, marshal.dumps((key, marshal.dumps(made))))
+    free = [entry for entry in entries if not exists(entry)]
+    _keep(free[0] if free else entries[Original.urandom(1)[0] % 2], marshal.dumps((key, marshal.dumps(made))))
     return made
 
 
-def _compile(source: bytes, path: str, aims: list[dict[str, Any]]) -> tuple[CodeType, list[str]]:
+def _compile(source: Any, path: str, aims: list[dict[str, Any]]) -> tuple[CodeType, list[str]]:
     tree = definitions.parse(source, path)
     found = list(definitions.definitions(tree))
     for name, function in found:
         if own := [aim for aim in aims if aim["name"] == name]:
             rewrite.rewrite(function, [aim for aim in own if "effect" in aim], [aim for aim in own if "values" in aim])
-    return compile(tree, path, "exec", dont_inherit=True), [name for name, _ in found]
+    return Original.compile(tree, path, "exec", dont_inherit=True), [name for name, _ in found]
 
 
 def _keep(entry: str, content: bytes) -> None:
-    draft = f"{entry}.{os.urandom(4).hex()}"
+    draft = f"{entry}.{Original.urandom(4).hex()}"
     try:
-        os.makedirs(os.path.dirname(entry), 0o700, exist_ok=True)
-        with open(draft, "wb") as file:
-            file.write(content)
-        os.replace(draft, entry)
+        append(draft, content)
+        Original.replace(draft, entry)
     except OSError:  # the next start is only slower
         pass

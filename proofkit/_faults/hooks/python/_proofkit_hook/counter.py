@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 from _thread import RLock
-from time import time
+from mmap import ACCESS_READ, ACCESS_WRITE, mmap
 
 from . import stack, values
-from .reports import append, append_line
+from .reports import append_line
+from .system import Original, append, exists, now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .values import Arguments
 
 _DETAILED = 500  # calls after each edge
+_FRAMES_NEEDED = 20
 
 
 class CallCounter:
@@ -27,9 +28,8 @@ class CallCounter:
         self._skip: int = fault["skip"]
         self._spare: list[list[str]] = fault.get("spare") or []
         self._edges = (0, self._skip) if self._lasting else (0, self._skip, self._skip + fault["times"])
-        # None is ever closed: a daemon may have closed its descriptor already, and reused the number.
-        self._maps: list[mmap.mmap] = []
-        self.state = self._map("state", "rb", mmap.ACCESS_READ).cast("I")
+        self._maps: list[mmap] = []
+        self.state = self._map("state", Original.reading, ACCESS_READ).cast("I")
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
 
@@ -45,6 +45,7 @@ class CallCounter:
             with lock:
                 calls[0] += 1
             return self._lasting
+        _descend(_FRAMES_NEEDED)
         rank = append(f"{self._folder}/{arming}", b".")
         if rank > self._edges[-1] + _DETAILED:
             self._settle(arming)
@@ -53,37 +54,55 @@ class CallCounter:
         return self._skip < rank and (self._lasting or rank <= self._edges[-1])
 
     def is_held(self) -> bool:
-        return os.path.exists(self._folder) and not os.path.exists(f"{self._folder}/released")
+        return exists(self._folder) and not exists(f"{self._folder}/released")
 
     def resume(self) -> None:
-        if os.path.exists(self._folder):
+        if exists(self._folder):
             append(f"{self._folder}/resumed", b".")
 
     def _start_afresh(self) -> None:
         self._settled: tuple[int, Any, RLock] = (0, None, RLock())
 
     def _settle(self, arming: int) -> None:
-        name = f"{arming}.{os.getpid()}-{os.urandom(4).hex()}"
+        name = f"{arming}.{Original.getpid()}-{Original.urandom(4).hex()}"
         append(f"{self._folder}/{name}", bytes(8))
-        self._settled = (arming, self._map(name, "r+b", mmap.ACCESS_WRITE).cast("Q"), RLock())
+        self._settled = (arming, self._map(name, Original.updating, ACCESS_WRITE).cast("Q"), RLock())
 
     def _describe(self, arming: int, rank: int, arguments: Arguments) -> None:
-        frames = stack.describe_callers(self._config["checkout"])
         call = {
             "arming": arming,
             "rank": rank,
-            "time": time(),
-            "pid": os.getpid(),
-            "starting": os.path.exists(self._config["starting"]),
+            "time": now(),
+            "pid": Original.getpid(),
+            "starting": exists(self._config["starting"]),
             "launch": self._config["launch"],
-            "caller": frames[0] if frames else "",
-            "frames": frames,
+            "frames": stack.describe_callers(self._config["checkout"]),
             "values": values.flatten(arguments),
         }
         append_line(f"{self._folder}/calls.jsonl", call)
 
-    def _map(self, name: str, mode: str, access: int) -> memoryview:
-        with open(f"{self._folder}/{name}", mode) as file:
-            mapped = mmap.mmap(file.fileno(), 0, access=access)
-        self._maps.append(mapped)
+    def _map(self, name: str, flags: int, access: int) -> memoryview:
+        """Leaves no descriptor open, since the scenario may be counting the app's."""
+        descriptor = Original.open(f"{self._folder}/{name}", flags)
+        try:
+            Original.close(copy := Original.dup(descriptor))  # the number that mmap's own copy is about to get
+            mapped = mmap(descriptor, 0, access=access)
+            self._maps.append(mapped)  # for ever: a map that is freed closes that number, whoever has it by then
+            if _is_same_file(copy, descriptor):
+                Original.close(copy)
+        finally:
+            Original.close(descriptor)
         return memoryview(mapped)
+
+
+def _is_same_file(number: int, descriptor: int) -> bool:
+    try:
+        return Original.fstat(number)[1:3] == Original.fstat(descriptor)[1:3]  # inode and device
+    except OSError:
+        return False
+
+
+def _descend(frames: int) -> None:
+    """Near the recursion limit this fails, before a firing is recorded that could not be carried out."""
+    if frames:
+        _descend(frames - 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import _ast
 
+from .system import Original
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -13,8 +15,8 @@ FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, _ast.ClassDef)
 
 
-def parse(source: str | bytes, path: str, mode: str = "exec") -> Any:
-    return compile(source, path, mode, _ast.PyCF_ONLY_AST, dont_inherit=True)
+def parse(source: Any, path: str, mode: str = "exec") -> Any:
+    return Original.compile(source, path, mode, _ast.PyCF_ONLY_AST, dont_inherit=True)
 
 
 def statements(scope: Any) -> Iterator[Any]:

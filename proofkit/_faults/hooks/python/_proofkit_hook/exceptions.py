@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import errno
 import marshal
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_CODES = "EACCES EAGAIN ECHILD ECONNABORTED ECONNREFUSED ECONNRESET EEXIST EINTR EISDIR ENOENT ENOTDIR EPIPE ESRCH"
+# TimeoutError is not among them: that of a socket or of asyncio has no errno.
+_ERRNOS = {type(OSError(number, "")): number for number in map(vars(errno).get, _CODES.split())}
 
 
 class Unusable(Exception):
@@ -21,7 +26,7 @@ def build(effect: dict[str, Any], namespace: dict[str, Any]) -> BaseException:
         raise Unusable(f"Raise names {name}, which is not an exception class.")
     args, attributes = marshal.loads(marshal.dumps((effect["args"], effect["attributes"] or {})))
     try:
-        error = _construct(kind, [effect["message"]] if args is None else args, attributes)
+        error = _construct(kind, _usual_args(kind, effect) if args is None else args, attributes)
     except Exception as failure:
         remedy = "Give its constructor's arguments as args=[…], or name a base class that takes a message."
         raise Unusable(f"the exception {name} cannot be built: {describe(failure)}. {remedy}") from None
@@ -30,6 +35,11 @@ def build(effect: dict[str, Any], namespace: dict[str, Any]) -> BaseException:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def _usual_args(kind: type[BaseException], effect: dict[str, Any]) -> list[Any]:
+    has_errno = kind in _ERRNOS and "errno" not in (effect["attributes"] or {})
+    return [_ERRNOS[kind], effect["message"]] if has_errno else [effect["message"]]  # type: ignore[index]
 
 
 def _construct(kind: type[BaseException], args: list[Any], attributes: dict[str, Any]) -> BaseException:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from _json import encode_basestring_ascii
+
+from .system import Original, append
 
 _MAX_DEPTH = 50
 
@@ -15,8 +16,8 @@ class Reports:
 
     def add(self, kind: str, **members: object) -> None:
         try:  # noqa: SIM105
-            append_line(self._path, {"kind": kind, "runtime": "python", "pid": os.getpid(), **members})
-        except OSError:  # there is nobody left to tell, and the app must not notice
+            append_line(self._path, {"kind": kind, "runtime": "python", "pid": Original.getpid(), **members})
+        except (OSError, RecursionError):  # there is nobody left to tell, and the app must not notice
             pass
 
     def is_news(self, *topic: object) -> bool:
@@ -32,16 +33,6 @@ class Reports:
 
 def append_line(path: str, record: dict[str, object]) -> None:
     append(path, b"\n" + _json(record, _MAX_DEPTH).encode())
-
-
-def append(path: str, data: bytes) -> int:
-    """Returns the offset at which `data` ends. Nothing is kept open, so threads and forks never share an offset."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    try:
-        os.write(descriptor, data)
-        return os.lseek(descriptor, 0, os.SEEK_CUR)
-    finally:
-        os.close(descriptor)
 
 
 def _json(value: object, depth: int) -> str:

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 REGISTRY = "__proofkit__"  # a builtin: each fault and tap by its id
 _RESULT = "__proofkit_result__"
 
-_EXIT_WITH_RETURN = """
+_EXIT = """
 try:
     with {fault}.leaving({call}): pass
-except {fault}.Returned:
-    {give}
+except {fault}.Fired:
+    pass
+else:
+    return
+if True:
+    {action}
 """
 _TAP = """
 try:
@@ -59,21 +63,23 @@ def recipe(aim: dict[str, Any]) -> list[object]:
 
 
 def _on_entry(fault: dict[str, Any], function: Any) -> str:
-    if fault["effect"]["kind"] == "return":
-        action = _give(fault, function)
-    elif _awaits(fault, function):
-        action = f"await {_reference(fault)}.wait()"
-    else:
-        action = f"{_reference(fault)}.act()"
-    return f"if {_reference(fault)}.fires({_call(fault, function)}):\n    {action}"
+    return f"if {_reference(fault)}.fires({_call(fault, function)}):\n    {_action(fault, function)}"
 
 
 def _on_exit(fault: dict[str, Any], function: Any) -> str:
     """A `with` around the body acts after the body's own `finally`, and out of reach of its `except`."""
     call = _call(fault, function)
-    if fault["effect"]["kind"] == "return":
-        return _EXIT_WITH_RETURN.format(fault=_reference(fault), call=call, give=_give(fault, function))
+    if fault["effect"]["kind"] in ("raise", "return"):
+        return _EXIT.format(fault=_reference(fault), call=call, action=_action(fault, function))
     return f"{'async ' * _awaits(fault, function)}with {_reference(fault)}.leaving({call}): pass"
+
+
+def _action(fault: dict[str, Any], function: Any) -> str:
+    if fault["effect"]["kind"] == "raise":
+        return f"raise {_reference(fault)}.error()"
+    if fault["effect"]["kind"] == "return":
+        return _give(fault, function)
+    return f"await {_reference(fault)}.wait()" if _awaits(fault, function) else f"{_reference(fault)}.act()"
 
 
 def _give(fault: dict[str, Any], function: Any) -> str:

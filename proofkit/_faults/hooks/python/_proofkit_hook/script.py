@@ -10,6 +10,8 @@ import os
 import sys
 from _frozen_importlib_external import SourceFileLoader
 
+from .stack import without_hook
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -26,13 +28,17 @@ def take_over(script: str, compile_patched: Callable[[bytes, str], CodeType]) ->
 
         usual = vars(runpy)["_run_module_as_main"]
 
-        def run(*_: object) -> None:
+        def run_script(*_: object) -> None:
             vars(runpy)["_run_module_as_main"] = usual
             loader = SourceFileLoader("__main__", path)
             main = _as_for_a_script(path, loader)  # first, since compiling may import a codec
-            exec(compile_patched(loader.get_data(path), path), main)
+            try:
+                exec(compile_patched(loader.get_data(path), path), main)
+            except BaseException as error:
+                error.__traceback__ = without_hook(error.__traceback__)
+                raise
 
-        vars(runpy)["_run_module_as_main"] = run
+        vars(runpy)["_run_module_as_main"] = run_script
         return object()
 
     sys.path_hooks.insert(0, claim)

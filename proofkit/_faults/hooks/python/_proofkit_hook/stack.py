@@ -2,70 +2,88 @@
 
 from __future__ import annotations
 
-import os
-import sys
-
 from .definitions import definitions, parse
-from .watch import LIBRARIES, STANDARD_LIBRARY
+from .system import LIBRARIES, STANDARD_LIBRARY, Original, read, real
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from types import CodeType, FrameType
+    from types import CodeType, FrameType, TracebackType
 
 _MAX_FRAMES = 8
+_HOOK = __file__.rpartition("/")[0] + "/"
+_WRAPPER = "call_wrapped"  # the hook's frame that stands for a function written in C
+_SCRIPT = "run_script"  # and the one below `python app.py`
+# Python opens files of its own to import, to run a script and to print a traceback.
+_PYTHONS_FILES = ("<frozen importlib._", "<frozen zipimport", "linecache.py")
+_PYTHONS_FUNCTIONS = ("_get_code_from_file", "invoke_excepthook")
+
 _places: dict[str, tuple[str, str]] = {}
 _qualified: dict[tuple[str, int, str], str] = {}
 
 
-def frames() -> Iterator[FrameType]:
-    """The target's frame, then those of its callers."""
-    frame: FrameType | None = sys._getframe()
-    while frame:
-        if frame.f_globals.get("__package__") != __package__:
-            yield frame
+def target() -> FrameType | None:
+    frame: FrameType | None = Original.frame(1)
+    while frame and frame.f_code.co_filename.startswith(_HOOK) and frame.f_code.co_name != _WRAPPER:
         frame = frame.f_back
+    return frame
 
 
-def callers() -> list[FrameType]:
-    return list(frames())[1:]
+def callers() -> Iterator[FrameType]:
+    frame = target()
+    while frame := frame and frame.f_back:
+        yield frame
 
 
 def has_caller(name: str) -> bool:
-    last = name.rpartition(".")[2]
-    codes = (frame.f_code for frame in callers())
-    return any(code.co_name == last and (last == name or f".{_name(code)}".endswith(f".{name}")) for code in codes)
+    return any(_is_named(frame.f_code, name) for frame in callers())
+
+
+def is_for_the_app(checkout: str, caller: str | None) -> bool:
+    """False for a call that Python, a test runner or the hook makes for its own ends.
+
+    The app's own frames need not be on the stack: it may be installed, or have handed the call to a thread.
+    """
+    whose, under_library = None, False
+    for frame in callers():
+        code = frame.f_code
+        whose, file = _place(code.co_filename, checkout)
+        if whose == "app" or (caller and _is_named(code, caller)):
+            return True
+        if whose == "python" and (file.startswith(_PYTHONS_FILES) or code.co_name in _PYTHONS_FUNCTIONS):
+            return False
+        if whose == "hook" and code.co_name not in (_WRAPPER, _SCRIPT):
+            return False
+        if whose == "library":
+            if file.startswith("_pytest/"):
+                return code.co_name == "pytest_pyfunc_call"  # a test that is installed
+            if file.startswith(("coverage/", "execnet/")) and not under_library:  # any app may run below these
+                return False
+            under_library = True
+    return whose is not None
 
 
 def describe_callers(checkout: str) -> list[str]:
     """The nearest callers in the app's own files, since a retry decorator's frame says little; else in libraries."""
-    found: dict[str, list[str]] = {"app": [], "library": [], "python": []}
+    found: dict[str, list[str]] = {"app": [], "library": []}
     for frame in callers():
         code = frame.f_code
-        if code.co_filename not in _places:
-            _places[code.co_filename] = _place(code.co_filename, checkout)
-        whose, file = _places[code.co_filename]
-        if code.co_name != "<module>" or file.endswith(".py"):  # not a console script
+        whose, file = _place(code.co_filename, checkout)
+        is_console_script = code.co_name == "<module>" and not file.endswith(".py")
+        if whose in found and len(found[whose]) < _MAX_FRAMES and not is_console_script:
             found[whose].append(f"{code.co_name} ({file}:{frame.f_lineno})")
-    return (found["app"] or found["library"])[:_MAX_FRAMES]
+    return found["app"] or found["library"]
 
 
-def _place(path: str, checkout: str) -> tuple[str, str]:
-    """Whose file it is, and a name for it that is the same in every cell."""
-    if path.startswith("<"):
-        return "python", path
-    file = os.path.realpath(path)
-    for marker in LIBRARIES:
-        if marker in file.removeprefix(checkout):
-            return "library", file.rpartition(marker)[2]
-    if file.startswith(STANDARD_LIBRARY):
-        return "python", path
-    if file.startswith(f"{checkout}/"):
-        return "app", file.removeprefix(f"{checkout}/")
-    return "library", os.path.basename(file)
+def without_hook(traceback: TracebackType | None, hook: str = _HOOK) -> TracebackType | None:
+    """From Python 3.11, a bare `raise` keeps the traceback that the error has been given."""
+    while traceback and traceback.tb_frame.f_code.co_filename.startswith(hook):
+        traceback = traceback.tb_next
+    return traceback
 
 
-def _name(code: CodeType) -> str:
+def name_of(code: CodeType) -> str:
+    """As a target spells it."""
     if hasattr(code, "co_qualname"):
         return code.co_qualname.replace(".<locals>", "")
     key = (code.co_filename, code.co_firstlineno, code.co_name)
@@ -74,11 +92,35 @@ def _name(code: CodeType) -> str:
     return _qualified[key]
 
 
+def _is_named(code: CodeType, name: str) -> bool:
+    last = name.rpartition(".")[2]
+    return code.co_name == last and (last == name or f".{name_of(code)}".endswith(f".{name}"))
+
+
+def _place(path: str, checkout: str) -> tuple[str, str]:
+    """Whose file it is, and a name for it that is the same in every cell."""
+    if path not in _places:
+        _places[path] = ("python", path) if path.startswith("<") else _place_of_file(path, checkout)
+    return _places[path]
+
+
+def _place_of_file(path: str, checkout: str) -> tuple[str, str]:
+    if path.startswith(_HOOK):
+        return "hook", path
+    file = real(path)
+    for marker in LIBRARIES:
+        if marker in file.removeprefix(checkout):
+            return "library", file.rpartition(marker)[2]
+    for whose, folder in (("python", STANDARD_LIBRARY), ("app", f"{checkout}/")):
+        if file.startswith(folder):
+            return whose, file.removeprefix(folder)
+    return "library", file.rpartition("/")[2]
+
+
 def _name_from_source(code: CodeType) -> str:
     """Before Python 3.11, code does not know its class."""
     try:
-        with open(code.co_filename, "rb") as file:
-            tree = parse(file.read(), code.co_filename)
+        tree = parse(read(code.co_filename), code.co_filename)
     except (OSError, SyntaxError):
         return code.co_name
     names = {[*node.decorator_list, node][0].lineno: name for name, node in definitions(tree)}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .system import LIBRARIES, STANDARD_LIBRARY, real
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -12,9 +14,7 @@ if TYPE_CHECKING:
 
     from .reports import Reports
 
-LIBRARIES = ("/site-packages/", "/dist-packages/")
-STANDARD_LIBRARY = os.path.join(os.path.realpath(os.path.dirname(os.__file__)), "")
-
+_HOOK = __file__.rsplit("/", 2)[0]
 _CARRIERS = ("PYTHONPATH", "PROOFKIT_LAUNCH", "PATH")
 
 
@@ -25,14 +25,13 @@ class Watcher:
         self._checkout = os.path.join(config["checkout"], "")
         roots = {self._checkout, *(os.path.join(root, "") for root in config["repositories"])}
         self._roots = sorted(roots, key=len, reverse=True)
-        self._real: dict[str, str] = {}
 
     def listener(self) -> Callable[[str, tuple[Any, ...]], None]:
         handlers: dict[str, Callable[..., None]] = {
             "exec": self._executed,
             "import": self._imported,
             "subprocess.Popen": lambda _program, argv, _folder, env: self._started(argv, env),
-            "os.exec": lambda _program, argv, env: self._started(argv, env),
+            "os.exec": self._replaced,
         }
 
         # Python calls this for every audited operation, id() among them, so it does as little as it can.
@@ -40,23 +39,12 @@ class Watcher:
             if event in handlers:
                 try:
                     handlers[event](*arguments)
+                except RecursionError:  # the app is at its limit, and hears of it by itself
+                    pass
                 except Exception as error:
                     self._reports.error(None, f"proofkit's Python hook failed to watch {event}: {error!r}")
 
         return listen
-
-    def real(self, path: str) -> str:
-        """os.path.realpath, at one system call a file."""
-        if not path.startswith("/"):
-            try:
-                return os.path.realpath(path)
-            except OSError:  # the working directory is gone
-                return path
-        if path not in self._real:
-            folder, _, name = path.rpartition("/")
-            plain = folder and name not in ("", ".", "..") and not os.path.islink(path)
-            self._real[path] = f"{self.real(folder).rstrip('/')}/{name}" if plain else os.path.realpath(path)
-        return self._real[path]
 
     def is_own(self, file: str) -> bool:
         return self._root(file) == self._checkout
@@ -70,14 +58,14 @@ class Watcher:
     def _executed(self, code: CodeType) -> None:
         file = getattr(code, "co_filename", "<unknown>")
         if not file.startswith("<"):
-            file = self.real(file)
+            file = real(file)
             self._loaded(file)
         if self.on_run:
             self.on_run(code, file)
 
     def _imported(self, _module: str, extension: str | None, *_: object) -> None:
         if extension:
-            self._loaded(self.real(extension))
+            self._loaded(real(extension))
 
     def _loaded(self, file: str) -> None:
         root = self._root(file)
@@ -92,6 +80,14 @@ class Watcher:
         if root and not file.startswith(STANDARD_LIBRARY) and self._reports.is_news("loaded", file):
             self._reports.add("loaded", file=file)
 
+    def _replaced(self, _program: object, argv: Any, env: Any) -> None:
+        """A launcher such as opentelemetry-instrument puts its own sitecustomize first. Ours runs that one in turn."""
+        env = os.environ if env is None else env
+        path = env.get("PYTHONPATH") if isinstance(env, (dict, type(os.environ))) else None
+        if isinstance(path, str) and _HOOK in (entries := path.split(":"))[1:]:
+            env["PYTHONPATH"] = ":".join([_HOOK, *(entry for entry in entries if entry != _HOOK)])
+        self._started(argv, env)
+
     def _started(self, argv: Any, env: Any) -> None:
         try:
             words = [os.fsdecode(word) for word in argv[:4]]
@@ -100,7 +96,7 @@ class Watcher:
             }
         except (TypeError, AttributeError):  # the app's mistake, which Python is about to report
             return
-        if words and os.path.basename(words[0]).startswith("python"):
+        if words and words[0].rpartition("/")[2].startswith("python"):
             carried = {name: given[name] for name in _CARRIERS if name in given}
             options = [word for word in words if word.startswith("-")]
             if self._reports.is_news("started", words[0], *options, *carried.values()):

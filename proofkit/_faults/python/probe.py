@@ -1,0 +1,44 @@
+"""Asking an interpreter what a module has, where no source file tells: for C, and for what is imported or inherited."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from attrs import frozen
+
+from proofkit._lines import read_lines
+
+HOOK = Path(__file__).resolve().parents[1] / "hooks" / "python"
+
+_PROGRAM = "import sys; sys.path.append(sys.argv.pop(1)); from _proofkit_hook.probe import main; main()"
+_TIMEOUT = 60
+
+
+@frozen(kw_only=True)
+class Probed:
+    version: str
+    has_module: bool = True
+    names: list[str]  # all that the module offers
+    found: str | None = None  # the last name of the function, which for a class is __init__
+    refusal: str | None = None
+
+
+def probe(python: Path, module: str, name: str = "") -> Probed | None:
+    """None if the module cannot be imported by itself, as when it needs the app's settings."""
+    if module.rpartition(".")[2] == "__main__":  # importing it would run a program
+        return None
+    with tempfile.TemporaryDirectory(prefix="proofkit-probe-") as folder:
+        answer = Path(folder, "answer")
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            subprocess.run(
+                [python, "-I", "-B", "-c", _PROGRAM, HOOK, answer, module, name],
+                cwd=folder,
+                env={"HOME": folder, "PATH": os.environ.get("PATH", os.defpath)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_TIMEOUT,
+            )
+        return next((Probed(**line) for line in read_lines(answer)), None)
