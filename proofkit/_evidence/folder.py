@@ -6,9 +6,11 @@ from proofkit._evidence.captures import Captures
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Flaw, Plan
+from proofkit._evidence.sweep import Sweep
 
-GATES = "test-gates"  # the hyphen keeps these two apart from any proof's folder
+GATES = "test-gates"  # the hyphen keeps these apart from any proof's folder
 CAPTURES = "visual-evidence"
+SWEEP = "sweep-results"
 
 
 @frozen(kw_only=True)
@@ -25,4 +27,5 @@ class Evidence:
     proofs: tuple[ProofEvidence, ...] = ()
     gates: tuple[GateResult, ...] = ()
     captures: Captures | None = None
-    altered: tuple[Flaw, ...] = ()  # among the gates and captures
+    sweep: Sweep | None = None
+    altered: tuple[Flaw, ...] = ()  # among the gates, the captures and the sweep

@@ -12,11 +12,12 @@ from proofkit._evidence import codec
 from proofkit._evidence.captures import Captures
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
-from proofkit._evidence.folder import CAPTURES, GATES, Evidence, ProofEvidence
+from proofkit._evidence.folder import CAPTURES, GATES, SWEEP, Evidence, ProofEvidence
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Flaw, Plan
 from proofkit._evidence.stored import Damaged, load, save
 from proofkit._evidence.stored import write_atomically as write_atomically
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import Verdict
 
 MAX_CELLS = 100_000
@@ -60,6 +61,13 @@ def write_captures(out: Path, captures: Captures) -> None:
     save(out / CAPTURES / "captures.json", evolve(captures, files=_hashes(out / CAPTURES, _stills(captures))))
 
 
+def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        write_atomically(out / SWEEP / name, content)
+    hashes = {name: codec.file_digest(out / SWEEP / name) for name in files}
+    save(out / SWEEP / "sweep.json", evolve(sweep, files=hashes), schema=codec.SCHEMA)
+
+
 def write_verdict(out: Path, verdict: Verdict) -> None:
     write_atomically(out / "verdict.json", codec.dump(codec.to_json(verdict)))
 
@@ -73,12 +81,13 @@ def read(folder: Path) -> Evidence:
     altered: list[Flaw] = []
     gates = tuple(_read_gate(path, altered) for path in sorted(folder.glob(f"{GATES}/*.json")))
     captures = _read_captures(folder / CAPTURES, altered) if (folder / CAPTURES).is_dir() else None
-    if not (proofs or gates or captures):
+    sweep = _read_sweep(folder / SWEEP, altered) if (folder / SWEEP).is_dir() else None
+    if not (proofs or gates or captures or sweep):
         raise UsageError(f"{folder} holds no proofkit evidence. Name a run's --out folder, the one with verdict.json.")
     for orphan in folder.glob("*/cells"):
         if not orphan.with_name("plan.json").exists():
             raise Damaged(orphan.with_name("plan.json"), "is missing")
-    return Evidence(proofs=proofs, gates=gates, captures=captures, altered=tuple(altered))
+    return Evidence(proofs=proofs, gates=gates, captures=captures, sweep=sweep, altered=tuple(altered))
 
 
 def in_order(cells: Iterable[Cell]) -> tuple[Cell, ...]:
@@ -140,6 +149,15 @@ def _read_captures(folder: Path, altered: list[Flaw]) -> Captures:
         altered.append(Flaw(f"{CAPTURES}/captures.json was changed after it was written"))
     altered.extend(Flaw(f"{CAPTURES}/{problem}") for problem in _mismatches(folder, captures.files))
     return captures
+
+
+def _read_sweep(folder: Path, altered: list[Flaw]) -> Sweep:
+    sweep, intact = load(folder / "sweep.json", Sweep)
+    _require_inside(folder / "sweep.json", sweep.files)
+    if not intact:
+        altered.append(Flaw(f"{SWEEP}/sweep.json was changed after it was written"))
+    altered.extend(Flaw(f"{SWEEP}/{problem}") for problem in _mismatches(folder, sweep.files))
+    return sweep
 
 
 def _stills(captures: Captures) -> list[Still]:

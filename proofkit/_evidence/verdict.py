@@ -8,6 +8,7 @@ from attrs import frozen
 from proofkit._evidence.events import Json
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Side
+from proofkit._evidence.sweep import Finding
 
 Outcome: TypeAlias = Literal["pass", "bug", "other", "broken"]
 Ruling: TypeAlias = Literal["proven", "unchanged", "refuted", "inconclusive"]
@@ -105,3 +106,4 @@ class Verdict:
     verdict: Ruling | None  # of the proofs together; None for a part of a run, or with no proof
     proofs: tuple[ProofVerdict, ...]
     gates: tuple[GateResult, ...] = ()
+    findings: tuple[Finding, ...] = ()  # of a sweep
