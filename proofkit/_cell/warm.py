@@ -7,7 +7,9 @@ from proofkit._evidence import codec, events, journal
 from proofkit._faults import calls, records
 from proofkit._processes import logs
 
-# What nearly every cell records.
-codec.prepare([job.Reached, journal.Port, logs.Log, calls.Step, events.Check, events.Exchange, events.ServerEvent])
-codec.prepare([records.AimedFault, records.CodeRoots, records.Launched])
 pkgutil.resolve_name("proofkit._cell.worker:work")  # imports all that a cell needs
+
+# What nearly every cell records. Twice, since cattrs empties its cache whenever it meets a new kind of tuple or dict.
+for _ in range(2):
+    codec.prepare([records.CodeRoots, records.AimedFault, records.Launched, calls.Step, job.Reached])
+    codec.prepare([events.Check, events.Exchange, events.ServerEvent, journal.Port, logs.Log])

@@ -25,6 +25,13 @@ def listening(pids: Iterable[int]) -> set[tuple[str, int]]:
     return {listeners[file] for file in _open_files(pids) if file in listeners}
 
 
+def surely_nobody_on(port: int) -> bool:
+    """A far cheaper question than who listens there, for those who ask often."""
+    with contextlib.suppress(OSError):
+        return not sock_diag.listeners(port)
+    return False
+
+
 def acceptance(connection: socket.socket, pids: Callable[[], Iterable[int]]) -> Acceptance:
     """How far the server with these processes has got with our connection. A "deferred" one waits for our data."""
     try:
@@ -86,7 +93,7 @@ def _accepts(host: str, port: int) -> bool:
 def _listed(port: int, kind: Literal["tcp", "tcp4"], *, unknown: bool) -> bool:
     """Whether the machine has a listening socket there, anyone's."""
     with contextlib.suppress(OSError):
-        return any(each.port == port and (kind == "tcp" or ":" not in each.host) for each in sock_diag.listeners())
+        return any(kind == "tcp" or ":" not in each.host for each in sock_diag.listeners(port))
     try:
         sockets = psutil.net_connections(kind)
     except psutil.AccessDenied:  # macOS tells only root

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from asyncio import AbstractEventLoop
 from collections.abc import Coroutine
 from typing import Any, Self, TypeVar
 
@@ -9,21 +10,34 @@ T = TypeVar("T")
 
 
 class Loop:
-    """An asyncio loop on a thread of its own: the scenario's thread belongs to sync Playwright."""
+    """An asyncio loop on a thread of its own: the scenario's thread belongs to sync Playwright.
+
+    It starts on first use, since many cells have no use for it.
+    """
 
     def __init__(self) -> None:
-        self.asyncio = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self.asyncio.run_forever, name="proofkit-loop", daemon=True)
+        self._running: tuple[AbstractEventLoop, threading.Thread] | None = None
+        self._starting = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.call(_cancel_the_rest())
-        self.asyncio.call_soon_threadsafe(self.asyncio.stop)
-        self._thread.join()
-        self.asyncio.close()
+        if self._running:
+            loop, thread = self._running
+            self.call(_cancel_the_rest())
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+    @property
+    def asyncio(self) -> AbstractEventLoop:
+        with self._starting:
+            if not self._running:
+                loop = asyncio.new_event_loop()
+                self._running = loop, threading.Thread(target=loop.run_forever, name="proofkit-loop", daemon=True)
+                self._running[1].start()
+            return self._running[0]
 
     def call(self, work: Coroutine[Any, Any, T], timeout: float = 60) -> T:
         """Run `work` on the loop and wait for it. Past the timeout it is cancelled and `TimeoutError` is raised."""

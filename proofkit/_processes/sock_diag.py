@@ -25,8 +25,11 @@ class TcpSocket(NamedTuple):
     inode: int  # 0 while no process holds it
 
 
-def listeners() -> list[TcpSocket]:
-    return [each for family in (socket.AF_INET, socket.AF_INET6) for each in _ask(family, _DUMP, 1 << _LISTENING, b"")]
+def listeners(port: int = 0) -> list[TcpSocket]:
+    """Those on one port, or with 0 on any."""
+    families = (socket.AF_INET, socket.AF_INET6)
+    found = (each for family in families for each in _ask(family, _DUMP, 1 << _LISTENING, port.to_bytes(2)))
+    return [each for each in found if port in (0, each.port)]
 
 
 def far_end(connection: socket.socket) -> TcpSocket:

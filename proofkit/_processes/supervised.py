@@ -176,7 +176,7 @@ class Supervised:
             self._ended.set()
 
     def _listen(self) -> bool:
-        """Take in the supervisor's news, and return whether it saw its work through. Its exit ends the news."""
+        """Take in the supervisor's news, and return whether it saw its work through."""
         finished = False
         with contextlib.suppress(ConnectionError), self._channel.makefile("rb") as channel:
             for news in map(json.loads, channel):

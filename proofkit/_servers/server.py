@@ -50,7 +50,6 @@ class ServerProcess:
         self.subject = f"The server {settings.name!r}"
         self._ordered: Ending | None = None
         self._host: str | None = None
-        self._addresses: set[tuple[str, int]] = set()  # where it listened at the last look
         self._recorded = False
         self.was_ready = False
         self.failure: str | None = None  # why its end breaks the cell
@@ -70,19 +69,26 @@ class ServerProcess:
             )
             self._journal.add(started)
 
+    @property
+    def has_listened(self) -> bool:
+        return self._host is not None
+
     def host(self) -> str | None:
         """The address at which it listens, if it does."""
         port, external = self._settings.port, self._settings.external
         if not (self._host and (external or self.supervised.running)):
-            self._addresses = listeners.listening(self.supervised.pids())
-            self._host = listeners.any_host(port) if external else listeners.own_host(self._addresses, port)
+            if external:
+                self._host = listeners.any_host(port)
+            else:
+                self._host = None if listeners.surely_nobody_on(port) else listeners.own_host(self._addresses(), port)
         return self._host
 
-    def listening(self, _: float) -> str | None:
+    def listening(self, seconds_left: float) -> str | None:
         port = self._settings.port
         if self.host():
             return None
-        if others := sorted({number for _, number in self._addresses}):
+        # Only the last answer is shown, so only that is worth the search.
+        if seconds_left <= _SHORTEST_PROBE and (others := sorted({number for _, number in self._addresses()} - {port})):
             instead = f"it listens on port {', '.join(map(str, others))}, not on {port}."
             return f"{instead} Give it {{port}} or let it read PORT; or pass port={others[0]}, with serial=True."
         advice = "" if self._settings.external else " If a container listens for it, pass external=True."
@@ -98,6 +104,9 @@ class ServerProcess:
             self._ordered = how
         elif not self._recorded:  # the disk was full, and a death must not go unnoticed
             self._exited(self.supervised)
+
+    def _addresses(self) -> set[tuple[str, int]]:
+        return listeners.listening(self.supervised.pids())
 
     def _exited(self, supervised: Supervised) -> None:
         name, ordered = self._settings.name, None if supervised.cut_short else self._ordered
@@ -245,7 +254,12 @@ class Server(Client):
             missing = probe(max(deadline - time.monotonic(), _SHORTEST_PROBE))
             return not (missing and process.supervised.running)
 
-        until(is_over, timeout, sleep=process.supervised.wait)
+        def pause(seconds: float) -> None:
+            # Whether it listens yet is cheap to ask, and the app does not notice.
+            process.supervised.wait(seconds if process.has_listened or not by_socket else seconds / 4)
+
+        by_socket = isinstance(self._settings.ready, str | None)
+        until(is_over, timeout, sleep=pause)
         if not self.running:
             if process.failure:
                 raise ProofkitError(process.failure)

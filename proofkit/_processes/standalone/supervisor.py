@@ -35,6 +35,7 @@ def main() -> None:
         request = owner.readline()
     if request.endswith(b"\n"):
         _Supervisor(json.loads(request)).serve()
+    os.close(_OWNER)  # now, since an exit first takes its time to free the memory
 
 
 class _Supervisor:
