@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from .values import Arguments
 
-_DETAILED = 500  # calls after each edge
 _FRAMES_NEEDED = 20
 
 
@@ -26,6 +25,7 @@ class CallCounter:
         self._folder: str = fault["ledger"]
         self._lasting: bool = fault["times"] == "all"
         self._skip: int = fault["skip"]
+        self._detailed: int = fault.get("detailed", 500)  # calls after each edge
         self._spare: list[list[str]] = fault.get("spare") or []
         self._edges = (0, self._skip) if self._lasting else (0, self._skip, self._skip + fault["times"])
         self._maps: list[mmap] = []
@@ -47,9 +47,9 @@ class CallCounter:
             return self._lasting
         _descend(_FRAMES_NEEDED)
         rank = append(f"{self._folder}/{arming}", b".")
-        if rank > self._edges[-1] + _DETAILED:
+        if rank > self._edges[-1] + self._detailed:
             self._settle(arming)
-        elif any(edge < rank <= edge + _DETAILED for edge in self._edges):
+        elif any(edge < rank <= edge + self._detailed for edge in self._edges):
             self._describe(arming, rank, arguments)
         return self._skip < rank and (self._lasting or rank <= self._edges[-1])
 
