@@ -1,17 +1,18 @@
 """A cell's journal: events appended to scratch as they happen, so that they outlive a worker that is killed."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence import codec
 from proofkit._evidence.events import Caution
 from proofkit._lines import append_line, read_lines
-from proofkit._secrets.names import MIN_SECRET_LENGTH
-from proofkit._secrets.secret import Secret
+from proofkit._scenario.running import running_line
+from proofkit._secrets import MIN_SECRET_LENGTH, Redactor, Secret, environment_secrets
+from proofkit._secrets.names import stands_out
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ class Journal:
 
     folder: Path  # proofkit's own corner of the cell's scratch; each package keeps to a subfolder
     origin: float  # the cell's beginning as Unix time, the one clock that Python, Node and Chromium share
+    scenario: Path | None = None  # if given, each step is stamped with the line of it that was running
 
     @classmethod
     def begin(cls, folder: Path) -> "Journal":
@@ -53,16 +55,26 @@ class Journal:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def add(self, event: object) -> None:
+    def add(self, event: Any) -> None:
+        if self.scenario and getattr(event, "line", None) == "":
+            event = evolve(event, line=running_line(self.scenario))
         append_line(self._file(type(event)), codec.to_json(event))
 
     def add_secret(self, name: str, value: str) -> None:
-        """Register a secret that proofkit came across. One that is too short to redact only gets a warning."""
-        if len(value.strip()) >= MIN_SECRET_LENGTH:
+        """Register a secret that proofkit came across. One that could be an ordinary word only gets a warning."""
+        if stands_out(value.strip()):
             self.add(Secret(name, value))
         elif value.strip():
-            short = f"The secret {name!r} has under {MIN_SECRET_LENGTH} characters, so it is not redacted."
-            self.add(Caution(message=f"{short} Use a longer value."))
+            short = f"The secret {name!r} has under {MIN_SECRET_LENGTH} characters and could be an ordinary word"
+            self.add(Caution(message=f"{short}, so it is redacted only beside its name. Use a longer value."))
+
+    def add_secrets(self, secrets: Iterable[Secret]) -> None:
+        for secret in secrets:
+            self.add_secret(secret.name, secret.value)
+
+    def redactor(self) -> Redactor:
+        """One that knows the environment's secrets, and those registered so far."""
+        return Redactor([*self.read(Secret), *environment_secrets()])
 
     def read(self, kind: type[T]) -> Iterator[T]:
         """The events of one kind so far, in order."""

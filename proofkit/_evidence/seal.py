@@ -8,11 +8,11 @@ from typing import TypeVar
 import attrs
 from attrs import evolve, frozen
 
-from proofkit._evidence import events, store, unregistered
+from proofkit._evidence import events, store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.journal import Journal, Port, Shown
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
+from proofkit._secrets.detect import secrets_by_pointer
 
 T = TypeVar("T")
 Media = TypeVar("Media", events.Still, events.Recording)
@@ -20,6 +20,9 @@ Media = TypeVar("Media", events.Still, events.Recording)
 MAX_TEXT = 20_000
 MAX_EVENTS = 2_000
 LOG_LINES = 30
+_FIRING_LINES = 45
+_MOST_CAUTIONS = 20
+_KINDS = {"breakages": "an error", "exchanges": "a request", "messages": "an agent's message", "faults": "a call"}
 _MARGIN = 100_000  # longer than any spelling of a secret
 
 
@@ -33,15 +36,19 @@ class Unsealed:
     paths: Mapping[Path, str]  # its own folders, and what to call them
 
 
-def seal(out: Path, cells: Sequence[Unsealed], secrets: Iterable[Secret], paths: Mapping[Path, str]) -> Redactor:
-    """Seal all the cells of an invocation, since any may hold another's secret. Returns what redacted them."""
-    known = [*(secret for cell in cells for secret in cell.journal.read(Secret)), *secrets]
-    registered = Redactor(known)
+def seal(out: Path, cells: Iterable[Unsealed], secrets: Iterable[Secret], paths: Mapping[Path, str]) -> Redactor:
+    """Seal all the cells of an invocation, since any may hold another's secret. Returns what redacted them.
+
+    `cells` is gone through three times, in the same order, and only one cell's events are in memory at a time.
+    """
+    redactor = Redactor(paths=paths)
     for cell in cells:
-        known += _unregistered(cell, registered)
-    redactor = Redactor(known, paths)
-    for cell in cells:
-        _seal_one(out, cell, redactor.with_paths(cell.paths))
+        redactor.add(cell.journal.read(Secret))
+    redactor.add(secrets)
+    unregistered: set[str] = set()
+    places = [_learn(gather(cell), redactor, unregistered) for cell in cells]
+    for cell, its_places in zip(cells, places, strict=True):
+        _seal_one(out, cell, redactor.with_paths(cell.paths), its_places)
     return redactor
 
 
@@ -51,14 +58,15 @@ def gather(cell: Unsealed) -> Cell:
     def read(kind: type[T]) -> tuple[T, ...]:
         return tuple(cell.journal.read(kind))
 
-    breakages = _told_once(read(events.Breakage))
+    breakages, checks = _told_once(read(events.Breakage)), read(events.Check)
+    passed = not breakages and all(check.ok for check in checks)
     return evolve(
         cell.heading,
         ports=tuple(sorted({port.number for port in read(Port)})),
         breakages=breakages,
-        logs=read(events.LogTail) if breakages else (),
+        logs=tuple(log for log in read(events.LogTail) if log.around == "firing" or not passed),
         cautions=tuple(dict.fromkeys(read(events.Caution))),
-        checks=read(events.Check),
+        checks=checks,
         notes=read(events.Note),
         windows=read(events.Window),
         faults=read(events.Tally),
@@ -94,18 +102,31 @@ def _told_once(breakages: Iterable[events.Breakage]) -> tuple[events.Breakage, .
     return tuple(by_message.values())
 
 
-def _unregistered(cell: Unsealed, registered: Redactor) -> list[Secret]:
-    finds = [
-        find for find in unregistered.finds(gather(cell)) if not (registered.finds(find.value) or find.is_redacted)
-    ]
-    for place in list(dict.fromkeys(find.place for find in finds))[:20]:
-        message = f"Redacted {place}: it is named like a credential, and nobody registered it with run.secret()."
-        cell.journal.add(events.Caution(message=message))
-    return [Secret(find.name, find.value) for find in finds]
+def _learn(cell: Cell, redactor: Redactor, unregistered: set[str]) -> tuple[str, ...]:
+    """Teach the redactor the secrets that the cell gives away. Returns where it held those that nobody registered."""
+    places: dict[str, None] = {}
+    for pointer, secret in secrets_by_pointer(cell):
+        if secret.value in unregistered or not redactor.knows(secret.value):
+            unregistered.add(secret.value)
+            redactor.add([secret])
+            places[_place(cell, pointer, secret.name)] = None
+    return tuple(places)[:_MOST_CAUTIONS]
 
 
-def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor) -> None:
-    cell = unregistered.without_short_ones(_fewer(gather(unsealed)))
+def _place(cell: Cell, pointer: str, name: str) -> str:
+    """A JSON pointer into a cell, in the scenario's terms."""
+    _, kind, index, _, inner = [*pointer.split("/", 4), "", "", ""][:5]
+    if kind in ("notes", "checks", "logs"):
+        what = f"{kind.removesuffix('s')} {getattr(cell, kind)[int(index)].name!r}"
+        return f"/{inner} in {what}" if inner else f"{name!r} in {what}"
+    return f"{name!r} in {_KINDS.get(kind, kind.replace('_', ' '))}"
+
+
+def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequence[str]) -> None:
+    cell = gather(unsealed)
+    why = "it looks like a credential, and nobody registered it with run.secret()"
+    cautions = (*cell.cautions, *(events.Caution(message=f"Redacted {place}: {why}.") for place in places))
+    cell = _fewer(evolve(cell, cautions=cautions))
     folder = out / unsealed.proof / cell.folder
     stills = tuple(release(still, unsealed.journal, folder, redactor) for still in cell.stills)
     recordings = tuple(release(recording, unsealed.journal, folder, redactor) for recording in cell.recordings)
@@ -161,15 +182,18 @@ def _shorter(cell: Cell) -> Cell:
     return evolve(
         cell,
         breakages=tuple(evolve(each, message=clip(each.message)) for each in cell.breakages),
-        logs=tuple(evolve(each, text=tail(each.text)) for each in cell.logs),
+        logs=tuple(
+            evolve(each, text=tail(each.text, _FIRING_LINES if each.around == "firing" else LOG_LINES))
+            for each in cell.logs
+        ),
         exchanges=tuple(evolve(each, path=clip(each.path, 1000)) for each in cell.exchanges),
         messages=tuple(evolve(each, text=clip(each.text)) for each in cell.messages),
         page_events=tuple(evolve(each, text=clip(each.text, 2000)) for each in cell.page_events),
     )
 
 
-def tail(log: str) -> str:
-    return "\n".join(clip(line, 500) for line in log.rstrip().split("\n")[-LOG_LINES:])
+def tail(log: str, lines: int = LOG_LINES) -> str:
+    return "\n".join(clip(line, 500) for line in log.rstrip().split("\n")[-lines:])
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:

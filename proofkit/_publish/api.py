@@ -10,8 +10,7 @@ from typing import Any, Protocol
 import httpx2
 
 from proofkit._errors import ProofkitError
-from proofkit._secrets.redact import Redactor, environment_secrets
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret, environment_secrets
 from proofkit._version import __version__
 
 USER_AGENT = f"proofkit/{__version__}"

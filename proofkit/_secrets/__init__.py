@@ -1,1 +1,17 @@
-"""Finding secrets, and taking them out of whatever is stored or printed."""
+"""The one detector of secrets. Whatever stores or prints text that is not proofkit's own puts it through a Redactor."""
+
+from proofkit._secrets.detect import Secret, environment_secrets, secrets_in, secrets_in_files, secrets_in_settings
+from proofkit._secrets.names import MIN_SECRET_LENGTH, is_credential_name, looks_random
+from proofkit._secrets.redact import Redactor
+
+__all__ = [
+    "MIN_SECRET_LENGTH",
+    "Redactor",
+    "Secret",
+    "environment_secrets",
+    "is_credential_name",
+    "looks_random",
+    "secrets_in",
+    "secrets_in_files",
+    "secrets_in_settings",
+]

@@ -5,123 +5,138 @@ import json
 import os
 import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Literal, Self, TypeVar, get_origin
+from typing import Self, TypeVar
 from urllib.parse import quote
 
-import attrs
-
 from proofkit._cache import cache_dir
-from proofkit._secrets.names import MIN_SECRET_LENGTH, is_credential_name, url_passwords
-from proofkit._secrets.secret import Secret
-from proofkit._secrets.spellings import readings, spellings
+from proofkit._secrets.detect import Secret, Span, rewritten, secrets_in, spans_in
+from proofkit._secrets.detect import environment_secrets as environment_secrets
+from proofkit._secrets.known import KnownSecrets
+from proofkit._secrets.names import stands_out
 
 T = TypeVar("T")
 
-# Any secret covers a whole _GRAM that starts at a multiple of _STRIDE. So one pass with a table of those finds them
-# all, and the time does not grow with the number of secrets.
-_STRIDE = 4
-_GRAM = MIN_SECRET_LENGTH - _STRIDE + 1
-
-
-def environment_secrets() -> list[Secret]:
-    """The credentials in proofkit's own environment, which builds, gates and scenarios can all see."""
-    named = [Secret(name, value) for name, value in os.environ.items() if is_credential_name(name)]
-    return named + [Secret(name, password) for name, value in os.environ.items() for password in url_passwords(value)]
+# /root is a home, but not in /api/root or /rooted. An escape such as \n or a colour code may come just before.
+_PATH_START = re.compile(r"(?=[/\\%])(?:(?<![\w}])|(?<=\\[nt])|(?<=\dm)|(?<=%\w\w))(?:/|\\/|%2F)")
+_NAME_GOES_ON = re.compile(r"[\w-]")
 
 
 class Redactor:
+    """Hides the secrets that it was given or has learnt, and those that a text itself gives away."""
+
     def __init__(self, secrets: Iterable[Secret] = (), paths: Mapping[Path, str] = MappingProxyType({})) -> None:
-        self._names: dict[str, str] = {}
-        for secret in secrets:
-            if len(secret.value.strip()) >= MIN_SECRET_LENGTH:
-                for spelling in spellings(secret.value):
-                    self._names.setdefault(spelling, secret.name)
-        self._grams: dict[str, list[tuple[int, str]]] = defaultdict(list)
-        for spelling in self._names:
-            for offset in range(_STRIDE if len(spelling) >= MIN_SECRET_LENGTH else 0):
-                self._grams[spelling[offset : offset + _GRAM]].append((offset, spelling))
-        self._paths: dict[str, str] = {}
+        self._known = [KnownSecrets(secrets)]
         environment = {Path(sys.prefix): "{environment}"} if sys.prefix != sys.base_prefix else {}
-        self._add_paths({**environment, Path.home(): "~", cache_dir(): "{cache}", **paths})
+        self._paths = _spelt({**environment, Path.home(): "~", cache_dir(): "{cache}", **paths})
 
     def with_paths(self, paths: Mapping[Path, str]) -> Self:
+        """It shares this one's secrets."""
         other = copy.copy(self)
-        other._add_paths(paths)
+        other._paths = self._paths | _spelt(paths)
         return other
 
+    def add(self, secrets: Iterable[Secret]) -> None:
+        for secret in secrets:
+            self._known[0].add(secret)
+
+    def learn(self, value: object) -> None:
+        """Remember the secrets in a text, a JSON value or a record, to hide them also where nothing gives them away."""
+        self.add(secrets_in(value))
+
+    def knows(self, text: str) -> bool:
+        """Whether the text holds a secret that was given or learnt."""
+        return any(next(known.spans(text), None) for known in self._known)
+
     def finds(self, content: str | bytes) -> str | None:
-        """The name of a secret that `content` holds."""
-        spans = self._scan(content.decode(errors="replace")) if isinstance(content, bytes) else self.spans(content)
-        return next((name for _, _, name in spans), None)
+        """The name of a secret that `content` holds. Any bytes look like something, so there only known ones count."""
+        if isinstance(content, bytes):
+            return next((span.name for span in self._known[0].whole(content.decode(errors="replace"))), None)
+        return next((name for _, _, name in self.spans(content)), None)
+
+    def holds_secret(self, name: str, value: object) -> bool:
+        """Whether anything of a member or an argument with this name would be hidden."""
+        member = {name: value}
+        hidden = rewritten(member, lambda text, found, _: "" if found or self.knows(text) else text)
+        return bool(hidden != member)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Where each secret starts and ends in `text`, and its name. They may overlap."""
+        found = spans_in(text)
+        return (span[:3] for span in self._knowing(found)._spans(text, found))
 
     def text(self, text: str) -> str:
-        redacted = self._path_pattern.sub(lambda match: self._paths[match[0]], self.without_secrets(text))
-        # What was put in can itself spell a secret, alone or with its neighbours.
-        return "[hidden]" if redacted != text and self.finds(redacted) else redacted
+        found = spans_in(text)
+        return self._knowing(found)._text(text, found)
 
     def without_secrets(self, text: str) -> str:
         """For the user's own terminal, where paths are of use."""
+        found = spans_in(text)
+        return self._knowing(found)._without_secrets(text, found)
+
+    def record(self, record: T) -> T:
+        """A record or a JSON value with every free text redacted. Fields that hold one of a few fixed words stay."""
+        everything: list[Span] = []
+
+        def redact(text: str, found: Sequence[Span], _pointer: str) -> str:
+            everything.extend(found)
+            return self._text(text, found)
+
+        redacted: T = rewritten(record, redact)
+        if (wiser := self._knowing(everything)) is not self:
+            redacted = rewritten(record, lambda text, found, _: wiser._text(text, found))
+        return redacted
+
+    def _knowing(self, found: Iterable[Span]) -> Self:
+        """This one, or a copy that also knows what was found."""
+        values = ((span.name, value) for span in found for value in span.values)
+        if not (
+            new := [Secret(name, value) for name, value in values if stands_out(value) and value not in self._known[0]]
+        ):
+            return self
+        other = copy.copy(self)
+        other._known = [*self._known, KnownSecrets(new)]
+        return other
+
+    def _spans(self, text: str, found: Sequence[Span]) -> list[Span]:
+        # The sort is stable, so of two equal spans the one with a registered name comes first.
+        spans = [*(span for known in self._known for span in known.spans(text)), *found]
+        return sorted(spans, key=lambda span: (span.start, -span.end))
+
+    def _without_secrets(self, text: str, found: Sequence[Span]) -> str:
         pieces, done = [], 0
-        for start, end, name in sorted(self.spans(text), key=lambda span: (span[0], -span[1])):
+        for start, end, name, _ in self._spans(text, found):
             if start >= done:
                 pieces += [text[done:start], f"[secret:{name}]"]
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def record(self, record: T) -> T:
-        """A copy of a record with every free text redacted. Fields that hold one of a few fixed words are kept."""
-        redacted: T = self._value(record)
-        return redacted
+    def _text(self, text: str, found: Sequence[Span]) -> str:
+        redacted = self._without_paths(self._without_secrets(text, found))
+        # What was put in can itself spell a secret, alone or with its neighbours.
+        return "[hidden]" if redacted != text and any(any(known.whole(redacted)) for known in self._known) else redacted
 
-    def _value(self, value: Any, *, free: bool = False) -> Any:
-        """`free` marks the user's JSON, where a number too may be a secret."""
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list | tuple):
-            return type(value)(self._value(each, free=free) for each in value)
-        if isinstance(value, dict):
-            return self._members(value, free)
-        if attrs.has(type(value)):
-            fields = [field for field in attrs.fields(type(value)) if get_origin(field.type) is not Literal]
-            changes = {each.name: self._value(getattr(value, each.name), free=each.type is Any) for each in fields}
-            return attrs.evolve(value, **changes)
-        return self.text(json.dumps(value)) if free and self.finds(json.dumps(value)) else value
-
-    def _members(self, members: dict[str, Any], free: bool) -> dict[str, Any]:
-        redacted: dict[str, Any] = {}
-        for key, member in members.items():
-            name = self.text(key)
-            redacted[f"{name} ({len(redacted) + 1})" if name in redacted else name] = self._value(member, free=free)
-        return redacted
-
-    def spans(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Where each secret starts and ends in `text`, and its name. They may overlap."""
-        if self._grams and len(text) >= MIN_SECRET_LENGTH:
-            for reading in readings(text):
-                yield from ((*reading.original(start, end), name) for start, end, name in self._scan(reading.text))
-
-    def _scan(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for position in range(0, len(text), _STRIDE):
-            for offset, spelling in self._grams.get(text[position : position + _GRAM], ()):
-                if position >= offset and text.startswith(spelling, position - offset):
-                    yield position - offset, position - offset + len(spelling), self._names[spelling]
-
-    def _add_paths(self, paths: Mapping[Path, str]) -> None:
-        self._paths = self._paths | {
-            spelt: label
-            for path, label in paths.items()
-            for form in {str(path.absolute()), str(path.resolve())} - {"/"}
-            for spelt in _path_spellings(form)
-        }
-        longest_first = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True)))
-        # /root is a home, but not in /api/root or /rooted. An escape such as \n or a colour code may come just before.
-        self._path_pattern = re.compile(rf"(?:(?<![\w}}])|(?<=\\[nt])|(?<=\dm)|(?<=%\w\w))(?:{longest_first})(?![\w-])")
+    def _without_paths(self, text: str) -> str:
+        if not ("/" in text or "%2F" in text) or not (present := [path for path in self._paths if path in text]):
+            return text
+        present.sort(key=len, reverse=True)
+        pieces, done = [], 0
+        for start in (match.start() for match in _PATH_START.finditer(text)):
+            for path in present if start >= done else ():
+                if text.startswith(path, start) and not _NAME_GOES_ON.match(text, start + len(path)):
+                    pieces += [text[done:start], self._paths[path]]
+                    done = start + len(path)
+                    break
+        return "".join(pieces) + text[done:]
 
 
-def _path_spellings(path: str) -> set[str]:
-    raw = os.fsencode(path)
-    return {path, quote(raw), quote(raw, safe=""), json.dumps(path)[1:-1], path.replace("/", "\\/")}
+def _spelt(paths: Mapping[Path, str]) -> dict[str, str]:
+    return {
+        spelling: label
+        for path, label in paths.items()
+        for form in {str(path.absolute()), os.path.realpath(path)} - {"/"}
+        for raw in [os.fsencode(form)]
+        for spelling in (form, quote(raw), quote(raw, safe=""), json.dumps(form)[1:-1], form.replace("/", "\\/"))
+    }

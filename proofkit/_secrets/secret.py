@@ -1,9 +1,1 @@
-"""A value that must not be stored or printed."""
-
-from attrs import frozen
-
-
-@frozen
-class Secret:
-    name: str
-    value: str
+from proofkit._secrets.detect import Secret as Secret

@@ -11,13 +11,16 @@ from urllib.parse import quote, unquote
 
 from attrs import frozen
 
+from proofkit._secrets.names import looks_random
+
 _NESTING = 3  # a URL inside JSON inside HTML
 
 
 def spellings(secret: str) -> set[str]:
     """What to look for in each of a text's `readings`."""
     plain = {secret, secret.strip(), secret.strip().rstrip("="), secret.strip().replace(" ", "+")}
-    found = set(plain)
+    # A log may put a prefix before each line of a key, or end in the middle of one.
+    found = plain | {line for line in secret.split() if "\n" in secret and len(line) >= 16 and looks_random(line)}
     for value in plain:
         raw = value.encode(errors="replace")
         # A stray % or \ just before a secret would mislead unescaping, so the usual escapings are sought directly too.
@@ -68,26 +71,41 @@ def _unbackslash(escape: str) -> str:
 
 
 _ESCAPES: dict[re.Pattern[str], Callable[[str], str]] = {
-    re.compile(r"(?i)%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%[0-9a-f]{2}"): unquote,
+    re.compile(r"%(?i:[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|[0-9a-f]{2})"): unquote,
     re.compile(
         r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\x[c-f]\w(?:\\x[89ab]\w){1,3}|\\x\w\w|\\[nrtbf/\\'\"]".replace(
             r"\w", "[0-9a-fA-F]"
         )
     ): _unbackslash,
     re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]\w{1,30});"): html.unescape,
-    re.compile(r"\x1b\[[0-9;]*m|[\r\n]+"): lambda _: "",  # colours, and lines that were wrapped
 }
+_COLOUR = r"\x1b\[[0-9;]*m"
+_ANY_ESCAPE = re.compile("|".join([*(pattern.pattern for pattern in _ESCAPES), _COLOUR]))
+_ESCAPES[re.compile(rf"{_COLOUR}|[\r\n]+")] = lambda _: ""  # also lines that were wrapped
+_BY_FIRST_CHARACTER = dict(zip("%\\&\x1b", _ESCAPES.values(), strict=True))
+_MAY_ESCAPE = re.compile(r"[%\\&\x1b\r\n]")
+
+
+def unescaped(text: str) -> Iterator[Reading]:
+    """The text itself, then with one layer of escapes after another undone. Unlike `readings`, it keeps the lines."""
+    reading = Reading(text)
+    yield reading
+    for _ in range(_NESTING):
+        if not _ANY_ESCAPE.search(reading.text):
+            return
+        yield (reading := _undo(reading, _ANY_ESCAPE, lambda escape: _BY_FIRST_CHARACTER[escape[0]](escape)))
 
 
 def readings(text: str) -> Iterator[Reading]:
     """The text itself, then each different text that undoing escapes makes of it."""
     seen = {text}
     level = [Reading(text)]
-    for depth in range(_NESTING + 1):
-        yield from level
-        inner = [_undo(each, *escape) for each in level for escape in _ESCAPES.items()] if depth < _NESTING else []
+    yield from level
+    for _ in range(_NESTING if _MAY_ESCAPE.search(text) else 0):
+        inner = [_undo(each, *escape) for each in level for escape in _ESCAPES.items()]
         level = list({each.text: each for each in inner if each.text not in seen}.values())
         seen.update(each.text for each in level)
+        yield from level
 
 
 def _undo(outer: Reading, pattern: re.Pattern[str], unescape: Callable[[str], str]) -> Reading:

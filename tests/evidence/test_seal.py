@@ -5,7 +5,7 @@ from proofkit._evidence import events, store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import MAX_EVENTS, MAX_TEXT, Unsealed, gather, reopen, seal
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from tests.support.evidence import cell, plan
 
 SECRET = "0123456789abcdef-secret"
@@ -63,9 +63,13 @@ def test_huge_message_keeps_its_ends_and_no_part_of_a_secret(sealed, filler):
     assert not any(part in message.text for part in (SECRET[:3], SECRET[8:11], "f-s"))
 
 
-def test_logs_are_kept_only_for_a_broken_cell(sealed):
-    assert sealed(events.LogTail(name="app", text="raw")).logs == ()
-    assert sealed(events.Breakage(cause="server", message="died")).logs[0].text == "raw"
+def test_a_cell_that_passed_keeps_only_the_log_around_a_firing(sealed):
+    text = "\n".join(map(str, range(100)))
+    passed = sealed(events.LogTail(name="app", text=text), events.LogTail(name="app", text=text, around="firing"))
+    failed = sealed(events.Check(name="status", actual=500, equals=200, ok=False))
+
+    assert [(log.around, log.text[:3]) for log in passed.logs] == [("firing", "55\n")]
+    assert [(log.around, log.text[:3]) for log in failed.logs] == [("end", "70\n"), ("firing", "55\n")]
 
 
 def test_events_past_the_limit_are_dropped_with_a_word(sealed):
@@ -76,7 +80,7 @@ def test_events_past_the_limit_are_dropped_with_a_word(sealed):
 
 def test_short_credential_is_blanked_in_place_and_leaves_the_same_text_elsewhere(sealed):
     result = sealed(events.Note(name="user", value={"a/b": {"password": "demo"}, "name": "demo"}))
-    assert result.notes[0].value == {"a/b": {"password": "[secret:unregistered]"}, "name": "demo"}
+    assert result.notes[0].value == {"a/b": {"password": "[secret:password]"}, "name": "demo"}
     assert "/a~1b/password in note 'user'" in result.cautions[0].message
 
 

@@ -9,9 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from proofkit._evidence.events import Note
-from proofkit._secrets.names import header_secrets, is_credential_name
-from proofkit._secrets.redact import Redactor, environment_secrets
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret, environment_secrets, is_credential_name
 
 letters = st.sampled_from("abcXYZ019+/=-_.%&<>\"'\\ é漢😀")
 secrets = st.text(letters, min_size=10, max_size=40).map(str.strip).filter(lambda text: len(set(text.rstrip("="))) >= 8)
@@ -87,14 +85,48 @@ def test_credential_names(name):
     assert is_credential_name(name)
 
 
-@pytest.mark.parametrize("name", ["keyboard", "author", "SSH_AUTH_SOCK", "token_type", "PATH", "passed", ""])
+@pytest.mark.parametrize(
+    "name", ["keyboard", "author", "SSH_AUTH_SOCK", "token_type", "PATH", "passed", "sort_key", ""]
+)
 def test_names_that_only_look_like_credentials(name):
     assert not is_credential_name(name)
 
 
-def test_parts_of_a_header_that_an_app_may_show_alone_are_secrets_too():
-    assert "open-sesame" in header_secrets("Authorization", "Basic " + base64.b64encode(b"me:open-sesame").decode())
-    assert {"first-value", "second-value"} < set(header_secrets("Cookie", "a=first-value; b=second-value"))
+TOKEN = "sq7Lw0ZpB3xTn8Kd2VmYc5Rj9HfA4uGe6oXi1NbW"
+
+
+@pytest.mark.parametrize(
+    ("cut", "left"),
+    [
+        (f"'{TOKEN[:12]}...{TOKEN[-13:]}'", "'@...@'"),
+        (f"'{TOKEN[:6]}[28 chars]{TOKEN[-6:]}'", "'@[28 chars]@'"),
+        (f"'{TOKEN[:9]}…'", "'@…'"),
+        (f"'{TOKEN[:7]}'... 33 more characters", "'@'... 33 more characters"),
+        (f"- {TOKEN[17:]}", "- @"),
+        (f"x {TOKEN[5:21]} y", "x @ y"),
+    ],
+    ids=["pytest", "unittest", "vitest", "node", "diff", "slice"],
+)
+def test_what_is_left_of_a_secret_that_was_cut_short_is_hidden(cut, left):
+    assert Redactor([Secret("k", TOKEN)]).text(cut) == left.replace("@", "[secret:k]")
+
+
+def test_ordinary_words_and_ids_inside_a_secret_stay():
+    id = "0b54f3a2-77c1-4e0f-9a3d-5c1b2e8f6a90"
+    redactor = Redactor([Secret("k", "only-for-development-use"), Secret("k", f'{{"user": "{id}", "t": "{TOKEN}"}}')])
+
+    assert redactor.text(f"for-development {id}") == f"for-development {id}"
+    assert redactor.text("'only-for-d...ent-use'") == "'[secret:k]...[secret:k]'"
+
+
+def test_a_short_secret_is_hidden_as_a_whole_word_unless_it_is_an_ordinary_one():
+    redactor = Redactor([Secret("k", "hunter2"), Secret("k", "demo"), Secret("k", "40404")])
+    assert redactor.text("hunter2, hunter22 demo 40404") == "[secret:k], hunter22 demo 40404"
+
+
+def test_tokens_that_start_alike_are_each_found():
+    tokens = [f"same-start-of-all.{number:0{8 + number % 5}x}" for number in range(500)]
+    assert Redactor(Secret("k", token) for token in tokens).text(" ".join(tokens)) == " ".join(["[secret:k]"] * 500)
 
 
 def test_password_in_a_url_of_the_environment_is_a_secret(monkeypatch):
