@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["Client", "Response", "Session"]
 
 _LONGEST_QUOTE = 2000
+_MOST_FAILED = 20
 
 
 class RequestOptions(TypedDict, total=False):
@@ -56,25 +57,32 @@ class Client:
         """
         origin, expected = self._origin, _statuses(expect)
         method, target = spelling.method(method), spelling.target("path", self._own_path(path), params)
-        held = [] if page is None else [cookies.of_page(page, origin.authority(), target)]
-        held += [self._jar.cookies(target)] if self._jar else []
+        from_page = [] if page is None else cookies.of_page(page, origin.authority(), target)
         own, body = spelling.headers(headers), spelling.body(json, data, files)
         require.seconds("timeout", timeout, zero=False)
-        described, at = f"{method} {target} to the server {origin.name!r}", origin.journal.now()
-        try:
-            answer = origin.send(method, target, headers=own, held=held, body=body, timeout=timeout)
-            answered = response(described, answer)
-        except ProofkitError as error:
-            raise ProofkitError(f"{described} failed: {error}.") from None
-        if self._jar and isinstance(answer, RawResponse):
-            self._jar.store(target, answer.headers)
-        if not origin.probing:
-            status, failure = answered.status, answered.error
-            origin.journal.add(
-                Exchange(
-                    kind="request", to=origin.name, method=method, path=target, at=at, status=status, error=failure
+        described = f"{method} {target} to the server {origin.name!r}"
+
+        def send() -> Response:
+            held, at = [from_page, self._jar.cookies(target) if self._jar else []], origin.journal.now()
+            try:
+                answer = origin.send(method, target, headers=own, held=held, body=body, timeout=timeout)
+                answered = response(described, answer)
+            except ProofkitError as error:
+                raise ProofkitError(f"{described} failed: {error}.") from None
+            if self._jar and isinstance(answer, RawResponse):
+                self._jar.store(target, answer.headers)
+            if not origin.probing:
+                status, failure = answered.status, answered.error
+                origin.journal.add(
+                    Exchange(
+                        kind="request", to=origin.name, method=method, path=target, at=at, status=status, error=failure
+                    )
                 )
-            )
+                if (status is None or status >= 500) and len(origin.failed) < _MOST_FAILED:
+                    origin.failed.setdefault(f"{method} {target.partition('?')[0]}", send)
+            return answered
+
+        answered = send()
         if expected and answered.status not in expected:
             wanted = " or ".join(map(str, expected))
             raise ProofkitError(f"{described} {outcome(answered)}, but {wanted} was expected.{_quote(answered)}")

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from proofkit._evidence.journal import Journal
 from proofkit._processes import listeners
 from proofkit._requests import cookies, wire
+from proofkit._requests.response import Response
 from proofkit._requests.spelling import Body
 from proofkit._secrets.names import MIN_SECRET_LENGTH, header_secrets, is_credential_name
 from proofkit._version import __version__
@@ -19,6 +20,7 @@ class Origin:
         self.journal, self.name, self.port = journal, name, port
         self.headers = {header: value for header, value in headers.items() if value is not None}
         self.probing: wire.Probing | None = None  # while the server starts, when requests are not events
+        self.failed: dict[str, Callable[[], Response]] = {}  # how to send each again, by "POST /orders"
         self._find = find
         self._host = listeners.IPV4
         self._registered: set[str] = set()

@@ -55,6 +55,9 @@ class Programs:
             if supervised.cut_short and not any(message in each.message for each in self._journal.read(Breakage)):
                 self._journal.add(Breakage(cause="server", message=message))
 
+    def servers(self) -> tuple[Server, ...]:
+        return tuple(self._servers)
+
     def ports_in_use(self) -> frozenset[int]:
         return frozenset(server.port for server in self._servers)
 

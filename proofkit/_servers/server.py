@@ -4,6 +4,7 @@ import re
 import socket
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -17,7 +18,7 @@ from proofkit._processes.ports import is_taken
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
-from proofkit._requests.client import Client, Session
+from proofkit._requests.client import Client, Response, Session
 from proofkit._requests.origin import Origin
 from proofkit._requests.wire import Probing
 from proofkit._scenario import require
@@ -273,6 +274,11 @@ class Server(Client):
 def server_headers(server: Server) -> dict[str, str]:
     """What goes with every request to the server."""
     return dict(server._origin.headers)
+
+
+def failed_requests(server: Server) -> list[tuple[str, Callable[[], Response]]]:
+    """The first request of each method and path that got a 5xx or no answer, and a function that sends it again."""
+    return list(server._origin.failed.items())
 
 
 def process_of(server: Server) -> ServerProcess | None:

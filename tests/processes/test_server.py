@@ -16,7 +16,7 @@ from proofkit._evidence.journal import Journal
 from proofkit._processes.logs import log_tails
 from proofkit._processes.wait import until
 from proofkit._secrets.secret import Secret
-from proofkit._servers.server import server_headers
+from proofkit._servers.server import failed_requests, server_headers
 from tests.processes.watch import WEB
 from tests.support.tools import tool
 
@@ -70,6 +70,23 @@ def test_server_shows_only_the_contracts_names(cell):
     assert {name for name in dir(server) if name[0] != "_"} == requests | own
     assert {name for name in dir(server.session()) if name[0] != "_"} == requests
     assert {name for name in dir(server.get("/")) if name[0] != "_"} == {"status", "headers", "text", "json", "error"}
+
+
+def test_requests_that_failed_can_be_sent_again_as_they_were(cell):
+    server = cell.web("warm_up=1")
+    session = server.session()
+    session.get("/answer", params={"Set-Cookie": "seen=yes"})
+    server.kill()
+    for number in range(2):
+        with pytest.raises(ProofkitError, match="was refused"):
+            session.post(f"/echo?try={number}", data="order", headers={"X-Kind": "tea"}, expect=201)
+    server.start()
+    server.get("/answer?status=404")
+    server.put("/answer?status=500")
+    (posted, again), (put, _) = failed_requests(*cell.programs.servers())
+    seen = again().json()
+    assert (posted, put, seen["target"], seen["body"]) == ("POST /echo", "PUT /answer", "/echo?try=0", "order")
+    assert (seen["headers"]["x-kind"], seen["headers"]["cookie"]) == ("tea", "seen=yes")
 
 
 def test_importing_programs_loads_neither_aiohttp_nor_playwright():
