@@ -17,12 +17,14 @@ class Span:
     """A run of text with a style. "status" is a verdict or an outcome, and "link" leads to a file of the evidence."""
 
     text: str
-    style: Literal["code", "strong", "status", "tick", "link"]
+    style: Literal["plain", "code", "strong", "status", "tick", "link"]
     tone: Tone = "neutral"
     path: str = ""
+    anchor: str = ""  # a line of code or a section, which the viewer links to if the report has it
 
 
 Line: TypeAlias = tuple[str | Span, ...]  # a line break in its text is kept
+Only: TypeAlias = Literal["", "viewer", "comment"]
 
 
 @frozen
@@ -34,7 +36,7 @@ class Heading:
 @frozen
 class Paragraph:
     line: Line
-    role: Literal["plain", "claim", "caption"] = "plain"
+    role: Literal["plain", "claim", "caption", "file"] = "plain"
 
 
 @frozen
@@ -55,13 +57,30 @@ class Listing:
 
 
 @frozen
+class CodeLine:
+    numbers: tuple[int | None, ...]  # in a diff, on base and on head
+    text: str
+    anchors: tuple[str, ...] = ()
+    notes: tuple[Line, ...] = ()  # shown under it
+    sign: str = ""  # in a diff: "-", "+" or a space
+
+
+@frozen
+class CodeListing:
+    language: Literal["python", "diff"]
+    lines: tuple[CodeLine, ...]
+
+
+@frozen
 class Fold:
     title: str  # proofkit's own words, since Markdown has no way to keep a mention in a summary from being one
     blocks: tuple["Block", ...]
     essential: bool = False  # it stays in a comment that has no space for the other folds
+    open: bool = False  # in the viewer
+    only: Only = ""
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Table | Listing | Fold | MediaPair
+Block: TypeAlias = Heading | Paragraph | Bullets | Table | Listing | CodeListing | Fold | MediaPair
 
 
 def code(text: str) -> Span:
@@ -84,6 +103,14 @@ def link(text: str, path: str) -> Span:
     return Span(text, "link", path=path)
 
 
+def jump(text: str, anchor: str, *, code: bool = True) -> Span:
+    return Span(text, "code" if code else "plain", anchor=anchor)
+
+
+def words(line: Line) -> str:
+    return "".join(part if isinstance(part, str) else part.text for part in line)
+
+
 def prose(text: str) -> Line:
     """A docstring or one of proofkit's messages, where `backticks` mean code."""
     parts = re.split(r"(?<![`\w])`([^`\n]+)`(?![`\w])", text)
@@ -102,10 +129,10 @@ def table(
     return [Table(tuple((title,) for title in header), body, role)] if body else []
 
 
-def fold(title: str, blocks: Iterable[Block], *, essential: bool = False) -> list[Block]:
+def fold(title: str, blocks: Iterable[Block], *, essential: bool = False, only: Only = "") -> list[Block]:
     """The fold, or nothing if it would be empty."""
     inside = tuple(blocks)
-    return [Fold(title, inside, essential)] if inside else []
+    return [Fold(title, inside, essential, only=only)] if inside else []
 
 
 def titled(title: Line, blocks: list[Block]) -> list[Block]:

@@ -36,9 +36,9 @@ def cell(line: str) -> str:
     return line.replace("|", r"\|")
 
 
-def listing(words: str) -> str:
+def listing(words: str, language: str = "text") -> str:
     fence = _fence(words, 3)
-    return f"{fence}text\n{printable(words).strip(chr(10))}\n{fence}"
+    return f"{fence}{language}\n{printable(words).strip(chr(10))}\n{fence}"
 
 
 def address(url: str) -> str:

@@ -1,8 +1,7 @@
 """The verdicts as JUnit XML, for a CI system's own test view."""
 
-from io import BytesIO
-
-from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.verdict import ProofVerdict, Verdict
@@ -10,41 +9,41 @@ from proofkit._report.content.gates import FAILURES, gate_status
 from proofkit._report.phrases import RULINGS
 from proofkit._words import printable
 
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
-def junit(verdict: Verdict, gates: tuple[GateResult, ...]) -> bytes:
+
+def junit(verdict: Verdict, gates: Sequence[GateResult]) -> bytes:
     """One test case for each proof and each gate."""
-    suite = TestSuite("proofkit")
-    suite.add_testcases([*map(_proof, verdict.proofs), *map(_gate, gates)])
-    document = JUnitXml("proofkit")
-    document.add_testsuite(suite)
-    document.update_statistics()  # type: ignore[no-untyped-call]
-    written = BytesIO()
-    document.write(written)
-    return written.getvalue() + b"\n"
+    cases = [*map(_proof, verdict.proofs), *map(_gate, gates)]
+    counts = {name: str(sum(case.find(tag) is not None for case in cases)) for name, tag in _COUNTS.items()}
+    totals = {"name": "proofkit", "tests": str(len(cases)), **counts, "time": "0"}
+    document = Element("testsuites", totals)
+    SubElement(document, "testsuite", totals).extend(cases)
+    written: bytes = tostring(document, "utf-8", xml_declaration=True)
+    return written + b"\n"
 
 
-def _proof(proof: ProofVerdict) -> TestCase:
-    kind = {"refuted": Failure, "inconclusive": Error, None: Skipped}.get(proof.verdict)
+def _proof(proof: ProofVerdict) -> Element:
+    kind = {"refuted": "failure", "inconclusive": "error", None: "skipped"}.get(proof.verdict)
     codes = ", ".join(dict.fromkeys(reason.code for reason in proof.reasons))
     message = ": ".join(filter(None, [RULINGS[proof.verdict][0].lower(), codes]))
     lines = [": ".join(filter(None, [reason.code, reason.cell, reason.message])) for reason in proof.reasons]
     case = _case("proofs", proof.name, kind, message, lines)
     cells = [f"{cell.id}: {cell.outcome}, fired {cell.fired}" for cell in proof.cells]
-    case.system_out = printable("\n".join([message, *cells, *(f"Not verified: {each}" for each in proof.unverified)]))
+    gaps = [f"Not verified: {each}" for each in proof.unverified]
+    SubElement(case, "system-out").text = printable("\n".join([message, *cells, *gaps]))
     return case
 
 
-def _gate(gate: GateResult) -> TestCase:
+def _gate(gate: GateResult) -> Element:
     # A failure shared with base does not fail the build, but it is no pass either.
     status = gate_status(gate)
     lines = [f"{failure.test}: {FAILURES[failure.status][0]}" for failure in gate.failures]
-    return _case("gates", gate.command, {"bad": Failure, "doubt": Skipped}.get(status.tone), status.text, lines)
+    return _case("gates", gate.command, {"bad": "failure", "doubt": "skipped"}.get(status.tone), status.text, lines)
 
 
-def _case(group: str, name: str, kind: type | None, message: str, lines: list[str]) -> TestCase:
-    case = TestCase(printable(name), f"proofkit.{group}")
+def _case(group: str, name: str, kind: str | None, message: str, lines: list[str]) -> Element:
+    case = Element("testcase", name=printable(name), classname=f"proofkit.{group}")
     if kind:
-        result = kind(printable(message))
-        result.text = printable("\n".join(lines))
-        case.result = [result]
+        SubElement(case, kind, message=printable(message)).text = printable("\n".join(lines))
     return case

@@ -14,6 +14,7 @@ from proofkit._report.content import compose
 from proofkit._report.document import (
     Block,
     Bullets,
+    CodeListing,
     Fold,
     Heading,
     Line,
@@ -25,6 +26,7 @@ from proofkit._report.document import (
     link,
     remarks,
     strong,
+    words,
 )
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import Tone
@@ -53,12 +55,25 @@ def markdown(
 
     `url` gives the link to a path in the folder, and `plays` says whether that MP4's link plays inline.
     """
+    return comment(compose(evidence, verdict, folder), folder, url, plays, limit)
+
+
+def comment(
+    whole: Sequence[Block], folder: Path, url: Callable[[str], str], plays: Callable[[str], bool], limit: int | None
+) -> str:
     # Asking for a link may upload its file, so the length is first tried with stand-ins for the links.
-    draft, fair = _Writer(folder, lambda path: "x" * _LINK_ALLOWANCE + path, plays), _Writer(folder, cache(url), plays)
-    for blocks in shorten.versions(compose(evidence, verdict, folder)):
-        if limit is None or all(len(writer.document(blocks)) <= limit for writer in (draft, fair)):
+    final = _Writer(folder, cache(url), plays)
+    writers = (_Writer(folder, lambda path: "x" * _LINK_ALLOWANCE + path, plays), final)
+    for blocks in shorten.versions(whole):
+        if limit is None or (shorten.may_fit(blocks, limit) and all(len(w.document(blocks)) <= limit for w in writers)):
             break
-    return fair.document(blocks)[:limit]
+    return final.document(blocks)[:limit]
+
+
+def _diff_lines(listing: CodeListing) -> Iterator[str]:
+    for line in listing.lines:
+        yield f"{line.sign}{line.numbers[-1] or line.numbers[0] or '':>4}  {line.text}"
+        yield from (f"@@ ↑ {words(note)} @@" for note in line.notes)
 
 
 @frozen
@@ -75,13 +90,17 @@ class _Writer:
             case Heading(level, line):
                 return f"{'#' * level} {self._line(line, bold=False)}"
             case Paragraph(line, role):
-                return {"plain": "{}", "claim": "> {}", "caption": "<sub>{}</sub>"}[role].format(self._opening(line))
+                return {"claim": "> {}", "caption": "<sub>{}</sub>"}.get(role, "{}").format(self._opening(line))
             case Bullets(items):
                 return "\n".join(f"- {self._opening(item)}" for item in items)
             case Table(header, rows):
                 return "\n".join([self._row(header), "|" + " --- |" * len(header), *map(self._row, rows)])
             case Listing(text):
                 return escape.listing(text)
+            case CodeListing("python", lines):
+                return escape.listing("\n".join(line.text for line in lines), "python")
+            case CodeListing():
+                return escape.listing("\n".join(_diff_lines(block)), "diff")
             case Fold(title, blocks):
                 return f"<details>\n<summary>{html.escape(title)}</summary>\n\n{self.document(blocks)}\n</details>"
             case MediaPair():
@@ -129,6 +148,6 @@ class _Writer:
         text = escape.text(span.text)
         if span.style == "link":
             return f"[{text}]({self._address(span.path)})"
-        if bold and span.style != "tick":
+        if bold and span.style in ("strong", "status"):
             text = f"**{text}**"
         return f"{_SIGNS[span.tone]} {text}" if span.style == "status" else text

@@ -1,13 +1,15 @@
-"""A proof's cells as a reviewer reads them: a row for each defect count, with each side's repeats taken together."""
+"""A proof's cells as a reviewer reads them: a row for each set of defects, with each side's repeats taken together."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
 
 from attrs import frozen
 
-from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Check
+from proofkit._evidence.cell import CallAim, Cell
+from proofkit._evidence.events import Check, Json, Tally
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.plan import Side
+from proofkit._evidence.plan import DeclaredFault, Plan, Side
 from proofkit._evidence.verdict import CellResult, Outcome, ProofVerdict
 from proofkit._report.phrases import OUTCOME_TONES, Tone, counted, literal
 
@@ -21,7 +23,7 @@ class Trial:
 
 @frozen
 class Repeats:
-    """Every run of one side at one count. There are none if it was not run."""
+    """Every run of one side in one row. There are none if it was not run."""
 
     side: Side
     trials: tuple[Trial, ...]
@@ -32,9 +34,8 @@ class Repeats:
         tally = Counter(trial.result.outcome for trial in self.trials)
         return sorted(tally.items(), key=lambda item: (item[0] == "broken", -item[1]))
 
-    @property
+    @cached_property
     def one_of_each_outcome(self) -> list[Trial]:
-        """The first repeat with each outcome."""
         return [next(t for t in self.trials if t.result.outcome == outcome) for outcome, _ in self.outcomes]
 
     @property
@@ -47,40 +48,54 @@ class Repeats:
         return all(trial.result.outcome == "pass" for trial in self.trials)
 
     @property
+    def disregarded(self) -> bool:
+        return bool(self.trials) and all(trial.result.disregarded for trial in self.trials)
+
+    @property
     def statuses(self) -> list[tuple[str, Tone]]:
         """Such as "bug", or with repeats "bug 4 of 5" and "pass 1 of 5"."""
-        total = len(self.trials)
+        total, counts = len(self.trials), not self.disregarded
         return [
-            (f"{outcome} {times} of {total}" if total > 1 else outcome, OUTCOME_TONES[outcome])
+            (f"{outcome} {times} of {total}" if total > 1 else outcome, OUTCOME_TONES[outcome] if counts else "neutral")
             for outcome, times in self.outcomes
         ] or [("not run", "neutral")]
 
     @property
     def fired(self) -> str:
         """Such as "fired 1 of 3", with a part for each fault."""
-        results = [trial.result for trial in self.trials if trial.result.faults]
-        parts = []
-        for tallies in zip(*(result.faults for result in results), strict=False):
-            low, high = min(tally.fired for tally in tallies), max(tally.fired for tally in tallies)
-            fired = str(low) if low == high else f"{low} to {high}"
-            parts.append(f"{fired} of {tallies[0].quota}" if results[0].defects else fired)
+        by_cell = [list(zip(t.cell.faults, (each.fired for each in t.result.faults), strict=True)) for t in self.trials]
+        parts = [_firings(tallies) for tallies in zip(*filter(None, by_cell), strict=False)]
         return "fired " + ", ".join(parts) if parts else ""
 
-    def readings(self, name: str) -> list[tuple[Check, int]]:
-        """Each value that a check had, and in how many repeats. With more than one, the check varied."""
-        alike = defaultdict(list)
+    @cached_property
+    def readings(self) -> dict[str, list[tuple[Check, int]]]:
+        """By name, each value that a check had, and in how many repeats. With more than one, the check varied."""
+        alike: dict[str, dict[tuple[bool, str], list[Check]]] = defaultdict(lambda: defaultdict(list))
         for trial in self.trials:
             for check in trial.cell.checks:
-                if check.name == name:
-                    alike[check.ok, literal(check.actual)].append(check)
-        return sorted(((checks[0], len(checks)) for checks in alike.values()), key=lambda reading: -reading[1])
+                alike[check.name][check.ok, literal(check.actual)].append(check)
+        return {
+            name: sorted(((checks[0], len(checks)) for checks in values.values()), key=lambda reading: -reading[1])
+            for name, values in alike.items()
+        }
 
 
 @frozen
 class Row:
+    variant: str
     count: int
-    occasion: str  # "3 defects", "control", or "no fault"
+    occasion: str  # what was to be injected: "3 defects", "control", or "no fault"
     sides: tuple[Repeats, Repeats]
+    aim: CallAim | None = None  # with one, base's cells are those of an earlier row
+
+    @property
+    def name(self) -> str:
+        """The middle of its cells' ids."""
+        return f"{self.variant}-n{self.count}".removeprefix("-")
+
+    @property
+    def own_sides(self) -> tuple[Repeats, ...]:
+        return self.sides[1:] if self.aim else self.sides
 
     @property
     def passed_control(self) -> bool:
@@ -89,28 +104,72 @@ class Row:
 
     @property
     def checks(self) -> list[str]:
-        cells = [trial.cell for side in self.sides for trial in side.trials]
-        return list(dict.fromkeys(check.name for cell in cells for check in cell.checks))
+        return list(self.sides[0].readings | self.sides[1].readings)
 
-    @property
-    def failed_checks(self) -> list[str]:
-        """Those that did not hold somewhere."""
-        return [
-            name for name in self.checks if not all(check.ok for side in self.sides for check, _ in side.readings(name))
-        ]
+    @cached_property
+    def failed_checks(self) -> dict[str, Check]:
+        """By name, the first failure of each check that did not hold somewhere."""
+        readings = ((name, side.readings.get(name, ())) for name in self.checks for side in reversed(self.sides))
+        return {name: check for name, values in readings for check, _ in reversed(values) if not check.ok}
+
+    def unlike(self, check: Check) -> Json:
+        """The value from which a reviewer needs to tell this one."""
+        failed = self.failed_checks.get(check.name)
+        return failed.actual if check.ok and failed else check.equals
 
 
 def rows(proof: ProofEvidence, verdict: ProofVerdict) -> list[Row]:
-    trials = defaultdict(list)
-    altered = {flaw.cell for flaw in proof.altered}
+    trials: dict[tuple[str, int, Side], list[Trial]] = defaultdict(list)
+    altered, plan = {flaw.cell for flaw in proof.altered}, proof.plan
     for cell, result in zip(proof.cells, verdict.cells, strict=True):
-        trials[cell.side, cell.defects].append(Trial(cell, result, cell.id in altered))
-    at_zero = "control" if proof.plan.declaration.faults else "no fault"
-    return [
-        Row(
-            count,
-            counted(count, "defect") if count else at_zero,
-            (Repeats("base", tuple(trials["base", count])), Repeats("head", tuple(trials["head", count]))),
-        )
-        for count in sorted({*proof.plan.counts, *(cell.defects for cell in proof.cells)})
-    ]
+        trials[cell.variant, cell.defects, cell.side].append(Trial(cell, result, cell.id in altered))
+    aims = {cell.key.row: cell.aim for cell in proof.cells if cell.aim}
+    keys = {*(("", count) for count in plan.counts), *(cell.key.row for cell in proof.cells)}
+    found = []
+    for variant, count in keys:
+        aim = aims.get((variant, count))
+        parent = aim.variant if aim else variant
+        base, head = tuple(trials[parent, count, "base"]), tuple(trials[variant, count, "head"])
+        words = [parent, _occasion(plan, parent, count), f"aimed at {_aimed_at(aim)}" if aim else ""]
+        row = Row(variant, count, ", ".join(filter(None, words)), (Repeats("base", base), Repeats("head", head)), aim)
+        found.append(((parent, count, bool(aim), len(variant), variant), row))
+    return [row for _, row in sorted(found, key=lambda each: each[0])]
+
+
+def _aimed_at(aim: CallAim) -> str:
+    return aim.frames[0] if aim.frames else aim.target
+
+
+def _occasion(plan: Plan, variant: str, count: int) -> str:
+    faults = plan.variants.get(variant, plan.declaration.faults)
+    if not count:
+        return "control" if faults else "no fault"
+    each = list(dict.fromkeys(_times(fault, count) for fault in faults))
+    if each in ([], [counted(count, "defect")]):
+        return counted(count, "defect")
+    # times= overrides the count, which then only tells the rows apart.
+    return " and ".join(each) + f" (n{count})" * (len(plan.counts) > 2)
+
+
+def _times(fault: DeclaredFault, count: int) -> str:
+    times = fault.options.get("times", str(count))
+    return counted(int(times), "defect") if times.isdecimal() else "a defect on every call"
+
+
+def _firings(repeats: Sequence[tuple[Tally, int]]) -> str:
+    """Of one fault: in each repeat its tally, and the firings that the checks could have seen."""
+    low, high = min(fired for _, fired in repeats), max(fired for _, fired in repeats)
+    fired, quota = str(low) if low == high else f"{low} to {high}", repeats[0][0].quota
+    if any(firings > quota for tally, _ in repeats for firings in tally.armings):  # times="all"
+        return f"{fired} time{'s' * (high != 1)}"
+    if (armings := max(_armings_used(tally, seen) for tally, seen in repeats)) > 1:
+        return f"{fired} of {quota * armings} over {armings} armings"
+    return f"{fired} of {quota}" if quota else fired
+
+
+def _armings_used(tally: Tally, fired: int) -> int:
+    used = 0
+    for firings in tally.armings:
+        used += firings > 0 and fired > 0
+        fired -= firings
+    return used

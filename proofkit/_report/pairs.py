@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.codec import file_digest
-from proofkit._evidence.events import Check, Click, Recording, Still
+from proofkit._evidence.events import Check, Click, Json, Recording, Still
 from proofkit._evidence.plan import Plan
 from proofkit._report.matrix import Repeats, Row
 from proofkit._report.phrases import Tone, short
@@ -29,7 +29,7 @@ class Pane:
     tone: Tone = "neutral"
     fired: str = ""
     repeat: int | None = None  # which one is shown, if there are several
-    checks: tuple[Check, ...] = ()  # those that failed on either side
+    checks: tuple[tuple[Check, Json], ...] = ()  # those that failed on either side, and what to contrast each with
     path: str = ""  # in the evidence folder; empty if there is nothing to show
     absent: str = ""  # why not
     sha256: str = ""
@@ -99,7 +99,7 @@ def row_pairs(folder: Path, plan: Plan, row: Row) -> Iterator[MediaPair]:
                     _pane(folder, plan, row, row.sides[0], base.get(name)),
                     _pane(folder, plan, row, row.sides[1], head.get(name)),
                 ),
-                stem=f"{plan.name}/{COMPARE}/n{row.count}-{PurePosixPath(medium.file).stem}",
+                stem=f"{plan.name}/{COMPARE}/{row.name}-{PurePosixPath(medium.file).stem}",
             )
 
 
@@ -123,13 +123,16 @@ def _media(cell: Cell | None, kind: str) -> dict[str, Still | Recording]:
 
 
 def _pane(folder: Path, plan: Plan, row: Row, side: Repeats, medium: Still | Recording | None) -> Pane:
-    status, tone = side.statuses[0]
+    # A picture is of one cell, so it tells of the repeats only if they disagree.
+    status, tone = (side if side.outcomes[1:] else Repeats(side.side, side.trials[:1])).statuses[0]
     pane = Pane(label=side.side, commit=short(plan.commit(side.side)), status=status, tone=tone)
     if (cell := side.shown) is None:
         return evolve(pane, absent="this side was not run")
     trial, failed = side.one_of_each_outcome[0], row.failed_checks
-    checks = tuple(check for check in cell.checks if check.name in failed)
+    checks = tuple((check, row.unlike(check)) for check in cell.checks if check.name in failed)
     pane = evolve(pane, fired=Repeats(side.side, (trial,)).fired, checks=checks)
+    if side.disregarded:
+        pane = evolve(pane, fired=f"{pane.fired}, but in another call")
     if len(side.trials) > 1:
         pane = evolve(pane, repeat=cell.repeat)
     if medium is None:

@@ -1,9 +1,10 @@
 """Wording that the text, the pictures and the JUnit file share."""
 
 import json
+import signal
 from typing import Literal, TypeAlias
 
-from proofkit._evidence.events import Json
+from proofkit._evidence.events import Json, ServerEvent
 from proofkit._evidence.plan import Commit
 from proofkit._evidence.verdict import Outcome, Ruling
 
@@ -18,6 +19,8 @@ RULINGS: dict[Ruling | None, tuple[str, Tone]] = {
 }
 OUTCOME_TONES: dict[Outcome, Tone] = {"pass": "good", "bug": "bad", "other": "doubt", "broken": "doubt"}
 PAGE_EVENTS = {"refused": "refused request", "console-error": "console error", "request-failed": "failed request"}
+# Those whose numbers are the same on every system, since the report may be rebuilt on another.
+_SIGNALS = {int(signal.Signals[name]): name for name in ("SIGINT", "SIGABRT", "SIGKILL", "SIGSEGV", "SIGTERM")}
 
 
 def clipped(text: str, characters: int) -> str:
@@ -39,6 +42,13 @@ def differences(regions: int) -> str:
 
 def literal(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def server_change(change: ServerEvent) -> str:
+    code = change.returncode
+    if change.kind != "exited" or code is None:
+        return change.kind
+    return f"exited with status {code}" if code >= 0 else f"died of {_SIGNALS.get(-code, f'signal {-code}')}"
 
 
 def short(commit: Commit) -> str:

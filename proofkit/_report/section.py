@@ -20,7 +20,7 @@ def replace_section(file: Path, text: str) -> None:
     if (file.exists() and not file.is_file()) or not file.resolve().parent.is_dir():
         raise UsageError(f"--into needs a file in a folder that exists, and {file} is not one.")
     data = file.read_bytes() if file.exists() else b""
-    encoding = json.detect_encoding(data)
+    encoding: str = json.detect_encoding(data)
     if not data.startswith("".encode(encoding)):
         encoding += "-be"  # or it would be written back in the other byte order
     errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"

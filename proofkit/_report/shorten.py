@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from proofkit._report.document import Block, Bullets, Fold, Heading, Line, Listing, Paragraph, Span, Table
+from proofkit._report.document import Block, Bullets, CodeListing, Fold, Heading, Line, Listing, Paragraph, Span, Table
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import clipped, more
 
@@ -16,25 +16,27 @@ class _Limits:
     characters: int  # of one text
     folded: int  # rows, items or blocks in a fold; with 0, only the essential folds stay
     open: int  # rows or items outside the folds
+    code: int  # lines of one file
     pictures: bool = True
 
 
 _TIGHTER = (
-    _Limits(2000, 200, 1000),
-    _Limits(600, 60, 400),
-    _Limits(300, 24, 200),
-    _Limits(200, 8, 120),
-    _Limits(200, 0, 120),
-    _Limits(200, 0, 40),
-    _Limits(120, 0, 10),
-    _Limits(120, 0, 5, pictures=False),
+    _Limits(2000, 200, 1000, 1000),
+    _Limits(600, 60, 400, 1000),
+    _Limits(300, 24, 200, 600),
+    _Limits(200, 8, 120, 400),
+    _Limits(200, 0, 120, 300),
+    _Limits(200, 0, 40, 150),
+    _Limits(120, 0, 10, 60),
+    _Limits(120, 0, 5, 20, pictures=False),
 )
 _ESSENTIAL_ROWS = 20
 
 
 def versions(blocks: Sequence[Block]) -> Iterator[list[Block]]:
     """The whole report first, and last its first heading alone."""
-    yield list(blocks)
+    blocks = [block for block in blocks if not (isinstance(block, Fold) and block.only == "viewer")]
+    yield blocks
     for limits in _TIGHTER:
         kept = list(_within(blocks, limits, limits.open))
         yield [*kept, _NOTICE]
@@ -42,6 +44,17 @@ def versions(blocks: Sequence[Block]) -> Iterator[list[Block]]:
         kept = kept[: len(kept) * 3 // 4]
         yield [*kept, _NOTICE]
     yield kept
+
+
+def may_fit(blocks: Sequence[Block], limit: int) -> bool:
+    """False if there are so many rows that writing them out to measure them would be a waste."""
+
+    def entries(block: Block) -> int:
+        if isinstance(block, Fold):
+            return sum(map(entries, block.blocks))
+        return len(block.rows) * len(block.header) if isinstance(block, Table) else 1
+
+    return 3 * sum(map(entries, blocks)) <= limit
 
 
 def _within(blocks: Sequence[Block], limits: _Limits, rows: int) -> Iterator[Block]:
@@ -58,6 +71,11 @@ def _within(blocks: Sequence[Block], limits: _Limits, rows: int) -> Iterator[Blo
             case Listing(text):
                 half = 2 * limits.characters
                 yield Listing(text if len(text) <= 2 * half else f"{text[:half]}\n…\n{text[-half:]}")
+            case CodeListing(_, lines):
+                shown = [evolve(line, text=clipped(line.text, limits.characters)) for line in lines[: limits.code]]
+                yield evolve(block, lines=tuple(shown))
+                if len(lines) > limits.code:
+                    yield Paragraph((f"… {more(len(lines) - limits.code, 'line')}",))
             case Fold() if limits.folded or block.essential:
                 most = max(limits.folded, _ESSENTIAL_ROWS * block.essential)
                 rest = map(Paragraph, _rest(block.blocks, most))

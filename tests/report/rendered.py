@@ -57,3 +57,8 @@ def matrix(markdown):
 def folded(markdown, title):
     (found,) = [fold for fold in on_github(markdown).iter("details") if title in text(fold.find("summary"))]
     return found
+
+
+def read(markdown):
+    """All its words, with one space between them."""
+    return " ".join(text(on_github(markdown)).split())

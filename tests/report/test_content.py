@@ -7,7 +7,7 @@ from proofkit._evidence import events
 from proofkit._evidence.cell import SetAside
 from proofkit._evidence.gates import Failure, NewTest
 from tests.report.folders import gate, told
-from tests.report.rendered import folded, matrix, on_github, rows, text
+from tests.report.rendered import folded, matrix, on_github, read, rows, text
 from tests.support.evidence import FAULT, cell, check, plan, proof, tally
 
 
@@ -25,7 +25,7 @@ def test_the_verdict_the_claim_and_the_matrix_come_first():
 def test_the_opening_says_which_calls_a_fault_was_narrowed_to():
     fault = evolve(FAULT, options={"when": "'id > 1'", "armed": "False"})
     opening = text(on_github(told(proof(of=plan(faults=(fault,)))))[2])
-    assert opening.endswith("The defect is Raise() in app:work, with when='id > 1'.")
+    assert opening.endswith("Raise() in app:work, with when='id > 1': the call fails with Python’s RuntimeError.")
 
 
 def test_the_matrix_has_outcomes_firings_and_the_checks_that_tell_the_sides_apart():
@@ -74,12 +74,13 @@ def test_a_proof_without_faults_has_no_control():
 def test_a_good_result_cannot_hide_a_bad_one_further_down():
     refuted = proof(cell("head", 3, state="stuck"), of=plan(name="later"))
     page = on_github(told(proof(), refuted, gates=(gate(Failure(test="t", status="new", head="boom")),)))
-    assert text(page[0]) == "❌ Refuted ❌ New or changed failures · 2 proofs and 1 gate"
+    assert text(page[0]) == "❌ Refuted ❌ New or changed failures · 1 of 2 proofs and 1 gate"
     assert rows(page[1]) == [
-        ["✅ Proven", "retries"],
-        ["❌ Refuted", "later"],
-        ["❌ New or changed failures", "pytest"],
+        ["❌ Refuted", "later", """head-fails: head does not pass: 'state' is "stuck", not "done\""""],
+        ["❌ New or changed failures", "pytest", ""],
+        ["✅ Proven", "retries", ""],
     ]
+    assert [text(each).split(" · ")[1] for each in page.iterfind("h2")] == ["later", "pytest", "retries"]
 
 
 def test_how_it_was_made_is_enough_to_make_it_again():
@@ -89,7 +90,7 @@ def test_how_it_was_made_is_enough_to_make_it_again():
     assert facts["Base"] == f"{'b' * 40} · main · Base"
     assert facts["Head"] == f"{'e' * 40} · HEAD · Head"
     assert facts["Fault"] == "Raise() in app:work"
-    assert (facts["Window"], facts["Viewport"]) == ("20 s", "1280 × 800, dark")
+    assert (facts["Window"][:5], facts["Viewport"]) == ("20 s:", "1280 × 800, dark")
     assert (facts["Browser"], facts["Versions"]) == ("Chromium 156", "proofkit 0.1.0")
     assert text(made.find("pre")) == "proofkit run proof.py::retries"
 
@@ -125,14 +126,24 @@ def test_repeats_give_k_of_n_and_name_the_check_that_varied_even_among_many():
     assert len(rows(folded(markdown, "Every repeat"))) == 30
 
 
-def test_a_broken_cell_shows_its_line_and_the_end_of_its_logs():
-    breakage = events.Breakage(cause="scenario", message="KeyError: 'x'", where="proof.py:7", source="task['x']")
+def test_a_broken_cell_shows_the_scenarios_frames_and_the_end_of_its_logs():
+    frames = (
+        events.ScenarioFrame(where="proof.py:20", function="retries", source="look(task)"),
+        events.ScenarioFrame(where="proof.py:7", function="look", source="task['x']"),
+    )
+    breakage = events.Breakage(cause="scenario", message="KeyError: 'x'", where="proof.py:7", frames=frames)
     broken = [cell("base", n, breakages=(breakage,), logs=(events.LogTail(name="app", text="bye"),)) for n in (1, 3)]
     markdown = told(proof(*broken))
-    page = on_github(markdown)
-    assert "base-n1-r1 and base-n3-r1 broke (scenario) at proof.py:7:" in map(text, page.iterfind("p"))
-    assert [text(listing) for listing in page.iterfind("pre")] == ["task['x']\n\nKeyError: 'x'"]
-    assert text(folded(markdown, "Log tails").find("pre")) == "bye"
+    assert (
+        "base-n1-r1 and base-n3-r1 broke (scenario): proof.py:20 in retries: look(task) "
+        "proof.py:7 in look: task['x'] KeyError: 'x'"
+    ) in read(markdown)
+    assert text(folded(markdown, "Logs of base-n1-r1").find("pre")) == "bye"
+
+
+def test_a_breakage_stored_without_frames_shows_its_one_line():
+    breakage = events.Breakage(cause="scenario", message="KeyError: 'x'", where="proof.py:7", source="task['x']")
+    assert "proof.py:7: task['x'] KeyError" in read(told(proof(cell("base", 1, breakages=(breakage,)))))
 
 
 def test_an_attempt_that_was_set_aside_stands_beside_the_one_that_counts():
@@ -151,8 +162,8 @@ def test_the_calls_of_a_target_show_who_spent_the_fault():
     calls = folded(told(proof(cell("head", 1, faults=(tally(1, 1, log=log, calls=900),)))), "Calls of each target")
     assert "head-n1-r1: 900 calls of app:work, of which 2 are listed." in map(text, calls.iterfind("p"))
     assert rows(calls.findall("table")[1]) == [
-        ["1", "fired", "0.25 s", "start-up", "app, pid 7", "warm (app.py:3)"],
-        ["2", "passed", "4.00 s", "scenario", "app, pid 8", "serve (app.py:9)"],
+        ["1", "fired", "0.25\xa0s", "start-up", "app, pid 7", "warm (app.py:3)"],
+        ["2", "passed", "4.00\xa0s", "scenario", "app, pid 8", "serve (app.py:9)"],
     ]
 
 
@@ -160,10 +171,10 @@ def test_passing_calls_from_one_place_share_a_row_but_firings_never_do():
     log = tuple(events.Call(number=n, fired=n < 3, at=n, phase="scenario", caller="ab"[n // 6]) for n in range(1, 7))
     calls = folded(told(proof(cell("head", 1, faults=(tally(1, 1, log=log),)))), "Calls of each target")
     assert [row[:3] for row in rows(calls.findall("table")[1])] == [
-        ["1", "fired", "1.00 s"],
-        ["2", "fired", "2.00 s"],
-        ["3–5", "passed", "3.00–5.00 s"],
-        ["6", "passed", "6.00 s"],
+        ["1", "fired", "1.00\xa0s"],
+        ["2", "fired", "2.00\xa0s"],
+        ["3–5", "passed", "3.00\xa0s to 5.00\xa0s"],
+        ["6", "passed", "6.00\xa0s"],
     ]
 
 
@@ -174,10 +185,10 @@ def test_conversations_stand_side_by_side_with_unused_turns_marked():
     base = cell("base", 3, messages=said(("prompt", "go"), ("say", "wait"), ("unused", "Say('back')")))
     head = cell("head", 3, messages=said(("prompt", "go"), ("think", "hm"), ("say", "wait"), ("prompt", "wake")))
     assert rows(folded(told(proof(base, head)), "Agent conversations")) == [
-        ["prompt at 1.0\xa0s\ngo", "prompt at 1.0\xa0s\ngo"],
-        ["", "think at 1.0\xa0s\nhm"],
-        ["say at 1.0\xa0s\nwait", "say at 1.0\xa0s\nwait"],
-        ["⚠️ unused turn never prompted\nSay('back')", "prompt at 1.0\xa0s\nwake"],
+        ["prompt at 1.00\xa0s\ngo", "prompt at 1.00\xa0s\ngo"],
+        ["", "think at 1.00\xa0s\nhm"],
+        ["say at 1.00\xa0s\nwait", "say at 1.00\xa0s\nwait"],
+        ["⚠️ unused turn never prompted\nSay('back')", "prompt at 1.00\xa0s\nwake"],
     ]
 
 
@@ -187,13 +198,17 @@ def test_notes_stand_side_by_side():
     assert rows(folded(told(proof(base, head)), "Notes")) == [["task, 3 defects", "tries: 1", "[1, null]"]]
 
 
-def test_requests_that_a_standin_withheld_are_listed_first_with_the_reason():
+def test_a_standins_answers_are_told_apart_and_those_withheld_come_first():
     served = events.Exchange(kind="served", to="api", method="GET", path="/a", at=1, status=200)
     withheld = evolve(served, kind="withheld", method="POST", status=501, error="no recording")
-    assert rows(folded(told(proof(cell("head", 1, exchanges=(served, served, withheld)))), "1 withheld")) == [
+    exchanges = (served, served, evolve(served, path="/b", inferred=True), withheld)
+    fold = folded(told(proof(cell("head", 1, exchanges=exchanges))), "1 withheld, 1 inferred and 1 recorded")
+    assert rows(fold) == [
         ["withheld", "api", "POST /a", "501 no recording", "head-n1-r1"],
-        ["served", "api", "GET /a", "200", "head-n1-r1 ×2"],
+        ["inferred", "api", "GET /b", "200", "head-n1-r1"],
+        ["recorded", "api", "GET /a", "200", "head-n1-r1 ×2"],
     ]
+    assert "the service never gave it" in text(fold)
 
 
 def test_refusals_console_errors_and_failed_requests_are_listed_together():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from proofkit._evidence import events
 from proofkit._evidence.cell import SetAside
+from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.gates import Failure, NewTest
 from proofkit._judge import judge
@@ -43,7 +44,9 @@ texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 def saturated(words):
     """Evidence with `words` in every place that an app or a user can reach."""
     said = f"x{words}x"
-    call = events.Call(number=1, fired=True, at=1, phase="scenario", process=said, caller=said)
+    call = events.Call(
+        number=1, fired=True, at=1, phase="scenario", process=said, frames=("f (a.py:1)", said), during=said
+    )
     full = cell(
         "base",
         1,
@@ -51,6 +54,8 @@ def saturated(words):
         notes=(events.Note(name=said, value={said: said}),),
         cautions=(events.Caution(message=said),),
         faults=(tally(1, 1, target=said, log=(call,), hint=said),),
+        logs=(events.LogTail(name=said, text=said, around="firing"),),
+        servers=(events.ServerEvent(server=said, kind="exited", at=1, returncode=1, line=said),),
         watches=(events.Watch(server=said),),
         exchanges=(events.Exchange(kind="withheld", to=said, method=said, path=said, at=1, error=said),),
         messages=tuple(events.Message(agent=said, kind=kind, text=said, at=1) for kind in ("say", "tool-call")),
@@ -61,7 +66,10 @@ def saturated(words):
     broken = cell("head", 1, breakages=(breakage,), logs=(events.LogTail(name=said, text=said),))
     attempt = cell("head", 3, set_aside=SetAside(cause="machinery", message=said))
     commit = evolve(plan().head, ref=said, subject=said)
-    of = plan(name=said, description=" ".join(said.split()), head=commit, command=(said,))
+    hunk = Hunk(base=1, head=1, lines=tuple(sign + said.replace("\n", " ") for sign in " -+"))
+    source = ScenarioFile(path=said, sha256=said, on_head="same", text=said.replace("\n", " "), omitted=said)
+    code = Code(scenario=(source,), files=(FileDiff(base="a.py", head=said, hunks=(hunk,), omitted=said),))
+    of = plan(code=code, name=said, description=" ".join(said.split()), head=commit, command=(said,))
     failure, new = Failure(test=said, status="new", head=said), NewTest(test=said, on_base="fails", detail=said)
     gates = (gate(failure, command=said, new_tests=(new,), warnings=(said,)),)
     return Evidence(proofs=(proof(full, broken, of=of, attempts=(attempt,)),), gates=gates)
@@ -76,8 +84,16 @@ def as_html(evidence):
 
 
 def structure(page):
-    """Without what text may rightly add: line breaks and code spans."""
-    return [(each.tag, sorted(each.attrib)) for each in page.iter() if each.tag not in ("br", "code", "p")]
+    """Without what text may rightly add: line breaks, code spans and highlighting."""
+    return [
+        (each.tag, sorted(each.attrib))
+        for each in page.iter()
+        if each.tag not in ("br", "code", "p") and not highlight(each)
+    ]
+
+
+def highlight(element):
+    return element.get("class") in ("comment", "string", "keyword", "number")
 
 
 def outside_code(element):

@@ -7,14 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageColor
 
+from proofkit._report.media import still
 from proofkit._report.media.canvas import DIFFERENCE, lettered
 from proofkit._report.media.sheet import Sheet
-from proofkit._report.media.still import differing
+from proofkit._report.media.still import difference_mask
 from tests.report.folders import BLUE, SIZE, picture, pictured, report, with_still
 from tests.support.evidence import cell, check, proof, write
 
 OUTLINE = ImageColor.getrgb(DIFFERENCE)
 COMPARISON = "retries/compare/n3-final.png"
+
+
+def differing(one, other):
+    return still.differing(difference_mask(one, other))
 
 
 def panes(folder, *sizes, check_lines=1):

@@ -122,7 +122,7 @@ def test_when_a_side_cannot_be_shown_its_old_comparisons_go_and_the_report_says_
     assert linked(out) == {f"retries/cells/base-n3-r1/{file}" for file in ("stills/final.png", "recordings/work.mp4")}
     captions = [text(each) for each in on_github((out / "report.md").read_text()) if "not shown for head" in text(each)]
     assert [why in caption for caption in captions] == [True, True]
-    assert why in text(parsed((out / "report.html").read_text()).find(".//p[@class='frame absent']"))
+    assert why in text(parsed((out / "report.html").read_text()).find(".//p[@class='view absent']"))
 
 
 def test_a_plan_whose_cells_never_ran_is_reported(tmp_path):

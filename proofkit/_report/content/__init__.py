@@ -1,42 +1,65 @@
 """What a report says, in the order that a reviewer needs it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from attrs import evolve
 
 from proofkit._evidence.folder import Evidence
-from proofkit._evidence.verdict import Verdict
+from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
 from proofkit._report.document import Block, Bullets, Heading, Line, Span, code, joined, prose, status, table
-from proofkit._report.phrases import RULINGS, counted
+from proofkit._report.phrases import RULINGS, clipped, counted
 from proofkit._words import listed
+
+_WORST_FIRST = ("bad", "doubt", "neutral", "good")
+
+
+class _Part(NamedTuple):
+    status: Span
+    name: Span
+    why: Line
+    blocks: list[Block]
 
 
 def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
-    blocks = list(_overview(evidence, verdict))
+    parts = [
+        _Part(status(*RULINGS[v.verdict]), Span(v.name, "plain"), _why(v), list(proof_section(proof, v, folder)))
+        for proof, v in zip(evidence.proofs, verdict.proofs, strict=True)
+    ]
+    parts += [_Part(gate_status(gate), code(gate.command), (), list(gate_section(gate))) for gate in evidence.gates]
+    parts.sort(key=lambda part: _WORST_FIRST.index(part.status.tone))
+    blocks = list(_overview(evidence, verdict, parts)) if len(parts) > 1 else []
     if evidence.altered:
         blocks.append(Heading(2, (status("Altered evidence", "doubt"),)))
         blocks.append(Bullets(tuple(prose(flaw.message) for flaw in evidence.altered)))
-    for proof, judged in zip(evidence.proofs, verdict.proofs, strict=True):
-        blocks += proof_section(proof, judged, folder)
-    for gate in evidence.gates:
-        blocks += gate_section(gate)
+    blocks += [block for part in parts for block in part.blocks]
     if evidence.captures:
         blocks += captures_section(evidence.captures, folder)
     return blocks or [Heading(2, (status("No evidence", "neutral"),))]
 
 
-def _overview(evidence: Evidence, verdict: Verdict) -> Iterator[Block]:
+def _why(verdict: ProofVerdict) -> Line:
+    deciding = verdict.reasons[:1]
+    return joined((code(str(each.code)), ": ", *prose(clipped(each.message, 300))) for each in deciding)
+
+
+def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part]) -> Iterator[Block]:
     """With several results, the first screen has them all, so that a good one cannot hide a bad one."""
-    results: list[tuple[Span, Line]] = [(status(*RULINGS[proof.verdict]), (proof.name,)) for proof in verdict.proofs]
-    results += [(gate_status(gate), (code(gate.command),)) for gate in evidence.gates]
-    if len(results) < 2:
-        return
     headline: list[Line] = [(status(*RULINGS[verdict.verdict]),)] if verdict.proofs else []
-    if regressed := [gate for gate in evidence.gates if gate.regressed]:
-        headline.append((gate_status(regressed[0]),))
-    kinds = ((len(verdict.proofs), "proof"), (len(evidence.gates), "gate"))
-    contents = listed([counted(number, noun) for number, noun in kinds if number])
-    yield Heading(1, joined([joined(headline, " "), (contents,)], " · "))
-    yield from table(["Result", "Of"], results)
+    gates = (gate_status(gate) for gate in evidence.gates)
+    worst = min(gates, key=lambda each: _WORST_FIRST.index(each.tone), default=None)
+    if worst and (worst.tone != "good" or not headline):
+        headline.append((worst,))
+    rulings, proofs = Counter(proof.verdict for proof in verdict.proofs), counted(len(verdict.proofs), "proof")
+    contents = [f"{rulings[verdict.verdict]} of {proofs}" if len(rulings) > 1 else proofs] if rulings else []
+    contents += [counted(len(evidence.gates), "gate")] if evidence.gates else []
+    yield Heading(1, joined([joined(headline, " "), (listed(contents),)], " · "))
+    numbered = enumerate(parts, 3 if evidence.altered else 2)
+    body = [(part.status, evolve(part.name, anchor=f"section-{number}"), part.why) for number, part in numbered]
+    columns = 3 if any(part.why for part in parts) else 2
+    yield from table(["Result", "Of", "Deciding reason"][:columns], (row[:columns] for row in body))

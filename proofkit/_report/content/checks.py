@@ -1,44 +1,112 @@
-"""Outcomes and checks, with k of n where there are repeats."""
+"""The matrix of outcomes and checks, with k of n where there are repeats, and what its words mean."""
 
-from proofkit._evidence.events import Check, Json
-from proofkit._report.document import Block, Line, Span, code, fold, joined, status, strong, table, tick
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from proofkit._evidence.contrast import contrasted
+from proofkit._evidence.events import Check
+from proofkit._evidence.plan import SIDES, Plan
+from proofkit._report.content.source import scenario_anchor
+from proofkit._report.document import (
+    Block,
+    Line,
+    Paragraph,
+    Span,
+    Table,
+    code,
+    fold,
+    joined,
+    jump,
+    status,
+    strong,
+    table,
+    tick,
+)
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import clipped, counted, literal, more
+from proofkit._report.phrases import counted, literal, more, short
 
 _MATRIX_CHECKS = 5
-_MATRIX_CHARACTERS = 80
+_OUTCOMES = {
+    "pass": "every check held.",
+    "bug": "the checks show the very bug that the scenario names.",
+    "other": "a check failed, but not in the way that the scenario names as the bug.",
+    "broken": "the scenario did not reach its end.",
+}
 
 
-def entry(row: Row, side: Repeats) -> Line:
+def matrix_section(plan: Plan, rows: Sequence[Row]) -> Iterator[Block]:
+    header = [(f"{side.title()} ", code(short(plan.commit(side)))) for side in SIDES]
+    body = tuple(((strong(row.occasion),), *(_entry(row, side) for side in row.sides)) for row in rows)
+    yield Table((("Injected",), *header), body, "matrix")
+    yield from (Paragraph(line, "caption") for line in _explanations(rows))
+
+
+def _explanations(rows: Sequence[Row]) -> Iterator[Line]:
+    """Of the words that this matrix uses, and of no others."""
+    sides = [side for row in rows for side in row.sides]
+    examples = ((row, side.shown) for row in reversed(rows) for side in reversed(row.own_sides) if side.shown)
+    terms = {"Base": "is the code before the change, and", "head": "the code with it."}
+    for row, cell in islice(examples, 1):
+        example = f"{cell.id} is {cell.side}’s run in the row “{row.occasion}”, repeat {cell.repeat}"
+        terms["A cell"] = f"is one run of the scenario on one side: {example}."
+    if any(row.occasion == "control" for row in rows):
+        terms["The control"] = "has no defect, and shows that the scenario passes without one."
+    seen = {trial.result.outcome for side in sides for trial in side.trials}
+    terms |= {f"{outcome.title()}:": meaning for outcome, meaning in _OUTCOMES.items() if outcome in seen}
+    yield joined(((strong(term), f" {meaning}") for term, meaning in terms.items()), " ")
+    if base := next((row.sides[0] for row in rows if _stopped_early(*row.sides)), None):
+        yield (
+            strong(f"“{base.fired}” on base is fair."),
+            " A defect fires only when the app calls the target, and base made no more calls after it had failed."
+            " Only a side that passes must withstand every defect.",
+        )
+    if any(row.aim or row.sides[1].disregarded for row in rows):
+        yield (
+            strong("Head makes other calls of the target than base does,"),
+            " so a defect could be used up by a call that base never failed in. Each row that is “aimed at” a call"
+            " tries head again with the defect on that call alone, and head must pass every such row that counts.",
+        )
+
+
+def _stopped_early(base: Repeats, head: Repeats) -> bool:
+    if not (base.trials and head.trials) or base.passed or not head.passed:
+        return False
+    shown = base.one_of_each_outcome[0]
+    all_seen = shown.result.fired == sum(sum(tally.armings) for tally in shown.cell.faults)
+    return all_seen and shown.result.outcome != "broken" and 0 < shown.result.fired < head.trials[0].result.fired
+
+
+def _entry(row: Row, side: Repeats) -> Line:
     """One place in the matrix. It names only the checks that tell the sides apart, or that fail on both."""
     outcomes = joined(((status(*each),) for each in side.statuses), " ")
     lines = [joined([outcomes, (side.fired,) if side.fired else ()], " · ")]
-    failed = row.failed_checks
-    named = [name for name in row.checks if side.readings(name)]
-    varied_first = sorted(named, key=lambda name: len(side.readings(name)) < 2)
-    shown = [name for name in varied_first if name in failed][:_MATRIX_CHECKS]
-    lines += [_brief(name, side) for name in shown]
-    if rest := [name for name in named if name not in shown]:
+    if side.disregarded:
+        lines.append(("does not count: the defect missed the call in which base met it",))
+    varied_first = sorted(side.readings, key=lambda name: len(side.readings[name]) < 2)
+    shown = [name for name in varied_first if name in row.failed_checks][:_MATRIX_CHECKS]
+    lines += [_brief(row, side.readings[name]) for name in shown]
+    if rest := side.readings.keys() - set(shown):
         how_many = counted(len(rest), "more check" if shown else "check")
         holding = (tick(True), f" {how_many} {'holds' if len(rest) == 1 else 'hold'}")
-        lines.append((more(len(rest), "check"),) if set(rest) & set(failed) else holding)
+        lines.append((more(len(rest), "check"),) if rest & row.failed_checks.keys() else holding)
     return joined(lines)
 
 
-def every_check(rows: list[Row]) -> list[Block]:
-    body: list[list[Line | str]] = [
-        [row.occasion, name, _wanted(row, name), *(_readings(side, name) for side in row.sides)]
+def every_check(rows: Sequence[Row]) -> list[Block]:
+    body: list[list[Line | Span | str]] = [
+        [row.occasion, _name(checks[0]), _wanted(row, checks), *(_readings(side, name) for side in row.sides)]
         for row in rows
         for name in row.checks
+        for checks in [[check for side in reversed(row.sides) for check, _ in side.readings.get(name, ())]]
     ]
     return fold("Every check", table(["Injected", "Check", "Expected", "Base", "Head"], body))
 
 
-def every_cell(rows: list[Row]) -> list[Block]:
+def every_cell(rows: Sequence[Row]) -> list[Block]:
     """Without repeats, the matrix has said it all."""
     if all(len(side.trials) < 2 for row in rows for side in row.sides):
         return []
-    alone = [Repeats(side.side, (trial,)) for row in rows for side in row.sides for trial in side.trials]
+    alone = (Repeats(side.side, (trial,)) for row in rows for side in row.own_sides for trial in side.trials)
     body = [
         (cell.id, status(*one.statuses[0]), one.fired, failed_checks(cell.checks))
         for one in alone
@@ -47,25 +115,27 @@ def every_cell(rows: list[Row]) -> list[Block]:
     return fold(f"Every repeat ({counted(len(body), 'cell')})", table(["Cell", "Outcome", "Fault", "Checks"], body))
 
 
-def failed_checks(checks: tuple[Check, ...]) -> Line:
-    failed = [(tick(False), f" {check.name}: ", _value(check.actual)) for check in checks if not check.ok]
+def failed_checks(checks: Sequence[Check]) -> Line:
+    failed = [
+        (tick(False), " ", _name(check), ": ", _value(check.actual, check.equals)) for check in checks if not check.ok
+    ]
     return joined(failed) or ((tick(True), " all hold") if checks else ("none made",))
 
 
-def _brief(name: str, side: Repeats) -> Line:
-    readings = side.readings(name)
-    if len(readings) > 1:
-        values = joined(((_value(check.actual), f" ×{times}") for check, times in readings[:3]), ", ")
-        rest = f" {more(len(readings) - 3)}" if readings[3:] else ""
-        return (tick(all(check.ok for check, _ in readings)), f" {name} ", strong("varied"), ": ", *values, rest)
+def _brief(row: Row, readings: Sequence[tuple[Check, int]]) -> Line:
     check = readings[0][0]
-    wanted: Line = () if check.ok else (", expected ", _value(check.equals))
-    return (tick(check.ok), f" {name}: ", _value(check.actual), *wanted)
+    opening = (tick(all(each.ok for each, _ in readings)), " ", _name(check))
+    if len(readings) > 1:
+        values = joined(((_value(each.actual, row.unlike(each)), f" ×{times}") for each, times in readings[:3]), ", ")
+        return (*opening, " ", strong("varied"), ": ", *values, f" {more(len(readings) - 3)}" if readings[3:] else "")
+    wanted: Line = () if check.ok else (", expected ", _value(check.equals, check.actual))
+    if not check.ok and literal(check.actual) == literal(check.equals):
+        wanted += (" (they differ in a part that was redacted)",)
+    return (*opening, ": ", _value(check.actual, row.unlike(check)), *wanted)
 
 
-def _wanted(row: Row, name: str) -> Line:
+def _wanted(row: Row, checks: Sequence[Check]) -> Line:
     """One expectation, unless the sides or the repeats were held to different ones."""
-    checks = [check for side in reversed(row.sides) for check, _ in side.readings(name)]
     lines: list[Line] = [(code(literal(check.equals)),) for check in checks]
     lines += [("bug: ", code(literal(check.bug))) for check in checks if check.names_bug and row.occasion != "control"]
     return joined(dict.fromkeys(lines))
@@ -75,9 +145,13 @@ def _readings(side: Repeats, name: str) -> Line:
     total = len(side.trials)
     return joined(
         (tick(check.ok), " ", code(literal(check.actual)), f" in {times} of {total}" if total > 1 else "")
-        for check, times in side.readings(name)
+        for check, times in side.readings.get(name, ())
     ) or ("not made" if total else "not run",)
 
 
-def _value(value: Json) -> Span:
-    return code(clipped(literal(value), _MATRIX_CHARACTERS))
+def _name(check: Check) -> Span:
+    return jump(check.name, scenario_anchor(check.line), code=False)
+
+
+def _value(value: object, unlike: object) -> Span:
+    return code(contrasted(value, unlike))

@@ -7,7 +7,8 @@ from itertools import groupby, zip_longest
 from typing import TypeVar
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Call, Message, PageEvent, Tally
+from proofkit._evidence.events import Call, Exchange, Message, PageEvent, Tally
+from proofkit._report.content.source import scenario_anchor
 from proofkit._report.document import (
     Block,
     Line,
@@ -16,23 +17,48 @@ from proofkit._report.document import (
     code,
     fold,
     joined,
+    jump,
     prose,
     status,
     strong,
     table,
+    tick,
     titled,
 )
 from proofkit._report.matrix import Row
 from proofkit._report.phrases import PAGE_EVENTS, counted, literal
-from proofkit._report.timeline import answer
+from proofkit._report.timeline import TIMES, answer, moments, time_of
 from proofkit._words import listed
 
 T = TypeVar("T", bound=Hashable)
 
+_STAND_IN_ANSWERS = {
+    "withheld": "A withheld request got an error from the stand-in, which had no answer for it.",
+    "inferred": "An inferred answer was worked out from the recording; the service never gave it.",
+    "recorded": "A recorded answer is one that the service really gave.",
+}
+_REQUESTS = (*_STAND_IN_ANSWERS, "sent")
 
-def notes(rows: list[Row]) -> list[Block]:
+
+def steps(rows: Sequence[Row]) -> list[Block]:
+    blocks: list[Block] = []
+    for row in rows:
+        sides = [joined(_steps(side.shown)) if side.shown else () for side in row.sides]
+        blocks += titled((row.occasion,), table(["Base", "Head"], [sides] if any(sides) else [], "sides"))
+    return fold("Step by step", _timed(blocks), only="viewer")
+
+
+def _steps(cell: Cell) -> Iterator[Line]:
+    for moment in moments(cell):
+        if moment.line or moment.kind in ("defect", "server", "step", "check"):
+            mark: Line = (tick(moment.tone == "good"), " ") if moment.kind == "check" else ()
+            place: Line = (" ", jump(moment.line, scenario_anchor(moment.line))) if moment.line else ()
+            yield (f"{moment.time} ", *mark, strong(moment.text) if moment.kind == "defect" else moment.text, *place)
+
+
+def notes(rows: Sequence[Row]) -> list[Block]:
     body: list[list[Line]] = []
-    for row in _controls_last(rows):
+    for row in rows:
         cells = [side.shown for side in row.sides]
         names = dict.fromkeys(note.name for cell in cells if cell for note in cell.notes)
         body += [[(f"{name}, {row.occasion}",), *(_note(cell, name) for cell in cells)] for name in names]
@@ -49,35 +75,36 @@ def _note(cell: Cell | None, name: str) -> Line:
     return joined(lines)
 
 
-def conversations(rows: list[Row]) -> list[Block]:
+def conversations(rows: Sequence[Row]) -> list[Block]:
     blocks: list[Block] = []
-    for row in _controls_last(rows):
-        base, head = (side.shown.messages if side.shown else () for side in row.sides)
+    for row in rows:
+        cells = [side.shown for side in row.sides]
+        base, head = (cell.messages if cell else () for cell in cells)
         for agent in dict.fromkeys(message.agent for message in (*base, *head)):
-            lines = _aligned([m for m in base if m.agent == agent], [m for m in head if m.agent == agent])
+            lines = _aligned(cells, [m for m in base if m.agent == agent], [m for m in head if m.agent == agent])
             blocks += titled(("Agent ", code(agent), f", {row.occasion}"), table(["Base", "Head"], lines, "sides"))
     return fold("Agent conversations", _timed(blocks))
 
 
-def _aligned(base: list[Message], head: list[Message]) -> Iterator[tuple[Line, Line]]:
+def _aligned(cells: list[Cell | None], base: list[Message], head: list[Message]) -> Iterator[tuple[Line, Line]]:
     """Lines of the same kind stand level, so the eye finds where the two conversations part."""
     kinds = SequenceMatcher(None, [message.kind for message in base], [message.kind for message in head])
     for _, base_start, base_end, head_start, head_end in kinds.get_opcodes():
         for left, right in zip_longest(base[base_start:base_end], head[head_start:head_end]):
-            yield _message(left), _message(right)
+            yield _message(cells[0], left), _message(cells[1], right)
 
 
-def _message(message: Message | None) -> Line:
-    if message is None:
+def _message(cell: Cell | None, message: Message | None) -> Line:
+    if cell is None or message is None:
         return ()
     if message.kind == "unused":
         return (status("unused turn", "doubt"), " never prompted\n", code(message.text))
     text = code(message.text) if message.kind in ("tool-call", "tool-result") else message.text
-    return (strong(message.kind.replace("-", " ")), f" at {message.at:.1f}\N{NO-BREAK SPACE}s\n", text)
+    return (strong(message.kind.replace("-", " ")), f" at {time_of(cell, message.at)}\n", text)
 
 
-def calls(rows: list[Row]) -> list[Block]:
-    cells = [trial.cell for row in _controls_last(rows) for side in row.sides for trial in side.one_of_each_outcome]
+def calls(rows: Sequence[Row]) -> list[Block]:
+    cells = [trial.cell for row in rows for side in row.own_sides for trial in side.one_of_each_outcome]
     blocks = [block for cell in cells for tally in cell.faults for block in _calls(cell, tally)]
     return fold("Calls of each target", _timed(blocks))
 
@@ -87,33 +114,47 @@ def _calls(cell: Cell, tally: Tally) -> Iterator[Block]:
     remarks = [prose(remark) for remark in (tally.hook_missing, tally.hint) if remark]
     summary = (strong(cell.id), f": {counted(tally.calls, 'call')} of ", code(tally.target), f"{listing}.")
     yield Paragraph(joined([summary, *remarks], " "))
-    yield from table(["Call", "Fault", "Time", "Phase", "Process", "Caller"], map(_call_row, _streaks(tally.log)))
+    body = (_call_row(cell, streak) for streak in _streaks(tally.log))
+    yield from table(["Call", "Fault", "Time", "Phase", "Process", "Caller"], body)
 
 
 def _streaks(log: Sequence[Call]) -> Iterator[list[Call]]:
     """Every firing has a row of its own. Passing calls in a row from one place share one."""
-    for _, alike in groupby(log, lambda call: (call.fired and call.number, call.phase, call.process, call.caller)):
+    for _, alike in groupby(log, lambda call: (call.fired and call.number, call.phase, call.process, _caller(call))):
         yield list(alike)
 
 
-def _call_row(streak: list[Call]) -> list[str | Span]:
+def _call_row(cell: Cell, streak: list[Call]) -> list[str | Span]:
     first, ends = streak[0], streak[:1] + streak[1:][-1:]
-    numbers, times = "–".join(str(call.number) for call in ends), "–".join(f"{call.at:.2f}" for call in ends)
+    numbers, times = "–".join(str(call.number) for call in ends), " to ".join(time_of(cell, call.at) for call in ends)
     fault = strong("fired") if first.fired else "passed"
-    return [numbers, fault, f"{times} s", first.phase, first.process, code(first.caller)]
+    return [numbers, fault, times, first.phase, first.process, code(_caller(first))]
+
+
+def _caller(call: Call) -> str:
+    return call.frames[0] if call.frames else call.caller
 
 
 def requests(cells: Sequence[Cell]) -> list[Block]:
     seen = _sightings(
-        (cell.id, [(e.kind, e.to, f"{e.method} {e.path}", answer(e)) for e in cell.exchanges]) for cell in cells
+        (cell.id, [(_request_kind(e), e.to, f"{e.method} {e.path}", answer(e)) for e in cell.exchanges])
+        for cell in cells
     )
     body = [
-        ("sent" if kind == "request" else strong(kind), to, code(request), result, where)
-        for (kind, to, request, result), where in sorted(seen.items(), key=lambda item: item[0][0] != "withheld")
+        (kind if kind in ("sent", "recorded") else strong(kind), to, code(request), result, where)
+        for (kind, to, request, result), where in sorted(seen.items(), key=lambda each: _REQUESTS.index(each[0][0]))
     ]
-    withheld = sum(kind == "withheld" for kind, *_ in seen)
-    title = f"Requests ({withheld} withheld by a stand-in)" if withheld else "Requests"
-    return fold(title, table(["Kind", "To", "Request", "Answer", "In"], body))
+    kinds = Counter(kind for kind, *_ in seen)
+    answers = [f"{kinds[kind]} {kind}" for kind in _REQUESTS[:-1] if kinds[kind]]
+    meanings = [_STAND_IN_ANSWERS[kind] for kind in _REQUESTS[:-1] if kinds[kind]]
+    caption = [Paragraph((" ".join(meanings),), "caption")] if meanings else []
+    title = f"Requests (a stand-in’s answers: {listed(answers)})" if answers else "Requests"
+    return fold(title, [*caption, *table(["Kind", "To", "Request", "Answer", "In"], body)])
+
+
+def _request_kind(exchange: Exchange) -> str:
+    served = "inferred" if exchange.inferred else "recorded"
+    return {"request": "sent", "served": served}.get(exchange.kind, exchange.kind)
 
 
 def page_events(sources: Iterable[tuple[str, Sequence[PageEvent]]]) -> list[Block]:
@@ -142,8 +183,4 @@ def _where(seen: Counter[str], of: int) -> str:
 
 
 def _timed(blocks: list[Block]) -> list[Block]:
-    return blocks and [Paragraph(("Times are from the start of each cell.",), "caption"), *blocks]
-
-
-def _controls_last(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: row.passed_control)
+    return blocks and [Paragraph((TIMES,), "caption"), *blocks]

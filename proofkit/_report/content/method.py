@@ -1,23 +1,51 @@
 """How a proof was made, in enough detail to make it again."""
 
+import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 
 from proofkit._evidence.events import View
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.plan import SIDES, Commit, DeclaredFault, Plan
+from proofkit._evidence.plan import SIDES, Commit, DeclaredFault
 from proofkit._report.document import Block, Line, Listing, Paragraph, code, fold, joined, table
 from proofkit._report.phrases import counted
 
 _NARROWING = ("when", "caller", "skip", "times", "at")  # without them, the headline would claim more than was done
+_EFFECTS = {
+    "Raise": "the call fails with",
+    "Callback": "its callback gets",
+    "Return": "the caller gets that value instead",
+    "Exit": "the process ends at once",
+    "Delay": "the call is held up, and then goes on",
+    "Hold": "the call is held until the scenario releases it",
+    "Reset": "the connection is reset without an answer",
+    "Respond": "that answer comes in the server’s place",
+    "Truncate": "the answer is cut short",
+}
 
 
-def injected(plan: Plan) -> Iterator[Line]:
-    for fault in plan.declaration.faults:
+def injected(proof: ProofEvidence) -> Iterator[Line]:
+    faults = proof.plan.declaration.faults
+    runtimes = {runtime.split()[0] for cell in proof.cells for watch in cell.watches for runtime in watch.runtimes}
+    for fault in faults:
         options = [(code(f"{name}={value}"),) for name, value in fault.options.items() if name in _NARROWING]
         narrowed = (", with ", *joined(options, " and ")) if options else ()
-        opening = "The defect is " if len(plan.declaration.faults) == 1 else "One defect is "
-        yield (opening, *_fault(fault), *narrowed, ".")
+        opening = "The defect is " if len(faults) == 1 else "One defect is "
+        yield (opening, *_fault(fault), *narrowed, *_meaning(fault, runtimes), ".")
+
+
+def _meaning(fault: DeclaredFault, runtimes: Set[str]) -> Line:
+    effect, _, arguments = fault.effect.partition("(")
+    if effect not in _EFFECTS:
+        return ()
+    if effect not in ("Raise", "Callback"):
+        return (f": {_EFFECTS[effect]}",)
+    if named := re.match(r"error='([\w$.]+)'", arguments):
+        return (f": {_EFFECTS[effect]} ", code(named[1]))
+    is_node = effect == "Callback" or re.search(r"\.[cm]?[jt]sx?:", fault.targets[0])
+    if is_node or (runtimes and "Python" not in runtimes):
+        return (f": {_EFFECTS[effect]} JavaScript’s ", code("Error"))
+    return (f": {_EFFECTS[effect]} Python’s ", code("RuntimeError"))
 
 
 def how_it_was_made(proof: ProofEvidence) -> list[Block]:
@@ -60,11 +88,13 @@ def _facts(proof: ProofEvidence) -> Iterator[tuple[str, Iterable[Line]]]:
             (f"at {cell.side}: ", code(tally.target)) for cell in cells for tally in cell.faults[index : index + 1]
         ]
         yield "Fault", [joined([_fault(fault), *options], ", "), *(found if len(fault.targets) > 1 else [])]
+    yield from ((f"Variant {name}", map(_fault, faults)) for name, faults in plan.variants.items())
     yield "Taps", [(code(tap),) for tap in declared.taps]
     yield "Build", [(code(command),) for command in declared.build]
     yield "Copied in", [(code(path),) for path in declared.copy]
     yield "Cells", [(counted(len(cells), "cell") + ", one at a time" * declared.serial,)]
-    yield "Window", [(" + ".join(f"{w.seconds:g} s" for w in cell.windows),) for cell in cells if cell.windows]
+    windows = (" + ".join(f"{window.seconds:g} s" for window in cell.windows) for cell in cells if cell.windows)
+    yield "Window", [(f"{each}: the fixed time for which the app was left to run",) for each in windows]
     views = [view for cell in cells for view in cell.views]
     yield "Viewport", map(_viewport, views)
     yield "Browser", [(view.browser,) for view in views]

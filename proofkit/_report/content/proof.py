@@ -1,70 +1,69 @@
-"""One proof: verdict, claim, matrix, what was not verified, and pictures. The rest is folded."""
+"""One proof: verdict, matrix, why a side failed, what was not verified, code and pictures. The rest is folded."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.plan import SIDES, Plan
+from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._report import matrix
-from proofkit._report.content import details, method, trouble
-from proofkit._report.content.checks import entry, every_cell, every_check
-from proofkit._report.document import (
-    Block,
-    Bullets,
-    Heading,
-    Line,
-    Paragraph,
-    Table,
-    code,
-    fold,
-    joined,
-    prose,
-    status,
-    strong,
-)
+from proofkit._report.content import checks, details, method, source, trouble
+from proofkit._report.content.reasons import reasons_section
+from proofkit._report.document import Block, Bullets, Heading, Line, Paragraph, fold, joined, prose, status
 from proofkit._report.matrix import Row
 from proofkit._report.pairs import row_pairs
-from proofkit._report.phrases import RULINGS, counted, short
+from proofkit._report.phrases import RULINGS
 from proofkit._words import listed
 
-_OPEN_REASONS = 5
 _OPEN_PICTURES = 6
+_DETAILED_ROWS = 40
 
 
 def proof_section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Iterator[Block]:
     plan, rows = proof.plan, matrix.rows(proof, verdict)
+    # Those that a reviewer must read come first, so that they stay when there are too many.
+    detailed = sorted(rows, key=lambda row: (row.passed_control, row.sides[1].passed))[:_DETAILED_ROWS]
+    kept = {row.name for row in detailed}
     yield Heading(2, (status(*RULINGS[verdict.verdict]), " · ", plan.name))
     for paragraph in filter(str.strip, plan.description.split("\n\n")):
         yield Paragraph(prose(" ".join(paragraph.split())), "claim")
-    yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(plan)], " "))
-    yield from _reasons(verdict)
-    yield _matrix(plan, rows)
+    yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
+    yield from reasons_section(verdict.reasons, rows)
+    yield from checks.matrix_section(plan, rows)
     yield from trouble.broken_cells(proof.cells)
+    yield from source.firings([row for row in rows if row.name in kept])
+    yield from trouble.why_they_failed(rows)
     yield from _caveats(proof, verdict)
+    yield from source.code_section(plan, rows)
     if pictures := list(_pictures(plan, rows, folder)):
         yield from (Heading(3, ("Stills and recordings",)), *pictures)
     yield Heading(3, ("Details",))
-    yield from every_check(rows)
-    yield from every_cell(rows)
+    yield from checks.every_check(rows)
+    yield from checks.every_cell(rows)
     yield from trouble.attempts(proof, rows)
-    yield from details.notes(rows)
-    yield from details.conversations(rows)
-    yield from details.calls(rows)
+    yield from details.steps(detailed)
+    yield from trouble.passing_logs(detailed)
+    yield from details.notes(detailed)
+    yield from details.conversations(detailed)
+    yield from details.calls(detailed)
     yield from details.requests(proof.cells)
     yield from details.page_events((cell.id, cell.page_events) for cell in proof.cells)
     yield from method.how_it_was_made(proof)
+    if len(rows) > len(detailed):
+        which = f"Firings, steps, logs, notes, conversations and calls are shown for {len(detailed)} of {len(rows):,}"
+        yield Paragraph((f"{which} rows. Each cell’s cell.json has its own.",), "caption")
 
 
-def _finding(plan: Plan, verdict: ProofVerdict, rows: list[Row]) -> Line:
-    counts = [str(row.count) for row in rows if row.count]
-    at = f" with {listed(counts)} injected defect{'' if counts == ['1'] else 's'}" if counts else ""
+def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
+    """It names the defects that fired, which need not be those that were declared."""
+    fired = {trial.result.fired for row in rows for trial in row.sides[1].trials if not trial.result.disregarded}
+    counts = [str(count) for count in sorted(fired) if count]
+    after = f" after {listed(counts)} injected defect{'' if counts == ['1'] else 's'}" if counts else ""
     match verdict.verdict:
         case "proven":
-            return (f"Base shows the bug and head passes{at}." + " Both pass the control." * bool(counts),)
+            return (f"Base shows the bug, and head passes{after}." + " Both pass the control." * bool(counts),)
         case "unchanged":
-            return (f"Base and head both pass{at}.",)
+            return (f"Base passes, and so does head{after}.",)
         case "refuted":
             return ("Head does not pass, so the claim does not hold.",)
         case "inconclusive":
@@ -75,26 +74,7 @@ def _finding(plan: Plan, verdict: ProofVerdict, rows: list[Row]) -> Line:
             return prose(f"This is one part of a run{part}, so there is no verdict yet. {merge}")
 
 
-def _reasons(verdict: ProofVerdict) -> Iterator[Block]:
-    cells: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for reason in verdict.reasons:
-        cells[reason.code, reason.message] += [reason.cell] if reason.cell and reason.cell not in reason.message else []
-    items = tuple(
-        (code(name), f" in {listed(ids)}: " if ids else ": ", *prose(message)) for (name, message), ids in cells.items()
-    )
-    if items:
-        yield Bullets(items[:_OPEN_REASONS])
-    if rest := items[_OPEN_REASONS:]:
-        yield from fold(counted(len(rest), "more reason"), [Bullets(rest)], essential=True)
-
-
-def _matrix(plan: Plan, rows: list[Row]) -> Table:
-    header = [(f"{side.title()} ", code(short(plan.commit(side)))) for side in SIDES]
-    body = tuple(((strong(row.occasion),), *(entry(row, side) for side in row.sides)) for row in rows)
-    return Table((("Injected",), *header), body, "matrix")
-
-
-def _pictures(plan: Plan, rows: list[Row], folder: Path) -> Iterator[Block]:
+def _pictures(plan: Plan, rows: Sequence[Row], folder: Path) -> Iterator[Block]:
     pairs = [pair for row in rows if not row.passed_control for pair in row_pairs(folder, plan, row)]
     pairs.sort(key=lambda pair: pair.kind == "recording")
     yield from pairs[:_OPEN_PICTURES]
@@ -105,10 +85,11 @@ def _pictures(plan: Plan, rows: list[Row], folder: Path) -> Iterator[Block]:
 
 def _caveats(proof: ProofEvidence, verdict: ProofVerdict) -> Iterator[Block]:
     cautions = [caution.message for cell in proof.cells for caution in cell.cautions]
-    warnings = [warning for warning in (*proof.plan.warnings, *cautions) if warning not in verdict.unverified]
+    gaps = set(verdict.unverified)
+    warnings = [warning for warning in dict.fromkeys((*proof.plan.warnings, *cautions)) if warning not in gaps]
     yield Heading(3, ("Not verified",))
     scope = "Anything that the checks do not look at. Pictures are shown, never judged."
     yield Bullets(tuple(map(prose, (*verdict.unverified, scope))))
     if warnings:
         yield Heading(3, ("Warnings",))
-        yield Bullets(tuple(map(prose, dict.fromkeys(warnings))))
+        yield Bullets(tuple(map(prose, warnings)))

@@ -1,13 +1,19 @@
-"""Cells that broke, and attempts that were set aside."""
+"""Why cells broke or failed, and attempts that were set aside."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Breakage, LogTail, ScenarioFrame
 from proofkit._evidence.folder import ProofEvidence
+from proofkit._evidence.plan import Side
 from proofkit._report.content.checks import failed_checks
+from proofkit._report.content.reasons import without_ports
+from proofkit._report.content.source import scenario_anchor
 from proofkit._report.document import (
     Block,
+    Bullets,
     Heading,
     Line,
     Listing,
@@ -15,49 +21,130 @@ from proofkit._report.document import (
     code,
     fold,
     joined,
+    jump,
     status,
     strong,
     table,
 )
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import counted
+from proofkit._report.phrases import counted, server_change
+from proofkit._report.timeline import time_of
 from proofkit._words import listed
 
 _OPEN_BREAKAGES = 2
+_MOST_TOLD = 20
 
 
-def broken_cells(cells: Sequence[Cell]) -> Iterator[Block]:
+def broken_groups(cells: Sequence[Cell]) -> list[list[Cell]]:
     """Cells that broke in the same way are told once."""
     alike = defaultdict(list)
     for cell in cells:
         if cell.breakages:
-            alike[cell.breakages].append(cell)
-    told = [list(_breakage(group)) for group in alike.values()]
+            alike[tuple((each.where, without_ports(each.message)) for each in cell.breakages)].append(cell)
+    return list(alike.values())
+
+
+def broken_cells(cells: Sequence[Cell]) -> Iterator[Block]:
+    told = [
+        [*what_broke(group), *fold(f"Logs of {group[0].id}", logs(group[0].logs))]
+        for group in broken_groups(cells)[:_MOST_TOLD]
+    ]
     if told:
         yield Heading(3, ("What broke",))
     yield from (block for blocks in told[:_OPEN_BREAKAGES] for block in blocks)
     yield from fold("More broken cells", (block for blocks in told[_OPEN_BREAKAGES:] for block in blocks))
 
 
-def _breakage(cells: list[Cell]) -> Iterator[Block]:
-    first = cells[0]
-    for breakage in first.breakages:
-        where: Line = (" at ", code(breakage.where)) if breakage.where else ()
-        yield Paragraph((strong(listed([cell.id for cell in cells])), f" broke ({breakage.cause})", *where, ":"))
-        yield Listing("\n\n".join(filter(None, [breakage.source, breakage.message])))
-    tails: list[Block] = []
-    for log in first.logs:
-        tails += [Paragraph((code(log.name),)), Listing(log.text if log.text.strip() else "(empty)")]
-    yield from fold(f"Log tails of {first.id}", tails)
+def what_broke(cells: Sequence[Cell]) -> Iterator[Block]:
+    for breakage in cells[0].breakages[:_MOST_TOLD]:
+        yield Paragraph((strong(listed([cell.id for cell in cells])), f" broke ({breakage.cause}):"))
+        if frames := tuple(map(_frame, _frames(breakage))):
+            yield Bullets(frames)
+        yield Listing(breakage.message)
+
+
+def _frames(breakage: Breakage) -> Sequence[ScenarioFrame]:
+    if breakage.frames or not breakage.where:
+        return breakage.frames
+    return [ScenarioFrame(where=breakage.where, function="", source=breakage.source)]
+
+
+def _frame(frame: ScenarioFrame) -> Line:
+    function = f" in {frame.function}" if frame.function else ""
+    return (jump(frame.where, scenario_anchor(frame.where)), f"{function}: ", code(frame.source))
+
+
+def failed_cells(rows: Sequence[Row], side: Side) -> list[tuple[Row, Cell]]:
+    """Of each row, a cell that ran to its end and did not pass."""
+    trials = ((row, t) for row in rows for each in row.own_sides if each.side == side for t in each.one_of_each_outcome)
+    return [(row, t.cell) for row, t in trials if t.result.outcome in ("bug", "other") and not t.result.disregarded]
+
+
+def why_they_failed(rows: Sequence[Row]) -> Iterator[Block]:
+    sides: tuple[Side, ...] = ("head", "base")
+    for side in sides:
+        told = [blocks for row, cell in failed_cells(rows, side)[:_MOST_TOLD] if (blocks := why_it_failed(row, cell))]
+        if told:
+            yield from (Heading(3, (f"Why {side} failed",)), *told[0])
+            yield from fold(f"The other rows in which {side} failed", (block for each in told[1:] for block in each))
+
+
+def why_it_failed(row: Row, cell: Cell) -> list[Block]:
+    """What became of its servers, and what they logged."""
+    kept = relevant_logs(cell)
+    if not (cell.servers or kept):
+        return []
+    opening = (strong(cell.id), f" ({cell.side}, {row.occasion}). ", *joined(_server_ends(cell), " "))
+    return [Paragraph(opening), *logs(kept)]
+
+
+def _server_ends(cell: Cell) -> Iterator[Line]:
+    for server in dict.fromkeys(change.server for change in cell.servers):
+        if exits := [change for change in cell.servers if change.server == server and change.kind == "exited"]:
+            ends = listed([f"{server_change(change)} at {time_of(cell, change.at)}" for change in exits], 3)
+            yield ("The server ", code(server), " ", strong(ends), ".")
+        else:
+            yield ("The server ", code(server), " ran until proofkit stopped it.")
+
+
+def relevant_logs(cell: Cell) -> list[LogTail]:
+    """The lines around each firing, and the last words of a server that died. Failing those, every log's end."""
+    died = {change.server for change in cell.servers if change.kind == "exited"}
+    around = {log.name: log.text for log in cell.logs if log.around == "firing"}
+    if around and not cell.breakages:
+        last = [log for log in cell.logs if log.name in died and log.text[-200:] not in around.get(log.name, "")]
+        return [*(log for log in cell.logs if log.around == "firing"), *last]
+    # A command that fails ends the scenario, so of the commands only the last can be the cause.
+    ends = [log for log in cell.logs if log.around == "end"]
+    commands = [log for log in ends if re.match(r"command \d+ \(", log.name)]
+    return [log for log in ends if log not in commands or log.name.split()[1] == commands[-1].name.split()[1]]
+
+
+def logs(kept: Sequence[LogTail]) -> Iterator[Block]:
+    for log in kept:
+        if log.around == "firing":
+            yield Paragraph(("The log of ", code(log.name), " around the first firing:"))
+        else:
+            yield Paragraph(("The end of the log of ", code(log.name), ":"))
+        yield Listing(log.text if log.text.strip() else "(empty)")
+
+
+def passing_logs(rows: Sequence[Row]) -> list[Block]:
+    blocks: list[Block] = []
+    for row in rows:
+        for cell in (side.shown for side in row.own_sides if side.passed and side.shown):
+            if kept := [log for log in cell.logs if log.around == "firing"]:
+                blocks += [Heading(4, (f"{cell.id} ({cell.side}, {row.occasion})",)), *logs(kept)]
+    return fold("Logs of the cells that withstood the defect", blocks, only="viewer")
 
 
 def attempts(proof: ProofEvidence, rows: list[Row]) -> list[Block]:
+    if not proof.attempts:
+        return []
     counting = {
         trial.cell.id: Repeats(side.side, (trial,)) for row in rows for side in row.sides for trial in side.trials
     }
     body = [(cell.id, _set_aside(cell), _counted(counting.get(cell.id))) for cell in proof.attempts]
-    if not body:
-        return []
     why = Paragraph(("An attempt is set aside without a look at its checks, and has no part in the verdict.",))
     beside = table(["Cell", "Set aside", "The attempt that counts"], body, "sides")
     return fold(f"{counted(len(body), 'attempt')} set aside", [why, *beside], essential=True)

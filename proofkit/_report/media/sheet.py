@@ -1,12 +1,13 @@
 """The frame that a comparison's two pictures sit in. Every label is on the frame, and none on a picture."""
 
-import json
+import re
 from collections.abc import Sequence
 
 from attrs import frozen
 from PIL import Image, ImageDraw
 
-from proofkit._evidence.events import Check
+from proofkit._evidence.contrast import CLOSE, OPEN, contrasted
+from proofkit._evidence.events import Check, Json
 from proofkit._report.media.canvas import INK, MUTED, PAPER, RULE, TONES, Canvas
 from proofkit._report.pairs import MediaPair, Pane
 from proofkit._report.phrases import more
@@ -77,7 +78,7 @@ class Sheet:
             x = canvas.pill(x, y, pane.status, TONES[pane.tone]) + space
         canvas.text(x, y, pane.fired, INK, until=until)
 
-    def _checks(self, image: Image.Image, left: int, checks: Sequence[Check]) -> None:
+    def _checks(self, image: Image.Image, left: int, checks: Sequence[tuple[Check, Json]]) -> None:
         canvas, until = Canvas(image, self.units(0.95)), left + self.column
         shown = checks if len(checks) <= self.check_lines else checks[: max(0, self.check_lines - 1)]
         for line in range(min(self.check_lines, len(checks))):
@@ -85,12 +86,17 @@ class Sheet:
             if line == len(shown):
                 canvas.text(left, y, more(len(checks) - line, "check"), MUTED)
                 continue
-            check = checks[line]
+            check, unlike = checks[line]
             x = canvas.tick(left, y, check.ok) + self.units(0.4)
-            # Values are spelt in ASCII, since without their accents two that differ could look the same.
-            x = canvas.text(x, y, f"{check.name}: {json.dumps(check.actual)}", INK, until=until)
+            x = canvas.text(x, y, f"{check.name}: {_spelt(check.actual, unlike)}", INK, until=until)
             if not check.ok:
-                canvas.text(x, y, f", expected {json.dumps(check.equals)}", MUTED, until=until)
+                canvas.text(x, y, f", expected {_spelt(check.equals, check.actual)}", MUTED, until=until)
+
+
+def _spelt(value: Json, unlike: Json) -> str:
+    """In ASCII, since without their accents two values that differ could look the same."""
+    text = contrasted(value, unlike, 24).replace(OPEN, "[").replace(CLOSE, "]")
+    return re.sub(r"[^ -~…]", lambda letter: f"\\u{ord(letter[0]):04x}", text)
 
 
 def even(number: float) -> int:

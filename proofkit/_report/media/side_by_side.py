@@ -91,8 +91,8 @@ class SideBySide:
             x, y = 0, canvas.image.height // 2
             if latest := defects.get(time, latest):
                 x = canvas.diamond(0, y, DEFECT) + canvas.size // 3
-                when = f"at {latest.time}" if latest.seconds >= 0 else "before the recording"
-                x = canvas.text(x, y, f"Defect {latest.number} fired {when}", DEFECT) + canvas.size
+                when = f"at {latest.time}" if latest.seconds >= 0 else "before this recording"
+                x = canvas.text(x, y, f"{latest.text.partition(' in ')[0]} fired {when}", DEFECT) + canvas.size
             if time >= ends:
                 canvas.text(x, y, "This recording has ended", MUTED)
             slides[time] = canvas.image

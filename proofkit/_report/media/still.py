@@ -1,13 +1,14 @@
 """Two stills side by side, with the regions that differ outlined."""
 
+import io
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
 
-from PIL import Image, ImageChops, ImageDraw
+from PIL import Image, ImageChops, ImageColor, ImageDraw
 
 from proofkit._errors import ProofkitError
+from proofkit._report.media import SQUARE, Drawn, Region
 from proofkit._report.media.canvas import DIFFERENCE, MUTED, Canvas
 from proofkit._report.media.sheet import Sheet
 from proofkit._report.pairs import MediaPair
@@ -19,17 +20,11 @@ _MOST = 12
 _FAINT = 3  # of 255: as much as the smoothing of one edge varies with what is drawn near it
 
 
-class Region(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-
-def compare_stills(pair: MediaPair, folder: Path, png: Path) -> list[Region]:
-    """Write `png`, with both stills at their own size, and return the regions."""
+def compare_stills(pair: MediaPair, folder: Path, png: Path) -> Drawn:
+    """Write `png`, with both stills at their own size, and say where they differ."""
     pictures = [_decoded(folder / pane.path) for pane in pair.panes]
-    regions = [] if pair.identical else differing(*pictures)
+    mask = Image.new("L", (1, 1)) if pair.identical else difference_mask(*pictures)
+    regions = differing(mask)
     lines = min(_CHECK_LINES, max(len(pane.checks) for pane in pair.panes))
     sheet = Sheet([picture.size for picture in pictures], check_lines=lines)
     image = sheet.labelled(pair, corner=sheet.units(10))
@@ -46,7 +41,16 @@ def compare_stills(pair: MediaPair, folder: Path, png: Path) -> list[Region]:
         for region in regions:
             _outline(image, region, (sheet.left(side), sheet.top), picture.size, stroke)
     image.save(png, "PNG", compress_level=3)
-    return regions
+    changed = mask.point(lambda level: 255 * (level > 0))
+    return Drawn(regions=tuple(regions), pixels=changed.histogram()[255], overlay=_overlay(changed) if regions else b"")
+
+
+def _overlay(changed: Image.Image) -> bytes:
+    """One pixel for each square. Tinting single pixels would write one side's words over the other's."""
+    squares = changed.reduce(SQUARE).point(lambda level: level > 0)
+    squares.putpalette([255, 255, 255, *ImageColor.getrgb(DIFFERENCE)])
+    squares.save(data := io.BytesIO(), "PNG", transparency=bytes([190, 45]))
+    return data.getvalue()
 
 
 def _outline(image: Image.Image, region: Region, at: tuple[int, int], size: tuple[int, int], stroke: int) -> None:
@@ -67,12 +71,12 @@ def _decoded(file: Path) -> Image.Image:
         raise ProofkitError(f"{file} cannot be read as a PNG: {error}") from error
 
 
-def differing(one: Image.Image, other: Image.Image) -> list[Region]:
+def differing(mask: Image.Image) -> list[Region]:
     """A few boxes, none overlapping, that hold every pixel that differs or that only one of the images has.
 
     Differences too faint to see count only if there are no others, so no regions means no difference at all.
     """
-    mask, gap = _mask(one, other), _GAP
+    gap = _GAP
     if (visible := mask.point(lambda level: level * (level > _FAINT))).getbbox():
         mask = visible
     while len(regions := list(_cut(mask, Region(0, 0, *mask.size), gap))) > _MOST:
@@ -80,7 +84,7 @@ def differing(one: Image.Image, other: Image.Image) -> list[Region]:
     return regions
 
 
-def _mask(one: Image.Image, other: Image.Image) -> Image.Image:
+def difference_mask(one: Image.Image, other: Image.Image) -> Image.Image:
     mask = Image.new("L", (max(one.width, other.width), max(one.height, other.height)))
     for image in (one, other):
         mask.paste(255, (0, 0, *image.size))

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from proofkit._ffmpeg import SRGB_TAGS
+from proofkit._report.media import Drawn
 from proofkit._report.media.graph import Graph
 from proofkit._report.media.sheet import even
 from proofkit._report.media.side_by_side import SideBySide
@@ -15,7 +16,7 @@ _GIF_FRAMES = 64  # a long recording is sped up rather than given more
 _GIF_INTERVAL = 0.4
 
 
-def compare_recordings(pair: MediaPair, folder: Path, mp4: Path, gif: Path) -> None:
+def compare_recordings(pair: MediaPair, folder: Path, mp4: Path, gif: Path) -> Drawn:
     """Each recording is decoded once, for both files."""
     layout, graph = SideBySide(pair), Graph(mp4.parent)
     whole, sampled = graph.fork(graph.chain(layout.compose(graph, folder), SRGB_TAGS))
@@ -26,6 +27,7 @@ def compare_recordings(pair: MediaPair, folder: Path, mp4: Path, gif: Path) -> N
     graph.run()
     while (size := _gif(frames, width, gif)) >= GIF_LIMIT:
         width = even(width * 0.9 * math.sqrt(GIF_LIMIT / size))
+    return Drawn()
 
 
 def _h264(seconds: float, source_bytes: int) -> list[str]:

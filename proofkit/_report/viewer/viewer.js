@@ -2,6 +2,8 @@
 
 const SPEEDS = [1, 2, 4, 0.5];
 const DRIFT = 0.1; // seconds by which a recording may differ from the clock before it is moved
+const REACH = 12; // pixels from a mark within which a click chooses it
+const H264 = 'video/mp4; codecs="avc1.42E01E"';
 
 /** Plays the recordings of one figure as one. The longest is the clock, and a shorter one waits on its last frame. */
 class Player {
@@ -30,25 +32,62 @@ class Player {
   }
 
   adopt(video) {
+    const view = video.closest(".view");
+    const fullScreen = view.previousElementSibling.querySelector(".full-screen");
     const failed = () => {
-      video.nextElementSibling.hidden = false;
+      view.querySelector(video.canPlayType(H264) ? ".missing" : ".unplayable").hidden = false;
+      fullScreen.hidden = true;
       this.videos = this.videos.filter((other) => other !== video);
     };
     video.controls = false;
-    video.addEventListener("click", () => this.toggle());
+    fullScreen.hidden = false;
+    fullScreen.addEventListener("click", () => this.enlarge(video));
+    for (const left of ["fullscreenchange", "webkitendfullscreen"]) {
+      video.addEventListener(left, () => document.fullscreenElement || this.takeBack(video));
+    }
+    video.addEventListener("click", () => video.controls || this.toggle());
     video.addEventListener("timeupdate", () => this.follow());
     // A busy Chromium can skip the frame that a paused video was moved to, and keep the old one. Asking brings it up.
     video.addEventListener("seeked", () => video.requestVideoFrameCallback?.(() => {}));
+    video.addEventListener("loadedmetadata", () => this.loaded(video));
     video.addEventListener("error", failed);
     if (video.error) failed();
+    else if (video.readyState) this.loaded(video);
   }
 
-  clicked({ target, clientX }) {
-    const event = target.closest("[data-at]");
+  /** A server that ignores Range requests gives a video that cannot seek. A copy in memory can. */
+  async loaded(video) {
+    this.align(0);
+    const { seekable } = video;
+    if (!video.src.startsWith("http") || (seekable.length && seekable.end(0) >= video.duration)) return;
+    const answer = await fetch(video.src).catch(() => null);
+    if (!answer?.ok) return;
+    video.defaultPlaybackRate = video.playbackRate;
+    video.src = URL.createObjectURL(await answer.blob());
+  }
+
+  /** In full screen, a video has its own controls. */
+  enlarge(video) {
+    if (this.playing) this.toggle();
+    video.controls = true;
+    if (video.requestFullscreen) video.requestFullscreen().catch(() => this.takeBack(video));
+    else video.webkitEnterFullscreen();
+  }
+
+  takeBack(video) {
+    video.controls = false;
+    this.seek(video.currentTime);
+  }
+
+  clicked({ target, clientX, clientY }) {
+    const track = target.closest(".track");
+    const event = track ? nearest(track.children, clientX, clientY) : target.closest("[data-at]");
     if (event) {
-      this.seek(Number(event.dataset.at), event);
-    } else if (target.matches(".track")) {
-      const { left, width } = target.getBoundingClientRect();
+      const side = event.closest("[data-side]").dataset.side;
+      const listed = this.figure.querySelector(`.log[data-side="${side}"] [data-at="${event.dataset.at}"]`);
+      this.seek(Number(event.dataset.at), track ? listed : event);
+    } else if (track) {
+      const { left, width } = track.getBoundingClientRect();
       this.seek((this.seconds * (clientX - left)) / width);
     }
   }
@@ -100,14 +139,38 @@ class Player {
   }
 
   show(chosen) {
-    const time = `${this.time.toFixed(1)} s`;
+    const time = `${this.time.toFixed(2)} s`;
     this.figure.style.setProperty("--progress", this.time / this.seconds);
     this.figure.querySelector(".clock").textContent = time;
     this.scrubber.value = this.time;
     this.scrubber.setAttribute("aria-valuetext", time);
     this.button.setAttribute("aria-label", this.playing ? "Pause" : "Play");
     this.logs.forEach((log) => log.show(this.time, chosen));
+    this.figure.querySelectorAll(".view[data-side]").forEach((view) => explain(view, chosen));
   }
+}
+
+/** Marks overlap, so the one on top need not be the one that was meant. */
+function nearest(marks, x, y) {
+  const distances = [...marks].map((mark) => {
+    const { left, top, width, height } = mark.getBoundingClientRect();
+    return Math.hypot(left + width / 2 - x, top + height / 2 - y);
+  });
+  const least = Math.min(...distances);
+  return least <= REACH ? marks[distances.indexOf(least)] : null;
+}
+
+/** A recording cannot show an event from before its start or after its end, so it says what it shows instead. */
+function explain(view, event) {
+  const notice = view.querySelector(".outside");
+  const at = Number(event?.dataset.at);
+  const late = at - Number(view.dataset.seconds);
+  notice.hidden = !(at < 0 || late > 0.1);
+  if (notice.hidden) return;
+  const [when, frame] = at < 0 ? ["before this recording began", "first"] : ["after this recording ended", "last"];
+  const own = event.closest("[data-side]").dataset.side === view.dataset.side;
+  const what = own ? event.querySelector(".text").textContent.slice(0, 80) : "The chosen event";
+  notice.textContent = `${what}: ${when}. This is its ${frame} frame.`;
 }
 
 /** One side's events. However many they are, they are one stop for Tab, and the arrow keys move among them. */
@@ -115,12 +178,11 @@ class Log {
   constructor(list) {
     this.list = list;
     this.events = [...list.querySelectorAll("button")];
-    this.events.forEach((event) => (event.tabIndex = -1));
     list.addEventListener("keydown", (event) => this.pressed(event));
   }
 
   pressed(event) {
-    const index = this.events.indexOf(event.target);
+    const index = this.events.indexOf(event.target.closest("li")?.firstElementChild);
     const next = { ArrowUp: index - 1, ArrowDown: index + 1, Home: 0, End: this.events.length - 1 }[event.key];
     if (next === undefined) return;
     event.preventDefault();
@@ -137,10 +199,10 @@ class Log {
     this.events.forEach((event, position) => {
       event.classList.toggle("future", position > index);
       event.setAttribute("aria-current", position === index);
-      event.tabIndex = event === stop ? 0 : -1;
+      for (const control of event.parentElement.children) control.tabIndex = event === stop ? 0 : -1;
     });
     // Not scrollIntoView(), which would also scroll the page.
-    if (stop !== chosen) this.list.scrollTop = (this.events[index - 1] ?? stop).offsetTop;
+    if (stop !== document.activeElement) this.list.scrollTop = stop.offsetTop - this.list.clientHeight / 4;
   }
 }
 
@@ -149,3 +211,27 @@ for (const figure of document.querySelectorAll(".recording:has(.timeline)")) new
 for (const slider of document.querySelectorAll(".divider input")) {
   slider.addEventListener("input", () => slider.closest(".panes").style.setProperty("--split", `${slider.value}%`));
 }
+
+for (const image of document.querySelectorAll(".frame > img")) {
+  const failed = () => (image.closest(".view").querySelector(".missing").hidden = false);
+  image.addEventListener("error", failed);
+  if (image.complete && !image.naturalWidth) failed();
+}
+
+// At their actual size, both sides show the same part of the page.
+for (const view of document.querySelectorAll(".view")) {
+  view.addEventListener("scroll", () => {
+    if (view.followed === `${view.scrollLeft} ${view.scrollTop}`) return;
+    view.followed = null;
+    for (const other of [...view.parentElement.querySelectorAll(".view")].filter((each) => each !== view)) {
+      other.scrollTo(view.scrollLeft, view.scrollTop);
+      other.followed = `${other.scrollLeft} ${other.scrollTop}`;
+    }
+  });
+}
+
+// Not every browser opens a fold for a link that leads into it.
+document.addEventListener("click", ({ target }) => {
+  const place = document.getElementById(target.closest("a[href^='#']")?.getAttribute("href").slice(1));
+  if (place?.closest("details")) place.closest("details").open = true;
+});
