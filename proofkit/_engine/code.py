@@ -1,11 +1,11 @@
-"""Collecting a proof's scenario and diff for its plan: redacted whole, and only then cut down."""
+"""Collecting a proof's scenario and diff for its plan: redacted, and bounded."""
 
 import ast
 import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -21,9 +21,10 @@ from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile, place_of
 from proofkit._evidence.events import Tally
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.seal import Unsealed
+from proofkit._report.phrases import clipped
 from proofkit._scenario import scenario
 from proofkit._scenario.select import Chosen
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 
 MAX_FILES = 50
 MAX_BYTES = 500_000  # of one file
@@ -31,6 +32,7 @@ MAX_TOTAL_BYTES = 3_000_000
 MAX_LINES = 1000  # of one file
 MAX_COLUMNS = 400
 _CONTEXT = 3
+_MARGIN = 100  # lines that are redacted with those that are kept, since a secret may begin among them
 _PROGRAM = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|s?css|html)$")
 _CREDENTIALS = re.compile(
     r"(^|/)(\.env|\.(npm|net|pypi)rc|id_\w+$|(secret|credential)s?(\.(?!py$|[jt]s$)|/|$))|\.(env|pem|key|har|tfvars)$",
@@ -50,7 +52,6 @@ class _Line(NamedTuple):
     sign: str
     base: int  # for an added line, the number of base's next
     head: int
-    text: str
 
 
 def code_of(chosen: Chosen, sides: Sides, cells: Iterable[Unsealed], redactor: Redactor) -> Code:
@@ -89,11 +90,12 @@ def _scenario_file(chosen: Chosen, name: str, on_head: Mapping[str, bytes] | Non
     if len(data) > MAX_BYTES:
         return evolve(file, omitted=f"it is over {MAX_BYTES // 1000} kB")
     try:
-        lines = _redacted(_without_secret_literals(scenario.source(path), redactor), redactor)
+        lines = _lines(_without_secret_literals(scenario.source(path), redactor))
     except (ProofkitError, SyntaxError, ValueError):
         return evolve(file, omitted="it cannot be read as Python")
     omitted = f"only its first {MAX_LINES:,} lines are kept" if lines[MAX_LINES:] else ""
-    return evolve(file, text="\n".join(lines[:MAX_LINES]), omitted=omitted)
+    kept = _redacted(lines, range(1, min(len(lines), MAX_LINES) + 1), redactor)
+    return evolve(file, text="\n".join(kept.values()), omitted=omitted)
 
 
 def _without_secret_literals(text: str, redactor: Redactor) -> str:
@@ -119,13 +121,27 @@ def _without_secret_literals(text: str, redactor: Redactor) -> str:
     return hidden
 
 
-def _redacted(text: str, redactor: Redactor) -> list[str]:
-    """Each line keeps its number, even where a secret spanned several."""
-    before, after = (each.removesuffix("\n").split("\n") for each in (text, redactor.text(text)))
-    if len(before) != len(after):
-        spans = SequenceMatcher(None, before, after).get_opcodes()
-        after = [line for _, i, j, k, m in spans for line in (after[k:m] + [""] * (j - i))[: j - i]]
-    return [line.removesuffix("\r") if len(line) <= MAX_COLUMNS else line[:MAX_COLUMNS] + "…" for line in after]
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def _redacted(lines: Sequence[str], wanted: Collection[int], redactor: Redactor) -> dict[int, str]:
+    """The wanted lines by number, which they keep even where a secret spanned several. Clipping comes last."""
+    redacted: dict[int, str] = {}
+    for run in _runs({near for number in wanted for near in range(max(1, number - _MARGIN), number + _MARGIN)}):
+        before = lines[run[0] - 1 : run[-1]]
+        after = redactor.text("\n".join(before)).split("\n")
+        if len(before) != len(after):
+            spans = SequenceMatcher(None, before, after).get_opcodes()
+            after = [line for _, i, j, k, m in spans for line in (after[k:m] + [""] * (j - i))[: j - i]]
+        redacted.update(enumerate(after, run[0]))
+    return {number: clipped(redacted[number], MAX_COLUMNS) for number in wanted}
+
+
+def _runs(numbers: Iterable[int]) -> Iterator[list[int]]:
+    """Of consecutive numbers."""
+    for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
+        yield [number for _, number in run]
 
 
 def _fired(cells: Iterable[Unsealed]) -> _Fired:
@@ -165,9 +181,12 @@ def _diff(git: Git, trees: Mapping[Side, str], fired: _Fired, redactor: Redactor
         texts = [(data := contents.get(each, b"")).decode(json.detect_encoding(data), "replace") for each in ids]
         if any("\0" in text for text in texts):
             return evolve(named, omitted="it is not text")
-        base, head = (_redacted(text, redactor) if text else [] for text in texts)
-        lines = list(_merged(base, head, edits.get((ids[0], ids[1]), [])))
-        return _with_hunks(named, lines, *(fired.get((side, getattr(file, side)), set()) for side in SIDES))
+        base, head = map(_lines, texts)
+        lines = list(_merged(len(base), len(head), edits.get((ids[0], ids[1]), [])))
+        wanted = _wanted(lines, *(fired.get((side, getattr(file, side)), set()) for side in SIDES))
+        cut = f"only {MAX_LINES:,} of {len(wanted):,} lines are kept" if wanted[MAX_LINES:] else ""
+        runs = [[lines[index] for index in run] for run in _runs(wanted[:MAX_LINES])]
+        return evolve(named, hunks=tuple(_hunks(runs, base, head, redactor)), omitted=cut)
 
     left_out = f"Only {MAX_FILES} of {MAX_FILES + len(rest):,} files are kept." if rest else ""
     return Code(files=tuple(map(filled, files)), omitted=left_out)
@@ -225,19 +244,18 @@ def _edits(git: Git, trees: Mapping[Side, str], paths: Sequence[str]) -> dict[tu
     return edits
 
 
-def _merged(base: Sequence[str], head: Sequence[str], edits: Sequence[Sequence[int]]) -> Iterator[_Line]:
-    """Both versions of a whole file, as one list."""
+def _merged(base: int, head: int, edits: Sequence[Sequence[int]]) -> Iterator[_Line]:
+    """Both versions of a whole file as one list, from their lengths. Git may count otherwise in UTF-16."""
     done = 0
-    for old, removed, new, added in (*edits, (len(base), 0, len(head), 0)):
-        for number, text in enumerate(head[done:new], done + 1):
-            yield _Line(" ", number + old - new, number, text)
-        yield from (_Line("-", n, new + 1, text) for n, text in enumerate(base[old : old + removed], old + 1))
-        yield from (_Line("+", old + removed + 1, n, text) for n, text in enumerate(head[new : new + added], new + 1))
+    for old, removed, new, added in (*edits, (base, 0, head, 0)):
+        yield from (_Line(" ", number + old - new, number) for number in range(done + 1, min(new, head) + 1))
+        yield from (_Line("-", number, new + 1) for number in range(old + 1, min(old + removed, base) + 1))
+        yield from (_Line("+", old + removed + 1, number) for number in range(new + 1, min(new + added, head) + 1))
         done = new + added
 
 
-def _with_hunks(file: FileDiff, lines: Sequence[_Line], base: set[int], head: set[int]) -> FileDiff:
-    """The lines near a change or a firing. If they are too many, those near a firing stay."""
+def _wanted(lines: Sequence[_Line], base: set[int], head: set[int]) -> list[int]:
+    """Which lines are near a firing, and then which are near a change."""
     fired = [
         index
         for index, line in enumerate(lines)
@@ -245,10 +263,12 @@ def _with_hunks(file: FileDiff, lines: Sequence[_Line], base: set[int], head: se
     ]
     changed = [index for index, line in enumerate(lines) if line.sign != " "]
     near = (index + step for index in (*fired, *changed) for step in range(-_CONTEXT, _CONTEXT + 1))
-    wanted = [index for index in dict.fromkeys(near) if 0 <= index < len(lines)]
-    hunks = []
-    for _, run in groupby(enumerate(sorted(wanted[:MAX_LINES])), lambda pair: pair[1] - pair[0]):
-        kept = [lines[index] for _, index in run]
-        hunks.append(Hunk(base=kept[0].base, head=kept[0].head, lines=tuple(line.sign + line.text for line in kept)))
-    omitted = f"only {MAX_LINES:,} of {len(wanted):,} lines are kept" if wanted[MAX_LINES:] else ""
-    return evolve(file, hunks=tuple(hunks), omitted=omitted)
+    return [index for index in dict.fromkeys(near) if 0 <= index < len(lines)]
+
+
+def _hunks(runs: list[list[_Line]], base: Sequence[str], head: Sequence[str], redactor: Redactor) -> Iterator[Hunk]:
+    old = _redacted(base, [line.base for run in runs for line in run if line.sign == "-"], redactor)
+    new = _redacted(head, [line.head for run in runs for line in run if line.sign != "-"], redactor)
+    for run in runs:
+        lines = tuple(line.sign + (old[line.base] if line.sign == "-" else new[line.head]) for line in run)
+        yield Hunk(base=run[0].base, head=run[0].head, lines=lines)

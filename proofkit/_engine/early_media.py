@@ -6,7 +6,6 @@ that. The report uses such a draft only if the final evidence would give the ver
 
 import contextlib
 import os
-import shutil
 import sys
 import tempfile
 import threading
@@ -14,8 +13,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
-
-from attrs import evolve
 
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
@@ -63,9 +60,8 @@ class EarlyMedia:
         if sum(len(content) for draft in self._drafts for content in draft.contents) > MAX_BYTES:
             return
         with tempfile.TemporaryDirectory(dir=self._scratch) as trial:
-            folder = Path(trial, "evidence")
-            copies = [_copied(cell, Path(trial, cell.heading.side)) for cell in cells]
-            self._seal(folder, self._plans[cells[0].proof], copies)
+            folder = Path(trial)
+            self._seal(folder, self._plans[cells[0].proof], cells)
             evidence = store.read(folder)
             (proof,), (verdict,) = evidence.proofs, judge(evidence, partial=True).proofs
             pairs = (pair for row in matrix.rows(proof, verdict) for pair in row_pairs(folder, proof.plan, row))
@@ -74,17 +70,6 @@ class EarlyMedia:
 
 def _has_media(cell: Unsealed) -> bool:
     return any(cell.journal.read(Still)) or any(cell.journal.read(Recording))
-
-
-def _copied(cell: Unsealed, folder: Path) -> Unsealed:
-    """Sealing adds warnings to a journal, and those of a trial must not reach the real one."""
-    folder.mkdir()
-    for entry in cell.journal.folder.iterdir():
-        if entry.suffix == ".jsonl":
-            shutil.copyfile(entry, folder / entry.name)
-        else:
-            (folder / entry.name).symlink_to(entry)
-    return evolve(cell, journal=evolve(cell.journal, folder=folder))
 
 
 def _let_cells_go_first() -> None:

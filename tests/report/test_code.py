@@ -9,8 +9,7 @@ from proofkit._engine import code as collecting
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import Unsealed
 from proofkit._scenario.select import select
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 from tests.report.test_claims import fired_from
 from tests.support.evidence import cell
 from tests.support.repos import make_repo, write_files
