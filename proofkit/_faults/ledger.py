@@ -46,6 +46,9 @@ class Ledger:
         finally:
             self._set_state(arming)
 
+    def is_armed(self) -> bool:
+        return bool(self._state())
+
     def release(self) -> None:
         (self.folder / "released").touch()
 

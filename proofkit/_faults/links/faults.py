@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from urllib.parse import parse_qsl, unquote
 
+from proofkit._errors import UsageError
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
@@ -32,6 +33,10 @@ class Passage:
         self._passed = 0
         cuts = [(fault.effect.after_bytes, fault) for fault in ledgers if isinstance(fault.effect, Truncate)]
         self._cuts = sorted(cuts, key=lambda cut: cut[0])
+
+    @property
+    def may_truncate(self) -> bool:
+        return bool(self._cuts)
 
     async def meet(self, at: str) -> Reset | Respond | None:
         """Wait out each Delay and Hold that fires here, and return the effect that ends the passage, if one does."""
@@ -72,6 +77,7 @@ class LinkFaults:
         self._starting = starting
         self._on_requests = {fault: ledger for fault, ledger in ledgers.items() if _is_on_requests(fault)}
         self._on_connections = {fault: ledger for fault, ledger in ledgers.items() if not _is_on_requests(fault)}
+        self._resets = [(fault, ledger) for fault, ledger in ledgers.items() if isinstance(fault.effect, Reset)]
         self._seen: set[str] = set()
 
     @property
@@ -88,6 +94,29 @@ class LinkFaults:
         label = f"{method} {target.partition('?')[0]}"  # a query often holds a token that nobody has registered
         self._remember(label)
         return Passage(matching, label, self._starting, target.partition("?")[2])
+
+    def count_cut(self) -> bool:
+        """Whether to drop what is open. If the link has a Reset fault, a cut is a firing, so a control makes none."""
+        if not self._resets:
+            return True
+        fault, ledger = self._resets[0]
+        is_spent = ledger.times not in (0, "all") and ledger.firings(sum(ledger.calls()[-1:])) == ledger.times
+        if is_spent or not ledger.is_armed():
+            ledger.arm()
+        if ledger.times and ledger.calls()[-1] < fault.skip:
+            raise UsageError(f"skip={fault.skip} would let this cut pass. Give the fault armed=False, and no skip.")
+        return ledger.count(["a cut"], [], caller="link.cut()", starting=self._starting())
+
+    def unreadable(self, protocol: str) -> None:
+        """Its bytes pass, but a fault on requests would miss them in silence."""
+        self._remember(f"a connection in {protocol}")
+        message = (
+            f"The client of the link {self._name} speaks {protocol}, in which the link cannot read requests. Have it "
+            "speak plain HTTP/1.1. Or lead the link to a tcp:// URL and aim at its connections: Link(name) with no "
+            "method or path takes Reset, Truncate, Delay and Hold, and link.cut() drops those that are open."
+        )
+        if Breakage(cause="fault", message=message) not in self._journal.read(Breakage):
+            self._journal.add(Breakage(cause="fault", message=message))
 
     def failed(self, error: Exception) -> None:
         """The client sees a broken connection, which must not pass for a defect."""
