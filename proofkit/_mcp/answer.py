@@ -12,7 +12,7 @@ from PIL import Image
 
 from proofkit._evidence.events import PageEvent
 from proofkit._report.phrases import clipped
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 
 # Some clients refuse a result of over 1 MB, and some models' APIs a conversation with an image over 2,000 pixels.
 _MOST_BYTES = 950_000

@@ -26,7 +26,7 @@ from proofkit._processes.standalone import deferred
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 from proofkit._report.pairs import COMPARE
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 
 RUNS = "proof-runs"
 _PYTHON = (sys.executable, "-P")  # -P: the agent can write in the working directory

@@ -12,8 +12,7 @@ from proofkit._builds.git import repository_root
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
 from proofkit._mcp.options import ServerOptions
-from proofkit._secrets.redact import environment_secrets
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret, environment_secrets
 
 
 class McpSession:

@@ -20,7 +20,7 @@ from proofkit._mcp.progress import CallProgress
 from proofkit._mcp.proofs import Proofs
 from proofkit._mcp.session import McpSession
 from proofkit._scenario import require
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 from proofkit._version import __version__
 
 _INSTRUCTIONS = """\

@@ -14,8 +14,7 @@ from proofkit._errors import UsageError
 from proofkit._evidence.events import Exchange
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 from proofkit.replay import CallTool, Say, Turn
 from tests.agents.client import PEERS, conversation, http_server, node_script, stdio_server
 from tests.support.tools import tool

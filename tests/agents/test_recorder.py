@@ -16,7 +16,7 @@ from proofkit._agents.recorder.turn import RecordedTurn
 from proofkit._agents.recorder.writer import TranscriptWriter, redacted
 from proofkit._scenario import transcript
 from proofkit._scenario.turns import ShowTool
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from proofkit.replay import AskPermission, CallTool, Crash, Fail, Gate, Pause, Say, Think, Turn, load
 from tests.agents.client import http_server, node_script, stdio_server
 from tests.support.cli import PROOFKIT, proofkit

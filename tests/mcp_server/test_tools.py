@@ -15,8 +15,7 @@ from proofkit._errors import UsageError
 from proofkit._evidence.events import PageEvent
 from proofkit._mcp.answer import Answer, event_facts
 from proofkit._mcp.arguments import CaptureVisualEvidence, RunProof
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 from tests.mcp_server.clients import Reply, capturing, in_process
 
 NEVER_LOADED = "http://outside.test/"

@@ -62,8 +62,7 @@ class Sessions:
 
     def _take_servers(self, params: Frame) -> tuple[servers.Server, ...]:
         handed = servers.handed_over(params)
-        for secret in dict.fromkeys(secret for server in handed for secret in servers.secrets(server)):
-            self._script.journal.add_secret(secret.name, secret.value)
+        self._script.journal.add_secrets(secret for server in handed for secret in servers.secrets(server))
         return handed
 
     def _toolbox(self, process: AgentProcess, handed: tuple[servers.Server, ...]) -> Toolbox:

@@ -11,8 +11,7 @@ from proofkit._agents.jsonrpc import Frame, RpcError
 from proofkit._agents.recorder.turn import RecordedTurn
 from proofkit._agents.recorder.writer import TranscriptWriter
 from proofkit._agents.tools import servers
-from proofkit._secrets import members
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret, secrets_in
 
 
 class Observer:
@@ -49,7 +48,7 @@ class Observer:
                     if turn := self._playing(name):
                         turn.update(update, now)
                         # An MCP tool's result is not kept, but the agent may go on to repeat a credential from it.
-                        self._secrets |= dict.fromkeys(members.in_text(json.dumps(update)))
+                        self._secrets |= dict.fromkeys(secrets_in(update))
                 case {"method": "session/request_permission", "id": number, "params": {"toolCall": dict(call)}}:
                     if turn := self._playing(frame["params"].get("sessionId")):
                         turn.ask(repr(number), call, now)
@@ -66,7 +65,7 @@ class Observer:
         return next((turn for turn in self._turns.values() if turn.session == session), None)
 
     def _learn(self, params: Frame) -> None:
-        self._secrets |= dict.fromkeys(members.in_text(json.dumps(params)))
+        self._secrets |= dict.fromkeys(secrets_in(params))
         listed = params.get("mcpServers")
         for each in listed if isinstance(listed, list) else []:
             with contextlib.suppress(RpcError):

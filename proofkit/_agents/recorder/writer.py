@@ -8,13 +8,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from proofkit._errors import UsageError
-from proofkit._evidence.events import Json
 from proofkit._evidence.stored import write_atomically
 from proofkit._scenario import transcript
 from proofkit._scenario.transcript import Line
-from proofkit._secrets import members
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 
 _FIXED = ("type", "kind", "recorded", "schema")
 
@@ -58,9 +55,8 @@ class TranscriptWriter:
 
 def redacted(lines: list[Line], known: Iterable[Secret]) -> list[Line]:
     speeches = [[line for line in lines if line["type"] == kind] for kind in ("say", "think")]
-    texts = [json.dumps(lines), *_strings(lines), *("".join(line["text"] for line in each) for each in speeches)]
-    found = (secret for text in texts for secret in members.in_prose(text))
-    redactor = Redactor([*known, *(secret for secret in found if "[secret:" not in secret.value)])
+    redactor = Redactor(known)
+    redactor.learn({"lines": lines, "speeches": ["".join(line["text"] for line in each) for each in speeches]})
     for chunks in speeches:
         for line, text in zip(chunks, _redacted_together([line["text"] for line in chunks], redactor), strict=True):
             line["text"] = text
@@ -77,11 +73,3 @@ def _redacted_together(chunks: list[str], redactor: Redactor) -> list[str]:
         if redactor.text("".join(chunks[:cut])) + redactor.text("".join(chunks[cut:])) == whole:
             return _redacted_together(chunks[:cut], redactor) + _redacted_together(chunks[cut:], redactor)
     return [whole, *[""] * (len(chunks) - 1)]
-
-
-def _strings(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _strings(member)
