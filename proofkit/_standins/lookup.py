@@ -30,8 +30,7 @@ class Lookup:
     def take(self, asked: Asked) -> HarEntry:
         """The next of the answers to this request. The last one stays."""
         answers = self.answers(asked)
-        if not asked.writes:
-            self._require_unchanged(asked)
+        self.require_unchanged(asked)
         recording = answers[min(self._taken[answers[0]], len(answers) - 1)]
         self._taken[answers[0]] += 1
         if self._taken[answers[0]] > len(answers) and asked.route[0] in ("POST", "PATCH") and recording.status < 400:
@@ -51,7 +50,9 @@ class Lookup:
 
     def missing_credentials(self, recordings: Iterable[HarEntry], asked: Asked) -> Withheld | None:
         """The refusal of a request that lacks a credential which each of these recordings had."""
-        missing = min((each.asked.credentials - asked.credentials - self._optional for each in recordings), key=len)
+        missing = min(
+            (each.asked.credentials - asked.credentials - self._optional for each in recordings), key=len, default=()
+        )
         names = listed([name.title() for name in sorted(missing)])
         return Withheld("credential-missing", f"it lacks {names}, which every recording of it had") if missing else None
 
@@ -72,9 +73,9 @@ class Lookup:
         allowed = [each for each in recordings if each.asked.credentials - self._optional <= sent]
         return _preferring(allowed, lambda each: each.asked.credentials - self._optional == sent)
 
-    def _require_unchanged(self, read: Asked) -> None:
-        for subject, write in self._unexplained.items():
-            if matching.related(subject, matching.subject(read.route[1])):
+    def require_unchanged(self, asked: Asked) -> None:
+        for subject, write in () if asked.writes else self._unexplained.items():
+            if matching.related(subject, matching.subject(asked.route[1])):
                 raise Withheld("after-unknown-write", f"{write}, which the HAR does not explain, may have changed it")
 
 

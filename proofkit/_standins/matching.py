@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 from attrs import frozen
 
 from proofkit._evidence.events import Json
-from proofkit._secrets.names import is_credential_name
+from proofkit._secrets import is_credential_name
 
 Route: TypeAlias = tuple[str, tuple[bytes, ...]]
 Query: TypeAlias = tuple[tuple[bytes, bytes], ...]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from proofkit._browser.find import find_browser
 from proofkit._errors import UsageError
 from proofkit._scenario import saved
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from proofkit._standins import har
 from proofkit._standins.secrets import secrets
 from tests.standins.hars import ask, entry, har_text, write

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Exchange
 from proofkit._evidence.values import same
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 from proofkit._standins import matching
 from tests.standins.hars import ORIGIN, ask, entry, pairs, write
 
