@@ -2,19 +2,25 @@
 
 import base64
 import difflib
+import hashlib
 import os
 import re
-from collections.abc import Iterator
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from attrs import frozen
 
+from proofkit._cache import cache_dir
 from proofkit._errors import UsageError
 from proofkit._faults.runtime import NoSuchTarget
 from proofkit._scenario.target import NODE_SUFFIXES
 
 _MAP_COMMENT = re.compile(rb"//[#@] sourceMappingURL=(\S+)\s*\Z")
+_ZIPPED = re.compile(r'"packageLocation": "((?!\S*__virtual__)[^"]+\.zip)/node_modules/([^"]+)/"')
 _LOADABLE = (".js", ".mjs", ".cjs")
 
 
@@ -26,17 +32,11 @@ class SourceMap:
 
 def target_file(place: str, checkout: Path) -> Path:
     """`place` is relative to the checkout, or to a node_modules in it."""
-    for root in (checkout, checkout / "node_modules"):
-        if (root / place).is_file():
-            return (root / place).resolve()
+    if (checkout / place).is_file():
+        return (checkout / place).resolve()
+    if found := _installed(place, checkout, Path.is_file):
+        return found
     folders = list(_walk(checkout, skip={".git"}))
-    installed = [folder / place for folder, _ in folders if folder.name == "node_modules"]
-    copies = sorted({file.resolve() for file in installed if file.is_file()})
-    if len(copies) > 1:
-        choices = ", ".join(shown(file, checkout) for file in copies)
-        raise UsageError(f"{place} is installed more than once. Name the copy that the app loads: {choices}.")
-    if copies:
-        return copies[0]
     stem = Path(place).stem
     known = [
         shown(folder / name, checkout).rpartition("node_modules/")[2]
@@ -49,6 +49,17 @@ def target_file(place: str, checkout: Path) -> Path:
     ]
     advice = "Give its path from the repository's root or from node_modules, as it is after the build."
     raise NoSuchTarget(f"no file {place}", f"Did you mean {' or '.join(near[:3])}? {advice}" if near else advice)
+
+
+def package_folder(name: str, checkout: Path) -> Path | None:
+    """Where the build has installed a package, with npm, pnpm or Yarn."""
+    return _installed(name, checkout, Path.is_dir)
+
+
+def in_archive(file: Path) -> str | None:
+    """How the path ends by which Yarn loads a file of a zipped package, if `file` was unpacked from one."""
+    unpacked = _unpacked_packages().resolve()
+    return f"/{file.relative_to(unpacked).as_posix().partition('/')[2]}" if file.is_relative_to(unpacked) else None
 
 
 def source_map(file: Path) -> SourceMap | None:
@@ -75,11 +86,53 @@ def builds_of(source: Path, checkout: Path) -> dict[Path, SourceMap]:
         if name.endswith(_LOADABLE)
     )
     maps = ((file, source_map(file)) for file in candidates if file != source)
-    return {file: found for file, found in maps if found and f'{source.name}"' in found.text}
+    named = re.compile(rf'(?:{re.escape(source.name)}|{re.escape(quote(source.name))})["?]')
+    return {file: found for file, found in maps if found and named.search(found.text)}
 
 
 def shown(file: Path, checkout: Path) -> str:
     return os.path.relpath(file, checkout)
+
+
+def _installed(place: str, checkout: Path, exists: Callable[[Path], bool]) -> Path | None:
+    if exists(checkout / "node_modules" / place):
+        return (checkout / "node_modules" / place).resolve()
+    roots = []
+    for folder, names in _walk(checkout, skip={".git"}):
+        if folder.name == "node_modules":
+            roots.append(folder)
+        for name in {".pnp.cjs", ".pnp.data.json"}.intersection(names):
+            zipped = _ZIPPED.findall((folder / name).read_text(encoding="utf-8"))
+            for path, package in zipped:
+                # One of several versions is named with its archive first, as the refusal below spells it.
+                if f"{place}/".startswith(f"{package}/"):
+                    roots.append(_unpacked(folder / path))
+                elif place.startswith(f"{Path(path).name}/"):
+                    roots.append(_unpacked(folder / path).parents[1])
+    copies = sorted({(root / place).resolve() for root in roots if exists(root / place)})
+    if len(copies) > 1:
+        choices = ", ".join((in_archive(each) or "")[1:] or shown(each, checkout) for each in copies)
+        raise UsageError(f"{place} is installed more than once. Name the copy that the app loads: {choices}.")
+    return copies[0] if copies else None
+
+
+def _unpacked_packages() -> Path:
+    return cache_dir() / "node" / "unpacked"
+
+
+def _unpacked(archive: Path) -> Path:
+    """The node_modules of a package that Yarn Plug'n'Play keeps zipped."""
+    try:
+        folder = _unpacked_packages() / hashlib.sha256(archive.read_bytes()).hexdigest()[:24]
+        if not (folder / archive.name).is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as staged, zipfile.ZipFile(archive) as opened:
+                opened.extractall(Path(staged, archive.name))
+                with suppress(OSError):  # another run was first
+                    Path(staged, archive.name).rename(folder / archive.name)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise UsageError(f"Yarn's {archive.name} cannot be read: {error}. Run `yarn install` in the build.") from None
+    return folder / archive.name / "node_modules"
 
 
 def _walk(checkout: Path, *, skip: set[str]) -> Iterator[tuple[Path, list[str]]]:

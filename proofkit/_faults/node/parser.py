@@ -14,23 +14,34 @@ from typing import Any
 from proofkit._cache import cache_dir
 from proofkit._errors import ProofkitError
 
+HOOK = Path(__file__).resolve().parents[1] / "hooks" / "node"
+
 _MOST_KEPT = 256
 _FINDER = Path(__file__).with_name("finder")
 _MANIFESTS = (_FINDER / "package.json", _FINDER / "package-lock.json")
 _TIMEOUT = 600
 
 
+def finder() -> list[str]:
+    """The arguments with which Node runs the finder."""
+    return [str(_FINDER / "main.cjs"), str(_packages())]
+
+
 def ask(request: Mapping[str, Any]) -> Any:
-    node = _program("node")
-    done = _run([node, str(_FINDER / "main.cjs"), str(_packages())], input=json.dumps(request))
+    node = program("node")
+    done = _run([node, *finder()], input=json.dumps(request))
     if done.returncode:
-        raise ProofkitError(f"Looking up functions with {node} failed; it must be Node 20 or later.\n{done.stderr}")
+        version = _run([node, "--version"]).stdout.strip()
+        raise ProofkitError(
+            f"Looking up functions failed with Node {version} ({node}). It must be Node 20 or later; "
+            f"a Link fault needs no Node at all.\n{done.stderr}"
+        )
     return json.loads(done.stdout)
 
 
 def ask_once(request: Mapping[str, Any], reads: Iterable[Path]) -> Any:
     """Like `ask`, but the answer is kept for as long as the files that it `reads` stay the same."""
-    key = _digest([*sorted(_FINDER.glob("*.*")), *reads], json.dumps(request))
+    key = _digest([*sorted(_FINDER.glob("*.*")), HOOK / "maps.cjs", *reads], json.dumps(request))
     kept = cache_dir() / "node" / "lookups" / f"{key}.json"
     with suppress(OSError, ValueError):
         return json.loads(kept.read_bytes())
@@ -48,7 +59,7 @@ def _packages() -> Path:
     folder = cache_dir() / "node" / f"parser-{_digest(_MANIFESTS)}"
     if folder.is_dir():
         return folder
-    npm = _program("npm")
+    npm = program("npm")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
@@ -72,16 +83,20 @@ def _packages() -> Path:
     return folder
 
 
-def _program(name: str) -> str:
+def program(name: str) -> str:
     found = shutil.which(name)
     if not found:
         raise ProofkitError(f"{name} is not on PATH. Functions in JavaScript and TypeScript need Node 20 or later.")
     return found
 
 
+def own_environment() -> dict[str, str]:
+    """The user's NODE_OPTIONS are meant for the app, and may preload what only its folder has."""
+    return {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}
+
+
 def _run(argv: list[str], *, input: str = "", cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
-    # The user's NODE_OPTIONS are meant for the app, and may preload what only its folder has.
-    env = {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}
+    env = own_environment()
     try:
         return subprocess.run(
             argv, input=input, cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=_TIMEOUT, check=False

@@ -44,6 +44,12 @@ function strictly() { "use strict"
   return typeof this // and no semicolon
 }
 function empty() {}
+function jumps(all) {
+  outer: for (const each of all) { switch (each) { case 1: continue outer; case 2: if (!each) return; else return(each),"two" } }
+}
+function overruled() { try { try { return "first"; } finally { throw 0; } } catch {} }
+class Rows extends Base { *all() { return yield super.load(); } }
+async function* guarded() { try { return Promise.reject("own"); } catch (error) { return `caught ${error}`; } }
 
 const store = new Store();
 const calls = [
@@ -52,6 +58,7 @@ const calls = [
   () => { const made = numbers.call({ tag: "t" }, 5, 6); return [made.next(), made.next("sent")]; },
   async () => { const all = []; for await (const each of stream()) all.push(each); return all; },
   () => routes["/items/:id"](7), () => redeclares("given"), () => strictly(), empty,
+  () => jumps([1, 2]), overruled, () => [...new Rows().all()], () => guarded().next(),
   () => new Child(4), () => { store.size = 9; return store.kept; },
 ];
 const facts = () => [hidden, arrow, store.load, numbers, stream].map((each) => [each.name, each.length, each.constructor.name]);

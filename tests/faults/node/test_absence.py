@@ -1,12 +1,14 @@
 """A fault is never silently absent, and a mistake in it never passes for the defect."""
 
+import re
 import shutil
 
 import pytest
 
+from proofkit._faults.node import settings
 from proofkit._faults.node.runtime import NodeRuntime
 from proofkit._scenario.fault import Fault
-from proofkit.effects import Raise
+from proofkit.effects import Callback, Raise
 from tests.faults.cell import hear
 from tests.faults.node.app import ATTEMPT, DEFECT
 
@@ -26,6 +28,7 @@ attempt(() => load(1));
         ({"effect": Raise("nowhere.Gone")}, "Cannot find module 'nowhere'"),
         ({"effect": Raise("Plain")}, "not a class that extends Error"),
         ({"effect": Raise("Picky")}, "new Picky(message) failed: TypeError"),
+        ({"effect": Callback()}, "no function to call back"),
         ({"when": "di === 1"}, "ReferenceError: di is not defined. It can use the parameters (id)"),
         ({"when": "id.a.b", "at": "exit"}, "TypeError"),
     ],
@@ -62,43 +65,40 @@ def test_npm_does_not_vouch_for_a_script_that_lost_the_hook(app):
 
 
 @pytest.mark.parametrize("file", ["main.cjs", "main.mjs"])
-def test_a_file_that_changed_since_the_lookup_runs_unpatched_and_says_so(app, file):
+def test_a_file_that_has_lost_the_function_since_the_lookup_says_so(app, file):
     app.write({file: MAIN})
     app.aim(f"{file}:load")
-    app.write({file: f"// generated again\n{MAIN}"})
+    app.write({file: MAIN.replace("load", "read")})
     assert app.run(f"node {file}") == [1]
-    assert f"{file} changed after its functions were looked up" in app.tally.hook_missing
-
-
-def test_a_loader_that_reads_the_file_unseen_is_reported(app):
-    app.write(
-        {
-            "main.js": MAIN,
-            "loader.cjs": """
-                require.extensions[".js"] = (module, file) =>
-                  module._compile(`"compiled"; ${require("child_process").execFileSync("cat", [file])}`, file);
-            """,
-        }
-    )
-    app.aim("main.js:load")
-    assert app.run("node --require ./loader.cjs main.js") == [1]
-    assert "A loader compiled main.js before the hook could patch it" in app.tally.hook_missing
+    assert f"{file} no longer had the function" in app.tally.hook_missing
 
 
 def test_a_function_that_the_minifier_inlined_is_reported_when_the_build_runs(app):
     app.link_packages()
     app.write({"main.js": "function load(id) { return process.pid * id; }\nconsole.log(load(0));"})
+    app.write({"package.json": '{"devDependencies": {"terser": "5"}}'})
     app.plain("node_modules/.bin/terser main.js -o built.js -c -m --toplevel --source-map")
     app.aim("main.js:load")
     assert app.run("node built.js") == 0
     assert "built.js ran, and load cannot take a fault there: the build has inlined it" in app.tally.hook_missing
+    assert "Give terser --compress inline=false" in app.tally.hook_missing
+
+
+def test_the_remedy_for_inlining_works(app):
+    app.link_packages()
+    app.write({"main.js": f"function load(id) {{ return process.pid * id; }}{ATTEMPT}attempt(() => load(0));"})
+    app.write({"package.json": '{"devDependencies": {"terser": "5"}}'})
+    compress = re.search(r"--compress (\S+)\.", settings.remedies(app.checkout / "main.js", app.checkout)["unminify"])
+    app.plain(f"node_modules/.bin/terser main.js -o built.js -c {compress[1]} -m --toplevel --source-map")
+    app.aim("main.js:load")
+    assert app.run("node built.js") == [DEFECT]
 
 
 def test_a_build_with_no_map_earns_a_hint(app):
-    app.write({"main.js": MAIN, "dist/main.js": MAIN})
+    app.write({"main.js": MAIN, "dist/main.js": MAIN, "package.json": '{"scripts": {"build": "vite build"}}'})
     app.aim("main.js:load")
     app.run("node dist/main.js")
-    assert "with a source map, or aim at the built file" in app.tally.hint
+    assert "with a source map, or aim at the built file. In vite.config, set build.sourcemap: true." in app.tally.hint
 
 
 def test_a_caller_that_never_came_is_shown_beside_those_that_did(app):

@@ -6,7 +6,7 @@ import pytest
 
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._secrets.secret import Secret
-from proofkit.effects import Delay, Exit, Hold, Raise, Return
+from proofkit.effects import Callback, Delay, Exit, Hold, Raise, Return
 from tests.faults.cell import ask, hear, tell
 from tests.faults.node.app import ATTEMPT, DEFECT
 
@@ -79,6 +79,36 @@ def test_raise_finds_globals_the_files_own_classes_and_a_packages(app):
         ["Gone", "injected defect", None],
         None,
     ]
+
+
+def test_raise_takes_a_constructors_arguments_or_a_system_code(app):
+    source = "function load() {} function caught() { try { load(); } catch (e) { return [`${e}`, e.code, e.errno]; } }"
+    effects = [Raise("DOMException", args=["too slow", "TimeoutError"]), Raise("ENOSPC")]
+    process = console(app, source, *(Fault("main.js:load", effect) for effect in effects))
+    assert ask(process, "[caught(), caught()]") == [
+        ["TimeoutError: too slow", 23, None],
+        ["Error: ENOSPC: no space left on device", "ENOSPC", -28],
+    ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "function load(id, options, done) { seen.push('body'); setImmediate(done ?? options, null); }",
+        "const load = (...all) => { seen.push('body'); setImmediate(all.at(-1), null); };",
+    ],
+    ids=["optional-argument", "rest"],
+)
+def test_callback_fails_the_last_function_on_a_later_turn_and_skips_the_body(app, source):
+    run = """
+        const seen = [];
+        const run = () => new Promise((resolve) => {
+          load(1, (error) => resolve([...seen.splice(0), error && `${error} ${error.code}`]));
+          process.nextTick(() => seen.push("returned"));
+        });
+    """
+    process = console(app, source + run, Fault("main.js:load", Callback("TypeError", "gone", attributes={"code": "X"})))
+    assert [ask(process, "run()") for _ in range(2)] == [["returned", "TypeError: gone X"], ["body", "returned", None]]
 
 
 def test_return_skips_the_body_and_gives_a_fresh_value_each_time(app):

@@ -1,13 +1,15 @@
 """A fault reaches its function however the app is written, built and started."""
 
 import json
+import tarfile
 
 import pytest
 
 from proofkit._errors import UsageError
+from proofkit._faults.node import files
 from proofkit._scenario.fault import Fault, Tap
 from proofkit.effects import Raise, Return
-from tests.faults.node.app import ATTEMPT, DEFECT
+from tests.faults.node.app import ATTEMPT, DEFECT, packages
 from tests.support.repos import write_files
 
 TWICE = f"{ATTEMPT}\nattempt(() => load(1), () => load(2));"
@@ -155,6 +157,103 @@ def test_a_build_is_reached_through_its_source_map(app, build, file):
     app.aim(Fault(f"{file}:Store.load", Raise("StoreBusy"), when=f"identifier === 2 && {fresh}"))
     assert app.run("node dist/main.js") == [1, "StoreBusy: injected defect"]
     assert (app.tally.calls, app.breakages) == (1, [])
+
+
+@pytest.mark.parametrize("file", ["main.cjs", "main.mjs"])
+def test_a_file_that_changed_since_the_lookup_is_looked_into_again(app, file):
+    app.write({file: "const load = (id) => id;" + TWICE})
+    app.aim(f"{file}:load")
+    app.write({file: "// generated again\nconst load = (id) => -id;" + TWICE})
+    assert app.run(f"node {file}") == [DEFECT, -2]
+
+
+def test_a_loader_that_reads_the_file_unseen_still_gets_the_fault(app):
+    app.write(
+        {
+            "main.js": "const load = (id) => id;" + TWICE,
+            "loader.cjs": """
+                require.extensions[".js"] = (module, file) =>
+                  module._compile(`"compiled"; ${require("child_process").execFileSync("cat", [file])}`, file);
+            """,
+        }
+    )
+    app.aim("main.js:load")
+    assert app.run("node --require ./loader.cjs main.js") == [DEFECT, 2]
+
+
+@pytest.mark.parametrize(("form", "built"), [("cjs", "dist/main.js"), ("esm", "dist/main.mjs")])
+def test_a_build_made_after_the_lookup_is_reached_and_its_callers_have_their_own_names(app, form, built):
+    app.link_packages()
+    app.write(SOURCES)
+    app.aim(Fault("src/store.ts:Store.load", when="identifier === 2", caller="load"))
+    app.plain(f"{ESBUILD} --minify --sourcemap --format={form} --outfile={built}")
+    assert app.run(f"node {built}") == [1, DEFECT]
+    assert app.tally.log[0].frames == (
+        "load (src/main.ts:2)",
+        "<anonymous> (src/main.ts:11)",
+        "attempt (src/main.ts:6)",
+    )
+
+
+@pytest.mark.parametrize("devtool", ["source-map", "eval-source-map", "eval"])
+def test_webpacks_builds_are_followed_from_a_workspace(app, devtool):
+    app.link_packages()
+    mode = "production" if devtool == "source-map" else "development"
+    app.write(
+        {
+            "web/package.json": '{"name": "@acme/web"}',
+            "web/src/store.js": "export function load(id) { for (const each of [id]) if (each) return each; }",
+            "web/src/main.js": 'import { load } from "./store.js";' + TWICE,
+            "build.js": f"""
+                const context = `${{__dirname}}/web`;
+                const options = {{ mode: "{mode}", devtool: "{devtool}", target: "node", entry: "./src/main.js" }};
+                require("webpack")({{ ...options, context, output: {{ path: `${{context}}/dist` }} }}, () => {{}});
+            """,
+        }
+    )
+    app.plain("node build.js")
+    app.aim(Fault("web/src/store.js:load", when="id === 2"))
+    assert app.run("node web/dist/main.js") == [1, DEFECT]
+
+
+def test_a_dependency_that_yarn_keeps_zipped(app):
+    with tarfile.open(app.checkout / "rates.tgz", "w:gz") as archive:
+        app.write(
+            {
+                "package/package.json": '{"name": "rates", "version": "1.0.0", "peerDependencies": {"none": "*"}}',
+                "package/index.js": "exports.load = (id) => id;",
+                "package/module.mjs": "export const load = (id) => id;",
+            }
+        )
+        archive.add(app.checkout / "package", "package")
+    app.write(
+        {
+            "package.json": '{"name": "shop", "dependencies": {"rates": "file:./rates.tgz"}}',
+            ".yarnrc.yml": "enableNetwork: false\nenableTelemetry: false\npnpEnableEsmLoader: true",
+            "main.cjs": 'const { load } = require("rates");' + TWICE,
+            "main.mjs": 'import { load } from "rates/module.mjs";' + TWICE,
+        }
+    )
+    yarn = f"node {packages()}/@yarnpkg/cli-dist/bin/yarn.js"
+    app.plain(f"{yarn} install")
+    app.aim("rates/index.js:load", "rates/module.mjs:load")
+    assert [app.run(f"{yarn} node main.{suffix}") for suffix in ("cjs", "mjs")] == [[DEFECT, 2]] * 2
+    assert (files.package_folder("rates", app.checkout) / "module.mjs").is_file()
+
+
+def test_pnpm_run_keeps_the_hook(app):
+    app.write({"package.json": '{"scripts": {"start": "node main.js"}}', "main.js": "const load = (id) => id;" + TWICE})
+    app.aim("main.js:load")
+    assert app.run(f"{packages()}/.bin/pnpm run start") == [DEFECT, 2]
+
+
+@pytest.mark.parametrize("aimed", [{}, {"at": "exit"}, {"promise": True}], ids=["entry", "exit", "promise"])
+def test_a_targets_text_still_runs_where_there_is_no_hook(app, aimed):
+    app.link_packages()
+    copy = 'require("node:vm").runInNewContext(`(${load})(3)`)'
+    app.write({"main.ts": f"{TYPED}{ATTEMPT}attempt(() => {copy}, () => load(1));"})
+    app.aim(Fault("main.ts:load", Raise("TypeError"), when="id > 0", **aimed))
+    assert app.run("node --require tsx/cjs main.ts") == [3, f"Type{DEFECT}"]
 
 
 def test_a_when_on_a_parameter_that_the_build_rewrote_is_refused(app):

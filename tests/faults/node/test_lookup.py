@@ -15,7 +15,7 @@ from proofkit._faults.node.runtime import NodeRuntime
 from proofkit._faults.runtime import HookSetup, NoSuchTarget
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._scenario.target import parse_function
-from proofkit.effects import Delay, Hold, Return
+from proofkit.effects import Callback, Delay, Hold, Return
 from tests.faults.node.app import packages
 from tests.support.repos import write_files
 from tests.support.tools import tool
@@ -75,7 +75,7 @@ def test_functions_are_listed_by_the_names_that_a_fault_takes(checkout):
 
 def test_a_function_may_be_named_by_its_variable_or_the_end_of_its_name(checkout):
     def start(name):
-        return find(checkout, f"src/jobs.ts:{name}").detail[0]["shape"]["start"]
+        return find(checkout, f"src/jobs.ts:{name}").detail["places"][0]["shape"]["start"]
 
     assert start("follow") == start("Jobs.follow") != start("poll")
 
@@ -88,6 +88,10 @@ def test_a_function_may_be_named_by_its_variable_or_the_end_of_its_name(checkout
         ("src/job.ts:Jobs.run", "Did you mean src/jobs.ts?"),
         ("jobs.js:Jobs.run", "Did you mean src/jobs.ts?"),
         ("app.min.js:Store.load", "is minified and has no source map"),
+        ("node:fs/promises:writefile", "Did you mean writeFile"),
+        ("node:fs/promise:writeFile", "Did you mean node:fs/promises"),
+        ("node:net:connect.Socket", "Did you mean Socket"),
+        ("node:load", '"node.py:function"'),
         ("app.min.js:e", "is minified and has no source map"),
     ],
 )
@@ -107,7 +111,11 @@ def test_an_unknown_target_gets_near_matches(checkout, target, words):
         (Fault("src/jobs.ts:Jobs.follow", Hold()), "it is a generator"),
         (Fault("src/jobs.ts:Jobs.all", Delay(1)), "it is a generator"),
         (Fault("src/jobs.ts:Jobs.all", promise=True), "Leave out promise=True"),
-        (Tap("src/jobs.ts:Jobs.all"), "uses super"),
+        (Tap("src/jobs.ts:Jobs.constructor"), "it is a constructor"),
+        (Fault("src/jobs.ts:Jobs.run", Callback(), at="exit"), 'Leave out at="exit"'),
+        (Fault("node:fs/promises:writeFile", Callback()), "it takes no error-first callback"),
+        (Fault("node:http:request", Hold()), "use a Link fault"),
+        (Fault("node:fetch", when="url is None"), "is not a JavaScript expression"),
         (Fault("src/jobs.ts:Jobs.constructor", Return(1)), "it is a constructor"),
         (Fault("src/jobs.ts:Jobs.run", when="id is None"), "is not a JavaScript expression"),
         (Fault("src/jobs.ts:poll", when="arguments[0]"), "it is an arrow function"),
@@ -128,7 +136,7 @@ def test_a_damaged_source_map_does_not_hide_a_readable_file(tmp_path):
 def test_a_map_that_leads_nowhere_does_not_hide_a_readable_file(tmp_path):
     empty = {"version": 3, "sources": ["main.ts"], "sourcesContent": ["function load() {}"], "mappings": ""}
     write_files(tmp_path, {"main.js": "function load() {}", "main.js.map": json.dumps(empty)})
-    assert find(tmp_path, "main.js:load").detail[0]["shape"]["start"] == len("function load() {")
+    assert find(tmp_path, "main.js:load").detail["places"][0]["shape"]["start"] == len("function load() {")
 
 
 def test_a_lookup_is_kept_until_the_file_changes(tmp_path, monkeypatch):

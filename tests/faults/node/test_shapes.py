@@ -13,6 +13,7 @@ SHAPES = Path(__file__).with_name("shapes.js").read_text()
 WITH_RESULTS = [
     "hidden", "arrow", "curried", "outer.inner", "api.get", "Store.load", "Store.open", "Store.#secret", "Store.size",
     "Store.bound", "Legacy.run", "wrapped", "numbers", "stream", "get(/items/:id)", "redeclares", "strictly", "empty",
+    "jumps", "overruled", "Rows.all", "guarded",
 ]  # fmt: skip
 
 

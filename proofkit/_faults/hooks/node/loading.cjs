@@ -8,23 +8,25 @@ const fs = require("node:fs");
 const Module = require("node:module");
 const { fileURLToPath } = require("node:url");
 const { isMainThread, parentPort } = require("node:worker_threads");
-const { config, isUnder, report } = require("./launch.cjs");
-const { callSites } = require("./stack.cjs");
+const { config, disk, isUnder, report } = require("./launch.cjs");
+const { rawSites } = require("./stack.cjs");
 
 const IN_LOADER_THREAD = !isMainThread && parentPort === null;
 const LOADER = /^node:internal\/modules\/(?:cjs\/loader|customization_hooks|esm\/(?:load|hooks|translators))$/;
 const DEPENDENCY = /\/(?:node_modules|site-packages)\//;
 
+const fileOf = (site) => site?.getFileName() ?? "";
+const isModuleSystem = (site) => /^node:internal\/modules\/(?!helpers$)/.test(fileOf(site));
+const runsModule = (site) => /_compile|loadCJSModule/.test(site.getFunctionName()) || /module_job$/.test(fileOf(site));
+
 /** Whether a loader is reading, rather than the app, which must get the file as it is. */
 function loaderIsReading() {
   if (IN_LOADER_THREAD) return true;
-  for (const site of callSites()) {
-    const file = site.getFileName() ?? "";
-    if (file.startsWith("node:internal/modules/") && !file.endsWith("/helpers")) {
-      return LOADER.test(file) && !/_compile|loadCJSModule/.test(site.getFunctionName());
-    }
-  }
-  return false;
+  const sites = rawSites(loaderIsReading);
+  // Vite's development server and Vitest evaluate what they read themselves.
+  if (sites[0]?.getFunctionName() === "loadAndTransform" && /vite\/dist\//.test(fileOf(sites[0]))) return true;
+  const nearest = sites.find(isModuleSystem);
+  return LOADER.test(fileOf(nearest)) && !runsModule(nearest);
 }
 
 function isForeign(file) {
@@ -39,15 +41,22 @@ function pathOf(given) {
   return given?.protocol === "file:" && !given.hostname ? fileURLToPath(given.href) : null;
 }
 
-/** `patches` is null in a launch that is only watched. */
+/** Makes `replacement` look like `original`: its name, length, prototype and whatever is attached to it. */
+function disguised(replacement, original) {
+  const descriptors = Object.getOwnPropertyDescriptors(original);
+  for (const key of Reflect.ownKeys(descriptors)) Reflect.defineProperty(replacement, key, descriptors[key]);
+  return Object.setPrototypeOf(replacement, Object.getPrototypeOf(original));
+}
+
+/** `patches` is null in a launch that patches no file. */
 function intercept(patches) {
   function substitute(given) {
     const file = pathOf(given);
     if (file === null) return given;
     // The ESM loader reads by URL. What CommonJS loads is seen in _compile.
-    if (file !== given && isForeign(file) && loaderIsReading()) report("loaded", { file });
-    const patch = patches?.of(file);
-    return (patch && loaderIsReading() && patch.copy()) || given;
+    const byUrl = file !== given;
+    if (byUrl && isForeign(file) && loaderIsReading()) report("loaded", { file });
+    return (patches?.mayHold(file, byUrl) && loaderIsReading() && patches.copyOf(file)) || given;
   }
 
   // Some loaders hold on to the original readFileSync, but that opens its file through fs.openSync.
@@ -57,11 +66,9 @@ function intercept(patches) {
     [fs.promises, "readFile"],
   ]) {
     const read = owner[name];
-    owner[name] = {
-      [name](file, ...rest) {
-        return read.call(this, substitute(file), ...rest);
-      },
-    }[name];
+    owner[name] = disguised(function (file, ...rest) {
+      return read.call(this, substitute(file), ...rest);
+    }, read);
   }
 
   // CommonJS that an ES module imports was read by a route that cannot be intercepted.
@@ -69,8 +76,11 @@ function intercept(patches) {
   Module.prototype._compile = function _compile(text, file, ...rest) {
     if (typeof file !== "string") return compile.call(this, text, file, ...rest);
     if (isForeign(file)) report("loaded", { file });
-    return compile.call(this, patches?.of(file)?.apply(text) ?? text, file, ...rest);
+    const patched = patches?.mayHold(file, true) && patches.forLoader(text, file);
+    const result = compile.call(this, patched || text, file, ...rest);
+    if (file.endsWith("/mock-fs/lib/index.js")) disk.bypass = this.exports.bypass ?? disk.bypass;
+    return result;
   };
 }
 
-module.exports = { intercept };
+module.exports = { IN_LOADER_THREAD, disguised, fileOf, intercept, isModuleSystem, runsModule };

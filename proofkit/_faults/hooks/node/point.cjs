@@ -1,205 +1,229 @@
-// A patched function while it runs: its faults, tried in order, and its taps. rewrite.cjs writes the calls to it.
+// A target while it runs: its faults, tried in order, and its taps. rewrite.cjs and builtins.cjs make the calls to it.
+// This file also runs in pages.
 "use strict";
 
-const effects = require("./effects.cjs");
-const { append, report } = require("./launch.cjs");
-const { callSites, frames, isNamed, nameOf } = require("./stack.cjs");
+const { Mistake, buildError } = require("./errors.cjs");
+const host = require("./host.cjs");
 const { flatten } = require("./values.cjs");
 
 const { Promise } = globalThis; // some libraries put their own there
-const NOTHING = Object.freeze({});
+const { captureStackTrace } = Error;
+const { parse, stringify } = JSON;
 
-// Set while the hook runs the app's code (a `when`, an error's constructor, a toJSON), whose calls are not counted.
+// Set while the hook works, which may run the app's code (a `when`, an error's constructor) or a built-in target.
 let busy = false;
 
-/** One call of a patched function. */
+/** Nothing that goes wrong in the hook may reach the app, where it would pass for the defect. */
+function guarded(aim, action) {
+  if (busy) return undefined;
+  busy = true;
+  try {
+    return host.unmocked(action);
+  } catch (error) {
+    // An app that has used up its stack is about to find that out for itself.
+    if (`${error?.message}`.includes("Maximum call stack size")) return undefined;
+    const message = error instanceof Mistake ? error.message : `The hook failed: ${error}`;
+    host.report("error", { id: aim?.id ?? null, message });
+    return undefined;
+  } finally {
+    busy = false;
+  }
+}
+
+/** A promise that stands for `original`, and keeps what was attached to that, such as a `cancel`. */
+const derived = (original, promise) => Object.assign(promise, Object.fromEntries(Object.entries(original ?? {})));
+
+/** One call of a target. */
 class Call {
   #callers = null;
-  #frames = null;
   #values = null;
   #inputs = null;
 
-  /** `given` gives the arguments. `scope` holds, by fault, closures over what its `when` and its error class need. */
-  constructor(given, scope) {
+  /**
+   * `given` gives the named arguments, then all of them and how many of those have a name. `scope` holds, for each
+   * fault that needs them, its id and closures over its `when`'s inputs and its error class. A `builtin` has the
+   * function `top` that stands in for it, and can `complete` an error.
+   */
+  constructor(point, waitsAsync, given, scope, builtin) {
+    this.point = point;
+    this.waitsAsync = waitsAsync;
     this.given = given;
-    this.scope = scope ?? NOTHING;
+    this.scope = scope;
+    this.builtin = builtin;
+    this.top = Hook.prototype.begin; // the function that the target has called
   }
 
   get callers() {
-    return (this.#callers ??= callSites().slice(1));
-  }
-
-  get frames() {
-    return (this.#frames ??= frames(this.callers));
+    return (this.#callers ??= this.builtin ? host.callSites(this.builtin.top) : host.callSites(this.top).slice(1));
   }
 
   get values() {
-    if (this.#values) return this.#values;
-    const [named, all = [], from = 0] = this.given();
-    const further = Array.prototype.slice.call(all, from).map((value, index) => [`arguments[${from + index}]`, value]);
-    return (this.#values = flatten([...Object.entries(named), ...further]));
-  }
-
-  inputs(fault) {
-    return ((this.#inputs ??= {})[fault.id] ??= this.scope[fault.id].when());
+    return (this.#values ??= flatten(this.#passed()));
   }
 
   /** Take now what will have changed once the body has run or a wait has passed. */
   remember(fault) {
-    if (fault.when !== null) this.inputs(fault);
+    if (fault.when !== null) this.#inputsOf(fault);
     if (fault.caller !== null || fault.spare?.length) void this.callers;
-    if (fault.counter.wantsDetails) void [this.callers, this.values];
-  }
-}
-
-class Point {
-  #conditions = new Map();
-
-  /** `faults` each have a `counter` and the `inputs` that their `when` names. */
-  constructor(faults, taps, { waitsAsync }) {
-    this.entry = faults.filter((fault) => fault.at === "entry");
-    this.exit = faults.filter((fault) => fault.at === "exit");
-    this.later = [...this.entry.slice(1), ...this.exit];
-    this.taps = taps;
-    this.waitsAsync = waitsAsync;
+    if (host.wantsDetails(fault)) void [this.callers, this.values];
   }
 
-  begin(given, scope) {
-    const call = new Call(given, scope);
-    for (const fault of this.later) this.#guarded(fault, () => call.remember(fault));
-    return call;
+  holds(fault) {
+    try {
+      const [self, given, ...named] = this.#inputsOf(fault);
+      return (fault.condition ??= host.condition(fault))(...named).apply(self, given);
+    } catch (error) {
+      const seen = fault.parameters.length ? `the parameters (${fault.parameters.join(", ")}), ` : "";
+      throw new Mistake(`when=${stringify(fault.when)} failed: ${error}. It can use ${seen}this and globals.`);
+    }
   }
 
   /** Gives undefined to go on or {value} to return; if it `waitsAsync`, possibly as a promise. */
-  enter(call) {
-    return this.#try(this.entry, 0, call);
+  enter(top = this.enter) {
+    this.top = top;
+    const finish = (outcome) => outcome && { value: this.#tap(outcome.value) };
+    const outcome = this.#try(this.point.entry, 0);
+    return outcome instanceof Promise ? outcome.then(finish) : finish(outcome);
   }
 
   /** Gives what the caller gets, possibly as a promise. */
-  leave(call, value) {
-    const finish = (outcome) => this.tap(outcome ? outcome.value : value);
-    const outcome = this.#try(this.exit, 0, call);
+  leave(value) {
+    this.top = this.leave;
+    const finish = (outcome) => this.#tap(outcome ? outcome.value : value);
+    const outcome = this.#try(this.point.exit, 0);
     return outcome instanceof Promise ? outcome.then(finish) : finish(outcome);
   }
 
   /** The whole call of a function that returns a promise without being async. */
-  promised(call, body) {
-    const settle = (value) => this.leave(call, value);
+  promised(body) {
     const proceed = (outcome) => {
-      if (outcome) return Promise.resolve(this.tap(outcome.value));
-      return this.exit.length || this.taps.length ? Promise.resolve(body()).then(settle) : body();
+      if (outcome) return Promise.resolve(outcome.value);
+      const result = body();
+      if (!this.point.needsResult) return result;
+      return derived(
+        result instanceof Promise ? result : null,
+        Promise.resolve(result).then((value) => this.leave(value)),
+      );
     };
     let outcome;
     try {
-      outcome = this.enter(call);
+      outcome = this.enter(this.promised);
     } catch (error) {
       return Promise.reject(error);
     }
     return outcome instanceof Promise ? outcome.then(proceed) : proceed(outcome);
   }
 
-  tap(value) {
-    if (!this.taps.length) return value;
-    if (!(value instanceof Promise)) {
-      this.#guarded(this.taps[0], () => this.#record(value));
-      return value;
-    }
+  #passed() {
+    const [named, all = [], from = 0] = this.given();
+    const further = Array.prototype.slice.call(all, from).map((value, index) => [`arguments[${from + index}]`, value]);
+    return [...Object.entries(named), ...further];
+  }
+
+  #closures(fault) {
+    return this.scope.find(([id]) => id === fault.id) ?? [];
+  }
+
+  #inputsOf(fault) {
+    return ((this.#inputs ??= {})[fault.id] ??= this.#closures(fault)[1]());
+  }
+
+  #tap(value) {
+    const { taps } = this.point;
+    if (!taps.length) return value;
     // The caller gets the derived promise, so that a rejection which it ignores is still unhandled.
-    return Object.assign(
-      value.then((result) => this.tap(result)),
-      Object.fromEntries(Object.entries(value)),
-    );
+    if (value instanceof Promise)
+      return derived(
+        value,
+        value.then((result) => this.#tap(result)),
+      );
+    guarded(taps[0], () => {
+      let json;
+      try {
+        json = stringify(globalThis.Buffer?.isBuffer(value) ? String(value) : (value ?? null));
+      } catch {
+        // Circular, or a BigInt.
+      }
+      // Not skipped when unchanged here: another process may have written since.
+      for (const tap of taps) host.record(tap, json ? parse(json) : String(value));
+    });
+    return value;
   }
 
-  #record(value) {
-    let json;
-    try {
-      json = JSON.stringify(Buffer.isBuffer(value) ? String(value) : (value ?? null));
-    } catch {
-      // Circular, or a BigInt.
-    }
-    json ??= JSON.stringify(String(value));
-    // Not skipped when unchanged here: another process may have written since.
-    for (const tap of this.taps) append(tap.values, { value: JSON.parse(json) });
-  }
-
-  #try(faults, from, call) {
+  #try(faults, from) {
     for (let index = from; index < faults.length; index++) {
       const fault = faults[index];
-      if (!this.#guarded(fault, () => this.#fires(fault, call))) continue;
-      const { effect } = fault;
-      if (effect.kind === "return") return { value: structuredClone(effect.value) };
-      if (effect.kind === "exit") effects.exit(effect.code);
-      else if (effect.kind === "raise") this.#raise(fault, call);
-      else if (this.waitsAsync) return effects.wait(fault).then(() => this.#try(faults, index + 1, call));
-      else effects.waitBlocking(fault);
+      const fires = guarded(fault, () => host.fires(fault, this));
+      if (!fires) continue;
+      const outcome = fires instanceof Promise ? fires.then((yes) => yes && this.#act(fault)) : this.#act(fault);
+      if (outcome instanceof Promise) return outcome.then((ended) => ended || this.#try(faults, index + 1));
+      if (outcome) return outcome;
     }
     return undefined;
   }
 
-  #raise(fault, call) {
-    const error = this.#guarded(fault, () => {
-      const built = effects.buildError(fault, call.scope[fault.id]?.error);
+  #act(fault) {
+    const { kind, value, code } = fault.effect;
+    if (kind === "return") return { value: guarded(fault, () => parse(stringify(value))) };
+    if (kind === "exit") return host.exit(code);
+    if (kind === "delay" || kind === "hold") return this.waitsAsync ? host.wait(fault) : host.waitBlocking(fault);
+    const error = guarded(fault, () => {
+      const built = buildError(fault, { inScope: this.#closures(fault)[2], complete: this.builtin?.complete });
       // Apps log and show stacks, so this one starts in the target, like a real defect's.
-      Error.captureStackTrace(built, this.#try);
-      built.stack = String(built.stack)
-        .split("\n")
-        .filter((line) => !line.includes(__dirname))
-        .join("\n");
+      captureStackTrace(built, this.builtin?.top ?? this.top);
+      built.stack = host.withoutOwnFrames(String(built.stack));
       return built;
     });
-    if (error) throw error;
+    if (!error) return undefined;
+    if (kind === "raise" || this.builtin) throw error;
+    return guarded(fault, () => this.#callBack(error));
   }
 
-  #fires(fault, call) {
-    return (
-      fault.counter.isArmed() &&
-      (fault.caller === null || this.#isFromCaller(fault, call)) &&
-      (fault.when === null || this.#holds(fault, call)) &&
-      !(fault.spare?.length && fault.spare.map((each) => each.join("\n")).includes(call.frames.join("\n"))) &&
-      fault.counter.count(call)
-    );
-  }
-
-  #isFromCaller(fault, call) {
-    if (call.callers.some((site) => isNamed(site, fault.caller))) return true;
-    const names = [...new Set(call.callers.filter((site) => !site.getFileName()?.startsWith("node:")).map(nameOf))];
-    const message = `It was called, but not under ${fault.caller}. On the stack were: ${names.slice(0, 8).join(", ")}.`;
-    report("hint", { id: fault.id, message });
-    return false;
-  }
-
-  #holds(fault, call) {
-    try {
-      if (!this.#conditions.has(fault)) {
-        const source = `"use strict"; return function () { return (${fault.when}\n); };`;
-        this.#conditions.set(fault, require("node:vm").compileFunction(source, fault.inputs));
-      }
-      const [self, given, ...named] = call.inputs(fault);
-      const condition = this.#conditions.get(fault)(...named);
-      return condition.apply(self, given);
-    } catch (error) {
-      const seen = fault.parameters.length ? `the parameters (${fault.parameters.join(", ")}), ` : "";
-      throw new effects.Mistake(
-        `when=${JSON.stringify(fault.when)} failed: ${error}. It can use ${seen}this and globals.`,
-      );
-    }
-  }
-
-  /** Nothing that goes wrong in the hook may reach the app, where it would pass for the defect. */
-  #guarded(aimed, action) {
-    if (busy) return undefined;
-    busy = true;
-    try {
-      return action();
-    } catch (error) {
-      const message = error instanceof effects.Mistake ? error.message : `The hook failed: ${error}`;
-      report("error", { id: aimed.id, message });
-      return undefined;
-    } finally {
-      busy = false;
-    }
+  #callBack(error) {
+    const callback = this.#passed()
+      .flatMap(([, value]) => value)
+      .findLast((value) => typeof value === "function");
+    if (!callback)
+      throw new Mistake("It was called with no function to call back. Use Raise, or narrow it with when=.");
+    host.later(() => callback(error));
+    return { value: undefined };
   }
 }
 
-module.exports = { Point };
+/** The global `__proofkit`. Patched text names its faults and taps by their ids, joined by commas. */
+class Hook {
+  #aims;
+  #points = new Map();
+
+  constructor(aims) {
+    this.#aims = aims;
+  }
+
+  /** Called by the inserted text itself: a loader may have read the file again by another route. */
+  ran(ids) {
+    for (const aim of this.#named(ids)) guarded(aim, () => host.report("patched", { id: aim.id, target: aim.target }));
+  }
+
+  begin(ids, waitsAsync, given, scope, builtin) {
+    if (busy) return undefined;
+    const point = this.#points.get(ids) ?? this.#point(ids);
+    const call = new Call(point, waitsAsync, given, scope, builtin);
+    for (const fault of point.later) guarded(fault, () => call.remember(fault));
+    return call;
+  }
+
+  #named(ids) {
+    return this.#aims.filter(({ id }) => ids.split(",").includes(id));
+  }
+
+  #point(ids) {
+    const aims = this.#named(ids);
+    const [entry, exit] = ["entry", "exit"].map((at) => aims.filter((aim) => aim.at === at));
+    const taps = aims.filter((aim) => !aim.effect);
+    const point = { entry, exit, taps, later: [...entry.slice(1), ...exit], needsResult: entry.length < aims.length };
+    this.#points.set(ids, point);
+    return point;
+  }
+}
+
+module.exports = { Hook, guarded };

@@ -1,31 +1,44 @@
 // The hook's entry, named in NODE_OPTIONS. It runs before the app in each process, worker thread and loader thread.
+// This file and launch.cjs keep to old syntax, so that an old Node is refused by name and its app still runs.
 //
 // It is loaded with --require, not --import: --import sends the entry point through the ESM loader, which breaks
 // `node -r ts-node/register app.ts`, and it comes too late for the app's own --require.
 "use strict";
 
-const { isMainThread } = require("node:worker_threads");
 const { config, report } = require("./launch.cjs");
 
 // If npm said "hooked", that would vouch for a script that had lost the hook.
 const PACKAGE_MANAGER = /\/(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack)(?:-cli|-[\d.]+)?(?:\.[cm]?js)?$/;
 
-function install() {
-  if (isMainThread) report("hooked", { version: process.versions.node });
-  let patches = null;
-  if (config.faults.length || config.taps.length) {
-    const { Patches } = require("./patches.cjs");
-    patches = new Patches([...config.faults, ...config.taps]);
-    Object.defineProperty(globalThis, "__proofkit", { value: patches });
-    require("./children.cjs").keepHookInChildren(__filename);
-    require("./effects.cjs").serveExits(config.faults);
-  }
-  require("./loading.cjs").intercept(patches);
+function unsupportedRuntime() {
+  const { bun, deno, node } = process.versions;
+  return (bun && "Bun") || (deno && "Deno") || (parseInt(node) < 20 && `Node ${node}`);
 }
 
-if (config && !("__proofkit" in globalThis) && !PACKAGE_MANAGER.test(process.argv[1] ?? "")) {
+function install() {
+  if (require("node:worker_threads").isMainThread) report("hooked", { version: process.versions.node });
+  const { intercept } = require("./loading.cjs");
+  if (!config.faults.length && !config.taps.length) return intercept(null);
+
+  // Every module is loaded, and has taken what it needs of Node, before anything is replaced.
+  const { Hook } = require("./point.cjs");
+  const { prepared, serveExits } = require("./host.cjs");
+  const { Patches } = require("./patches.cjs");
+  const aims = [...config.faults, ...config.taps].map(prepared);
+  const onBuiltins = aims.filter((aim) => !aim.file);
+  const builtins = onBuiltins.length ? require("./builtins.cjs") : null;
+  const hook = new Hook(aims);
+  Object.defineProperty(globalThis, "__proofkit", { value: hook });
+  serveExits(config.faults);
+  require("./children.cjs").keepHookInChildren(__filename);
+  intercept(onBuiltins.length < aims.length ? new Patches(aims.filter((aim) => aim.file)) : null);
+  if (builtins) builtins.replace(hook, onBuiltins);
+}
+
+if (config && !("__proofkit" in global) && !PACKAGE_MANAGER.test(process.argv[1] || "")) {
   try {
-    install();
+    if (unsupportedRuntime()) report("lost", { reason: config.unsupported.replace("{}", unsupportedRuntime()) });
+    else install();
   } catch (error) {
     report("error", { id: null, message: `The hook could not start in Node ${process.versions.node}: ${error}` });
   }

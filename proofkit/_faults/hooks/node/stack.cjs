@@ -1,64 +1,144 @@
-// Who is calling.
+// Who is calling, in the names and places of the app's source.
 "use strict";
 
-const { findSourceMap } = require("node:module");
-const { fileURLToPath } = require("node:url");
-const { shown } = require("./launch.cjs");
+const { readFileSync } = require("node:fs");
+const { SourceMap, findSourceMap } = require("node:module");
+const { basename } = require("node:path");
+const { runInNewContext } = require("node:vm");
+const { config, shown } = require("./launch.cjs");
+const { mapOf, pathPart, sectionsOf, sourcePath } = require("./maps.cjs");
+const { plain } = require("./sites.cjs");
 
+const { parse } = JSON;
 const MOST_FRAMES = 8;
+const NAMED = /^(?:(?:export|default|async|static|get|set|function|const|let)\b[\s*]*)*(#?[\w$]+)\s*(?:[(<]|=(?!>))/;
+const ASSIGNED = /(#?[\w$]+)\s*(?::[^=:(]+=|[=:])\s*(?:async\s*)?\(?$/;
 
-/** The whole stack, awaiting callers included, less the hook's own frames. */
-function callSites() {
-  const { prepareStackTrace, stackTraceLimit } = Error;
+/**
+ * What is known of a script beyond its file, by the name that stack frames give it: a function that gives its `text`
+ * before it was patched, the patch's `edits`, its `map`, and a file `near` its sources if it was served.
+ */
+const scripts = new Map();
+const mappers = new Map();
+const described = new Map();
+let capture;
+
+// A realm of its own leaves the app's Error alone, which may be frozen or have a formatter.
+function captureIn(limit, top) {
   const holder = {};
+  Error.prepareStackTrace = (_, sites) => sites;
+  Error.stackTraceLimit = limit;
+  Error.captureStackTrace(holder, top);
+  return holder.stack;
+}
+
+/** The stack below the function `top`, awaiting callers included, less the hook's own frames. */
+function rawSites(top, limit = Infinity) {
+  const sites = (capture ??= runInNewContext(`(${captureIn})`, {}, __filename))(limit, top);
+  // While V8 formats another stack, which is when source-map-support reads files, it gives only text.
+  return typeof sites === "string" ? [] : [...sites].filter((site) => !site.getFileName()?.startsWith(__dirname));
+}
+
+const callSites = (top) => rawSites(top).map(plain);
+
+/** Where a position of the patched text lay before, from 0. A patch adds to lines, and never adds one. */
+function beforePatch({ text, edits = [] }, [line, column]) {
+  let start = 0;
+  for (let left = edits.length && line - 1; left > 0; left--) start = text.indexOf("\n", start) + 1;
+  let offset = column - 1;
+  for (const [from, to, inserted] of edits) {
+    if (from >= start && from - start < offset) offset = Math.max(from - start, offset - inserted.length + to - from);
+  }
+  return [line - 1, offset];
+}
+
+const pathOf = (file) => (file.includes("://") ? pathPart(file).replace(/^\.\//, "") : file);
+
+function scriptOnDisk(path) {
+  const text = /^\/.*\.[cm]?js$/.test(path) && !path.includes("/node_modules/") ? readFileSync(path, "utf8") : "";
+  return { text, map: text && mapOf(text, path) };
+}
+
+/** A function from a position in a script to its place in the source, if the script has a map. */
+function mapperOf(file) {
   try {
-    Error.prepareStackTrace = (_, sites) => sites;
-    Error.stackTraceLimit = Infinity;
-    Error.captureStackTrace(holder);
-    // While V8 formats another stack, which is when source-map-support reads files, it gives only text.
-    if (!Array.isArray(holder.stack)) return [];
-    return holder.stack.filter((site) => !site.getFileName()?.startsWith(__dirname));
-  } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+    const script = (scripts.get(file) ?? scripts.get(pathOf(file)))?.() ?? scriptOnDisk(pathOf(file));
+    const payload = script.map ? parse(script.map.text) : null;
+    const map = payload ? new SourceMap(payload) : findSourceMap(file);
+    const sections = payload ? sectionsOf(payload) : [];
+    const around = { from: script.map?.path ?? pathOf(file), near: script.near, checkout: config.checkout };
+    return (position) => {
+      const entry = map?.findEntry(...beforePatch(payload ? script : {}, position));
+      if (!entry?.originalSource) return null;
+      const section = sections.find(({ sources }) => sources.includes(entry.originalSource));
+      return {
+        file: sourcePath(entry.originalSource, around),
+        line: entry.originalLine,
+        column: entry.originalColumn,
+        content: section?.sourcesContent?.[section.sources.indexOf(entry.originalSource)],
+        isBuilt: Boolean(payload),
+      };
+    };
+  } catch {
+    return () => null; // evaluated text, or a damaged map
   }
 }
 
-/** "Jobs.run" for a method, "run" for a function. */
-function nameOf(site) {
-  const name = site.getFunctionName() ?? site.getMethodName();
-  if (!name) return "<anonymous>";
-  const type = site.isToplevel() || site.isConstructor() ? null : site.getTypeName();
-  return type && !["Object", "Module", "Function"].includes(type) && !name.includes(".") ? `${type}.${name}` : name;
+/** The name of the function that starts at a place in the source, which a minifier may have taken from it. */
+function writtenName({ file, line, column, content }, running) {
+  let text = "";
+  try {
+    text = (content ?? readFileSync(file, "utf8")).split("\n", line + 1)[line] ?? "";
+  } catch {
+    // The source is gone.
+  }
+  const named = NAMED.exec(text.slice(column))?.[1].replace(/^(?:async|function)$/, "");
+  const name = named || ASSIGNED.exec(text.slice(Math.max(column - 200, 0), column))?.[1];
+  const isKept = running.split(".").every((part) => part.length > 2) && (!name || running.endsWith(name));
+  return isKept ? running : (name ?? "<anonymous>");
 }
+
+/** A frame's name, its spelling, and whether the app's authors wrote it. */
+function describe(site) {
+  if (!mappers.has(site.file)) mappers.set(site.file, mapperOf(site.file));
+  const [at, start] = [site.at, site.start].map(mappers.get(site.file));
+  const file = shown(at?.file ?? pathOf(site.file));
+  const name = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
+  const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
+  const isOutside = inPackage.startsWith("/");
+  const text = `${name} (${isOutside ? basename(file) : inPackage}:${at ? at.line + 1 : site.at[0]})`;
+  return { name, text, own: inPackage === file && !isOutside };
+}
+
+/** The frames outside Node itself, innermost first. */
+function* outsideNode(sites) {
+  for (const site of sites) {
+    if (!site.file || site.file.startsWith("node:")) continue;
+    const key = `${site.name} ${site.file} ${site.at}`;
+    if (!described.has(key)) described.set(key, describe(site));
+    yield described.get(key);
+  }
+}
+
+const namesOn = (sites) => [...new Set(Array.from(outsideNode(sites), ({ name }) => name))];
 
 /** A qualifier must agree only where the frame has one: V8 knows none for a plain object, or after an await. */
-function isNamed(site, wanted) {
-  const [name, qualifier] = nameOf(site).split(".").reverse();
+function isNamed(sites, wanted) {
   const [wantedName, wantedQualifier] = wanted.split(".").reverse();
-  return name === wantedName && (!qualifier || !wantedQualifier || qualifier === wantedQualifier);
-}
-
-/** Where a frame was written, and whether the app's authors wrote it. Null for one of Node's own. */
-function placeOf(site) {
-  let [file, line] = [site.getFileName(), site.getLineNumber()];
-  if (!file || file.startsWith("node:")) return null;
-  const original = findSourceMap(file)?.findEntry(line - 1, site.getColumnNumber() - 1);
-  if (original?.originalSource) [file, line] = [original.originalSource, original.originalLine + 1];
-  file = shown(file.startsWith("file:///") ? fileURLToPath(file) : file);
-  const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
-  const own = inPackage === file && !file.startsWith("/");
-  return { own, text: `${nameOf(site)} (${inPackage.replace(/^\/(?:.*\/)?/, "")}:${line})` };
+  return [...sites.map(({ name }) => name), ...namesOn(sites)].some((each) => {
+    const [name, qualifier] = each.split(".").reverse();
+    return name === wantedName && (!qualifier || !wantedQualifier || qualifier === wantedQualifier);
+  });
 }
 
 /** The nearest of the app's frames, or else of its dependencies', as "follow (relay/jobs.ts:40)". */
 function frames(sites) {
   const [own, others] = [[], []];
-  for (const site of sites) {
-    const place = placeOf(site);
-    if (place) (place.own ? own : others).push(place.text);
+  for (const frame of outsideNode(sites)) {
+    (frame.own ? own : others).push(frame.text);
     if (own.length === MOST_FRAMES) break;
   }
   return own.length ? own : others.slice(0, MOST_FRAMES);
 }
 
-module.exports = { callSites, frames, isNamed, nameOf };
+module.exports = { callSites, frames, isNamed, namesOn, rawSites, scripts };

@@ -2,15 +2,16 @@
 "use strict";
 
 const { readFileSync } = require("node:fs");
-const { dirname, resolve } = require("node:path");
-const { fileURLToPath } = require("node:url");
+const { basename } = require("node:path");
+const { pathPart, sourcePath } = require("../../hooks/node/maps.cjs");
 const { Source, descend, isFunction, requirePackage } = require("./source.cjs");
 
-const { AnyMap, eachMapping } = requirePackage("@jridgewell/trace-mapping");
+const { AnyMap, decodedMappings } = requirePackage("@jridgewell/trace-mapping");
 
 const order = (line, column) => line * 2 ** 26 + column;
 const startOf = (node) => order(node.loc.start.line, node.loc.start.column);
 const endOf = (node) => order(node.loc.end.line, node.loc.end.column);
+const squeezed = (text) => text.replace(/\s/g, "");
 
 /** A function's header runs up to its opening brace. What lies in a body may have been inlined from elsewhere. */
 function inHeader(node, position) {
@@ -18,27 +19,32 @@ function inHeader(node, position) {
 }
 
 class Built {
-  /** `map` is {text, path}; for an inline map the path is the built file's. A damaged map is as good as none. */
-  static from(path, map) {
+  /** `path` may be a URL. `map` is {text, path}; for an inline map the path is the same. A damaged map is as good as none. */
+  static from({ path, map, text }, { checkout, file }) {
     try {
-      return map && new Built(path, map);
+      return map && new Built(path, map, text, { from: map.path, near: file, checkout });
     } catch {
       return null;
     }
   }
 
-  constructor(path, map) {
+  constructor(path, map, text, around) {
     this.path = path;
+    this.text = text;
     this.map = new AnyMap(map.text);
-    this.sources = this.map.resolvedSources.map((name, index) => ({
-      name,
-      path: name.startsWith("file:///") ? fileURLToPath(name) : resolve(dirname(map.path), name),
+    const root = this.map.sourceRoot ? this.map.sourceRoot.replace(/\/?$/, "/") : "";
+    this.sources = this.map.sources.map((name, index) => ({
+      index,
+      name: basename(pathPart(name ?? "")),
       content: this.map.sourcesContent?.[index],
+      get path() {
+        return sourcePath(name?.includes("://") ? name : root + (name ?? ""), around);
+      },
     }));
   }
 
   get source() {
-    return (this.parsed ??= Source.read(this.path));
+    return (this.parsed ??= this.text === undefined ? Source.read(this.path) : new Source(this.path, this.text));
   }
 
   /** The text that was compiled, which is what the map's positions refer to; null if it is gone. */
@@ -50,33 +56,54 @@ class Built {
     }
   }
 
-  /**
-   * What became of the function `node` of the source `name`: null if none of it is here, else {node, spell}.
-   * `node` is undefined if it was inlined. `spell` gives the built text of one of the source's identifiers.
-   */
-  follow(name, node) {
-    const mappings = [];
-    eachMapping(this.map, (each) => {
-      if (each.source !== name) return;
-      mappings.push({
-        from: order(each.originalLine, each.originalColumn),
-        to: order(each.generatedLine, each.generatedColumn),
-      });
-    });
-    if (!mappings.some(({ from }) => startOf(node.body) <= from && from < endOf(node.body))) return null;
+  /** Its sources that are `original`. A path is partly a guess, so the text must agree where the map has it. */
+  copiesOf(original) {
+    return this.sources.filter(
+      (each) =>
+        each.name === basename(original.path) &&
+        each.path === original.path &&
+        squeezed(each.content ?? original.text) === squeezed(original.text),
+    );
+  }
 
-    const nodes = [...descend(this.source.program)];
+  /**
+   * What became of the function `node` of one of the sources: null if none of it is here, else {nodes, spell}.
+   * `nodes` are its copies, none if it was inlined. `spell` gives the built text of one of the source's identifiers.
+   */
+  follow({ index }, node) {
+    const mappings = decodedMappings(this.map).flatMap((segments, line) =>
+      segments
+        .filter((segment) => segment[1] === index)
+        .map(([column, , fromLine, fromColumn]) => ({
+          from: order(fromLine + 1, fromColumn),
+          to: order(line + 1, column),
+        })),
+    );
+    const body = mappings.filter(({ from }) => startOf(node.body) <= from && from < endOf(node.body));
+    if (!body.length) return null;
+
+    const all = (this.nodes ??= [...descend(this.source.program)]);
     const header = mappings.filter(({ from }) => inHeader(node, from));
-    const spell = (identifier) => {
+    const nodes = [];
+    for (const each of all.filter((one) => isFunction(one) && header.some(({ to }) => inHeader(one, to)))) {
+      // A compiler may split one function in two, but only a second copy comes after the first one's body.
+      const last = nodes.at(-1);
+      const follows = ({ to }) => startOf(last) <= to && to < startOf(each);
+      if (!last || (each.start >= last.end && body.some(follows))) nodes.push(each);
+    }
+    const spell = (identifier, near) => {
       const places = new Set(mappings.filter(({ from }) => from === startOf(identifier)).map(({ to }) => to));
-      const built = nodes.find(
-        (each) =>
-          places.has(startOf(each)) &&
-          (each.type === "Identifier" || (each.type === "MemberExpression" && each.property.name === identifier.name)),
-      );
+      const [built] = all
+        .filter(
+          (each) =>
+            places.has(startOf(each)) &&
+            (each.type === "Identifier" ||
+              (each.type === "MemberExpression" && each.property.name === identifier.name)),
+        )
+        .sort((one, other) => Math.abs(one.start - near.start) - Math.abs(other.start - near.start));
       return built && this.source.text.slice(built.start, built.end);
     };
-    return { node: nodes.find((each) => isFunction(each) && header.some(({ to }) => inHeader(each, to))), spell };
+    return { nodes, spell };
   }
 }
 

@@ -3,9 +3,13 @@
 "use strict";
 
 const { readFileSync } = require("node:fs");
-const { find } = require("./find.cjs");
+const { builtins } = require("./builtins.cjs");
+const { find, findIn } = require("./find.cjs");
 const { definitions } = require("./names.cjs");
+const { parseCondition } = require("./place.cjs");
 const { Refusal, Source } = require("./source.cjs");
+
+const condition = ({ when }) => parseCondition(when) && {};
 
 function list({ files }) {
   const listed = {};
@@ -24,13 +28,13 @@ function list({ files }) {
   return listed;
 }
 
-function answer(request) {
+async function answer(request) {
   try {
-    return { list, find }[request.action](request);
+    return await { builtins, condition, find, findIn, list }[request.action](request);
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };
     throw error;
   }
 }
 
-process.stdout.write(JSON.stringify(answer(JSON.parse(readFileSync(0, "utf8")))));
+answer(JSON.parse(readFileSync(0, "utf8"))).then((result) => process.stdout.write(JSON.stringify(result)));

@@ -4,7 +4,6 @@
 const { Refusal, babel, bound, descend, isFunction } = require("./source.cjs");
 
 const isPlainFunction = (node) => isFunction(node) && node.type !== "ArrowFunctionExpression";
-const uses = (root, type) => [...descend(root, (node) => !isPlainFunction(node))].some((node) => node.type === type);
 const kindOf = (node) => (node.kind === "constructor" || node.kind === "set" ? node.kind : "function");
 
 function parseCondition(when) {
@@ -31,20 +30,23 @@ function checkAim(node, { effect, at, promise, when }) {
     const what = node.kind === "set" ? "a setter" : "a constructor";
     throw new Refusal(`it is ${what}, which has no result for a Tap, a Return or at="exit". Aim at its caller.`);
   }
-  if (node.generator && needsResult && uses(node.body, "Super")) {
-    throw new Refusal('it is a generator that uses super, so it takes neither a Tap nor at="exit". Aim at its caller.');
+  if (effect === "callback" && (at === "exit" || node.generator || kindOf(node) !== "function")) {
+    throw new Refusal('a Callback takes the place of a plain call. Leave out at="exit", or aim at what it calls.');
   }
   if (when !== null) parseCondition(when);
 }
 
-function shapeOf(source, node, written) {
+function shapeOf(source, node, written, parameters) {
   const { body, returnType } = node;
   const expression = body.type !== "BlockStatement";
-  const parameters = node.params.flatMap(bound).map(({ name }) => name);
-  const variables = [...descend(body, (each) => !isFunction(each))]
+  const own = expression ? [] : [...descend(body, (each) => !isFunction(each))];
+  const variables = own
     .filter((each) => each.type === "VariableDeclaration" && each.kind === "var")
-    .flatMap(({ declarations }) => declarations.flatMap(({ id }) => bound(id)));
-  const returns = returnType ? source.text.slice(returnType.start, returnType.end) : "";
+    .flatMap(({ declarations }) => declarations.flatMap(({ id }) => bound(id).map(({ name }) => name)));
+  const functions = (body.body?.filter?.(({ type }) => type === "FunctionDeclaration") ?? []).map(({ id }) => id.name);
+  const annotation = returnType?.typeAnnotation;
+  const returns =
+    annotation && annotation.type !== "TSTypePredicate" ? source.text.slice(annotation.start, annotation.end) : "";
   return {
     start: expression ? body.start : (body.directives.at(-1)?.end ?? body.start + 1),
     end: expression ? body.end : body.end - 1,
@@ -53,51 +55,72 @@ function shapeOf(source, node, written) {
     async: node.async,
     generator: node.generator,
     promise: written.async && !node.async, // compiled for a target that has no async functions
-    given: givenText(written, node),
-    redeclared: parameters.filter((name) => variables.some((variable) => variable.name === name)),
-    returns: /[\r\n\u2028\u2029]/.test(returns) || returnType?.typeAnnotation.type === "TSTypePredicate" ? "" : returns,
+    given: givenText(written, node, parameters),
+    exits: own
+      .filter(({ type }) => type === "ReturnStatement")
+      .map(({ start, argument, end }) => [start, argument?.end, end]),
+    hasFinally: own.some(({ finalizer, kind }) => finalizer || kind?.endsWith("using")),
+    declaredTwice: functions.find((name, index) => variables.includes(name) || functions.indexOf(name) < index),
+    redeclared: node.params
+      .flatMap(bound)
+      .map(({ name }) => name)
+      .filter((name) => variables.includes(name)),
+    returns: /[\r\n\u2028\u2029]/.test(returns) ? "" : returns,
   };
 }
 
-/** Each parameter's name as written, with its name in `node`; undefined where a build has changed its form. */
-function parameterNames(written, node) {
-  const patterns = ({ params }) => params.map((each) => each.parameter ?? each).filter(({ name }) => name !== "this");
-  const pairs = patterns(written).flatMap((pattern, position) => {
-    const built = patterns(node)[position];
-    const alike = built?.type === pattern.type && bound(built).length === bound(pattern).length;
-    return bound(pattern).map(({ name }, index) => [name, alike ? bound(built)[index].name : undefined]);
+const patternsOf = ({ params }) => params.map((each) => each.parameter ?? each).filter(({ name }) => name !== "this");
+
+/** Each parameter's name as written, with its name in `node`; undefined where a build has removed or changed it. */
+function parameterNames(written, node, spell) {
+  const [before, after] = [written, node].map(patternsOf);
+  const built = after.flatMap(bound).map(({ name }) => name);
+  const pairs = before.flatMap((pattern, position) => {
+    // A minifier may drop a parameter that always gets the same value, and then positions tell nothing.
+    const other = before.length === after.length ? after[position] : null;
+    const alike = other?.type === pattern.type && bound(other).length === bound(pattern).length;
+    return bound(pattern).map((each, index) => [
+      each.name,
+      alike ? bound(other)[index].name : built.find((name) => name === spell(each, node)),
+    ]);
   });
   return new Map(pairs);
 }
 
 /** An expression for the arguments: the named ones, then `arguments` and how many of those have a name. */
-function givenText(written, node) {
-  const names = [...parameterNames(written, node)];
-  const named = names.filter(([, built]) => built).map(([name, built]) => `["${name}"]: ${built}`);
+function givenText(written, node, parameters) {
+  const named = [...parameters].filter(([, built]) => built).map(([name, built]) => `["${name}"]: ${built}`);
   if (!isPlainFunction(node) || node.params.at(-1)?.type === "RestElement") return `[{${named}}]`;
-  const from = named.length < names.length ? 0 : written.params.filter(({ name }) => name !== "this").length;
-  return `[{${named}}, arguments, ${from}]`;
+  return `[{${named}}, arguments, ${named.length < parameters.size ? 0 : patternsOf(written).length}]`;
 }
 
-/** The `inputs` that a `when` names, and the expressions `passed` for them after `this` and `arguments`. */
-function conditionInputs(when, written, node) {
-  const parameters = parameterNames(written, node);
+function mentionsOf(when) {
   const condition = when === null ? [] : [...descend(parseCondition(when))];
   const members = new Set(condition.filter(({ computed }) => !computed).map(({ property }) => property));
-  const mentions = (wanted) => condition.some((each) => each.name === wanted && !members.has(each));
-  const inputs = [...parameters.keys()].filter(mentions);
+  return new Set(
+    condition.filter((each) => !members.has(each)).map(({ type, name }) => (type === "ThisExpression" ? "this" : name)),
+  );
+}
+
+/** A function's `parameters`, and the `inputs` among them that a `when` names. */
+function conditionInputs(when, written) {
+  const parameters = patternsOf(written)
+    .flatMap(bound)
+    .map(({ name }) => name);
+  const mentioned = mentionsOf(when);
+  return { parameters, inputs: parameters.filter((name) => mentioned.has(name)) };
+}
+
+/** The expressions that a `when` gets: `this`, `arguments`, and then its inputs. */
+function passedTo(when, written, node, parameters) {
+  const [mentioned, { inputs }] = [mentionsOf(when), conditionInputs(when, written)];
   const lost = inputs.find((name) => !parameters.get(name));
   if (lost) throw new Refusal(`the build has rewritten its parameter ${lost}. Use \`arguments\` in when= instead.`);
-  if (mentions("arguments") && !(isPlainFunction(written) && isPlainFunction(node))) {
+  if (mentioned.has("arguments") && !(isPlainFunction(written) && isPlainFunction(node))) {
     throw new Refusal("it is an arrow function, which has no `arguments`. Use its parameters' names in when=.");
   }
-  const self = condition.some(({ type }) => type === "ThisExpression") ? "this" : "undefined";
-  const given = mentions("arguments") ? "arguments" : "[]";
-  return {
-    parameters: [...parameters.keys()],
-    inputs,
-    passed: [self, given, ...inputs.map((name) => parameters.get(name))],
-  };
+  const given = mentioned.has("arguments") ? "arguments" : "[]";
+  return [mentioned.has("this") ? "this" : "undefined", given, ...inputs.map((name) => parameters.get(name))];
 }
 
 function declaredBy(node) {
@@ -118,8 +141,7 @@ function errorText(error, { original, written, node, spell }) {
   const used = [...descend(original.program, ({ type }) => type !== "ImportDeclaration")].filter(
     ({ name }) => name === wanted,
   );
-  const spelt = [...used, declared].find(spell);
-  const text = spelt && spell(spelt);
+  const text = [...used, declared].map((each) => spell(each, node)).find(Boolean);
   const locals = [
     ...node.params.flatMap(bound),
     ...[...descend(node.body, (each) => !isFunction(each))].flatMap(declaredBy),
@@ -138,12 +160,19 @@ function place(request, { original, written, source = original, node = written, 
   if (written.generator !== node.generator) {
     throw new Refusal("the build has turned it from a generator into a plain function. Build for ES2018 or later.");
   }
+  const parameters = parameterNames(written, node, spell);
+  const shape = shapeOf(source, node, written, parameters);
+  if (shape.declaredTwice && request.at === "exit") {
+    throw new Refusal(
+      `it declares ${shape.declaredTwice} twice, so it takes neither a Tap nor at="exit". Aim at its caller.`,
+    );
+  }
   return {
     ...source.facts,
-    shape: shapeOf(source, node, written),
-    ...conditionInputs(request.when, written, node),
+    shape,
+    passed: passedTo(request.when, written, node, parameters),
     errorText: request.error === null ? null : errorText(request.error, { original, written, node, spell }),
   };
 }
 
-module.exports = { checkAim, place };
+module.exports = { checkAim, conditionInputs, parseCondition, place };

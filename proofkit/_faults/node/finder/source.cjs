@@ -82,10 +82,14 @@ class Source {
     return new Source(path, readText(path));
   }
 
+  /** How the hook knows a file or a served script. */
+  static factsOf(path, text = readText(path)) {
+    return { path, sha256: createHash("sha256").update(text).digest("hex") };
+  }
+
   /** What the hook must know about the file as a whole. */
   get facts() {
-    const sha256 = createHash("sha256").update(this.text).digest("hex");
-    return { path: this.path, sha256, top: this.program.body[0]?.start ?? 0, typed: this.typed };
+    return { ...Source.factsOf(this.path, this.text), top: this.program.body[0]?.start ?? 0, typed: this.typed };
   }
 
   /** Whether lines are long, and most functions have lost both the space in their bodies and the names of their parameters. */
