@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import greenlet
+from attrs import evolve
 
 from proofkit._cell.job import Job, Reached
 from proofkit._cell.parts import AlreadyBroken, CellParts
@@ -26,6 +27,7 @@ _MOST_FRAMES = 20
 
 
 def work(job: Job, journal: Journal) -> None:
+    journal = evolve(journal, scenario=job.scenario)
     try:
         with ExitStack() as stack:
             _run(stack, job, journal)

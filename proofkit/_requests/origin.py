@@ -8,7 +8,7 @@ from proofkit._processes import listeners
 from proofkit._requests import cookies, wire
 from proofkit._requests.response import Response
 from proofkit._requests.spelling import Body
-from proofkit._secrets.names import MIN_SECRET_LENGTH, header_secrets, is_credential_name
+from proofkit._secrets import MIN_SECRET_LENGTH, is_credential_name, secrets_in_settings
 from proofkit._version import __version__
 
 
@@ -77,8 +77,8 @@ class Origin:
                     for spelt in (crumb.strip('"'), unquote(crumb.strip('"'))):
                         self._add(name or header, spelt, warn=warn and is_credential_name(name))
             else:
-                for secret in header_secrets(header, value):
-                    self._add(header, secret, warn=warn)
+                for secret in secrets_in_settings([(header, value)]):
+                    self._add(header, secret.value, warn=warn)
 
     def _add(self, name: str, value: str, *, warn: bool) -> None:
         if value not in self._registered and (warn or len(value.strip()) >= MIN_SECRET_LENGTH):

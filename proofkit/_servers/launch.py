@@ -13,7 +13,7 @@ from proofkit._errors import UsageError
 from proofkit._evidence.journal import Journal
 from proofkit._scenario import require
 from proofkit._scenario.command import Word, fill, word
-from proofkit._secrets.names import is_credential_name, url_passwords
+from proofkit._secrets import secrets_in, secrets_in_settings
 from proofkit._servers import toolchain
 
 
@@ -68,28 +68,28 @@ class Surroundings:
         """`folder`, under scratch, is made to hold the program's home and its temporary files."""
         home, temporary = self.scratch / folder / "home", self.scratch / folder / "tmp"
         values = self.placeholders() | {"home": home} | ({"port": port} if port else {})
+        filled = [fill(each, values) for each in argv]
+        inherited, own = _inherited(inherit), {name: fill(value, values) for name, value in variables(env).items()}
+        self.journal.add_secrets([*secrets_in(filled), *secrets_in_settings((inherited | own).items())])
         environment = {
             **toolchain.variables(self.checkout),
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(home),
             "TMPDIR": str(temporary),
-            **self._inherited(inherit),
+            **inherited,
             **({"PORT": str(port)} if port else {}),
-            **{name: fill(value, values) for name, value in variables(env).items()},
+            **own,
         }
         directory = self.checkout if cwd is None else self.checkout / fill(word("cwd", cwd), values)
         for private in (home, temporary):
             private.mkdir(mode=0o700, parents=True, exist_ok=True)
         toolchain.copy_default_versions(home)
-        return Launch(tuple(fill(each, values) for each in argv), environment, directory, home)
+        return Launch(tuple(filled), environment, directory, home)
 
-    def _inherited(self, inherit: Iterable[str]) -> dict[str, str]:
-        names = [_variable_name("each name in inherit", name) for name in require.items("inherit", inherit)]
-        inherited = {name: os.environ[name] for name in names if name in os.environ}
-        for name, value in inherited.items():
-            for secret in [value] if is_credential_name(name) else url_passwords(value):
-                self.journal.add_secret(name, secret)
-        return inherited
+
+def _inherited(inherit: Iterable[str]) -> dict[str, str]:
+    names = [_variable_name("each name in inherit", name) for name in require.items("inherit", inherit)]
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 def variables(env: Mapping[str, Word] | None) -> dict[str, str]:

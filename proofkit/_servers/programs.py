@@ -16,6 +16,7 @@ from proofkit._processes.supervised import Supervised
 from proofkit._requests import spelling
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, fill, words
+from proofkit._secrets import secrets_in
 from proofkit._servers import readiness
 from proofkit._servers.command import Completed, finish
 from proofkit._servers.launch import Hooks, Surroundings, variables
@@ -138,6 +139,7 @@ class Programs:
                     f"A deferred command has no {{{placeholder}}} of its own. Use server.{placeholder} instead."
                 )
         filled = [fill(word, self._surroundings.placeholders()) for word in argv]
+        self._journal.add_secrets(secrets_in(filled))
         deferred.add(self._journal.folder / DEFERRED, filled, self._surroundings.checkout, " ".join(argv))
 
     def _processes(self) -> list[ServerProcess]:

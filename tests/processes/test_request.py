@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Caution, Exchange
 from proofkit._requests import spelling, wire
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from tests.support.tools import tool
 
 

@@ -15,7 +15,7 @@ from proofkit._evidence.events import Breakage, Caution, Exchange, LogTail, Serv
 from proofkit._evidence.journal import Journal
 from proofkit._processes.logs import log_tails
 from proofkit._processes.wait import until
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from proofkit._servers.server import failed_requests, server_headers
 from tests.processes.watch import WEB
 from tests.support.tools import tool
@@ -163,13 +163,13 @@ class TestEnvironment:
 
     def test_inherited_credentials_and_credential_headers_become_secrets(self, cell, monkeypatch):
         inherited = {"API_TOKEN": "inherited-token", "DB": "postgres://app:url-password@db/x", "MODE": "production"}
-        for name, value in {**inherited, "PIN_KEY": "1234"}.items():
+        for name, value in {**inherited, "DB_PASSWORD": "1234"}.items():
             monkeypatch.setenv(name, value)
         headers = {"Authorization": "Bearer header-token", "Accept-Language": "en-GB,en;q=0.9"}
-        server = cell.web(inherit=[*inherited, "PIN_KEY"], headers=headers)
+        server = cell.web(inherit=[*inherited, "DB_PASSWORD"], headers=headers)
         values = {secret.value for secret in cell.events(Secret)}
-        assert values == {"inherited-token", "url-password", "Bearer header-token", "header-token"}
-        assert ["'PIN_KEY' has under 8" in caution.message for caution in cell.events(Caution)] == [True]
+        assert values == {"inherited-token", "url-password", "header-token"}
+        assert ["'DB_PASSWORD' has under 8" in caution.message for caution in cell.events(Caution)] == [True]
         assert server_headers(server) == headers
 
 
