@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from proofkit._agents.agent import Agent as Agent
+    from proofkit._cell.observed import Observed as Observed
     from proofkit._cell.run import Run as Run
     from proofkit._engine.api import run as run
     from proofkit._engine.result import Result as Result
@@ -34,6 +35,7 @@ else:
         "Endpoint": "_processes.endpoint",
         "Fault": "_scenario.fault",
         "Link": "_scenario.target",
+        "Observed": "_cell.observed",
         "Proof": "_scenario.proof",
         "ProofVerdict": "_evidence.verdict",
         "ProofkitError": "_errors",

@@ -16,7 +16,8 @@ from proofkit._faults.calls import Step
 _Kind: TypeAlias = Literal["look", "wait", "neither"]
 
 _LOOKING_MODULES = ("proofkit._servers.server", "proofkit._requests.client", "proofkit._agents", "proofkit._standins")
-_PASSING_MODULES = ("proofkit._processes.wait", "proofkit._browser.event_loops")  # they only call something else
+# These only call something else, which decides.
+_PASSING_MODULES = ("proofkit._processes.wait", "proofkit._browser.event_loops", "proofkit._cell.observing")
 _LOOKING_METHODS = {"server", "command", "cookie", "stored", "tapped"}  # of Run
 _WAITS = {"window", "wait_fired", "sleep", "wait_for_timeout"}
 _IO_MODULES = {"_io", "io", "posix", "mmap", "select", "_socket", "_ssl", "_sqlite3", "sqlite3"}
@@ -68,7 +69,7 @@ class Looks:
 def _kind_of_function(frame: FrameType) -> _Kind | None:
     """None for the scenario's own code and the standard library's, whose calls decide."""
     module, name = frame.f_globals.get("__name__") or "", frame.f_code.co_name
-    if module.startswith(_PASSING_MODULES) or (module, name) == ("proofkit._cell.run", "until"):
+    if module.startswith(_PASSING_MODULES) or (module == "proofkit._cell.run" and name in ("until", "observe")):
         return None
     if module.startswith("proofkit."):
         looks = module.startswith(_LOOKING_MODULES) or (module == "proofkit._cell.run" and name in _LOOKING_METHODS)
@@ -92,5 +93,7 @@ def _label(frame: FrameType) -> str:
     if not frame.f_globals["__name__"].startswith(("proofkit.", "playwright.")):
         return ""
     first = frame.f_locals.get(code.co_varnames[1]) if code.co_argcount > 1 else None
-    is_place = code.co_varnames[1:2] in (("path",), ("url",), ("selector",), ("name",)) and isinstance(first, str)
+    is_place = code.co_varnames[1:2] in (("path",), ("method",), ("url",), ("selector",), ("name",)) and isinstance(
+        first, str
+    )
     return f"{code.co_name} {str(first).partition('?')[0]}" if is_place else code.co_name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from proofkit._standins.standins import StandIns
 
 if TYPE_CHECKING:
     from proofkit._browser.browser import Browser
+    from proofkit._cell.run import Run
 
 
 class AlreadyBroken(Exception):
@@ -46,6 +48,7 @@ class CellParts:
                 faults=job.faults,
                 declared=proof.faults,
                 aim=job.aim,
+                traced=job.observes and not job.defects,
                 taps=proof.taps,
                 located=job.located,
                 defects=job.defects,
@@ -81,6 +84,13 @@ class CellParts:
                 )
             )
         return self._browser
+
+    def scenario_of(self, proof: Proof) -> Callable[[Run], object]:
+        if not self.job.observes:
+            return proof.scenario
+        from proofkit._cell.observing import note_observed  # it builds on this class
+
+        return lambda _: note_observed(self, proof)
 
     def opened(self, endpoint: Endpoint) -> Endpoint:
         """Let pages reach a link or a stand-in."""

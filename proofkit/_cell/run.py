@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from playwright.sync_api import Locator, Page
 
     from proofkit._agents.agent import Agent
+    from proofkit._cell.observed import Observed
     from proofkit._processes.endpoint import Endpoint
     from proofkit._requests.spelling import Scalar
     from proofkit._scenario.command import Command, Word
     from proofkit._scenario.fault import Fault, Tap
+    from proofkit._scenario.proof import Proof
     from proofkit._scenario.turns import Turn
     from proofkit._servers.command import Completed
     from proofkit._servers.readiness import Ready
@@ -250,6 +252,12 @@ class Run:
         if not callable(condition):
             require.refuse("until's condition", "a function, such as `lambda: …`", condition)
         return wait.until(condition, require.seconds("until's timeout", timeout), sleep=self._parts.sleep)
+
+    def observe(self, happy_path: Proof) -> Observed:
+        """Run another proof's scenario under this one's faults, and return what came of it instead of judging it."""
+        from proofkit._cell.observing import observe  # it builds on this class
+
+        return observe(self._parts, happy_path)
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = UNSET) -> None:
         """Record a comparison of JSON values. `bug` is what base must show. A mismatch does not raise."""

@@ -1,6 +1,7 @@
 """`proofkit run`."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,7 +9,10 @@ import click
 from proofkit._cli.conclude import show_result
 from proofkit._cli.options import json_option, out_option, rebuild_option, seconds, side_options
 from proofkit._cli.progress import shown_progress
-from proofkit._engine.api import Interrupted, run
+from proofkit._engine.api import Interrupted, invoke
+from proofkit._engine.request import Invocation
+from proofkit._engine.result import Result
+from proofkit._engine.run import prove
 from proofkit._evidence.plan import SIDES
 from proofkit._exits import ExitCode
 
@@ -64,10 +68,12 @@ def command(scenarios: tuple[str, ...], as_json: bool, **options: Any) -> ExitCo
     return run_and_show(scenarios, as_json=as_json, **options)
 
 
-def run_and_show(scenarios: tuple[str, ...], *, as_json: bool = False, **options: Any) -> ExitCode:
+def run_and_show(
+    scenarios: tuple[str, ...], work: Callable[[Invocation], Result] = prove, *, as_json: bool = False, **options: Any
+) -> ExitCode:
     try:
         with shown_progress() as show:
-            result = run(scenarios, on_progress=show, **options)
+            result = invoke(work, {"path": scenarios, "on_progress": show, **options})
     except Interrupted as interrupted:
         result = interrupted.result
     return show_result(result, as_json=as_json)

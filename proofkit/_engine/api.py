@@ -1,15 +1,16 @@
 """`proofkit.run`: the arguments of `proofkit run`, for a Python program."""
 
+import functools
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from proofkit._browser.find import find_browser
 from proofkit._builds.sides import resolve
 from proofkit._disks import os_errors_explained
 from proofkit._engine.background import Caller
-from proofkit._engine.request import Options, PathLike, Shard, as_folder, as_path, as_paths
+from proofkit._engine.request import Invocation, Options, PathLike, Shard, as_folder, as_path, as_paths
 from proofkit._engine.result import Result
 from proofkit._engine.run import prove
 from proofkit._errors import ProofkitError
@@ -51,49 +52,16 @@ def run(
     cancel: threading.Event | None = None,
 ) -> Result:
     """Run proofs at base and at head as `proofkit run` does, and return the verdict. Setting `cancel` stops it."""
-    for name, ref in {"base": base, "head": head, "against": against}.items():
-        if ref is not None:
-            require.text(name, ref)
-    if not (on_progress is None or callable(on_progress)):
-        require.refuse("on_progress", "a function that takes an event", on_progress)
-    if not (cancel is None or isinstance(cancel, threading.Event)):
-        require.refuse("cancel", "a threading.Event", cancel)
-    options = Options(
-        defects=None if defects is None else require.items("defects", defects),
-        side=side,
-        repeat=repeat,
-        budget=budget,
-        jobs=jobs,
-        shard=None if shard is None else Shard.parse(shard),
-        cluster=cluster,
-        browser=find_browser(str(as_path("browser", browser)), headed=headed) if browser else None,
-        headed=headed,
-        rebuild=rebuild,
-        keep_scratch=keep_scratch,
-    )
-    repository, folder = as_folder("repo", repo) or Path(), None if out is None else as_path("out", out)
-    base_dir, head_dir = as_folder("base_dir", base_dir), as_folder("head_dir", head_dir)
-    require.flag("dirty", dirty)
-    caller = Caller(on_progress, cancel)
+    return invoke(prove, dict(locals()))
+
+
+def invoke(work: Callable[[Invocation], Result], arguments: Mapping[str, Any]) -> Result:
+    """Call `work` with the arguments of `run`, checked. Those that are left out have their defaults."""
+    invocation = _checked({**(run.__kwdefaults__ or {}), **arguments})
+    caller = invocation.caller
     try:
-        with os_errors_explained(folder):
-            result = prove(
-                as_paths(path),
-                repository,
-                lambda not_app: resolve(
-                    repository,
-                    base=base,
-                    head=head,
-                    against=against,
-                    dirty=dirty,
-                    base_dir=base_dir,
-                    head_dir=head_dir,
-                    not_app=not_app,
-                ),
-                options,
-                folder,
-                caller,
-            )
+        with os_errors_explained(invocation.out):
+            result = work(invocation)
     except ProofkitError as error:
         # It may quote a scenario or a build, and both can see the environment's credentials.
         error.args = (Redactor(environment_secrets()).without_secrets(str(error)),)
@@ -101,3 +69,31 @@ def run(
     if caller.raised:
         raise Interrupted(result) if isinstance(caller.raised, KeyboardInterrupt) else caller.raised
     return result
+
+
+def _checked(given: dict[str, Any]) -> Invocation:
+    def checked(name: str, check: Callable[[str, Any], object]) -> Any:
+        return None if (value := given.pop(name)) is None else check(name, value)
+
+    on_progress, cancel = given.pop("on_progress"), given.pop("cancel")
+    if not (on_progress is None or callable(on_progress)):
+        require.refuse("on_progress", "a function that takes an event", on_progress)
+    if not (cancel is None or isinstance(cancel, threading.Event)):
+        require.refuse("cancel", "a threading.Event", cancel)
+    repo = checked("repo", as_folder) or Path()
+    sides = {name: checked(name, require.text) for name in ("base", "head", "against")}
+    sides |= {name: checked(name, as_folder) for name in ("base_dir", "head_dir")}
+    browser = checked("browser", as_path)
+    return Invocation(
+        paths=as_paths(given.pop("path")),
+        repo=repo,
+        resolve=functools.partial(resolve, repo, dirty=require.flag("dirty", given.pop("dirty")), **sides),
+        out=checked("out", as_path),
+        caller=Caller(on_progress, cancel),
+        options=Options(
+            defects=checked("defects", require.items),
+            shard=checked("shard", lambda _, text: Shard.parse(text)),
+            browser=browser and find_browser(str(browser), headed=given["headed"]),
+            **given,
+        ),
+    )

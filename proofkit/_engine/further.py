@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from proofkit._engine.background import Caller
 from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import store
@@ -12,22 +13,23 @@ from proofkit._evidence.plan import Plan
 from proofkit._evidence.seal import Unsealed, gather
 from proofkit._judge.order import base_runs_wanted
 from proofkit._judge.same_defect import compare
+from proofkit.progress import Notice
 
 _Row = tuple[str, int]
 _CONTROLS: _Row = ("", 0)
 
 
 class Further:
-    def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair]) -> None:
+    def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair], caller: Caller) -> None:
+        self._caller = caller
         self._proofs = {chosen.proof.name: chosen.proof for chosen in request.chosen}
         self._plans = plans
         self._variants = {pair.variant.name: pair.variant for pair in pairs if pair.variant}
         self._ended: dict[str, dict[_Row, list[Unsealed]]] = defaultdict(lambda: defaultdict(list))
         self._added: set[tuple[str, CellKey]] = set()
 
-    def after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[tuple[Pair, str]]:
-        """The pairs to add now that these cells have ended, each with the reason."""
-        if pair.repeat > 1 or not cells:
+    def after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[Pair]:
+        if pair.repeat > 1:
             return []
         rows, row = self._ended[pair.proof], cells[0].heading.row
         rows[row] += cells
@@ -35,7 +37,9 @@ class Further:
         keyed = {(added.proof, added.key(added.sides[0])): (added, why) for added, why in reversed(wanted)}
         new = [keyed[key] for key in reversed(keyed) if key not in self._added]
         self._added |= keyed.keys()
-        return new
+        for why in dict.fromkeys(why for _, why in new):
+            self._caller.tell(Notice(f"{pair.proof}: {why}"))
+        return [added for added, _ in new]
 
     def _wanted(self, name: str, row: _Row) -> Iterator[tuple[Pair, str]]:
         proof, plan, rows = self._proofs[name], self._plans[name], self._ended[name]

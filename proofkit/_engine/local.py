@@ -122,6 +122,7 @@ class Local:
             defects=pair.defects,
             checkout=checkout,
             faults=faults,
+            observes=bool(pair.variant and pair.variant.observes),
             aim=pair.variant.aim if pair.variant else None,
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,

@@ -28,6 +28,7 @@ class Variant:
     name: str
     faults: tuple[Fault, ...]
     aim: CallAim | None = None
+    observes: bool = False  # the scenario runs under `run.observe`, and what came of it is noted
 
     @classmethod
     def aimed(cls, aim: CallAim, faults: tuple[Fault, ...], defects: int) -> "Variant":

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from attrs import frozen
 
 from proofkit._builds.sides import Sides
+from proofkit._engine.background import Caller
 from proofkit._errors import UsageError
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._scenario import require
@@ -87,6 +88,19 @@ class Options:
         return tuple(sorted({0, *(proof.defects if self.defects is None else self.defects)}))
 
 
+@frozen(kw_only=True)
+class Invocation:
+    """One call of a front end, before anything is loaded."""
+
+    paths: Sequence[str]
+    repo: Path
+    resolve: Callable[..., Sides]  # takes `not_app`
+    out: Path | None
+    options: Options
+    caller: Caller
+    before_judging: Callable[[Path], object] = lambda folder: None  # may add to the sealed evidence
+
+
 @frozen
 class Request:
     """The options, with the scenarios loaded and both sides decided."""
@@ -103,10 +117,10 @@ def as_path(what: str, given: PathLike) -> Path:
     return Path(given)
 
 
-def as_folder(what: str, given: PathLike | None) -> Path | None:
-    if given is not None and not as_path(what, given).is_dir():
+def as_folder(what: str, given: PathLike) -> Path:
+    if not as_path(what, given).is_dir():
         raise UsageError(f"{what} names {given}, which is not a folder.")
-    return None if given is None else Path(given)
+    return Path(given)
 
 
 def as_paths(given: PathLike | Iterable[PathLike]) -> list[str]:

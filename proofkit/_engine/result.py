@@ -5,6 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from proofkit._evidence import store
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Ruling, Verdict
 from proofkit._exits import ExitCode
 from proofkit._judge import judge
@@ -29,11 +30,18 @@ def conclude(folder: Path, *, partial: bool = False, media_url: str | None = Non
     store.write_verdict(folder, verdict)
     warnings = tuple(write_report(folder, evidence, verdict, media_url=media_url))
     return Result(
-        verdict=verdict.verdict, exit_code=int(_exit(verdict)), out=folder, proofs=verdict.proofs, warnings=warnings
+        verdict=verdict.verdict,
+        exit_code=int(_exit(verdict, evidence.sweep)),
+        out=folder,
+        proofs=verdict.proofs,
+        warnings=warnings,
     )
 
 
-def _exit(verdict: Verdict) -> ExitCode:
+def _exit(verdict: Verdict, sweep: Sweep | None) -> ExitCode:
+    if sweep:  # a weakness's proof is refuted, but the change did not bring it
+        regressed = any(finding.kind == "regression" for finding in sweep.findings)
+        return ExitCode.REFUTED if regressed else ExitCode.INCONCLUSIVE if sweep.problem else ExitCode.OK
     if verdict.verdict == "refuted" or any(gate.regressed for gate in verdict.gates):
         return ExitCode.REFUTED
     in_doubt = any(proof.reasons for proof in verdict.proofs) or any(gate.untested for gate in verdict.gates)

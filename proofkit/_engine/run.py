@@ -3,24 +3,24 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from proofkit._builds.git import repository_root
-from proofkit._builds.sides import Sides
 from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import Caller
 from proofkit._engine.executor import Executor
+from proofkit._engine.further import Further
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
-from proofkit._engine.pairs import Variant, pairs_of
+from proofkit._engine.pairs import Pair, Variant, pairs_of
 from proofkit._engine.plan import plan_of
-from proofkit._engine.request import Options, Request
+from proofkit._engine.request import Invocation, Request
 from proofkit._engine.result import Result, conclude
-from proofkit._engine.schedule import Schedule
+from proofkit._engine.schedule import AddsPairs, Schedule
 from proofkit._engine.sealing import Sealer
 from proofkit._errors import Cancelled, ProofkitError, UsageError
 from proofkit._evidence import store
@@ -31,50 +31,75 @@ from proofkit._scenario.select import Chosen
 from proofkit.progress import Notice
 
 
-def prove(
-    paths: Sequence[str],
-    repo: Path,
-    resolve: Callable[[list[Path]], Sides],
-    options: Options,
-    out: Path | None,
-    caller: Caller,
-    variants: Sequence[Variant] = (),
-) -> Result:
-    """`resolve` is given the files that are no part of the app. `variants` are tried beside the declared faults."""
-    store.require_empty(out)
+def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
+    """`variants` are tried beside the declared faults."""
     with ExitStack() as stack:
-        scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
-        workers = stack.enter_context(for_run())
-        chosen = load(paths, scratch, workers, caller)
-        request = Request(chosen, resolve(_not_app(chosen, repo, out)), Path.cwd(), options)
-        for warning in request.sides.warnings:
-            caller.tell(Notice(warning, warning=True))
-
-        deadline = None if options.budget is None else time.monotonic() + options.budget
-        plans = {each.proof.name: plan_of(each, request, variants) for each in chosen}
-        pairs, sealer = pairs_of(request, variants), Sealer(request, scratch)
-        with _evidence_folder(out, request.sides.root, plans) as folder:
-            executor = _executor(request, plans, scratch, stack, workers, caller)
-            executor.prepare(pairs)
-            if caller.cancelled:
-                raise Cancelled
+        session = Session.begin(invocation, stack)
+        request, caller = session.request, session.caller
+        plans = {chosen.proof.name: plan_of(chosen, request, variants) for chosen in request.chosen}
+        pairs, sealer = pairs_of(request, variants), Sealer(request, session.scratch)
+        with _evidence_folder(invocation.out, request.sides.root, plans) as folder:
+            executor = session.executor(plans, pairs)
             sealer.write_plans(folder, plans.values())
-            schedule = Schedule(request, plans, pairs, executor, caller, deadline)
-            caller.uninterrupted(schedule.run)
-            if schedule.error and not schedule.cells:
-                raise schedule.error
+            schedule = session.run(pairs, executor, Further(request, plans, pairs, caller).after)
 
         ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
         caller.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
+        invocation.before_judging(folder)
+        result = conclude(folder, partial=request.options.part is not None)
         errors = tuple(sealer.without_secrets(str(error)) for error in (schedule.error, _closed(stack)) if error)
 
-    result = conclude(folder, partial=options.part is not None)
-    if options.keep_scratch:
-        kept = f"Scratch, with raw logs and secrets, is kept in {scratch} until `proofkit clean`."
+    if request.options.keep_scratch:
+        kept = f"Scratch, with raw logs and secrets, is kept in {session.scratch} until `proofkit clean`."
         result = evolve(result, warnings=(*result.warnings, kept))
     failed = errors or schedule.machinery_failed
     code = ExitCode.INTERRUPTED if caller.cancelled else ExitCode.FAILED if failed else result.exit_code
     return evolve(result, exit_code=int(code), errors=errors)
+
+
+@frozen
+class Session:
+    """What every cell of a run needs. It lasts until `stack` closes."""
+
+    request: Request
+    scratch: Path
+    workers: Workers
+    stack: ExitStack
+    caller: Caller
+    deadline: float | None
+
+    @classmethod
+    def begin(cls, invocation: Invocation, stack: ExitStack) -> "Session":
+        options, caller = invocation.options, invocation.caller
+        store.require_empty(invocation.out)
+        scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
+        workers = stack.enter_context(for_run())
+        chosen = load(invocation.paths, scratch, workers, caller)
+        sides = invocation.resolve(not_app=_not_app(chosen, invocation.repo, invocation.out))
+        for warning in sides.warnings:
+            caller.tell(Notice(warning, warning=True))
+        deadline = None if options.budget is None else time.monotonic() + options.budget
+        return cls(Request(chosen, sides, Path.cwd(), options), scratch, workers, stack, caller, deadline)
+
+    def executor(self, plans: Mapping[str, Plan], pairs: Sequence[Pair]) -> Executor:
+        """One that is ready for these pairs: here, both sides are built and the targets found."""
+        if self.request.options.cluster is None:
+            executor: Executor = Local(self.request, plans, self.scratch, self.stack, self.workers, self.caller)
+        else:
+            from proofkit._engine.cluster import Cluster  # Dask is an extra
+
+            executor = Cluster(self.request, plans, self.scratch, self.stack, self.caller)
+        executor.prepare(pairs)
+        if self.caller.cancelled:
+            raise Cancelled
+        return executor
+
+    def run(self, pairs: Sequence[Pair], executor: Executor, further: AddsPairs) -> Schedule:
+        schedule = Schedule(self.request.options, pairs, executor, further, self.caller, self.deadline)
+        self.caller.uninterrupted(schedule.run)
+        if schedule.error and not schedule.cells:
+            raise schedule.error
+        return schedule
 
 
 def _not_app(chosen: Sequence[Chosen], repo: Path, out: Path | None) -> list[Path]:
@@ -96,16 +121,6 @@ def _evidence_folder(out: Path | None, root: Path, proofs: Iterable[str]) -> Ite
         for made in [folder / name for name in proofs] if existed else [folder]:
             shutil.rmtree(made, ignore_errors=True)
         raise
-
-
-def _executor(
-    request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, workers: Workers, caller: Caller
-) -> Executor:
-    if request.options.cluster is None:
-        return Local(request, plans, scratch, stack, workers, caller)
-    from proofkit._engine.cluster import Cluster  # Dask is an extra
-
-    return Cluster(request, plans, scratch, stack, caller)
 
 
 def _closed(stack: ExitStack) -> ProofkitError | None:

@@ -3,26 +3,27 @@
 import contextlib
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from attrs import evolve
 
 from proofkit._cell.stalls import STARVED
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.executor import Executor
-from proofkit._engine.further import Further
 from proofkit._engine.pairs import Pair
-from proofkit._engine.request import AUTO_MORE, AUTO_REPEATS, Request
+from proofkit._engine.request import AUTO_MORE, AUTO_REPEATS, Options
 from proofkit._errors import ProofkitError
 from proofkit._evidence.cell import SetAside
 from proofkit._evidence.events import Breakage, Caution
-from proofkit._evidence.plan import Plan, Side
+from proofkit._evidence.plan import Side
 from proofkit._evidence.seal import Unsealed, gather
 from proofkit._evidence.verdict import Outcome
 from proofkit._judge.outcome import outcome
 from proofkit.progress import Notice
+
+AddsPairs: TypeAlias = Callable[[Pair, Sequence[Unsealed]], Sequence[Pair]]  # told of the cells that have ended
 
 MAX_RETRIES = 2
 _TICK = 0.05  # between looks at the machine's load; the end of a pair is noticed at once
@@ -31,10 +32,10 @@ _TICK = 0.05  # between looks at the machine's load; the end of a pair is notice
 class Schedule:
     def __init__(
         self,
-        request: Request,
-        plans: Mapping[str, Plan],
+        options: Options,
         pairs: Sequence[Pair],
         executor: Executor,
+        further: AddsPairs,
         caller: Caller,
         deadline: float | None,
     ) -> None:
@@ -42,12 +43,11 @@ class Schedule:
         self.stopped: Literal["budget", "interrupt"] | None = None
         self.error: ProofkitError | OSError | None = None  # the first that kept a pair from running
         self.machinery_failed = False  # in a cell that had no try left
-        self._request, self._executor, self._caller = request, executor, caller
+        self._options, self._executor, self._further, self._caller = options, executor, further, caller
         self._deadline = deadline
         self._waiting = deque(pairs)
         self._running: dict[Future[list[Unsealed]], tuple[Pair, float]] = {}
         self._longest: float | None = None  # of the pairs that have ended
-        self._further = Further(request, plans, pairs)
         self._outcomes: dict[tuple[str, str, int], list[tuple[Side, Outcome]]] = defaultdict(list)
 
     def run(self) -> None:
@@ -61,8 +61,9 @@ class Schedule:
                 self.stopped = "interrupt"
                 self._say("Interrupted: stopping the cells that are running, and reporting the rest.")
         finally:
-            self._executor.abandon()
-            wait(self._running)
+            if self._running:
+                self._executor.abandon()
+                wait(self._running)
         self._take_in(0)
 
     @contextlib.contextmanager
@@ -115,16 +116,15 @@ class Schedule:
             self._say(f"{pair.proof} {ids}: {why}")
             # One that must be alone goes last, so that it does not hold up the others while the machine drains.
             (self._waiting.append if again.alone else self._waiting.appendleft)(again)
-        if self._request.options.repeat == "auto" and counted:
+        if self._options.repeat == "auto" and counted:
             self._extend_if_unsteady(pair, counted)
-        added = self._further.after(pair, counted) if not self.stopped else []
-        for why in dict.fromkeys(why for _, why in added):
-            self._say(f"{pair.proof}: {why}")
-        self._waiting.extend(pair for pair, _ in added)
+        if counted:
+            added = self._further(pair, counted)
+            self._waiting.extendleft(reversed([] if self.stopped else added))
 
     def _extend_if_unsteady(self, pair: Pair, cells: list[Unsealed]) -> None:
         """More repeats show the rate of a disagreement. They can never remove it."""
-        sides = self._request.options.wanted_sides
+        sides = self._options.wanted_sides
         seen = self._outcomes[pair.proof, cells[0].heading.variant, pair.defects]
         seen += [(cell.heading.side, outcome(gather(cell))) for cell in cells]
         if len(seen) == AUTO_REPEATS * len(sides) and len(set(seen)) > len(sides):

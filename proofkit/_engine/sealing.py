@@ -33,5 +33,9 @@ class Sealer:
         self._redactor = seal(out, cells, [*self._secrets, *also], self._paths)
         self.write_plans(out, plans)
 
+    def redactor(self, journals: Iterable[Journal]) -> Redactor:
+        """For what is stored of cells that are never sealed."""
+        return Redactor([*self._secrets, *(secret for each in journals for secret in each.read(Secret))], self._paths)
+
     def without_secrets(self, text: str) -> str:
         return self._redactor.without_secrets(text)

@@ -10,10 +10,11 @@ from attrs import evolve
 from proofkit._errors import UsageError
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.folder import CAPTURES, GATES, Evidence, ProofEvidence
+from proofkit._evidence.folder import CAPTURES, GATES, SWEEP, Evidence, ProofEvidence
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import SIDES, Flaw, Plan
 from proofkit._evidence.stored import save
+from proofkit._evidence.sweep import KINDS, ONE_SHARD, Sweep
 
 _Part = tuple[Path, ProofEvidence]
 
@@ -23,6 +24,17 @@ def read_all(folders: Iterable[Path]) -> dict[Path, Evidence]:
     parts = {folder: store.read(folder) for folder in folders}
     if len({repr(evidence.captures) for evidence in parts.values() if evidence.captures}) > 1:
         raise UsageError("Two of these folders hold captures from `proofkit mcp`. Report on each of them alone.")
+    sweeps = {folder: evidence for folder, evidence in parts.items() if evidence.sweep}
+    if flawed := [f"{folder}/{flaw.message}" for folder, evidence in sweeps.items() for flaw in evidence.altered]:
+        raise UsageError(f"{flawed[0]}. Copy the folder again, or sweep again.")
+    happy = {
+        proof.plan.fingerprint
+        for each in sweeps.values()
+        for proof in each.proofs
+        if each.sweep and proof.plan.name == each.sweep.scenario
+    }
+    if len(happy) > 1 or (sweeps and len(sweeps) < len(parts)):
+        raise UsageError("A sweep merges only with other shards of itself: the same happy path and commits.")
     return parts
 
 
@@ -34,12 +46,36 @@ def merge(parts: dict[Path, Evidence], out: Path) -> None:
         _copy(folder / GATES, out / GATES, [f"{gate.id}.json" for gate in evidence.gates])
         if evidence.captures:
             _copy(folder / CAPTURES, out / CAPTURES, ["captures.json", *evidence.captures.files])
+    if sweeps := {folder: evidence.sweep for folder, evidence in parts.items() if evidence.sweep}:
+        files = {name: folder / SWEEP / name for folder, sweep in sweeps.items() for name in sweep.files}
+        store.write_sweep(
+            out, _merged_sweep(list(sweeps.values())), {name: file.read_bytes() for name, file in files.items()}
+        )
     gates = [gate for evidence in parts.values() for gate in evidence.gates]
     for name, proofs in by_proof.items():
         store.write_plan(out, _merged_plan([proof for _, proof in proofs], gates))
         for source, cell in _renumbered(proofs):
             _copy(source, out / name / cell.folder, cell.files)
             save(out / name / cell.folder / "cell.json", cell, id=cell.id)
+
+
+def _merged_sweep(shards: Sequence[Sweep]) -> Sweep:
+    findings = {finding.name: finding for shard in shards for finding in shard.findings}
+    numbers = {shard.shard for shard in shards}
+    of = max((shard.shard[1] for shard in shards if shard.shard), default=0)
+    absent = [f"{number}/{of}" for number in range(1, of + 1) if (number, of) not in numbers and None not in numbers]
+    return evolve(
+        shards[0],
+        shard=None,
+        problem=next((shard.problem for shard in shards if shard.problem), None),
+        findings=tuple(sorted(findings.values(), key=lambda finding: KINDS.index(finding.kind))),
+        places=tuple(dict.fromkeys(place for shard in shards for place in shard.places)),
+        cells=sum(shard.cells for shard in shards),
+        unverified=(
+            *dict.fromkeys(gap for shard in shards for gap in shard.unverified if not gap.startswith(ONE_SHARD)),
+            *(f"The shard {each} is missing, so its places were not tried." for each in absent),
+        ),
+    )
 
 
 def _merged_plan(proofs: Sequence[ProofEvidence], gates: Sequence[GateResult]) -> Plan:

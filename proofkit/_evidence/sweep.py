@@ -9,6 +9,7 @@ KINDS: tuple[Kind, ...] = ("regression", "fix", "weakness")  # in the order in w
 # "withstood": every check held. "failed": some did not, as is to be expected in an outage. "trouble": worse than that.
 # "absent": this side has no such place. "unknown": the cell broke, or the failure did not land on the place.
 Fate: TypeAlias = Literal["withstood", "failed", "trouble", "absent", "unknown", "untried"]
+ONE_SHARD = "This is one shard"
 
 
 @frozen(kw_only=True)
@@ -48,6 +49,7 @@ class SweptPlace:
 class Sweep:
     scenario: str  # the happy path's name
     head_only: bool = False
+    shard: tuple[int, int] | None = None  # its number, and of how many
     problem: str | None = None  # why nothing could be swept: the happy path fails, or is not steady
     findings: tuple[Finding, ...] = ()
     places: tuple[SweptPlace, ...] = ()  # nearest to the diff first

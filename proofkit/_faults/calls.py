@@ -70,7 +70,8 @@ def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
     for index, detail in enumerate(ledger.details()):
         seen[site := (detail["arming"], *detail["frames"])] += 1
         is_near = abs(detail["rank"] - ledger.skip) <= _NEAR_SKIP
-        if kept < _MOST_CALLS and (index < _FIRST_CALLS or is_near or seen[site] <= _OF_EACH_SITE):
+        is_telling = index < _FIRST_CALLS or is_near or seen[site] <= _OF_EACH_SITE
+        if ledger.traced or (is_telling and kept < _MOST_CALLS):
             kept += 1
             yield {**detail, "nth": seen[site]}
 

@@ -46,13 +46,14 @@ class Injector:
         scenario_files: Collection[Path],
         declared: Sequence[Fault] = (),
         aim: CallAim | None = None,
+        traced: bool = False,
     ) -> None:
         """The scenario names each of `faults` by the one in its place in `declared`."""
         self._in_place_of = dict(zip(declared, faults, strict=False))
         self._journal = journal
         self._loop = loop
         self._ports = ports
-        self._defects = defects
+        self._defects, self._traced = defects, traced
         self._links = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
         self._taps: dict[Tap, AimedTap] = {}
@@ -147,6 +148,11 @@ class Injector:
     def totals(self) -> tuple[int, ...]:
         return tuple(ledger.total() for ledger in self._ledgers.values())
 
+    def first_firing(self) -> float | None:
+        """Its time, on the journal's clock."""
+        times = (call["time"] for each in self._ledgers.values() for call in each.details() if each.fires(call["rank"]))
+        return min(map(self._journal.at, times), default=None)
+
     def pending(self) -> tuple[int, ...]:
         """The indexes of the faults with a Delay or Hold under way."""
         return tuple(
@@ -165,6 +171,7 @@ class Injector:
             quota=quota(fault, self._defects),
             others=found.others if found else (),
             spare=spare,
+            traced=self._traced,
             **(_on_function(found) if found else _on_link(fault)),
         )
         self._ledgers[fault] = ledger = aim.ledger(self._journal)

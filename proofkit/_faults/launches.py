@@ -30,7 +30,14 @@ class Launches:
         effect = {"kind": type(fault.effect).__name__.lower(), **attrs.asdict(fault.effect, recurse=False)}
         options = {option: getattr(fault, option) for option in ("skip", "at", "when", "caller", "promise")}
         self._add(
-            aim, found, ledger=str(ledger.folder), times=ledger.times, spare=ledger.spare, effect=effect, **options
+            aim,
+            found,
+            ledger=str(ledger.folder),
+            times=ledger.times,
+            spare=ledger.spare,
+            detailed=ledger.detailed,
+            effect=effect,
+            **options,
         )
 
     def add_tap(self, aim: AimedTap, found: Found) -> None:

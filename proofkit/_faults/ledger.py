@@ -12,8 +12,6 @@ from attrs import frozen
 
 from proofkit._lines import append_line, read_lines
 
-_DETAILED = 500  # calls after each edge
-
 
 @frozen
 class Ledger:
@@ -23,6 +21,12 @@ class Ledger:
     skip: int
     times: int | Literal["all"]
     spare: tuple[tuple[str, ...], ...] = ()  # the frames of calls that are not counted
+    traced: bool = False  # a sweep wants to hear of every call
+
+    @property
+    def detailed(self) -> int:
+        """How many calls after each edge are described."""
+        return 20_000 if self.traced else 500
 
     def create(self) -> None:
         self.folder.mkdir(parents=True)
@@ -90,7 +94,7 @@ class Ledger:
             return False
         rank = self._append(str(arming), b".")
         edges = (0, self.skip, self.skip + (0 if self.times == "all" else self.times))
-        if any(edge < rank <= edge + _DETAILED for edge in edges):
+        if any(edge < rank <= edge + self.detailed for edge in edges):
             call = {"arming": arming, "rank": rank, "time": time.time(), "starting": starting}
             append_line(self.folder / "calls.jsonl", {**call, "caller": caller, "frames": frames, "values": values})
         return self.fires(rank)

@@ -37,9 +37,12 @@ class AimedFault(Aim):
     quota: int
     others: tuple[str, ...] = ()
     spare: tuple[tuple[str, ...], ...] = ()
+    traced: bool = False
 
     def ledger(self, journal: Journal) -> Ledger:
-        return Ledger(corner(journal) / self.id, self.skip, "all" if self.times is None else self.times, self.spare)
+        return Ledger(
+            corner(journal) / self.id, self.skip, "all" if self.times is None else self.times, self.spare, self.traced
+        )
 
 
 @frozen(kw_only=True)

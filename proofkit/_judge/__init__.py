@@ -20,7 +20,8 @@ def judge(evidence: Evidence, *, partial: bool = False, as_stored: bool = False)
     proofs = tuple(_judge_proof(proof, partial, as_stored) for proof in evidence.proofs)
     rulings = {proof.verdict for proof in proofs}
     overall = next((ruling for ruling in _WORST_FIRST if ruling in rulings), None)
-    return Verdict(verdict=overall, proofs=proofs, gates=evidence.gates)
+    findings = evidence.sweep.findings if evidence.sweep else ()
+    return Verdict(verdict=overall, proofs=proofs, gates=evidence.gates, findings=findings)
 
 
 def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofVerdict:

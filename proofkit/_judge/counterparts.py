@@ -64,7 +64,7 @@ class Matcher:
             self.head.setdefault(self.site(call), [call])
 
     def site(self, call: Call) -> Site:
-        return Site(call.process.rpartition(", pid ")[0], call.frames, _values(call) & self._shared)
+        return _site(call, self._shared)
 
     def turn(self, call: Call, log: Sequence[Call]) -> int:
         return sum(each.number < call.number and self.site(each) == self.site(call) for each in log)
@@ -133,6 +133,41 @@ class Matcher:
             for name in [name for name in steady if not name.startswith("#")] or steady
             if name in call.values and all(each.values.get(name) == call.values[name] for each in again)
         )
+
+
+def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | None, Call | None]]:
+    """Each of base's calls with the one on head that is most like it. One that is like none stands alone."""
+    shared = _values(*base) & _values(*head)
+    unpaired = defaultdict(list)
+    for call in base:
+        site = _site(call, shared)
+        unpaired[site.server, site.functions, site.values].append(call)
+    moved = []
+    for call in head:
+        site = _site(call, shared)
+        if same := unpaired[site.server, site.functions, site.values]:
+            yield same.pop(0), call
+        else:
+            moved.append((site, call))
+    left = [(_site(call, shared), call) for calls in unpaired.values() for call in calls]
+    couples = [
+        ((*_likeness(ours, theirs), one.during == other.during), one, other)
+        for ours, one in left
+        for theirs, other in moved
+        if ours.server == theirs.server and (ours.values & theirs.values or ours.values == theirs.values)
+        if ours.values or ours.functions & theirs.functions or one.during == other.during != ""
+    ]
+    taken: set[int] = set()
+    for _, one, other in sorted(couples, key=lambda couple: couple[0], reverse=True):
+        if not taken & {id(one), id(other)}:
+            taken |= {id(one), id(other)}
+            yield one, other
+    yield from ((call, None) for _, call in left if id(call) not in taken)
+    yield from ((None, call) for _, call in moved if id(call) not in taken)
+
+
+def _site(call: Call, shared: frozenset[str]) -> Site:
+    return Site(call.process.rpartition(", pid ")[0], call.frames, _values(call) & shared)
 
 
 def _values(*calls: Call) -> frozenset[str]:

@@ -141,7 +141,12 @@ def hooks_were_there(proof: Case) -> Iterator[Reason]:
 
 
 def faults_fired(proof: Case) -> Iterator[Reason]:
+    # That base never makes the call on which head fails does not excuse head.
+    failing = {cell.row for cell in _with_defects(proof) if cell.side == "head" and outcome(cell) != "pass"}
     for cell in _with_defects(proof):
+        is_spared = cell.side == "base" and outcome(cell) == "pass" and not any(tally.calls for tally in cell.faults)
+        if is_spared and cell.row in failing and proof.plan.rules > 1:
+            continue
         # A cell that aims at one call has withstood all that could fire there, even if that is under its quota.
         faults = range(len(cell.faults))
         in_full = [fault for fault in faults if not (cell.aim and cell.aim.fault == fault)]

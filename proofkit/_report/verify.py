@@ -69,7 +69,7 @@ def _verdict(folder: Path, evidence: Evidence) -> Iterator[str]:
 def _findings(verdict: Verdict) -> str:
     """All but the judge's wording, which a later release may change."""
     proofs = [[sorted((each.code, each.cell or "") for each in proof.reasons), proof.cells] for proof in verdict.proofs]
-    return codec.digest(codec.to_json([proofs, verdict.gates]))
+    return codec.digest(codec.to_json([proofs, verdict.gates, verdict.findings]))
 
 
 def _ruling(verdict: Verdict) -> str:

@@ -3,10 +3,8 @@
 import json
 
 import proofkit as pk
-from proofkit._builds.sides import resolve
-from proofkit._engine.background import Caller
+from proofkit._engine.api import invoke
 from proofkit._engine.pairs import Variant
-from proofkit._engine.request import Options, Shard
 from proofkit._engine.run import prove
 from proofkit.effects import Return
 from tests.support.cli import proofkit
@@ -19,13 +17,15 @@ VARIANTS = [
 
 
 def prove_variants(repo, out, **options):
-    return prove([str(repo / "proof.py")], repo, lambda _: resolve(repo), Options(**options), out, Caller(), VARIANTS)
+    return invoke(
+        lambda invocation: prove(invocation, VARIANTS), {"path": repo / "proof.py", "repo": repo, "out": out, **options}
+    )
 
 
 def test_variants_share_the_controls_and_their_shards_merge(tmp_path):
     repo, parts = tiny_repo(tmp_path), [tmp_path / "1", tmp_path / "2"]
     for number, part in enumerate(parts, 1):
-        prove_variants(repo, part, shard=Shard(number, 2))
+        prove_variants(repo, part, shard=f"{number}/2")
     [half] = json.loads(proofkit("report", parts[0], "--out", tmp_path / "half", "--json", expect=4).stdout)["proofs"]
     assert "head-lies-n1-r1" in [reason["cell"] for reason in half["reasons"] if reason["code"] == "cell-missing"]
 

@@ -1,0 +1,1 @@
+"""Finding what a change fixes and breaks under failure, with no fault named. run.py tells the whole story."""

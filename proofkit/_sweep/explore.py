@@ -1,0 +1,150 @@
+"""Running a sweep's cells: the happy path, the traced run, and then every trial, in one schedule."""
+
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+
+from attrs import evolve
+
+from proofkit._cell.observed import Observed
+from proofkit._engine.background import Caller
+from proofkit._engine.builds import Builder, Ready
+from proofkit._engine.pairs import Pair, Variant
+from proofkit._engine.plan import plan_of
+from proofkit._engine.run import Session
+from proofkit._errors import Cancelled, UsageError
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.plan import Side
+from proofkit._evidence.seal import Unsealed, gather
+from proofkit._faults.runtimes import RUNTIMES
+from proofkit._scenario.fault import Fault
+from proofkit._sweep.change import Change
+from proofkit._sweep.failures import EDGES, Edge, link_edges
+from proofkit._sweep.places import Place, aimed, places_of
+from proofkit._sweep.trials import A_FEW, Trial, observed
+from proofkit._words import listed
+from proofkit.progress import Notice
+
+_EVERY = 10  # seconds between reports of progress
+
+
+class Unsteady(Exception):
+    """The happy path does not pass every time, so a failure under a fault would mean nothing."""
+
+
+class Explorer:
+    def __init__(self, session: Session) -> None:
+        self.trials: list[Trial] = []
+        self.cells = 0
+        self._session, self._options = session, session.request.options
+        [self._chosen] = session.request.chosen
+        self._proof = self._chosen.proof
+        plans = {self._proof.name: plan_of(self._chosen, session.request, ())}
+        self.executor = session.executor(plans, [self._pair("happy", (), 0, self._options.wanted_sides)])
+        self._usual: dict[Side, Observed] = {}
+        self._by_variant: dict[str, Trial] = {}
+        self._numbers = itertools.count(1)
+        self._began = self._told = 0.0
+
+    def discover(self) -> list[Place]:
+        plain = self._happy_path("happy", ())
+        session = evolve(
+            self._session, request=evolve(self._session.request, options=evolve(self._options, rebuild=False))
+        )
+        builds = Builder(session.request, session.scratch, session.stack, Caller()).ready([self._chosen])
+        ready = {side: build for (_, side), build in builds.items() if isinstance(build, Ready)}
+        change = Change({side: each.build.path for side, each in ready.items()})
+        titles = {title.split()[0] for cell in plain.values() for watch in cell.watches for title in watch.runtimes}
+        runtimes = [name for name, runtime in RUNTIMES.items() if runtime.title in titles or not titles]
+        edges = [
+            edge
+            for edge in (*change.edges(), *(each for name in runtimes for each in EDGES[name]))
+            if _exists(edge, ready)
+        ]
+        edges += link_edges(self._usual["head"].links)
+        traces = self._happy_path("traced", tuple(edge.probe for edge in edges))
+        return [place for place in places_of(edges, traces, change) if place.is_in(self._options.shard)]
+
+    def explore(self, places: Sequence[Place]) -> None:
+        trials = [
+            (place.distance, index, Trial(place, failure))
+            for place in places
+            for index, failure in enumerate(place.edge.failures)
+        ]
+        pairs = [pair for *_, trial in sorted(trials, key=lambda each: each[:2]) for pair in self._pairs_for(trial)]
+        self._say(f"Found {len(places):,} places at which the app can fail. Trying {len(trials):,} failures there.")
+        self._began = self._told = time.monotonic()
+        if pairs and (error := self._session.run(pairs, self.executor, self._after).error):
+            raise error
+
+    def usual(self, side: Side) -> Observed:
+        return self._usual[side]
+
+    def _happy_path(self, name: str, probes: tuple[Fault, ...]) -> dict[Side, Cell]:
+        pair = self._pair(name, probes, 0, self._options.wanted_sides)
+        schedule = evolve(self._session, deadline=None).run([pair], self.executor, lambda *_: ())
+        if self._session.caller.cancelled:
+            raise Cancelled
+        cells = {cell.side: cell for cell in map(gather, schedule.cells) if not cell.set_aside}
+        self.cells += len(cells)
+        for side, cell in cells.items():
+            if problem := _problem(cell, self._usual.get(side)):
+                again = "passes once and then fails" if side in self._usual else "fails"
+                raise Unsteady(f"The happy path {again} on {side}, with no fault: {problem}")
+            self._usual[side] = observed(cell)  # type: ignore[assignment]
+        return cells
+
+    def _pair(self, name: str, faults: tuple[Fault, ...], defects: int, sides: tuple[Side, ...]) -> Pair:
+        variant = Variant(name, faults, observes=True)
+        return Pair(
+            proof=self._proof.name, variant=variant, defects=defects, repeat=1, sides=sides, serial=self._proof.serial
+        )
+
+    def _pairs_for(self, trial: Trial) -> list[Pair]:
+        self.trials.append(trial)
+        pairs = []
+        for sides, fault in aimed(trial.place, trial.failure, "all" if trial.times == "for good" else None):
+            self._by_variant[name := f"try{next(self._numbers)}"] = trial
+            pairs.append(self._pair(name, (fault,), A_FEW if trial.times == "a few times" else 1, sides))
+        return pairs
+
+    def _after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[Pair]:
+        trial = self._by_variant[cells[0].heading.variant]
+        for cell in map(gather, cells):
+            trial.take(cell, self._usual[cell.side])
+        self.cells += len(cells)
+        self._tell_progress()
+        if not (trial.is_over and trial.was_retried):
+            return []
+        return [
+            *self._pairs_for(Trial(trial.place, trial.failure, "a few times")),
+            *self._pairs_for(Trial(trial.place, trial.failure, "for good")),
+        ]
+
+    def _tell_progress(self) -> None:
+        if (now := time.monotonic()) - self._told > _EVERY:
+            self._told, done = now, sum(trial.is_over for trial in self.trials)
+            left = (now - self._began) / max(done, 1) * (len(self.trials) - done)
+            self._say(f"Tried {done:,} of {len(self.trials):,} failures; about {left:,.0f} s left.")
+
+    def _say(self, news: str) -> None:
+        self._session.caller.tell(Notice(news))
+
+
+def _exists(edge: Edge, builds: Mapping[Side, Ready]) -> bool:
+    """An app may lack a library, and a side one of the change's functions."""
+    try:
+        for ready in builds.values():
+            ready.locate((edge.probe,), ready.build.path)
+    except UsageError:
+        return False
+    return True
+
+
+def _problem(cell: Cell, before: Observed | None) -> str | None:
+    if not (seen := observed(cell)):
+        return cell.breakages[0].message if cell.breakages else "it left no record."
+    if seen.stopped or not seen.values:
+        return seen.stopped or "it makes no check, so nothing says that it works."
+    failed = [name for name in (*seen.values, *(before.held if before else ())) if name not in seen.held]
+    return f"{listed([repr(name) for name in dict.fromkeys(failed)])} did not hold." if failed else None

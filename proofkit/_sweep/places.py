@@ -1,0 +1,160 @@
+"""The places at which the app can fail, from a traced run of each side, and the faults that aim at them."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from attrs import evolve, frozen
+
+from proofkit._engine.request import Shard
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Call
+from proofkit._evidence.plan import Side
+from proofkit._judge.counterparts import paired
+from proofkit._scenario.fault import Fault
+from proofkit._scenario.target import Link, describe
+from proofkit._sweep.change import Change, Frame, is_file_of
+from proofkit._sweep.failures import Edge, Failure
+
+_WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
+_WRITING_REQUEST = re.compile(r"(POST|PUT|PATCH|DELETE) ")
+
+
+@frozen
+class Reach:
+    """How a fault reaches a place's first call on one side."""
+
+    frames: tuple[str, ...]
+    fault: Fault
+    calls: int  # that the fault counts in a run where nothing fails
+
+
+@frozen(kw_only=True)
+class Place:
+    edge: Edge
+    server: str  # empty in a command or on a link
+    reaches: Mapping[Side, Reach]  # always has head; base too, unless the place is new
+    frame: Frame  # the one that a finding names: the innermost that the change touches, or else the innermost
+    distance: int  # from the change
+    during: str
+    writes: bool
+
+    @property
+    def frames(self) -> tuple[str, ...]:
+        return self.reaches["head"].frames
+
+    @property
+    def name(self) -> str:
+        return (
+            f"{self.frame.file}:{self.frame.function}"
+            if self.frame.file
+            else describe(self.reaches["head"].fault.target)
+        )
+
+    def fault(self, side: Side, failure: Failure, times: Literal["all"] | None = None) -> Fault:
+        return evolve(self.reaches[side].fault, effect=failure.effect, at=failure.at, times=times)
+
+    def is_in(self, shard: Shard | None) -> bool:
+        """Places that may share a cause stay together, so that no two shards report one finding."""
+        return not shard or zlib.crc32(self.name.encode()) % shard.of == shard.number - 1
+
+
+def places_of(edges: Sequence[Edge], traces: Mapping[Side, Cell], change: Change) -> list[Place]:
+    """Nearest to the change first."""
+    places = []
+    for index, edge in enumerate(edges):
+        logs = {side: _Log(edge, cell.faults[index].log) for side, cell in traces.items()}
+        for base, head in paired(logs["base"].firsts if "base" in logs else [], logs["head"].firsts):
+            if head:  # a call that head no longer makes can neither fail there nor be proved fixed
+                calls: dict[Side, Call] = {"base": base, "head": head} if base else {"head": head}
+                places.append(_place(edge, calls, logs, change))
+    # What leads up to a write, such as opening its database, is part of it.
+    writing = {_function_of(place) for place in places if place.edge.writes}
+    places = [evolve(place, writes=True) if _function_of(place) in writing else place for place in places]
+    return sorted(places, key=lambda place: place.distance)
+
+
+class _Log:
+    """One edge's calls on one side. Calls with the same frames are one place, and only the first is tried."""
+
+    def __init__(self, edge: Edge, calls: Sequence[Call]) -> None:
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._before: dict[int, dict[str, int]] = {}
+        self.firsts: list[Call] = []
+        seen = set()
+        for call in calls:
+            server, names = _server(call), _names(edge, call)
+            if (server, call.frames) not in seen and _is_wanted(edge, call):
+                seen.add((server, call.frames))
+                self.firsts.append(call)
+                self._before[call.number] = {name: self._counts[server, name] for name in names}
+            # A fault that names no server counts the calls of all of them.
+            self._counts.update({(each, name) for each in (server, "") for name in names})
+
+    def before(self, call: Call) -> dict[str, int]:
+        """For each function that it was made under, how many calls came before it under that function."""
+        return self._before[call.number]
+
+    def total(self, call: Call, name: str) -> int:
+        return self._counts[_server(call), name]
+
+
+def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], change: Change) -> Place:
+    head, before = calls["head"], {side: logs[side].before(call) for side, call in calls.items()}
+    # The caller that both sides have and that leaves the fewest calls to skip; "" stands for any.
+    common = [name for name in before["head"] if all(name in each for each in before.values())]
+    name = min(common, key=before["head"].__getitem__)
+    if isinstance(edge.target, Link):
+        method, _, path = name.partition(" ")
+        fault = evolve(edge.probe, target=evolve(edge.target, method=method, path=path) if path else edge.target)
+    else:
+        fault = evolve(edge.probe, server=_server(head) or None, caller=name or None)
+    frames = [Frame.parse(frame) for frame in head.frames] or [Frame("", "", 0)]
+    frame = min(frames, key=lambda each: change.distance(each) > 0)
+    return Place(
+        edge=edge,
+        server=_server(head),
+        reaches={
+            side: Reach(call.frames, evolve(fault, skip=before[side][name]), logs[side].total(call, name))
+            for side, call in calls.items()
+        },
+        frame=frame,
+        distance=min(map(change.distance, frames)),
+        during=head.during,
+        writes=edge.writes or bool(_WRITING_STEP.match(head.during) or _WRITING_REQUEST.match(frame.function)),
+    )
+
+
+def _names(edge: Edge, call: Call) -> list[str]:
+    """What can narrow a fault to this call: its callers' names, or on a link its request."""
+    if isinstance(edge.target, Link):
+        return [*(call.frames if edge.target.path else ()), ""]
+    names = (Frame.parse(frame).function for frame in call.frames)
+    return [*dict.fromkeys(name for name in names if re.fullmatch(r"[\w$.]+", name)), ""]
+
+
+def _is_wanted(edge: Edge, call: Call) -> bool:
+    if edge.only_in is None or not call.frames:
+        return bool(call.frames)
+    frame = Frame.parse(call.frames[0])
+    return any(line == frame.line and is_file_of(frame, file) for file, line in edge.only_in)
+
+
+def _server(call: Call) -> str:
+    label = call.process.rpartition(", pid ")[0]
+    return "" if call.phase == "command" or label == "the page" else label
+
+
+def _function_of(place: Place) -> tuple[str, ...]:
+    return place.server, Frame.parse(place.frames[0]).function, *place.frames[1:]
+
+
+def aimed(place: Place, failure: Failure, times: Literal["all"] | None) -> Iterator[tuple[tuple[Side, ...], Fault]]:
+    """One fault for both sides where that reaches the place on both, so that they run together."""
+    faults = {side: place.fault(side, failure, times) for side in place.reaches}
+    if len(set(faults.values())) == 1:
+        yield tuple(faults), faults["head"]
+    else:
+        yield from (((side,), fault) for side, fault in faults.items())

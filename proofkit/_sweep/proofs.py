@@ -1,0 +1,163 @@
+"""From trials to findings, each with a short scenario file that proves it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+from attrs import frozen
+
+from proofkit._cell.observed import Observed
+from proofkit._evidence.folder import SWEEP
+from proofkit._evidence.plan import Side
+from proofkit._evidence.sweep import KINDS, Finding, Kind
+from proofkit._scenario.fault import Fault
+from proofkit._scenario.proof import ProofOptions, proof
+from proofkit._scenario.target import Link
+from proofkit._sweep.trials import A_FEW, Reaction, Trial
+
+HAPPY_PATH = "happy_path"  # the module that the user's scenario is copied to
+
+_CLAIMS = {"fix": "Head withstands", "regression": "Head still withstands", "weakness": "The app withstands"}
+_STEADY_VALUE = re.compile(r"[^/\[{]{0,60}")  # of JSON that holds no path, structure or long text
+_TEMPLATE = '''"""A {kind} that `proofkit sweep` found. To prove it again, give this file to `proofkit run`."""
+
+import proofkit as pk
+from proofkit.effects import {effect}
+
+import {module}
+
+FAULT = {fault}
+
+
+@pk.proof({options})
+def {name}(run: pk.Run) -> None:
+    {claim}
+    seen = run.observe({module}.{happy_path})
+{checks}
+'''
+
+
+@frozen
+class Suspect:
+    """A finding that has yet to be confirmed."""
+
+    finding: Finding
+    source: str
+
+
+def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[Side, Observed]) -> Iterator[Suspect]:
+    names = {happy_path.name.casefold()}
+    for kind, group in _by_cause(trials, head_only="base" not in usual):
+        trial = min(group, key=lambda each: (not each.worse(kind).is_bad, each.times != "once"))
+        place = trial.place
+        stem = re.sub(
+            r"\W+", "_", f"{kind} {place.frame.function if place.frame.file else place.name}", flags=re.ASCII
+        ).strip("_")[:60]
+        name = next(
+            each for n in range(1, len(names) + 2) if (each := f"{stem}_{n}".removesuffix("_1")).casefold() not in names
+        )
+        names.add(name.casefold())
+        finding = Finding(
+            kind=kind,
+            target=place.name,
+            file=place.frame.file,
+            line=place.frame.line,
+            failure=trial.label,
+            symptom=trial.worse(kind).symptom,
+            name=name,
+            proof=f"{SWEEP}/{name}.py",
+            places=tuple(dict.fromkeys(" from ".join(each.place.frames) for each in group))[:20],
+        )
+        yield Suspect(finding, _source(finding, trial, happy_path, usual["head"]))
+
+
+def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, list[Trial]]]:
+    """One function's failures have one cause. A link's belong with those of the function that sent the request."""
+    groups: dict[tuple[Kind, str], list[Trial]] = defaultdict(list)
+    by_step: dict[tuple[Kind, str, str], str] = {}
+    for trial in sorted(trials, key=lambda each: isinstance(each.place.edge.target, Link)):
+        if kind := trial.kind(head_only=head_only):
+            step = (kind, trial.place.during, trial.worse(kind).symptom)
+            cause = by_step.setdefault(step, trial.place.name)
+            groups[kind, cause if isinstance(trial.place.edge.target, Link) else trial.place.name].append(trial)
+    return [(kind, groups[kind, cause]) for kind, cause in sorted(groups, key=lambda key: KINDS.index(key[0]))]
+
+
+def _source(finding: Finding, trial: Trial, happy_path: ProofOptions, usual: Observed) -> str:
+    kind, place = finding.kind, trial.place
+    fault = place.fault(next(iter(place.reaches)), trial.failure, "all" if trial.times == "for good" else None)
+    better = trial.reactions.get("base" if kind == "regression" else "head") if kind != "weakness" else None
+    # A side that passes must have met every defect.
+    defects = (
+        min(better.fired, A_FEW)
+        if better and trial.times == "a few times"
+        else A_FEW
+        if trial.times == "a few times"
+        else 1
+    )
+    options = [
+        "faults=[FAULT]",
+        *[f"defects=[{defects}]"] * (defects > 1),
+        *['claim="unchanged"'] * (kind == "regression"),
+    ]
+    options += [
+        f"{name}={HAPPY_PATH}.{happy_path.name}.{name}"
+        for name in ("build", "copy", "taps", "serial", "timeout")
+        if getattr(happy_path, name) != (proof.__kwdefaults__ or {})[name]
+    ]
+    worse = (trial.reactions.get("base") if kind == "weakness" else None) or trial.worse(kind)
+    checks = list(_checks(worse, better, usual, names_bug=kind != "regression"))
+    if kind == "weakness" and bool(worse.trouble) != bool(trial.worse(kind).trouble):
+        checks = [*checks, *_checks(trial.worse(kind), None, usual, names_bug=False)]
+    return _TEMPLATE.format(
+        kind=kind,
+        effect=type(fault.effect).__name__,
+        module=HAPPY_PATH,
+        happy_path=happy_path.name,
+        fault=_spelt(fault),
+        options=", ".join(options),
+        name=finding.name,
+        claim=f'""{json.dumps(f"{_CLAIMS[kind]} {finding.failure} in {finding.target}.")}""',
+        checks="\n".join(f"    {check}" for check in checks),
+    )
+
+
+def _checks(worse: Reaction, better: Reaction | None, usual: Observed, *, names_bug: bool) -> Iterator[str]:
+    def check(name: str, actual: str, equals: object, bug: object) -> str:
+        return f"run.check({_spelt(name)}, {actual}, equals={_spelt(equals)}{f', bug={_spelt(bug)}' * names_bug})"
+
+    if worse.trouble:
+        yield check("trouble", "seen.trouble", usual.trouble, worse.trouble)
+    elif worse.unreported:
+        yield check("wrong after reported success", "seen.unreported", [], list(worse.unreported))
+    else:
+        for name in [name for name in usual.held if name in worse.lost and not (better and name in better.lost)][:3]:
+            values = usual.value(name), worse.values[name]
+            if all(
+                _STEADY_VALUE.fullmatch(text := json.dumps(each)) and not re.search(r"\d{4}", text) for each in values
+            ):
+                yield check(name, f"seen.value({_spelt(name)})", *values)
+            else:
+                yield check(name, f"seen.holds({_spelt(name)})", True, False)
+
+
+def _spelt(value: Any) -> str:
+    """As a user would write it."""
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{_spelt(key)}: {_spelt(each)}' for key, each in value.items())}}}"
+    if not attrs.has(type(value)):
+        return repr(value)
+    given = [(field, getattr(value, field.name)) for field in attrs.fields(type(value))]
+    words = [
+        f"{field.name}=" * field.kw_only + _spelt(each)
+        for field, each in given
+        if each != field.default or field.name == "effect"
+    ]
+    return f"{'pk.' * isinstance(value, Fault | Link)}{type(value).__name__}({', '.join(words)})"
