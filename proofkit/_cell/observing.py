@@ -74,10 +74,12 @@ class _ObservingRun(Run):
 
     def server(self, name: str, *arguments: Any, **options: Any) -> Server:
         self._speaks_http[name] = isinstance(options.get("ready", "/"), str)
-        return super().server(name, *arguments, **options | {"may_exit": True})
+        options["may_exit"] = True
+        return super().server(name, *arguments, **options)
 
     def command(self, *arguments: Any, **options: Any) -> Completed:
-        self.commands.append(done := super().command(*arguments, **options | {"faults": True, "may_hang": True}))
+        options.update(faults=True, may_hang=True)
+        self.commands.append(done := super().command(*arguments, **options))
         return done
 
     def link(self, name: str, to: Any) -> Endpoint:

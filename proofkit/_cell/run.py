@@ -17,7 +17,7 @@ from proofkit._evidence.events import Window
 from proofkit._evidence.stored import write_atomically
 from proofkit._processes import wait
 from proofkit._scenario import require
-from proofkit._secrets.names import MIN_SECRET_LENGTH
+from proofkit._secrets import MIN_SECRET_LENGTH
 from proofkit._servers.server import Server, server_headers
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from proofkit._cli import terminal
 from proofkit._disks import os_errors_explained
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._exits import ExitCode
-from proofkit._secrets.redact import Redactor, environment_secrets
 from proofkit._version import __version__
 
 _COMMANDS = {
@@ -72,13 +71,8 @@ def exit_code() -> int:
         terminal.say("Interrupted.")
         return ExitCode.INTERRUPTED
     except ProofkitError as error:
-        _complain(str(error))
+        terminal.error(str(error))
         return ExitCode.USAGE if isinstance(error, UsageError) else ExitCode.FAILED
     except Exception:
-        _complain(f"proofkit itself has a bug. Please report it with this:\n{traceback.format_exc()}")
+        terminal.error(f"proofkit itself has a bug. Please report it with this:\n{traceback.format_exc()}")
         return ExitCode.FAILED
-
-
-def _complain(message: str) -> None:
-    """An error may quote a scenario or a build, and both can see the environment's credentials."""
-    terminal.error(Redactor(environment_secrets()).without_secrets(message))

@@ -1,8 +1,7 @@
 """How a command that made or judged evidence ends."""
 
+import json
 from pathlib import Path
-
-import click
 
 from proofkit._cli import terminal
 from proofkit._cli.summary import show_summary
@@ -23,7 +22,7 @@ def show_result(result: Result, *, as_json: bool) -> ExitCode:
     tell = terminal.say if as_json else terminal.show
     tell(f"Report: {result.out / 'report.html'}\nFor the pull request: {result.out / 'report.md'}")
     if as_json:
-        click.echo((result.out / "verdict.json").read_bytes(), nl=False)
+        terminal.show_json(json.loads((result.out / "verdict.json").read_bytes()))
     for error in result.errors:
         terminal.error(error)
     return ExitCode(result.exit_code)

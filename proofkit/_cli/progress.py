@@ -13,7 +13,7 @@ _COLOURS = {"pass": "green", "bug": "red", "other": "yellow", "broken": "yellow"
 
 
 @contextlib.contextmanager
-def shown_progress() -> Iterator[Callable[[Event], None]]:
+def shown_progress(*, each_cell: bool) -> Iterator[Callable[[Event], None]]:
     running: dict[str, float] = {}
     is_live = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
@@ -22,11 +22,12 @@ def shown_progress() -> Iterator[Callable[[Event], None]]:
             say(f"Warning: {event.message}" if event.warning else event.message, "yellow" if event.warning else "")
         elif isinstance(event, BuildStarted | CellStarted):
             running[_task(event)] = time.monotonic()
-            if not is_live:
+            if not is_live and (each_cell or isinstance(event, BuildStarted)):
                 say(f"{_task(event)}: started", "")
         else:
             seconds = time.monotonic() - running.pop(_task(event))
-            say(f"{_task(event)}: {event.result} ({seconds:.1f} s)", _COLOURS.get(event.result, ""))
+            if each_cell or isinstance(event, BuildEnded):
+                say(f"{_task(event)}: {event.result} ({seconds:.1f} s)", _COLOURS.get(event.result, ""))
 
     with _live(running) if is_live else contextlib.nullcontext(lambda text, _: terminal.say(text)) as say:
         yield show

@@ -72,7 +72,7 @@ def run_and_show(
     scenarios: tuple[str, ...], work: Callable[[Invocation], Result] = prove, *, as_json: bool = False, **options: Any
 ) -> ExitCode:
     try:
-        with shown_progress() as show:
+        with shown_progress(each_cell=work is prove) as show:
             result = invoke(work, {"path": scenarios, "on_progress": show, **options})
     except Interrupted as interrupted:
         result = interrupted.result

@@ -15,7 +15,7 @@ from proofkit._engine.result import Result
 from proofkit._engine.run import prove
 from proofkit._errors import ProofkitError
 from proofkit._scenario import require
-from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets import Redactor, environment_secrets
 from proofkit.progress import Event
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from proofkit._builds.build import Build, BuildFailed, built_sides
+from proofkit._builds.build import Build, BuildFailed, built_sides, copied_secrets
 from proofkit._engine.background import Caller, in_background
 from proofkit._engine.request import Request
 from proofkit._evidence.plan import Side
@@ -17,6 +17,7 @@ from proofkit._faults.locate import Located, locate
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.select import Chosen
+from proofkit._secrets import Secret
 from proofkit.progress import BuildEnded, BuildStarted
 
 
@@ -29,6 +30,7 @@ class Ready:
     label: str  # "base (3f2a9c1)"
     repositories: tuple[Path, ...]
     exempt: tuple[Path, ...]
+    secrets: tuple[Secret, ...]  # in its `copy` files
 
     def locate(self, faults: tuple[Fault, ...], checkout: Path) -> Located:
         return locate(evolve(self.chosen.proof, faults=faults), checkout, self.label)
@@ -91,6 +93,7 @@ class Builder:
         return Ready(
             chosen=chosen,
             build=build,
+            secrets=tuple(copied_secrets(self._sources[side].root, chosen.proof.copy)),
             label=f"{side} ({self._commit(side)})",
             repositories=(root, *checkouts),
             exempt=tuple(file for file in chosen.paths if file == chosen.file or not _differs(file, root, checkouts)),

@@ -131,6 +131,8 @@ class Local:
             headed=self._request.options.headed,
             cwd=self._request.cwd,
         )
+        for secret in ready.secrets:  # so that no call is described by one
+            journal.add(secret)
         launch(job, journal, self._abandon, self._workers)
         if not self._request.options.keep_scratch:
             _keep_only(journal)

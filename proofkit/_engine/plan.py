@@ -26,7 +26,7 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
     commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
     inside = chosen.file.is_relative_to(sides.root)
     scenario = str(chosen.file.relative_to(sides.root)) if inside else chosen.file.name
-    targets = [target for each in (*proof.faults, *proof.taps) for target in alternatives(each)]
+    targets = [target for each in (*map(alternatives, proof.faults), *map(alternatives, proof.taps)) for target in each]
     plan = Plan(
         rules=codec.SCHEMA,
         name=proof.name,

@@ -11,8 +11,7 @@ from proofkit._evidence import store
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.seal import Unsealed, seal
-from proofkit._secrets.redact import Redactor, environment_secrets
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret, environment_secrets, secrets_in
 
 
 class Sealer:
@@ -20,6 +19,7 @@ class Sealer:
         root, copies = request.sides.root, {name for chosen in request.chosen for name in chosen.proof.copy}
         # Read now, as the builds will: a .env may be edited while the cells run.
         self._secrets = [*environment_secrets(), *copied_secrets(request.sides.head.root, sorted(copies))]
+        self._secrets += secrets_in([list(command) for chosen in request.chosen for command in chosen.proof.build])
         elsewhere = {each.file.parent: "{scenario}" for each in request.chosen if not each.file.is_relative_to(root)}
         self._paths = {**elsewhere, root: "{repository}", scratch: "{run}"}
         self._redactor = Redactor(self._secrets, self._paths)

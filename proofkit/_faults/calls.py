@@ -14,9 +14,6 @@ from proofkit._evidence.events import Call, Phase
 from proofkit._evidence.journal import Journal, Port
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import CodeRoots, Launched
-from proofkit._secrets.names import is_credential_name
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
 
 _FIRST_CALLS = 100
 _NEAR_SKIP = 20
@@ -83,7 +80,7 @@ def _during(steps: list[Step], at: float) -> str:
 
 class _Arguments:
     def __init__(self, journal: Journal) -> None:
-        self._redactor = Redactor(journal.read(Secret))
+        self._redactor = journal.redactor()
         self._ports = {str(port.number) for port in journal.read(Port)}
         self._folders = [str(path) for roots in journal.read(CodeRoots) for path in (roots.checkout, roots.scratch)]
 
@@ -92,7 +89,7 @@ class _Arguments:
         words = {
             name if isinstance(value, str) and len(value) > 2 else f"#{name}": self._words(str(value))
             for name, value in values
-            if not (_SETTING.search(name) or is_credential_name(name) or self._redactor.finds(str(value)))
+            if not (_SETTING.search(name) or self._redactor.holds_secret(name, str(value)))
         }
         depth = min((_depth(name) for name in words if not name.startswith("#")), default=9)
         telling = [(name, each) for name, each in words.items() if each and _depth(name) <= depth]

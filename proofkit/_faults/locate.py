@@ -51,7 +51,7 @@ def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> Found:
             if not seen:  # a later alternative need not be usable
                 raise
             continue
-        (seen if found.site.file else unseen).append(found)
+        (unseen if found.site.unseen else seen).append(found)
     if seen:
         return evolve(seen[0], others=tuple(other.target for other in seen[1:]))
     if unseen:

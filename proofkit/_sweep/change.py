@@ -89,7 +89,8 @@ class Change:
         return path.read_text(errors="replace") if path.is_file() else ""
 
     def _touched_functions(self, file: str) -> list[range]:
-        changes = difflib.SequenceMatcher(None, *(self._text(side, file).splitlines() for side in SIDES)).get_opcodes()
+        base, head = (self._text(side, file).splitlines() for side in SIDES)
+        changes = difflib.SequenceMatcher(None, base, head).get_opcodes()
         changed = {
             line
             for tag, _, _, start, end in changes
@@ -115,9 +116,8 @@ class Change:
         near = (
             file for file in self._sources if (file.startswith(package[0]) if package else not _is_dependency(file))
         )
-        defines = re.compile(
-            rf"(?m)(?:def|function\*?|const|let|var)\s+{re.escape(name)}\b|^\s*(?:async |static )*{re.escape(name)}\(.*{{$"
-        )
+        spelt = re.escape(name)
+        defines = re.compile(rf"(?m)\b(def|function|const|let|var)\W+{spelt}\b|^\s*(async |static )*{spelt}\(.*{{$")
         files = [
             file
             for file in near

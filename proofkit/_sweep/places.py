@@ -47,11 +47,8 @@ class Place:
 
     @property
     def name(self) -> str:
-        return (
-            f"{self.frame.file}:{self.frame.function}"
-            if self.frame.file
-            else describe(self.reaches["head"].fault.target)
-        )
+        target = self.reaches["head"].fault.target
+        return describe(target) if isinstance(target, Link) else f"{self.frame.file}:{self.frame.function}".lstrip(":")
 
     def fault(self, side: Side, failure: Failure, times: Literal["all"] | None = None) -> Fault:
         return evolve(self.reaches[side].fault, effect=failure.effect, at=failure.at, times=times)

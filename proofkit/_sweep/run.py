@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from attrs import evolve
+from attrs import astuple, evolve
 
 from proofkit._builds.sides import Sides
 from proofkit._engine.request import Invocation
@@ -21,7 +21,7 @@ from proofkit._judge import judge
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import Chosen
 from proofkit._scenario.target import describe
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 from proofkit._sweep.explore import Explorer, Unsteady
 from proofkit._sweep.proofs import HAPPY_PATH, suspects
 from proofkit._sweep.trials import Trial
@@ -43,7 +43,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
             record = Sweep(
                 scenario=happy_path.proof.name,
                 head_only=head_only,
-                shard=asked.shard and (asked.shard.number, asked.shard.of),
+                shard=astuple(asked.shard) if asked.shard else None,
             )
             try:
                 explorer.explore(explorer.discover())
@@ -115,10 +115,11 @@ def _gaps(record: Sweep, trials: Sequence[Trial], *, interrupted: bool) -> Itera
         yield f"{ONE_SHARD} ({record.shard[0]}/{record.shard[1]}). Merge them all with `proofkit report DIR...`."
     if not trials and not record.problem:
         yield "The happy path reached no place at which the app can fail. Have it use more of the app."
+    of_all, why = f"of {len(trials):,} failures", "it was interrupted" if interrupted else "--budget ran out"
     if untried := sum(not trial.is_over for trial in trials):
-        yield f"{untried:,} of {len(trials):,} failures were left untried, since {'it was interrupted' if interrupted else '--budget ran out'}."
+        yield f"{untried:,} {of_all} were left untried, since {why}."
     if unknown := sum(None in trial.reactions.values() for trial in trials):
-        yield f"{unknown:,} of {len(trials):,} failures tell nothing: their cell broke, or they did not land on their place."
+        yield f"{unknown:,} {of_all} tell nothing: their cell broke, or they did not land on their place."
 
 
 def _keep_confirmed(folder: Path, record: Sweep, files: Mapping[str, bytes], redactor: Redactor) -> None:
@@ -129,9 +130,8 @@ def _keep_confirmed(folder: Path, record: Sweep, files: Mapping[str, bytes], red
         why = next(
             (reason.code for reason in verdicts[each.name].reasons), verdicts[each.name].verdict or "head passed"
         )
-        gaps.append(
-            f"{each.target} looked like a {each.kind} under {each.failure}, but its proof did not confirm that ({why})."
-        )
+        seen = f"{each.target} looked like a {each.kind} under {each.failure}"
+        gaps.append(f"{seen}, but its proof did not confirm that ({why}).")
         shutil.rmtree(folder / each.name)
         del kept[f"{each.name}.py"]
     for name, content in kept.items():
