@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from proofkit._scenario.target import Link as Link
     from proofkit._servers.command import Completed as Completed
     from proofkit._servers.server import Server as Server
+    from proofkit._standins.standins import Received as Received
+    from proofkit._standins.standins import StandIn as StandIn
     from proofkit._version import __version__ as __version__
 else:
     _MODULES = {
@@ -41,11 +43,13 @@ else:
         "ProofkitError": "_errors",
         "Reason": "_evidence.verdict",
         "ReasonCode": "_evidence.verdict",
+        "Received": "_standins.standins",
         "Response": "_requests.response",
         "Result": "_engine.result",
         "Run": "_cell.run",
         "Server": "_servers.server",
         "Session": "_requests.client",
+        "StandIn": "_standins.standins",
         "Tap": "_scenario.fault",
         "UsageError": "_errors",
         "__version__": "_version",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from proofkit._agents.agents import Agents
 from proofkit._cell.job import Job
@@ -25,6 +25,8 @@ from proofkit._standins.standins import StandIns
 if TYPE_CHECKING:
     from proofkit._browser.browser import Browser
     from proofkit._cell.run import Run
+
+E = TypeVar("E", bound=Endpoint)
 
 
 class AlreadyBroken(Exception):
@@ -74,12 +76,14 @@ class CellParts:
         if self._browser is None:
             from proofkit._browser.browser import Browser  # only a cell with a page pays for Playwright
 
+            hook = self.injector.page_hook()
             self._browser = self._stack.enter_context(
                 Browser(
                     self.journal,
                     self._loop,
                     executable=self.job.browser,
                     headed=self.job.headed,
+                    interceptor=hook and self._stack.enter_context(hook),
                     reachable=lambda: self.programs.ports_in_use() | self._endpoints,
                 )
             )
@@ -92,7 +96,7 @@ class CellParts:
 
         return lambda _: note_observed(self, proof)
 
-    def opened(self, endpoint: Endpoint) -> Endpoint:
+    def opened(self, endpoint: E) -> E:
         """Let pages reach a link or a stand-in."""
         self._endpoints |= {endpoint.port}
         return endpoint

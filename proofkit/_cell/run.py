@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from proofkit._scenario.turns import Turn
     from proofkit._servers.command import Completed
     from proofkit._servers.readiness import Ready
+    from proofkit._standins.standins import StandIn
 
 _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each is a round trip to the browser
 
@@ -187,9 +188,11 @@ class Run:
             require.refuse("What a link leads to", "a Server or a URL", to)
         return self._parts.opened(self._parts.injector.link(name, url))
 
-    def standin(self, name: str, har: str | os.PathLike[str], *, host: str | None = None) -> Endpoint:
-        """Serve the API that a HAR file recorded. `host` picks one host of a HAR that has several."""
-        return self._parts.opened(self._parts.standins.open(name, har, host=host))
+    def standin(
+        self, name: str, har: str | os.PathLike[str], *, host: str | None = None, learn: bool = False
+    ) -> StandIn:
+        """Serve the API that a HAR file recorded. `host` picks one of its hosts; `learn` also answers new requests."""
+        return self._parts.opened(self._parts.standins.open(name, har, host=host, learn=learn))
 
     def agent(self, name: str, turns: Iterable[Turn]) -> Agent:
         """An agent that replays `turns`, over ACP and the model APIs."""

@@ -24,6 +24,7 @@ _COMMANDS = {
     "init": "Write a starter scenario for the app in this repository.",
     "targets": "List the functions that a Fault can name.",
     "gates": "Compare a test or lint command's failures across both commits.",
+    "standin": "Show what a stand-in learns from a HAR file, and what it does not.",
     "mcp": "Serve a browser, and optionally proofs, to a coding agent.",
     "doctor": "Try the browser, the encoder and the hooks.",
     "clean": "Remove what dead runs left, and unused builds.",

@@ -93,7 +93,7 @@ class Builder:
         return Ready(
             chosen=chosen,
             build=build,
-            secrets=tuple(copied_secrets(self._sources[side].root, chosen.proof.copy)),
+            secrets=tuple(copied_secrets(self._sources["head"].root, chosen.proof.copy)),
             label=f"{side} ({self._commit(side)})",
             repositories=(root, *checkouts),
             exempt=tuple(file for file in chosen.paths if file == chosen.file or not _differs(file, root, checkouts)),

@@ -48,11 +48,9 @@ def load(path: Path, kind: type[T]) -> tuple[T, bool]:
     # A release with other fields than ours hashed what it wrote; a tool that added a member left the rest as it was.
     # A gate's id is one of its fields, and a cell's is derived.
     written = {key: value for key, value in data.items() if key not in ("schema", "digest")}
-    readings = ({key: value for key, value in written.items() if key != "id"}, written)
-    intact = data.get("digest") in map(codec.digest, readings) or data.get("digest") == codec.digest(
-        codec.to_json(record)
-    )
-    return record, intact
+    readings = [{key: value for key, value in written.items() if key != "id"}, written]
+    intact = any(data.get("digest") == codec.digest(each) for each in readings)
+    return record, intact or data.get("digest") == codec.digest(codec.to_json(record))
 
 
 def _parse(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.cell import CallAim
@@ -25,6 +25,9 @@ from proofkit._scenario import require
 from proofkit._scenario.effects import Delay, Hold, Truncate
 from proofkit._scenario.fault import Fault, Tap, firings, quota
 from proofkit._scenario.target import Link, describe
+
+if TYPE_CHECKING:
+    from proofkit._faults.node.page import PageHook
 
 Sleep = Callable[[float], object]
 
@@ -144,6 +147,9 @@ class Injector:
         endpoint = self._links.enter_context(link)
         self._journal.add(LinkMade(name))
         return endpoint
+
+    def page_hook(self) -> "PageHook | None":
+        return self._launches.page_hook(self._loop)
 
     def totals(self) -> tuple[int, ...]:
         return tuple(ledger.total() for ledger in self._ledgers.values())

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -15,6 +15,10 @@ from proofkit._faults.records import Aim, AimedFault, AimedTap, CodeRoots, HookL
 from proofkit._faults.runtime import LAUNCH_VARIABLE, HookSetup
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._scenario.fault import Fault
+
+if TYPE_CHECKING:
+    from proofkit._faults.node.page import PageHook
+    from proofkit._processes.loop import Loop
 
 
 class Launches:
@@ -78,6 +82,16 @@ class Launches:
                     self._note_losses(launched, argv, env)
             except (psutil.Error, OSError):
                 continue
+
+    def page_hook(self, loop: "Loop") -> "PageHook | None":
+        """None unless a JavaScript file is aimed at."""
+        from proofkit._faults.node.page import PageHook  # only a cell with a page pays for it
+
+        folder = corner(self._journal) / f"launch-{next(self._numbers)}"
+        launched = Launched(folder=folder, server=None, label="the page", faults=True, page=True)
+        if hook := PageHook.needed(folder, self._config(launched, "node"), loop):
+            self._journal.add(launched)
+        return hook
 
     def any_starting(self) -> bool:
         return any(launched.starting.exists() for launched in list(self._latest.values()))
