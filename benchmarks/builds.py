@@ -21,9 +21,9 @@ for number in range(int(sys.argv[1])):
 
 @contextlib.contextmanager
 def timed(what):
-    began = time.perf_counter()
+    began, used = time.perf_counter(), sum(os.times()[:4])
     yield
-    print(f"  {what:<42}{time.perf_counter() - began:7.2f} s")
+    print(f"  {what:<42}{time.perf_counter() - began:7.3f} s, {sum(os.times()[:4]) - used:5.2f} s of processor time")
 
 
 def repository(folder, files):
@@ -54,14 +54,13 @@ def measure(folder, tracked, installed):
     for what in ("cold: check out, build and record", "warm: verify and reuse"):
         with timed(what), built(head, commands, (), logs=folder):
             pass
-    with contextlib.ExitStack() as stack:
-        with timed("first serial use: keep a second copy"):
-            build = stack.enter_context(built(head, commands, (), exclusive=True, logs=folder))
-        with timed("look for changes after a cell"):
-            build.changes()
-        (build.path / "src/0/0.py").write_text("changed")
-        with timed("restore after a serial cell"):
-            build.restore()
+    for run in ("first run", "later run"):
+        with built(head, commands, (), logs=folder) as build:
+            for cell in ("first", "second", "third"):
+                with timed(f"{run}, {cell} cell: copy and check"), build.private_copy() as checkout:
+                    (checkout / "src/0/0.py").write_text("changed")
+    with built(head, commands, (), logs=folder) as build, timed("a whole copy"), build.private_copy(whole=True):
+        pass
 
 
 if __name__ == "__main__":

@@ -38,14 +38,10 @@ class Build:
     path: Path  # to read; whatever runs gets a private copy
     reused: bool
     _copies: PrivateCopies
-    restore: Callable[[], None] = lambda: None
 
     def private_copy(self, *, whole: bool = False) -> AbstractContextManager[Path]:
         """The build as it was made, in a folder that nobody else uses meanwhile. Either end may raise NotPrivate."""
         return self._copies.borrow(whole=whole)
-
-    def changes(self) -> list[str]:
-        return self._copies.original.changes()
 
 
 @contextlib.contextmanager
@@ -98,17 +94,12 @@ def built(
     copy: Sequence[str],
     *,
     rebuild: bool = False,
-    exclusive: bool = False,
     logs: Path,
     cancel: threading.Event | None = None,
 ) -> Iterator[Build]:
     """One side alone, for reading."""
     with ExitStack() as stack:
-        build = _obtain(Recipe(source, commands, copy, logs, cancel or threading.Event()), stack, rebuild)
-        if exclusive:
-            own = build._copies._restored(whole=True)
-            build = attrs.evolve(build, path=own.folder, restore=own.restore)
-        yield build
+        yield _obtain(Recipe(source, commands, copy, logs, cancel or threading.Event()), stack, rebuild)
 
 
 @frozen

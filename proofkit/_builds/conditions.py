@@ -23,7 +23,7 @@ from proofkit._builds.source import Revision, Source
 from proofkit._errors import UsageError
 from proofkit._evidence.stored import write_atomically
 from proofkit._processes.supervised import Supervised
-from proofkit._secrets.names import is_credential_name
+from proofkit._secrets import is_credential_name
 
 Commands = Sequence[Sequence[str]]
 

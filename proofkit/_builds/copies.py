@@ -12,8 +12,7 @@ from proofkit._builds.source import Source, Supplied
 from proofkit._builds.tool_caches import is_tool_cache
 from proofkit._errors import UsageError
 from proofkit._evidence.codec import file_digest
-from proofkit._secrets.files import file_secrets
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret, secrets_in_files
 from proofkit._words import listed
 
 _LARGEST_SETTINGS = 2**20
@@ -57,7 +56,7 @@ def copy_into(checkout: Path, root: Path, copy: Sequence[str]) -> None:
 
 
 def copied_secrets(root: Path, copy: Sequence[str]) -> list[Secret]:
-    return file_secrets(root / file for file in files(root, copy))
+    return secrets_in_files(root / file for file in files(root, copy))
 
 
 def settings(root: Path, copy: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -115,8 +114,7 @@ def _ignored(side: Source) -> list[str]:
     """The files that lie among a supplied checkout's own, but are not. An ignored folder is taken for build output."""
     if not isinstance(origin := side.origin, Supplied):
         return []
-    with side.revision.repository.view() as git:
-        own = set(git.records("ls-tree", "-r", "-z", "--name-only", side.commit.tree))
+    own = set(side.files())
     folders = {origin.folder / folder for folder in {os.path.dirname(file) for file in own} | {""}}
     found = (file for folder in folders if folder.is_dir() for file in folder.iterdir() if file not in origin.not_app)
     others = {str(file.relative_to(origin.folder)) for file in found if not _ONLY_WRITTEN.fullmatch(file.name)} - own

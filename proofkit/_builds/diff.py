@@ -24,6 +24,12 @@ def changed_lines(sides: Sides) -> dict[str, set[int]]:
     return _parse(_diff(sides, "--patch", "--unified=0", "--find-renames", "--no-prefix", "--ignore-submodules"))
 
 
+def changed_files(sides: Sides) -> dict[str, str]:
+    """By path, git's letter for what head does: A if it adds the file, and D if it deletes it."""
+    records = os.fsdecode(_diff(sides, "-z", "--name-status")).split("\0")
+    return dict(zip(records[1::2], records[::2], strict=False))
+
+
 def changes_only_scenarios(sides: Sides, scenario: Path, its_files: Collection[Path], targets: Collection[str]) -> bool:
     """Whether the app is the same on both sides, because all that head changes belongs to scenarios.
 
@@ -34,8 +40,7 @@ def changes_only_scenarios(sides: Sides, scenario: Path, its_files: Collection[P
         return True
     if not scenario.is_relative_to(sides.root):
         return False
-    records = os.fsdecode(_diff(sides, "-z", "--name-status")).split("\0")
-    changed = {sides.root / path: status for status, path in zip(records[::2], records[1::2], strict=False)}
+    changed = {sides.root / path: status for path, status in changed_files(sides).items()}
     others = [file for file in changed if file not in its_files]
     if not all(map(declares_proof, others)):
         return False

@@ -12,7 +12,7 @@ from proofkit._builds import cache, locks
 from proofkit._builds.git import Git, bare
 from proofkit._errors import ProofkitError
 from proofkit._processes.supervised import Supervised
-from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets import Redactor, environment_secrets
 
 ASK_TIMEOUT = 120
 FETCH_TIMEOUT = 3600

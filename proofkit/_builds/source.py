@@ -23,6 +23,10 @@ class Source:
         assert isinstance(origin, Revision)
         return origin
 
+    def files(self) -> list[str]:
+        with self.revision.repository.view() as git:
+            return git.records("ls-tree", "-r", "-z", "--name-only", self.commit.tree)
+
 
 @frozen
 class Revision:

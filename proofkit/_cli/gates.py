@@ -8,12 +8,13 @@ import click
 
 from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
-from proofkit._cli.conclude import conclude
-from proofkit._cli.exits import ExitCode
+from proofkit._cli.conclude import show_result
 from proofkit._cli.options import json_option, out_option, rebuild_option, side_options
+from proofkit._engine.result import conclude
 from proofkit._errors import UsageError
 from proofkit._evidence import store
 from proofkit._evidence.gates import GateResult
+from proofkit._exits import ExitCode
 from proofkit._gates import GateRequest, NotCompared, gate
 from proofkit._report.content.gates import FAILURES, new_test_status
 from proofkit._scenario import require
@@ -64,7 +65,8 @@ def command(
     """Run a test or lint command on base and on head, and compare their failures.
 
     Put {junit} where COMMAND takes the path for its JUnit XML, and failures are compared test by test; otherwise its
-    exit status and output are. It exits 3 for a new or changed failure, and 0 for one that base has too.
+    exit status and output are. It exits 3 for a new or changed failure, 4 if the command did not test head,
+    and otherwise 0, also for a failure that base has too.
 
     \b
     proofkit gates -- {python} -m pytest --junitxml={junit}
@@ -94,7 +96,7 @@ def command(
         terminal.warn(warning)
     for line in _findings(compared):
         (terminal.say if as_json else terminal.show)(line)
-    return conclude(folder, as_json=as_json)[1]
+    return show_result(conclude(folder), as_json=as_json)
 
 
 def _findings(compared: GateResult) -> Iterator[str]:
@@ -104,6 +106,7 @@ def _findings(compared: GateResult) -> Iterator[str]:
             yield f"    base: {failure.base}\n    head: {failure.head}"
         elif failure.head:
             yield f"    {failure.head}"
+    yield from (f"not tested: {reason}" for reason in compared.untested)
     if compared.new_tests:
         yield "Head's tests, run on base:"
     for test in compared.new_tests:

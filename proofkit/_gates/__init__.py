@@ -2,22 +2,25 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from attrs import evolve, frozen
 
-from proofkit._builds.build import Build, BuildFailed, built, copied_secrets
+from proofkit._builds.build import Build, BuildFailed, built_sides, copied_secrets
 from proofkit._builds.sides import Sides
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.gates import GateResult, NewTest
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.seal import tail
-from proofkit._gates import compare, installed_copies, new_tests
-from proofkit._gates.runner import JUNIT, CommandRun, Runner
+from proofkit._gates import compare, new_tests, untested
+from proofkit._gates.declared import TestFiles
+from proofkit._gates.runner import CommandRun, Runner
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.command import refuse_shell_syntax, spelt
-from proofkit._secrets.redact import Redactor, environment_secrets
+from proofkit._secrets import Redactor, environment_secrets
+from proofkit._suites import installed_copies
+from proofkit._suites.runners import JUNIT
 
 
 class NotCompared(ProofkitError):
@@ -42,32 +45,39 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         redactor = Redactor(known, {sides.root: "{repository}", scratch: "{scratch}"})
-        builds = {side: _build(stack, sides, side, request, scratch, redactor, say) for side in SIDES}
+        redactor.learn([list(command) for command in (request.command, *request.build)])
+        builds = _build_both(stack, sides, request, scratch, redactor, say)
         files = new_tests.files(request.new_tests, sides.root, builds["head"].path)
-        runner = Runner(request.command, request.timeout, scratch, known, sides.root, python_path)
+        runner = Runner(request.command, request.timeout, scratch, redactor, sides.root, python_path)
+
+        def run(side: Side, heads_files: Sequence[str] = ()) -> CommandRun:
+            # Tests write where they run. In a checkout of the user's, they do as they would if run by hand.
+            in_place = getattr(sides, side).commit.supplied
+            with nullcontext(builds[side].path) if in_place else builds[side].private_copy(whole=True) as checkout:
+                new_tests.lay_over(heads_files, builds["head"].path, checkout)
+                return runner.run(checkout)
 
         say("Running the command on base.")
-        base = runner.run(builds["base"].path)
+        base = run("base")
         if files:
             say("Running it on base with head's tests.")
-            builds["base"].restore()
-            new_tests.lay_over(files, builds["head"].path, builds["base"].path)
-            mixed = runner.run(builds["base"].path)
-            sources = {file: (builds["head"].path / file).read_text(errors="replace") for file in files}
+            mixed = run("base", files)
         say("Running the command on head.")
-        head = runner.run(builds["head"].path)
+        head = run("head")
 
-    _require_results(base, head)
-    tried: tuple[NewTest, ...] = tuple(new_tests.outcomes(sources, base, mixed, head)) if files else ()
-    warnings = [*sides.warnings, *compare.doubts(base, head)]
+        before, after = (TestFiles(builds[side].path, getattr(sides, side).files()) for side in SIDES)
+        reasons = tuple(untested.reasons(base, head, before, after, junit=runner.wants_junit))
+        tried = (
+            tuple(new_tests.outcomes({file: after.text(file) for file in files}, base, mixed, head)) if files else ()
+        )
+
+    warnings = [*sides.warnings, *compare.warnings(base, head)]
     if python_path:
         warnings.append(
             f"The app is installed from the working tree, so each side's own {', '.join(python_path)} was put on "
             "PYTHONPATH. A module that a side lacks still comes from the working tree; --build can give each its own "
             "environment."
         )
-    if runner.wants_junit and not (head.cases or head.unusable):
-        warnings.append("The command ran no test on head.")
     if files and not tried:
         warnings.append("The command ran no test from the files that --new-tests names.")
     made = GateResult(
@@ -82,6 +92,7 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
         failures=tuple(compare.failures(spelt(request.command), base, head)),
         new_tests=tried,
         warnings=tuple(warnings),
+        untested=reasons,
     )
     return evolve(redactor.record(made), id=secrets.token_hex(6))
 
@@ -94,30 +105,21 @@ def _validate(sides: Sides, request: GateRequest) -> None:
         raise UsageError("--new-tests would write head's files into your --base-dir. Use --base REF with --build.")
 
 
-def _build(
-    stack: ExitStack,
-    sides: Sides,
-    side: Side,
-    request: GateRequest,
-    scratch: Path,
-    redactor: Redactor,
-    say: Callable[[str], None],
-) -> Build:
-    source = sides.base if side == "base" else sides.head
-    label = f"{side} ({source.commit.sha[:7]})" if source.commit.sha else side
-    say(f"Preparing {label}.")
-    # Exclusive, because tests write where they run.
-    making = built(source, request.build, request.copy, rebuild=request.rebuild, exclusive=True, logs=scratch / "logs")
+def _build_both(
+    stack: ExitStack, sides: Sides, request: GateRequest, scratch: Path, redactor: Redactor, say: Callable[[str], None]
+) -> dict[Side, Build]:
+    shas = {side: getattr(sides, side).commit.sha for side in SIDES}
+    labels = {side: f"{side} ({sha[:7]})" if sha else side for side, sha in shas.items()}
+    say(f"Preparing {' and '.join(labels.values())}.")
+    building = built_sides(sides, request.build, request.copy, rebuild=request.rebuild, logs=scratch / "logs")
     try:
-        return stack.enter_context(making)
-    except BuildFailed as failure:
-        message = redactor.text(f"Nothing was compared, because {label} did not build. {failure}")
-        raise NotCompared(f"{message}\n{tail(redactor.text(failure.log))}".rstrip()) from None
+        outcomes = stack.enter_context(building)
     except UsageError as mistake:
         raise UsageError(redactor.text(str(mistake))) from None
-
-
-def _require_results(base: CommandRun, head: CommandRun) -> None:
-    """A command that gave no result on either side has not failed "as base does": it has tested nothing."""
-    if base.unusable and head.unusable:
-        raise UsageError(f"The command {head.unusable}, on base as on head.\n{tail(head.output)}".rstrip())
+    builds = {}
+    for side, build in outcomes.items():
+        if isinstance(build, BuildFailed):
+            message = redactor.text(f"Nothing was compared, because {labels[side]} did not build. {build}")
+            raise NotCompared(f"{message}\n{tail(redactor.text(build.log))}".rstrip())
+        builds[side] = build
+    return builds

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from proofkit._evidence.gates import Failure
-from proofkit._gates import signature
 from proofkit._gates.runner import CommandRun, Test
+from proofkit._suites import signature
 from proofkit._suites.junit import SEPARATOR
 from proofkit._words import listed
 
@@ -25,19 +25,14 @@ def failures(command: str, base: CommandRun, head: CommandRun) -> list[Failure]:
     return found
 
 
-def doubts(base: CommandRun, head: CommandRun) -> Iterator[str]:
+def warnings(base: CommandRun, head: CommandRun) -> Iterator[str]:
     if base.unusable:
         yield f"On base the command {base.unusable}, so every failure on head counts as new."
     ran = {case.id for case in head.cases if case.result != "skipped"}
     if lost := sorted({case.id for case in base.cases if case.result == "passed"} - ran):
         yield f"Head does not run these tests, which pass on base: {listed(lost)}."
-    if silent := sorted({case.id for case in head.cases if is_silent(case)} & {case.id for case in base.cases}):
-        yield f"The runner does not say why these files fail, so the cause on head may not be base's: {listed(silent)}."
-
-
-def is_silent(case: Test) -> bool:
-    """All that Node's runner says about a file that did not load."""
-    return any("'test failed'" in line for line in case.signature)
+    if retried := sorted({case.id for case in head.cases if case.retried}):
+        yield f"These tests failed on head, and passed when the runner retried them: {listed(retried)}."
 
 
 def shown(lines: Sequence[str], unlike: Sequence[str] = ()) -> str:
@@ -64,16 +59,17 @@ def _enclosing(case: Test) -> Iterator[str]:
 def _one_test(test: str, base: list[Test], head: list[Test], ran: set[str]) -> Iterator[Failure]:
     """Several tests may have one name."""
     before, after = (Counter(case.signature for case in side if case.result == "failed") for side in (base, head))
+    told = {case.signature: case.shown for case in (*base, *head)}
     for same in (before & after).elements():
-        yield Failure(test=test, status="shared", base=shown(same), head=shown(same))
+        yield Failure(test=test, status="shared", base=shown(told[same]), head=shown(told[same]))
     for old, new in itertools.zip_longest((before - after).elements(), (after - before).elements()):
         if old is None:
-            yield Failure(test=test, status="new", head=shown(new))
+            yield Failure(test=test, status="new", head=shown(told[new]))
         elif new is not None:
-            yield Failure(test=test, status="changed", base=shown(old, new), head=shown(new, old))
+            yield _changed(test, told[old], told[new])
         else:
             passes = any(case.result == "passed" for case in head) if head else test in ran
-            yield Failure(test=test, status="fixed" if passes else "gone", base=shown(old))
+            yield Failure(test=test, status="fixed" if passes else "gone", base=shown(told[old]))
 
 
 def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator[Failure]:
@@ -82,10 +78,16 @@ def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator
         yield Failure(test=command, status="fixed", base=shown(before))
     elif not (base.returncode or base.unusable):
         yield Failure(test=command, status="new", head=shown(after))
-    elif Counter(before) == Counter(after):  # in any order, as tools that work in parallel print
+    # In any order, as tools that work in parallel print.
+    elif before[0] == after[0] and Counter(base.signature) == Counter(head.signature):
         yield Failure(test=command, status="shared", base=shown(before), head=shown(after))
     else:
-        yield Failure(test=command, status="changed", base=shown(before, after), head=shown(after, before))
+        yield _changed(command, before, after)
+
+
+def _changed(test: str, before: Sequence[str], after: Sequence[str]) -> Failure:
+    hidden = " (It differs from base's in a value that is not shown.)" if Counter(before) == Counter(after) else ""
+    return Failure(test=test, status="changed", base=shown(before, after), head=shown(after, before) + hidden)
 
 
 def _ending(run: CommandRun) -> list[str]:

@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from proofkit._builds.cache import remove
 from proofkit._builds.tool_caches import is_tool_cache
 from proofkit._errors import UsageError
 from proofkit._evidence.gates import NewTest
-from proofkit._gates.compare import is_silent, shown
+from proofkit._gates.compare import shown
+from proofkit._gates.declared import possible_titles, spellings, titles
 from proofkit._gates.runner import CommandRun, Test
 
 # The test asks for a name that base lacks, and so never reaches the behaviour that it is about.
@@ -51,12 +52,13 @@ def outcomes(sources: Mapping[str, str], base: CommandRun, mixed: CommandRun, he
     on_head = {case.id for case in head.cases}
     results = {case.id: case for case in sorted(mixed.cases, key=lambda case: case.result == "failed")}
     unloaded = [case for case in mixed.cases if case.result == "failed" and case.id not in on_head]
-    names = {name for file in sources for name in _spellings(file)}
+    names = {name for file in sources for name in spellings(file)}
+    declared = {title for text in sources.values() for title in titles(text)}
     for case in head.cases:
         # Where the runner names no file, a test is known by its name, or by being new.
         if case.place and names.isdisjoint(case.containers):
             continue
-        if not case.place and case.id in old and not any(case.name in text for text in sources.values()):
+        if not case.place and case.id in old and declared.isdisjoint(possible_titles(case)):
             continue
         result = results.get(case.id)
         yield _as_run(result, case) if result else _not_run(case, sources, unloaded, mixed)
@@ -65,28 +67,22 @@ def outcomes(sources: Mapping[str, str], base: CommandRun, mixed: CommandRun, he
 def _as_run(result: Test, on_head: Test) -> NewTest:
     if result.result != "failed":
         return NewTest(test=result.id, on_base="passes" if result.result == "passed" else "skipped")
-    weak = is_silent(result) or any(map(_MISSING_NAME.match, result.signature))
+    weak = result.is_file or any(map(_MISSING_NAME.match, result.signature))
     caveat = {"passed": "", "failed": "It fails on head too. ", "skipped": "Head skips it. "}[on_head.result]
-    return NewTest(test=result.id, on_base="import-error" if weak else "fails", detail=caveat + shown(result.signature))
+    return NewTest(test=result.id, on_base="import-error" if weak else "fails", detail=caveat + shown(result.shown))
 
 
 def _not_run(case: Test, sources: Mapping[str, str], unloaded: list[Test], mixed: CommandRun) -> NewTest:
     if case.place:
         own = [each for each in unloaded if {each.id, each.place} & case.containers]
     else:
-        own = [each for each in unloaded if case.name in sources.get(each.id, "")] or unloaded
+        own = [
+            each for each in unloaded if set(possible_titles(case)) & {*titles(sources.get(each.id, ""))}
+        ] or unloaded
     if own:
-        detail = "Its file did not load." if is_silent(own[0]) else shown(own[0].signature)
+        detail = f"Its file did not load: {shown(own[0].shown)}"
         return NewTest(test=case.id, on_base="import-error", detail=detail)
     if cause := next((line for line in mixed.output.splitlines() if _MISSING_NAME.match(line.lstrip("E "))), None):
         return NewTest(test=case.id, on_base="import-error", detail=shown([cause]))
     why = f"The command {mixed.unusable}." if mixed.unusable else "The command did not run it."
     return NewTest(test=case.id, on_base="skipped", detail=why)
-
-
-def _spellings(file: str) -> Iterator[str]:
-    """A runner names a file from its own root, which may be any folder above it; pytest puts dots for slashes."""
-    path = PurePosixPath(file)
-    for start in range(len(path.parts)):
-        yield "/".join(path.parts[start:])
-        yield ".".join(path.with_suffix("").parts[start:])

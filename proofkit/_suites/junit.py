@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 MAX_BYTES = 256 * 2**20
 SEPARATOR = " > "
@@ -14,6 +14,10 @@ SEPARATOR = " > "
 # Node's runner writes a message's control characters as they are, which XML forbids.
 _FORBIDDEN = re.compile(rb"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _NODES_CLASSNAME = "test"  # the same for every test
+_NODES_COUNT = re.compile(rb"<!-- (?:fail|cancelled) (\d{1,9}) -->")
+_JESTS_UNLOADED = "Test suite failed to run"
+_SCRIPT = re.compile(r"\S.*\.[cm]?[jt]sx?")
+_UNLOADED = re.compile(r"collection failure|Failed to import test module|\[(build|setup) failed\]")
 
 
 class Unreadable(Exception):
@@ -27,31 +31,63 @@ class Problem:
 
 
 @frozen(kw_only=True)
-class Case:
-    place: str  # a file or a dotted module and class; Node's runner gave none before version 24
+class TestCase:
+    __test__ = False  # for pytest, in the modules that import it
+
+    place: str  # a file, or a dotted module and class; empty if the runner does not say
     names: tuple[str, ...]  # enclosing suites, then its own
     result: Literal["passed", "failed", "skipped"]
     problems: tuple[Problem, ...] = ()
+    is_file: bool = False  # it stands for a whole file, which failed to load or held no test that ran
+    retried: bool = False  # it passed, but not at its first attempt
+    in_setup: bool = False  # it failed in a fixture or a hook
+    span: tuple[float, float] | None = None  # when it ran, in Unix time
+    attachments: tuple[str, ...] = ()
+
+    def as_first_attempt(self) -> "TestCase":
+        problem = Problem("It failed, and passed only when the runner tried it again.", "")
+        return evolve(self, result="failed", problems=(problem,)) if self.retried else self
 
 
-def read(path: Path) -> list[Case]:
+@frozen
+class Results:
+    cases: tuple[TestCase, ...] = ()
+    interrupted: bool = False
+    # Node's own reporter counts the failure of a test that has subtests, but does not list it.
+    unlisted_failures: int = 0
+    failed_groups: int = 0  # at most this many of those failed only because a listed test did
+
+
+def read(path: Path) -> Results:
     """`path` is one file, or a folder of them."""
     files = sorted(path.rglob("*.xml")) if path.is_dir() else [path] if path.exists() else []
     if not files:
         raise Unreadable("wrote no JUnit XML to {junit}")
     if sum(file.stat().st_size for file in files) > MAX_BYTES:
         raise Unreadable(f"wrote more than {MAX_BYTES // 2**20} MB of JUnit XML")
-    return [case for file in files for case in parse(file.read_bytes())]
+    parts = [parse(file.read_bytes(), "{junit}" + str(file).removeprefix(str(path))) for file in files]
+    return Results(
+        tuple(case for part in parts for case in part.cases),
+        any(part.interrupted for part in parts),
+        sum(part.unlisted_failures for part in parts),
+        sum(part.failed_groups for part in parts),
+    )
 
 
-def parse(xml: bytes) -> list[Case]:
+def parse(xml: bytes, name: str = "{junit}") -> Results:
     try:
         root = _root(xml)
         if root.tag not in ("testsuites", "testsuite"):
-            raise Unreadable("wrote XML to {junit} that is not JUnit's")
-        return list(_cases(root, ()))
+            raise Unreadable(f"wrote XML to {name} that is not JUnit's")
+        cases = tuple(_cases(root, ()))
     except (ElementTree.ParseError, LookupError, ValueError, RecursionError) as error:
-        raise Unreadable(f"wrote JUnit XML that cannot be read ({error})") from None
+        raise Unreadable(f"wrote JUnit XML to {name} that cannot be read ({error})") from None
+    return Results(
+        cases,
+        interrupted=any(map(_is_unfinished, root.iter("testcase"))),
+        unlisted_failures=max(0, sum(map(int, _NODES_COUNT.findall(xml))) - sum(bool(case.problems) for case in cases)),
+        failed_groups=sum(suite.find(".//failure") is not None for suite in root.iter("testsuite")),
+    )
 
 
 def _root(xml: bytes) -> ElementTree.Element:
@@ -61,9 +97,17 @@ def _root(xml: bytes) -> ElementTree.Element:
         return ElementTree.fromstring(_FORBIDDEN.sub(b"", xml).strip())
 
 
-def _cases(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Case]:
+def _is_unfinished(case: ElementTree.Element) -> bool:
+    """As pytest lists the test during which it was told to exit."""
+    return "name" not in case.attrib and len(case) == 0
+
+
+def _cases(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[TestCase]:
     if element.tag == "testcase":
-        yield _case(element, suites)
+        # Jest lists a file that did not load twice, the second time with a dump of the error's members.
+        is_dump = element.get("classname") == _JESTS_UNLOADED and element.findtext("failure", "").startswith("{")
+        if not (is_dump or _is_unfinished(element)):
+            yield _case(element, suites)
         return
     if element.tag == "testsuite":
         suites = (*suites, element.get("name", ""))
@@ -71,18 +115,33 @@ def _cases(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Ca
         yield from _cases(child, suites)
 
 
-def _case(element: ElementTree.Element, suites: tuple[str, ...]) -> Case:
-    place, name = element.get("classname", ""), element.get("name", "")
-    names: tuple[str, ...] = (name,)
-    if place == _NODES_CLASSNAME and suites[-1:] != ("pytest",):
-        place, names = element.get("file", ""), (*suites, name)
-    elif not place and suites[-1:] != ("pytest",):
-        names = (*suites, name)
+def _case(element: ElementTree.Element, suites: tuple[str, ...]) -> TestCase:
+    place, names = _identity(element, suites)
     problems = tuple(
         Problem(child.get("message", ""), child.text or "") for child in element if child.tag in ("failure", "error")
     )
+    is_file = len(names) == 1 and place in ("", names[0]) and _SCRIPT.fullmatch(names[0]) is not None
     skipped = element.find("skipped")
     # A test marked todo may fail without failing the run.
     if problems and (skipped is None or skipped.get("type") != "todo"):
-        return Case(place=place, names=names, result="failed", problems=problems)
-    return Case(place=place, names=names, result="passed" if skipped is None else "skipped")
+        is_file = is_file or any(_UNLOADED.search(f"{each.message}\n{each.details[:300]}") for each in problems)
+        in_setup = problems[0].message.startswith(("failed on setup", "failed on teardown"))
+        return TestCase(
+            place=place, names=names, result="failed", problems=problems, is_file=is_file, in_setup=in_setup
+        )
+    retried = any(child.tag in ("flakyFailure", "flakyError") for child in element)
+    result: Literal["passed", "skipped"] = "passed" if skipped is None else "skipped"
+    return TestCase(place=place, names=names, result=result, is_file=is_file, retried=retried)
+
+
+def _identity(element: ElementTree.Element, suites: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    classname, name, file = (element.get(attribute, "") for attribute in ("classname", "name", "file"))
+    if suites[-1:] == ("pytest",):
+        return classname, (name,)
+    if classname == _JESTS_UNLOADED:
+        return name, (name,)
+    if classname in ("", _NODES_CLASSNAME):
+        return file, (*suites, name)
+    if classname == name and not _SCRIPT.fullmatch(name):  # jest-junit puts the suites and the title into both
+        return file, (name.strip(),)
+    return classname, (name,)

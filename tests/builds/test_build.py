@@ -74,7 +74,7 @@ def test_other_commands_copies_or_programs_make_another_build(repo, head, build,
 
 def test_rebuild_replaces_the_build_without_pulling_it_from_under_a_run(head, build, count, runs):
     with build(head, count) as old, build(head, count, rebuild=True) as new:
-        assert (new.reused, old.changes()) == (False, [])
+        assert (new.reused, (old.path / "made").exists()) == (False, True)
     with build(head, count) as later:
         assert later.path == new.path
     assert runs() == ["head", "head"]

@@ -25,7 +25,7 @@ def test_prune_frees_what_is_unused_and_says_how_much(repo, build, use, cache):
     write_files(cache, {"builds/not ours/file": ""})
     with build(resolve(repo).base, "mkdir -p locked/in; chmod 500 locked") as held:
         pruned = prune()
-        assert (pruned.builds, pruned.in_use, held.changes(), unused.exists()) == (1, 1, [], False)
+        assert (pruned.builds, pruned.in_use, held.path.exists(), unused.exists()) == (1, 1, True, False)
         assert 1_000_000 <= pruned.freed < 1_200_000
     assert prune().builds == 1
     assert os.listdir(cache / "builds") == ["not ours"]

@@ -6,6 +6,7 @@ from proofkit._scenario.command import words
 
 PYTEST = "{python} -m pytest -p no:cacheprovider --junitxml={junit}"
 NODE = "node --test --test-reporter=junit --test-reporter-destination={junit}"
+JEST = "env JEST_JUNIT_OUTPUT_FILE={junit} node_modules/.bin/jest --reporters=jest-junit"
 VITEST = "node_modules/.bin/vitest run --reporter=junit --outputFile={junit}"
 
 

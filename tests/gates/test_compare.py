@@ -68,12 +68,55 @@ def test_no_regression_hides_behind_counts_or_exit_status(scripts, base, head, f
 
 
 @pytest.mark.parametrize(
-    ("command", "message"),
-    [(TEST, "(?s)wrote no JUnit XML.*no such option"), ("./absent", "did not start.*Cannot run ./absent")],
+    ("command", "base", "head", "reason"),
+    [
+        (TEST, "exit 4", None, "wrote no JUnit XML to {junit}, and gave no result on base"),
+        ("./absent", "", None, "did not start (Cannot run ./absent"),
+        ("{python} -m absent_linter .", "", None, "No module named absent_linter"),
+        ("{python} -m compileall --misspelt", "", None, "usage: "),
+        (LINT, "absent-linter; exit 1", None, "not found"),
+        (LINT, "kill -9 $$", None, "was killed"),
+        ("{python} -m unittest", "", None, "Ran 0 tests"),
+        (LINT, "echo 3 passed in 0.1s", "echo 3 skipped in 0.1s", "but none on head"),
+        (TEST, _writes(then="exit 5"), None, "ran no test on head"),
+        (TEST, _writes("a", then=""), _writes(then=""), "ran no test on head"),
+        (TEST, _writes("a:no"), _writes("a:no", then="echo '<!-- fail 3 -->' >> $1; exit 1"), "more failures on head"),
+        (LINT, "echo 'sh: 1: tool: not found'; echo 1 failed, 2 passed; exit 1", None, None),
+        (LINT, "echo \"a.py:1: E0401 No module named 'b'\"; exit 1", None, None),
+    ],
 )
-def test_command_that_tests_nothing_on_either_side_is_a_mistake_not_a_shared_failure(scripts, command, message):
-    with pytest.raises(UsageError, match=message):
-        compared(scripts(*["echo no such option; exit 4"] * 2), command)
+def test_command_that_tested_nothing_is_not_green(scripts, command, base, head, reason):
+    gate = compared(scripts(base, base if head is None else head), command)
+    assert [reason in each for each in gate.untested] == ([True] if reason else [])
+
+
+@pytest.mark.parametrize(("name", "then"), [("a", ""), ("TestDrain", "exit 1")])
+def test_test_that_passes_when_retried_is_named_but_is_no_failure(scripts, name, then):
+    old = ["old:no"] if then else []
+    gate = compared(scripts(_writes(*old, name, then=then), _writes(*old, f"{name}:no", name, then=then)), TEST)
+    assert (gate.regressed, gate.untested) == (False, ())
+    assert gate.warnings == (f"These tests failed on head, and passed when the runner retried them: t > {name}.",)
+
+
+@pytest.mark.parametrize("command", [LINT, TEST])
+def test_failures_that_differ_only_in_a_secret_are_changed_and_do_not_show_it(scripts, command):
+    told = [f"password={value}" for value in ("Zr8-first-value", "Qk2-other-value")]
+    gate = compared(
+        scripts(*(_writes(f"a:{each}") if command == TEST else f"echo {each}; false" for each in told)), command
+    )
+    [failure] = gate.failures
+    assert (failure.status, "-value" in repr(gate), "not shown" in failure.head) == ("changed", False, True)
+
+
+def test_jests_default_xml_is_matched_to_files_by_title(tmp_path):
+    def writes(add):
+        cases = [("sum adds", add), (" rounds", "")]
+        xml = "".join(f'<testcase classname="{name}" name="{name}">{inner}</testcase>' for name, inner in cases)
+        return f"echo '<testsuite>{xml}</testsuite>' > $1"
+
+    base = {"check": writes("<failure>no</failure>"), "sum.test.js": 'describe("sum", () => {\n it("adds", f) })'}
+    repo = make_repo(tmp_path / "repo", base, {"check": writes("")})
+    assert on_base(compared(repo, TEST, new_tests=[Path("sum.test.js")])) == {"sum adds": "fails"}
 
 
 def test_shell_operators_are_refused_and_not_passed_as_arguments(scripts):
@@ -84,7 +127,7 @@ def test_shell_operators_are_refused_and_not_passed_as_arguments(scripts):
 
 
 def test_hanging_head_is_a_new_failure_and_is_ended(scripts, tmp_path):
-    gate = compared(scripts("exit 1", f"echo $$ > {tmp_path}/pid; exec sleep 600"), LINT, timeout=5)
+    gate = compared(scripts("exit 1", f"echo $$ > {tmp_path}/pid; exec sleep 600"), LINT, timeout=2)
     assert "did not end within --timeout" in gate.failures[0].head
     assert gate.regressed
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gates.projects import NODE, PYTEST, VITEST, compared, on_base, statuses
+from tests.gates.projects import JEST, NODE, PYTEST, VITEST, compared, on_base, statuses
 from tests.support.npm import installed
 from tests.support.repos import make_repo
 from tests.support.tools import tool
@@ -78,7 +78,38 @@ def test_pytest(tmp_path):
     [changed] = [failure for failure in gate.failures if failure.test.endswith("test_changed")]
     assert (changed.base[:13], changed.head[:13]) == ("assert 8 == 4", "assert 7 == 4")
     assert gate.warnings == ("Head does not run these tests, which pass on base: tests.test_app > test_dropped.",)
+    assert gate.untested == ("These test files do not load on head, so their tests did not run: tests.test_broken.",)
     assert (gate.by, gate.passed, gate.base_returncode, gate.head_returncode) == ("junit", 7, 1, 1)
+
+
+SHOP_TESTS = """
+import pytest, shop
+def test_first(): pass
+def test_second(): shop.open()
+@pytest.mark.parametrize("item", shop.ITEMS)
+def test_item(item): pass
+"""
+SKIPS = "def pytest_collection_modifyitems(items): items[0].add_marker('skip')"
+EDITED = SHOP_TESTS.replace("def test_first", "# def test_first").replace(
+    "def test_second", "@pytest.mark.skip\ndef test_second"
+)
+
+
+@pytest.mark.parametrize(
+    ("head", "reasons"),
+    [
+        ({"shop.py": "import pytest\nITEMS = 'ab'\ndef open(): pytest.exit('', 0)"}, ["was stopped", "test_item[a]"]),
+        ({"conftest.py": SKIPS}, ["test_shop > test_first."]),
+        ({"test_shop.py": EDITED, "shop.py": "ITEMS = 'a'"}, []),
+        ({"test_shop.py": None, "test_moved.py": SHOP_TESTS}, []),
+    ],
+    ids=["quits", "skipped-elsewhere", "edited", "moved"],
+)
+def test_tests_that_do_not_run_on_head_count_unless_the_change_says_so(tmp_path, head, reasons):
+    base = {"shop.py": "ITEMS = 'ab'\ndef open(): pass", "test_shop.py": SHOP_TESTS}
+    gate = compared(make_repo(tmp_path / "repo", base, head), PYTEST)
+    assert not gate.regressed
+    assert all(part in reason for part, reason in zip(reasons, gate.untested, strict=True))
 
 
 JS_APP = """
@@ -118,9 +149,11 @@ def _assert_the_story(gate):
     assert by_name(statuses(gate)) == {name: name for name in ("fixed", "new", "changed", "shared")}
     assert by_name(on_base(gate)) == {"triple": "import-error", "bug": "fails", "vacuous": "passes"}
     [changed] = [failure for failure in gate.failures if failure.status == "changed"]
+    assert gate.untested == ()
     assert ("guest" in changed.base, "nobody" in changed.head) == (True, True)
 
 
+PACKAGES = Path(__file__).parents[1] / "suites" / "package.json"
 NEW_FILES = [Path("imports.test.js"), Path("more.test.js")]
 
 
@@ -132,7 +165,37 @@ def test_nodes_runner(tmp_path, node):
 
 
 def test_vitest(tmp_path):
-    packages = installed(Path(__file__).parent / "vitest" / "package.json") / "node_modules"
+    packages = installed(PACKAGES) / "node_modules"
     prelude = 'import { describe, expect, test } from "vitest"; const same = (a, b) => expect(a).toEqual(b);\n'
     link = ("sh", "-c", 'mkdir node_modules && ln -s "$0"/.bin "$0"/vitest node_modules', str(packages))
     _assert_the_story(compared(_js_repo(tmp_path / "repo", prelude), VITEST, build=[link], new_tests=NEW_FILES))
+
+
+def test_what_nodes_own_xml_leaves_out_is_seen_beside_a_shared_failure(tmp_path):
+    prelude = 'const { after, describe, test } = require("node:test");\n'
+    base = {
+        "app.js": "exports.works = () => {}",
+        "quits.js": "",
+        "old.test.js": prelude + 'test("old", () => { throw new Error("as ever") })',
+        "parent.test.js": prelude + 'test("parent", async (t) => { await t.test("sub"); require("./app").works() })',
+        "hook.test.js": prelude + 'describe("hook", () => { after(() => require("./app").works()); test("in") })',
+        "quits.test.js": prelude + 'require("./quits"); test("never")',
+    }
+    head = {"app.js": "", "quits.js": "process.exit(0)", "unloaded.test.js": 'require("./absent")'}
+    gate = compared(make_repo(tmp_path / "repo", base, head), NODE.replace("node", tool("node"), 1))
+    new = {failure.test: failure.head for failure in gate.failures if failure.status == "new"}
+    assert list(new) == ["hook.test.js > hook", "parent.test.js > parent", "unloaded.test.js"]
+    assert "Cannot find module './absent'" in new["unloaded.test.js"]
+    assert "before any of their tests ran: quits.test.js." in gate.untested[1]
+
+
+def test_jest_file_that_cannot_load_is_seen_beside_a_shared_failure(tmp_path):
+    packages = installed(PACKAGES) / "node_modules"
+    base = {"package.json": "{}", "app.js": "", "old.test.js": 'test("old", () => expect(1).toBe(2))'}
+    head = {
+        "old.test.js": f"// moved\n{base['old.test.js']}",
+        "new.test.js": 'require("./absent"); test("new", () => {})',
+    }
+    link = ("sh", "-c", 'mkdir node_modules && ln -s "$0"/.bin "$0"/jest-junit node_modules', str(packages))
+    gate = compared(make_repo(tmp_path / "repo", base, head), JEST, build=[link])
+    assert statuses(gate) == {"old.test.js > old": "shared", "new.test.js": "new"}

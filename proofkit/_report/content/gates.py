@@ -40,6 +40,8 @@ ON_BASE: dict[str, tuple[str, Tone]] = {
 def gate_status(gate: GateResult) -> Span:
     if gate.regressed:
         return status("New or changed failures", "bad")
+    if gate.untested:
+        return status("Not tested", "doubt")
     if any(failure.status == "shared" for failure in gate.failures):
         return status("Fails as base does", "doubt")
     return status("No new failures", "good")
@@ -56,6 +58,8 @@ def new_test_status(gate: GateResult, new: NewTest) -> Span:
 def gate_section(gate: GateResult) -> Iterator[Block]:
     yield Heading(2, (gate_status(gate), " · ", code(gate.command)))
     yield Paragraph((_summary(gate),))
+    if gate.untested:
+        yield Bullets(tuple(map(prose, gate.untested)))
     failures = sorted(gate.failures, key=lambda failure: list(FAILURES).index(failure.status))
     yield from table(["Test", "Result", "On base", "On head"], map(_failure, failures))
     new_tests = [(code(new.test), new_test_status(gate, new), code(new.detail)) for new in gate.new_tests]

@@ -8,24 +8,32 @@ from datetime import date, timedelta
 
 from proofkit._suites.junit import Problem
 
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FRAME = re.compile(r"\s*(at .*(:\d+\)?|<anonymous>\)|\(native\)|\(index \d+\))( \{)?|❯ .*:\d+:\d+|⎯+)")  # noqa: RUF001
+# Jest and Playwright Test show the numbered lines around the failing one, which they mark with >.
+_FAILING_LINE = re.compile(r"\s*> *\d+ \|")
+_LINE_AROUND = re.compile(r"\s*(\d+ )?\|( .*)?")
 # With one number after it, only a known ending tells a file and its line from a host and its port.
 _SOURCE = r"pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|php|c|cpp|h|sh|sql|s?css|html|md|json|toml|ya?ml"
 _NOISE = {
     re.compile(pattern): replacement
     for pattern, replacement in {
-        r"\x1b\[[0-9;?]*[A-Za-z]": "",
         r"(file://)?\{checkout\}/": "",
-        r"(?<=\.\.\.)[0-9a-f-]{0,31}(?=/checkout)|(?<=builds/)[0-9a-f-]{1,31}(?=\.\.\.)": "",  # of a shortened path
+        # What is left of a checkout's path when a runner has cut out the middle.
+        r"(?<=\.\.\.)[0-9a-fw/-]{0,36}(?=/checkout)|(?<=builds/)[0-9a-fw/-]{1,36}(?=\.\.\.)": "",
         r"(?<= at )0x[0-9a-f]{6,}|(?<=\.\.\.)(?:0?x)?[0-9a-f]{1,16}(?=>)": "0x…",
         r"(?<=Mock )((?:name='[^']{0,200}' )?id=')\d+": r"\1…",
         r"\b[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\b": "{uuid}",
         r"(localhost:|127\.0\.0\.1(?::|', )|::1\]?:)[3-6]\d{4}\b": r"\1{port}",
-        r"(\{scratch\}/tmp/)(?!pytest-of-)[^\s/'\"]+": r"\1…",
+        r"(\{scratch\}/(?:_commands/\d+/)?tmp/)(?!pytest-of-)[^\s/'\"]+": r"\1…",
         rf"(\.(?:{_SOURCE}))(?::\d+){{1,2}}\b|(\.[a-z]\w{{0,5}}):\d+:\d+\b": r"\1\2",
         r"(\.[cm]?[jt]sx?)\(\d+,\d+\)": r"\1",
         r"(\.py\"?), line \d+": r"\1",
         r"\(node:\d+\)": "(node)",
+        r"(thread '[^']{0,200}') \(\d+\)": r"\1",  # Rust
+        r"(?<=/deps/)(\w+)-[0-9a-f]{16}\b": r"\1",
+        r"\b(goroutine) \d+| \+0x[0-9a-f]+$": r"\1",
+        r" ─{3,}|\b\d+ × (?=locator resolved|waiting|unexpected value|retrying)": "",  # Playwright Test
     }.items()
 }
 # Only in a command's own output: in a test's message, a duration or a leading number may be the very point.
@@ -60,10 +68,25 @@ def of_output(output: str) -> list[str]:
 
 
 def _steady(lines: list[str]) -> list[str]:
+    lines = _without_excerpts([_COLOUR.sub("", line) for line in lines])
     # A time far from now is a test's own data.
     days = "|".join(str(date.today() + timedelta(days=offset)) for offset in (-1, 0, 1))
     now = re.compile(rf"(?:{days})[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?")
     return [line for line in (now.sub("{now}", _without(_NOISE, line)) for line in lines) if line]
+
+
+def _without_excerpts(lines: list[str]) -> list[str]:
+    kept: list[str] = []
+    in_excerpt = False
+    for line in lines:
+        if marked := _FAILING_LINE.match(line):
+            while kept and _LINE_AROUND.fullmatch(kept[-1]):
+                kept.pop()
+            kept.append(f"at `{line[marked.end() :].strip()}`")
+            in_excerpt = True
+        elif not (in_excerpt := in_excerpt and _LINE_AROUND.fullmatch(line) is not None):
+            kept.append(line)
+    return kept
 
 
 def _without(noise: dict[re.Pattern[str], str], line: str) -> str:

@@ -1,0 +1,71 @@
+"""A pytest plugin. It runs in the app's own Python."""
+
+import json
+import os
+import re
+
+import pytest
+
+_FILE = os.environ.get("PROOFKIT_TESTS")
+_PICTURES = (".png", ".webm")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    """A defect is counted, so the tests must come in one order, and all of them."""
+    if getattr(config.option, "numprocesses", None):
+        config.option.numprocesses = 1
+    config.option.maxfail = 0
+    if getattr(config.option, "randomly_seed", None) == "default":
+        config.option.randomly_seed = 0
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Pictures())
+    elif os.environ.pop("PROOFKIT_TESTS", None):  # a test may start a pytest of its own
+        config.pluginmanager.register(_Pictures())
+        config.pluginmanager.register(_Reporter(config.rootpath))
+
+
+class _Pictures:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self, item):
+        folder = (getattr(item, "funcargs", None) or {}).get("output_path")  # pytest-playwright's, for this test
+        yield
+        if isinstance(folder, str) and os.path.isdir(folder):
+            names = sorted(name for name in os.listdir(folder) if name.endswith(_PICTURES))
+            item.user_properties += [("proofkit_picture", os.path.join(folder, name)) for name in names]
+
+
+class _Reporter:
+    def __init__(self, root):
+        self._root, self._running = root, {}
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            self._write({**self._identity(report), "names": [], "result": "failed", "failure": report.longreprtext})
+
+    def pytest_runtest_logreport(self, report):
+        record = self._running.setdefault(report.nodeid, {**self._identity(report), "result": "passed"})
+        if hasattr(report, "start"):  # since pytest 7.3
+            record.update(began=record.get("began", report.start), ended=report.stop)
+        # An attempt that is followed by another has the outcome "rerun".
+        if report.outcome in ("failed", "rerun") and record["result"] != "failed":
+            record.update(result="failed", failure=report.longreprtext, inSetup=report.when != "call")
+        elif report.skipped and record["result"] == "passed":
+            record["result"] = "skipped"
+        if report.when not in ("setup", "call") or report.outcome == "rerun":
+            pictures = [value for name, value in report.user_properties if name == "proofkit_picture"]
+            self._write({**self._running.pop(report.nodeid), "attachments": pictures})
+
+    def pytest_keyboard_interrupt(self):
+        self._write({"interrupted": True})
+
+    def _identity(self, report):
+        file, *names = re.split(r"::(?![^\[]*\]$)", report.nodeid)
+        return {"file": str(self._root / file), "names": names}
+
+    def _write(self, record):
+        with open(_FILE, "a") as file:
+            file.write(f"\n{json.dumps(record)}")
