@@ -31,11 +31,7 @@ def changed_files(sides: Sides) -> dict[str, str]:
 
 
 def changes_only_scenarios(sides: Sides, scenario: Path, its_files: Collection[Path], targets: Collection[str]) -> bool:
-    """Whether the app is the same on both sides, because all that head changes belongs to scenarios.
-
-    A module that the scenario imports may be the app's too. It is if one of the `targets` lies in it, if the scenario
-    names it as it would in a command, or if any file that is no scenario's names it.
-    """
+    """Whether the app is the same on both sides, because all that head changes belongs to scenarios."""
     if sides.base.commit.tree == sides.head.commit.tree:
         return True
     if not scenario.is_relative_to(sides.root):
@@ -46,14 +42,26 @@ def changes_only_scenarios(sides: Sides, scenario: Path, its_files: Collection[P
         return False
     # What base does not have, its app cannot depend on.
     edited = [file for file, status in changed.items() if file in its_files and file != scenario and status != "A"]
-    names = {file.parent.name if file.stem == "__init__" else file.stem for file in edited}
+    return not any_is_the_apps(sides, edited, [*its_files, *others], targets)
+
+
+def any_is_the_apps(
+    sides: Sides, files: Collection[Path], its_files: Collection[Path], targets: Collection[str]
+) -> bool:
+    """Whether one of these `files` of a scenario, such as a module that it imports, is the app's too.
+
+    It is if one of the `targets` lies in it, if the scenario names it as it would in a command, or if any file that is
+    no scenario's names it.
+    """
+    names = {file.parent.name if file.stem == "__init__" else file.stem for file in files}
     texts = (file.read_text(errors="replace") for file in its_files if file.suffix == ".py" and file.is_file())
     quoted = [*targets, *(line for text in texts for line in text.splitlines() if _HAS_A_STRING.search(line))]
     if any(re.search(rf"\b{re.escape(name)}(?:\.py|:|['\" ]|$)", line) for name in names for line in quoted):
-        return False
-    scenarios = {*its_files, *others, *filter(declares_proof, scenario.parent.glob("*.py"))}
+        return True
+    beside = (each for folder in {file.parent for file in files} for each in folder.glob("*.py"))
+    scenarios = {*its_files, *filter(declares_proof, beside)}
     apart_from = [str(file.relative_to(sides.root)) for file in scenarios if file.is_relative_to(sides.root)]
-    return not mentioned(sides.head, names, apart_from)
+    return bool(mentioned(sides.head, names, apart_from))
 
 
 @contextlib.contextmanager

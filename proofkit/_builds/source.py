@@ -23,6 +23,12 @@ class Source:
         assert isinstance(origin, Revision)
         return origin
 
+    def read(self, path: str) -> bytes | None:
+        """A file's content, or None if this side has no such file."""
+        self.revision.complete()
+        with self.revision.repository.view() as git:
+            return git.raw("cat-file", "blob", f"{self.commit.tree}:{path}", no=128) or None
+
     def files(self) -> list[str]:
         with self.revision.repository.view() as git:
             return git.records("ls-tree", "-r", "-z", "--name-only", self.commit.tree)

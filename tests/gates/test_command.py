@@ -5,7 +5,7 @@ from tests.support.cli import proofkit
 from tests.support.repos import make_repo
 
 
-def test_shared_failure_exits_0_is_named_and_merges_into_a_proofs_report(tmp_path):
+def test_shared_failure_exits_0_is_named_and_does_not_pass_for_a_proof_of_other_commits(tmp_path):
     script = "cat made; printf '\\033]0;title\\007'; exit 1"
     repo = make_repo(tmp_path / "repo", {"lint": script}, {"new": ""})
     build = ("--build", "sh -c 'echo old trouble > made'")
@@ -15,7 +15,7 @@ def test_shared_failure_exits_0_is_named_and_merges_into_a_proofs_report(tmp_pat
     assert "fails the same way on base: sh lint\n    Exit status 1. old trouble" in done.stderr
     assert "\x1b" not in done.stderr
     proof = evidence.write(tmp_path / "proof", evidence.proof())
-    proofkit("report", proof, tmp_path / "gate", "--out", tmp_path / "both", expect=0)
+    assert "not-comparable" in proofkit("report", proof, tmp_path / "gate", "--out", tmp_path / "both", expect=4).stdout
     report = (tmp_path / "both" / "report.md").read_text()
     assert ("retries" in report, "old trouble" in report) == (True, True)
 
