@@ -43,8 +43,11 @@ class App(Cell):
     def __init__(self, node, folder, journal, loop):
         super().__init__(sys.executable, folder, journal, loop)
         self.node = Path(tool(node)).resolve()
-        self.version = version_of(node)
         self.env |= {"PATH": f"{self.node.parent}:{os.environ['PATH']}", "TMPDIR": str(folder)}
+
+    @property
+    def version(self):
+        return version_of(self.node)
 
     def link_packages(self):
         (self.checkout / "node_modules").symlink_to(packages())
