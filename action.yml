@@ -17,6 +17,9 @@ inputs:
   merge:
     description: "true, to run nothing, and judge and publish the shards that earlier jobs uploaded."
     default: "false"
+  downloaded:
+    description: With merge, a folder into which the workflow has downloaded the shards itself.
+    default: ""
   name:
     description: Names the artifact and the comment. Give each use in a pull request its own, and shards their merge's.
     default: proofkit
@@ -54,23 +57,50 @@ runs:
         python-version: ${{ inputs.python-version }}
         update-environment: false
 
+    - id: job
+      name: Adapt to the job
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        # In a container the tool cache is mounted elsewhere than this Python expects its own library.
+        if ! "$PYTHON" -c "" 2> /dev/null; then
+          echo "libraries=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" >> "$GITHUB_OUTPUT"
+        fi
+        # There the workspace is also another user's, and actions/checkout trusts it only during its own step.
+        if [[ ! -O $GITHUB_WORKSPACE ]]; then
+          while IFS= read -r -d '' dot_git; do
+            git config --global --add safe.directory "${dot_git%/.git}"
+          done < <(find "$GITHUB_WORKSPACE" -name node_modules -prune -o -name .git -prune -print0)
+        fi
+        # Enterprise Server has only version 3 of the artifact actions, and github.com refuses an action that names it.
+        case $GITHUB_SERVER_URL in
+          https://github.com | https://*.ghe.com) echo "artifacts=true" >> "$GITHUB_OUTPUT" ;;
+          *) echo "::notice::On GitHub Enterprise Server the workflow uploads the evidence itself. See docs/ci.md." ;;
+        esac
+
     - id: install
       name: Install proofkit
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        LIBRARIES: ${{ steps.job.outputs.libraries }}
         STORAGE: ${{ inputs.storage }}
         MERGE: ${{ inputs.merge }}
       run: |
+        if [[ $LIBRARIES ]]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
         home=$(mktemp -d "$RUNNER_TEMP/proofkit-XXXXXX")
         extra=""
         if [[ $STORAGE == s3://* ]]; then extra="[s3]"; fi
         "$PYTHON" -m venv "$home"
         "$home/bin/pip" install --quiet "$GITHUB_ACTION_PATH$extra"
-        if [[ $MERGE != true ]]; then "$home/bin/proofkit" doctor --install; fi
+        # A project needs only some of what doctor tries, and a proof that lacks something says so itself.
+        if [[ $MERGE != true ]] && ! "$home/bin/proofkit" doctor --install; then
+          echo "::notice::proofkit doctor found something amiss. That matters only if your proofs need it."
+        fi
         echo "home=$home" >> "$GITHUB_OUTPUT"
 
-    - if: inputs.merge == 'true'
+    - if: inputs.merge == 'true' && inputs.downloaded == '' && steps.job.outputs.artifacts == 'true'
       uses: actions/download-artifact@v8
       with:
         pattern: ${{ inputs.name }}-shard-*
@@ -81,16 +111,20 @@ runs:
       shell: bash
       env:
         INSTALLED: ${{ steps.install.outputs.home }}
+        LIBRARIES: ${{ steps.job.outputs.libraries }}
         SCENARIOS: ${{ inputs.scenarios }}
         OPTIONS: ${{ inputs.options }}
         SHARD: ${{ inputs.shard }}
         MERGE: ${{ inputs.merge }}
+        DOWNLOADED: ${{ inputs.downloaded }}
+        QUEUED_ON: ${{ github.event.merge_group.base_sha }}
       run: |
+        if [[ $LIBRARIES ]]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
         evidence=$INSTALLED/evidence
         if [[ $MERGE == true ]]; then
           words=(report --out "$evidence")
           # A lone artifact is unpacked without a folder of its own.
-          for verdict in "$INSTALLED"/shards/{,*/}verdict.json; do
+          for verdict in "${DOWNLOADED:-$INSTALLED/shards}"/{,*/}verdict.json; do
             if [[ -f $verdict ]]; then words+=("${verdict%/*}"); fi
           done
           if [[ ${#words[@]} == 3 ]]; then
@@ -99,6 +133,8 @@ runs:
           fi
         else
           read -r -d '' -a options <<< "$OPTIONS" || true
+          # In a merge queue the commit also holds the changes that are ahead of it.
+          if [[ $QUEUED_ON && ! $OPTIONS =~ --(base|against) ]]; then options+=("--base=$QUEUED_ON"); fi
           words=(run "${options[@]}" ${SHARD:+"--shard=$SHARD"} --out "$evidence" --)
           while read -r scenario; do
             if [[ $scenario ]]; then words+=("$scenario"); fi
@@ -117,18 +153,19 @@ runs:
           } >> "$GITHUB_OUTPUT"
         fi
 
-    - if: steps.prove.outputs.evidence != ''
+    - if: ${{ !cancelled() && steps.prove.outputs.evidence != '' && steps.job.outputs.artifacts == 'true' }}
       uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.name }}${{ steps.prove.outputs.suffix }}
         path: ${{ steps.prove.outputs.evidence }}
         overwrite: true
 
-    - if: steps.prove.outputs.verdict != ''
+    - if: ${{ !cancelled() && steps.prove.outputs.verdict != '' }}
       name: Publish
       shell: bash
       env:
         INSTALLED: ${{ steps.install.outputs.home }}
+        LIBRARIES: ${{ steps.job.outputs.libraries }}
         EVIDENCE: ${{ steps.prove.outputs.evidence }}
         PULL: ${{ github.event.pull_request.number }}
         COMMENT: ${{ inputs.comment }}
@@ -137,6 +174,7 @@ runs:
         PUBLIC_URL: ${{ inputs.public-url }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
+        if [[ $LIBRARIES ]]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
         words=(--summary-only)
         if [[ $PULL && $COMMENT == true ]]; then
           words=(--summary "--pr=$PULL" "--name=$COMMENT_NAME" "--storage=$STORAGE")
@@ -144,7 +182,8 @@ runs:
         fi
         "$INSTALLED/bin/proofkit" publish "$EVIDENCE" "${words[@]}"
 
-    - name: Exit as the proof did
+    - if: ${{ !cancelled() && steps.prove.outputs.code != '' }}
+      name: Exit as the proof did
       shell: bash
       env:
         CODE: ${{ steps.prove.outputs.code }}

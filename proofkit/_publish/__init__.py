@@ -17,6 +17,14 @@ from proofkit._publish.uploads import Uploads
 from proofkit._report.markdown import COMMENT_LIMIT
 
 _SHORTEST_COMMENT = 2_000
+_READ_ONLY = (
+    "No comment was posted, because the token is read-only. A fork's pull request always gets such a token; "
+    "any other needs the permissions contents: write and pull-requests: write."
+)
+_NO_KEYS = (
+    "No comment was posted, because the media could not be uploaded. "
+    "A job for a fork or for Dependabot is not given the repository's secrets."
+)
 
 
 @frozen(kw_only=True)
@@ -29,7 +37,7 @@ class PublishOptions:
 def publish(
     publication: Publication, destination: GitHubTarget, options: PublishOptions, listener: Listener
 ) -> str | None:
-    """The comment's address, or None if the token was read-only and the job summary has the report instead."""
+    """The comment's address, or None if the job lacks the rights and the job summary has the report instead."""
     with closing(Api(destination.api_url, find_token(destination), listener)) as api:
         job = UploadJob(api, read_pull(api, destination), Uploads(publication.folder, listener), listener)
         return _publish(publication, job, options)
@@ -44,10 +52,10 @@ def _publish(publication: Publication, job: UploadJob, options: PublishOptions) 
     try:
         address = _post(job, comment.marker(options.name or publication.subject), text)
     except ProofkitError as error:
-        if summary.available() and _lacks_rights(error, job):
+        if summary.available() and (excuse := _excuse(error, job)):
             listener.say(str(error))
-            listener.warn(f"{summary.READ_ONLY} The report is in the job summary instead.")
-            summary.write(partial(summary.unhosted, publication, [summary.READ_ONLY, *notices]), listener)
+            listener.warn(f"{excuse} The report is in the job summary instead.")
+            summary.write(partial(summary.unhosted, publication, [excuse, *notices]), listener)
             return None
         if options.summary:
             summary.write(partial(summary.unhosted, publication, notices), listener)
@@ -73,10 +81,11 @@ def summarise(publication: Publication, listener: Listener) -> None:
     summary.write(partial(summary.unhosted, publication, []), listener)
 
 
-def _lacks_rights(error: ProofkitError, job: UploadJob) -> bool:
-    if isinstance(error, UploadFailed):  # a fork's job gets no secrets either, so it fails before it tries the token
-        return job.pull.from_fork and os.environ.get("GITHUB_EVENT_NAME") == "pull_request"
-    return isinstance(error, Refused) and error.read_only
+def _excuse(error: ProofkitError, job: UploadJob) -> str | None:
+    """Why this job could not have published, if that is no fault."""
+    if isinstance(error, UploadFailed) and os.environ.get("GITHUB_EVENT_NAME") == "pull_request":
+        return _NO_KEYS if job.pull.from_fork or os.environ.get("GITHUB_ACTOR") == "dependabot[bot]" else None
+    return _READ_ONLY if isinstance(error, Refused) and error.read_only else None
 
 
 def _post(job: UploadJob, marker: str, text: Callable[[int], str]) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
@@ -9,7 +10,7 @@ from typing import Any, Protocol
 
 import httpx2
 
-from proofkit._errors import ProofkitError
+from proofkit._errors import ProofkitError, UsageError
 from proofkit._secrets import Redactor, Secret, environment_secrets
 from proofkit._version import __version__
 
@@ -58,7 +59,11 @@ class Api:
             "User-Agent": USER_AGENT,
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT)
+        try:
+            self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT)
+        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+            remedy = "Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY."
+            raise UsageError(f"Cannot prepare a connection to GitHub: {self.redact(str(error))}\n{remedy}") from None
 
     def close(self) -> None:
         self._client.close()
@@ -113,6 +118,11 @@ class Api:
             try:
                 answer = self._client.request(method, url, json=body)
             except httpx2.RequestError as error:
+                if untrusted := _certificate_error(error):
+                    raise ProofkitError(
+                        f"The certificate of {url.host} is not trusted: {untrusted.verify_message}\nCheck "
+                        "GITHUB_API_URL, or set SSL_CERT_FILE to the certificate of the authority that signed it."
+                    ) from None
                 return httpx2.Response(_NO_ANSWER, json={"message": str(error) or type(error).__name__})
             if not answer.next_request:
                 break
@@ -141,6 +151,12 @@ def parsed(content: bytes | str) -> Any:
         return json.loads(content)
     except (ValueError, RecursionError):
         return None
+
+
+def _certificate_error(error: BaseException | None) -> ssl.SSLCertVerificationError | None:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error
 
 
 def _reason(answer: httpx2.Response) -> str:

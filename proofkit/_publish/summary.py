@@ -11,11 +11,6 @@ from proofkit._publish.publication import Publication
 from proofkit._report import escape
 from proofkit._report.markdown import COMMENT_LIMIT
 
-READ_ONLY = (
-    "No comment was posted, because the token is read-only. A fork's pull request always gets such a token; "
-    "any other needs the permissions contents: write and pull-requests: write."
-)
-
 _VARIABLE = "GITHUB_STEP_SUMMARY"
 _MOST_BYTES = 2**20
 _UNHOSTED = "\n<sub>The stills and recordings are in this run's evidence artifact: open its report.html.</sub>\n"

@@ -26,6 +26,9 @@ class Runner:
     folder: Path
     context: dict  # by dotted name: github.token
     installs: bool = False  # else the action gets the proofkit that is under test
+    python: Path = Path(sys.executable)
+    server: str = "https://github.com"
+    artifacts_work: bool = True
 
     @property
     def artifacts(self):
@@ -39,7 +42,7 @@ class Runner:
         for name, declared in composite["inputs"].items():
             values[f"inputs.{name}"] = _expanded(inputs.get(name, declared["default"]), values)
         for step in composite["runs"]["steps"]:
-            if job.code == 0 and _holds(step.get("if"), values):
+            if _holds(step.get("if", ""), values, failed=job.code != 0):
                 settings = {k: _expanded(v, values) for k, v in (step.get("with") or step.get("env", {})).items()}
                 outputs = self._step(step, settings, workspace, temp, job)
                 values |= {f"steps.{step.get('id')}.outputs.{name}": value for name, value in outputs.items()}
@@ -49,9 +52,12 @@ class Runner:
     def _step(self, step, settings, workspace, temp, job):
         match step.get("uses", "").partition("@")[0]:
             case "actions/setup-python":
-                return {"python-path": sys.executable}
+                return {"python-path": self.python}
+            case "actions/upload-artifact" | "actions/download-artifact" if not self.artifacts_work:
+                job.code = 1
             case "actions/upload-artifact":
                 assert not re.search(r'[\\/":<>|*?]', settings["name"])
+                assert not [file for file in Path(settings["path"]).rglob("*") if re.search(r'[":<>|*?]', file.name)]
                 shutil.copytree(settings["path"], self.artifacts / settings["name"])
             case "actions/download-artifact":
                 found = list(self.artifacts.glob(settings["pattern"]))
@@ -63,7 +69,7 @@ class Runner:
                     (temp / "bin" / name).symlink_to(Path(sys.executable).with_name(name))
                 return {"home": str(temp)}
             case _:
-                return _shell(step["run"], settings, workspace, temp, job)
+                return _shell(step["run"], settings | {"GITHUB_SERVER_URL": self.server}, workspace, temp, job)
         return {}
 
 
@@ -72,6 +78,7 @@ def _shell(script, env, workspace, temp, job):
     for file in (output, summary):
         file.write_text("")
     env |= {"RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT, "GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": summary}
+    env["GITHUB_WORKSPACE"] = workspace
     done = subprocess.run(
         ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
         cwd=workspace,
@@ -81,7 +88,7 @@ def _shell(script, env, workspace, temp, job):
         text=True,
     )
     job.code, job.log, job.summary = (
-        done.returncode,
+        done.returncode or job.code,
         job.log + done.stdout + done.stderr,
         job.summary + summary.read_text(),
     )
@@ -93,8 +100,11 @@ def _expanded(value, values):
     return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: str(values.get(match[1], "")), text)
 
 
-def _holds(condition, values):
-    if condition is None:
-        return True
-    name, operator, literal = re.fullmatch(r"(\S+) ([=!])= '(.*)'", condition).groups()
-    return (values.get(name, "") == literal) == (operator == "=")
+def _holds(condition, values, *, failed):
+    """After a failure, only a step whose condition asks about the job's status runs."""
+    terms = condition.removeprefix("${{ ").removesuffix(" }}").split(" && ")
+    comparisons = [re.fullmatch(r"(\S+) ([=!])= '(.*)'", term) for term in terms if term not in ("", "!cancelled()")]
+    return ("!cancelled()" in terms or not failed) and all(
+        (values.get(name, "") == literal) == (operator == "=")
+        for name, operator, literal in map(re.Match.groups, comparisons)
+    )

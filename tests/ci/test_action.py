@@ -1,10 +1,14 @@
+import os
+import shutil
+import sys
+
 import pytest
 import yaml
 
 from tests.ci.runner import Runner
 from tests.publish.github import NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.support.docs import examples
-from tests.support.repos import git, make_repo
+from tests.support.repos import commit, git, make_repo, write_files
 
 APP = """
     def fetch():
@@ -87,14 +91,57 @@ def test_a_refuted_proof_is_published_and_then_fails_the_job_and_inputs_stay_tex
     assert git(repo, "status", "--porcelain") == ""
 
 
-def test_with_no_pull_request_only_the_summary_is_written(github, runner, repo):
-    del runner.context["github.event.pull_request.number"]
+def checked_out(origin, ref, folder):
+    """As actions/checkout leaves it in the documented workflow, with no way to fetch more."""
+    depth = yaml.safe_load(examples("ci.md", "yaml")[0])["jobs"]["prove"]["steps"][0]["with"]["fetch-depth"]
+    git(origin, "init", "--quiet", folder)
+    git(
+        folder, "fetch", "--quiet", "--no-tags", f"--depth={depth}", origin.as_uri(), f"+{ref}:refs/remotes/checked-out"
+    )
+    git(folder, "switch", "--quiet", "--detach", "checked-out")
+    git(folder, "remote", "add", "origin", folder / "out-of-reach")
+    return folder
 
-    job = runner.run(repo)
 
-    assert job.code == 0, job.log
-    assert "proven" in job.summary.lower()
+def test_the_documented_checkout_has_the_merge_base_and_is_published_though_the_artifact_fails(
+    github, runner, repo, tmp_path, monkeypatch
+):
+    origin = shutil.copytree(repo, tmp_path / "origin")
+    git(origin, "switch", "--quiet", "--detach", "main")
+    tip = commit(origin, {"later": ""})
+    git(origin, "merge", "--quiet", "fix", "--message", f"Merge {github.head} into {tip}")
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    runner.artifacts_work = False
+
+    job = runner.run(checked_out(origin, "HEAD", tmp_path / "workspace"))
+
+    assert (job.code, job.outputs["verdict"]) == (1, "proven"), job.log
+    assert git(repo, "rev-parse", "--short=7", "main") in github.body
+
+
+def test_a_merge_queue_compares_with_the_entry_ahead_and_writes_only_the_summary(github, runner, repo, tmp_path):
+    origin = shutil.copytree(repo, tmp_path / "origin")
+    commit(origin, {"README.md": "The fix is in the entry ahead."})
+    runner.context = {"github.event.merge_group.base_sha": github.head}
+
+    job = runner.run(checked_out(origin, "HEAD", tmp_path / "workspace"))
+
+    assert (job.code, job.outputs["verdict"]) == (4, "inconclusive"), job.log
+    assert github.head[:7] in job.summary
     assert not github.requests
+
+
+def test_on_enterprise_server_the_workflow_carries_the_evidence_to_the_merge(github, runner, repo, tmp_path):
+    runner.server, runner.artifacts_work = "https://git.example.test", False
+    part = runner.run(repo, shard="1/1")
+    shutil.copytree(part.outputs["evidence"], tmp_path / "shards" / "proofkit-1")
+
+    merged = runner.run(
+        tmp_path, **yaml.safe_load(examples("ci.md", "yaml")[2])["jobs"]["comment"]["steps"][-1]["with"]
+    )
+
+    assert (part.code, merged.code) == (0, 0), part.log + merged.log
+    assert "proven" in github.body.lower()
 
 
 def test_a_job_with_no_evidence_fails_and_publishes_nothing(github, runner, repo):
@@ -106,10 +153,24 @@ def test_a_job_with_no_evidence_fails_and_publishes_nothing(github, runner, repo
     assert not github.requests
 
 
-def test_the_action_installs_proofkit_by_itself(github, runner, repo):
-    runner.installs = True
+def test_the_action_installs_proofkit_in_a_container_whose_node_is_too_old(github, runner, repo, tmp_path, monkeypatch):
+    programs = {
+        "bin/python": f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = {tmp_path}/lib ] && exec {sys.executable} "$@"',
+        "bin/node": "#!/bin/sh\necho v18.20.0; exit 9",
+    }
+    write_files(tmp_path, programs)
+    for name in programs:
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    workspace = shutil.copytree(repo, tmp_path / "workspace")
+    if os.geteuid() == 0:  # nobody else can give a folder away
+        os.chown(workspace, 1001, 1001)
+    runner.installs, runner.python = True, tmp_path / "bin/python"
 
-    job = runner.run(repo)
+    job = runner.run(workspace)
 
     assert job.code == 0, job.log
+    assert "FAILED  Node" in job.log
     assert "proven" in github.body.lower()

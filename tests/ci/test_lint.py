@@ -20,7 +20,7 @@ def test_the_actions_steps_pass_actionlint_and_shellcheck(tmp_path):
     assert lint(as_workflow(action()), tmp_path) == ""
 
 
-@pytest.mark.parametrize("workflow", examples("ci.md", "yaml"), ids=["one job", "shards"])
+@pytest.mark.parametrize("workflow", examples("ci.md", "yaml"), ids=["one job", "shards", "Enterprise Server"])
 def test_the_documented_workflows_pass_actionlint(tmp_path, workflow):
     assert lint(workflow, tmp_path) == ""
 

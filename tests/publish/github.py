@@ -60,6 +60,7 @@ class Server:
     """Records every request, and answers 404."""
 
     requests: list = field(default_factory=list, init=False)
+    tls: object = field(default=None, kw_only=True)
 
     def __enter__(self):
         owner, lock = self, threading.RLock()
@@ -85,7 +86,9 @@ class Server:
             do_GET = do_POST = do_PATCH = do_DELETE = do_HEAD = serve
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        if self.tls:
+            self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,)).start()
         return self
 

@@ -1,10 +1,14 @@
+import shutil
+import ssl
+import subprocess
 from email.utils import formatdate
 
 import pytest
 
 from tests.publish.folders import comparisons, links, plain
-from tests.publish.github import HANG_UP, TOKEN, error
+from tests.publish.github import HANG_UP, TOKEN, GitHub, error
 
+OPENSSL = shutil.which("openssl")
 THEN = 1_000_000_000  # GitHub's clock, far from ours
 SPENT = {"X-RateLimit-Remaining": 0, "Date": formatdate(THEN, usegmt=True)}
 
@@ -55,6 +59,27 @@ def test_a_lasting_outage_ends_in_an_error(github, publish, waits, tmp_path):
 
     assert "Down for repairs" in publish(plain(tmp_path / "evidence"), expect=1).stderr
     assert waits == [1, 2, 4, 8]
+
+
+def test_an_untrusted_certificate_is_no_outage_and_its_remedy_works(publish, waits, tmp_path, monkeypatch):
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key -out crt"
+    )
+    subprocess.run([OPENSSL, *request.split()], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("crt", "key")
+    folder = plain(tmp_path / "evidence")
+
+    with GitHub(tmp_path / "own.git", tls=tls) as server:
+        monkeypatch.setenv("GITHUB_API_URL", server.url)
+        assert "SSL_CERT_FILE" in publish(folder, expect=1).stderr
+        assert not waits
+        monkeypatch.setenv("SSL_CERT_FILE", "missing")
+        assert "Check SSL_CERT_FILE" in publish(folder, expect=2).stderr
+        monkeypatch.setenv("SSL_CERT_FILE", "crt")
+        publish(folder)
+
+    assert len(server.comments) == 1
 
 
 def test_a_wrong_token_or_pull_request_gets_its_remedy_and_no_retry(github, publish, waits, tmp_path, monkeypatch):

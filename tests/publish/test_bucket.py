@@ -55,6 +55,7 @@ def test_a_bucket_that_is_not_public_gets_a_warning_and_never_the_token(publish,
     assert "403" in publish(folder, "--storage", "s3://private", "--public-url", f"{endpoint}/private").stderr
     assert "may not show" in publish(folder, "--storage", "s3://private", "--public-url", elsewhere.url).stderr
     assert [request.headers.get("Authorization") for request in elsewhere.requests] == [None]
+    assert elsewhere.requests[0].headers["User-Agent"].startswith("proofkit/")
 
 
 def test_missing_credentials_are_named(publish, folder, elsewhere):

@@ -33,14 +33,19 @@ def test_a_forks_token_writes_the_summary_with_no_broken_picture(github, gh, pub
     assert not github.comments
 
 
-@pytest.mark.parametrize(("fork", "code"), [(True, 0), (False, 1)])
-def test_only_a_fork_is_excused_for_lacking_the_buckets_keys(github, publish, folder, summary, monkeypatch, fork, code):
+@pytest.mark.parametrize(
+    ("fork", "actor", "code"), [(True, "bob", 0), (False, "dependabot[bot]", 0), (False, "bob", 1)]
+)
+def test_only_a_fork_and_dependabot_are_excused_for_lacking_the_buckets_keys(
+    github, publish, folder, summary, monkeypatch, fork, actor, code
+):
     github.fork = fork
     monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request")
+    monkeypatch.setenv("GITHUB_ACTOR", actor)
 
     publish(folder, "--storage", "s3://media", "--public-url", github.url, expect=code)
 
-    assert summary.exists() == fork
+    assert "is not given the repository" in summary.read_text() if code == 0 else not summary.exists()
 
 
 def test_outside_actions_a_read_only_token_is_a_failure(github, publish, folder):

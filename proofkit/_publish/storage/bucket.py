@@ -13,6 +13,7 @@ import httpx2
 from attrs import frozen
 
 from proofkit._errors import UsageError
+from proofkit._publish.api import USER_AGENT
 from proofkit._publish.destination import GitHubTarget
 from proofkit._publish.storage.base import Host, UploadFailed, UploadJob
 from proofkit._publish.uploads import Medium
@@ -48,7 +49,8 @@ class Bucket(Host):
     def store(self, media: Sequence[Medium], job: UploadJob) -> list[str]:
         links = super().store(media, job)
         try:
-            answer = httpx2.head(links[0], follow_redirects=True, timeout=20)
+            # Cloudflare's browser check refuses the User-Agent of some HTTP libraries.
+            answer = httpx2.head(links[0], headers={"User-Agent": USER_AGENT}, follow_redirects=True, timeout=20)
             trouble = "" if answer.is_success else f"{answer.status_code} {answer.reason_phrase}"
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             trouble = str(error) or type(error).__name__
