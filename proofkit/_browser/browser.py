@@ -1,8 +1,9 @@
 """A cell's browser: its pages, and the stills and recordings of them."""
 
+import functools
+import itertools
 import threading
 import time
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,12 +14,14 @@ from playwright.sync_api import BrowserContext, Error, Page
 
 from proofkit._browser import credentials
 from proofkit._browser.credentials import SessionCookies
+from proofkit._browser.devtools import Fields
 from proofkit._browser.find import find_browser
 from proofkit._browser.guard.headers import checked
 from proofkit._browser.guard.policy import Allowed, Destination, OwnPorts, Policy
 from proofkit._browser.guard.proxy import Guard
 from proofkit._browser.intercept import Interceptor, intercept
 from proofkit._browser.launch import launched
+from proofkit._browser.names import MediaNames
 from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
 from proofkit._browser.recordings.recorder import Recorder
 from proofkit._browser.screenshots import Screen
@@ -28,14 +31,14 @@ from proofkit._browser.stills.picture import PictureTaker
 from proofkit._browser.tab import Tab
 from proofkit._browser.traffic import Traffic
 from proofkit._errors import MachineryError, ProofkitError, UsageError
-from proofkit._evidence.events import Breakage, PageEvent, Still, View
+from proofkit._evidence.events import Breakage, Caution, PageEvent, Still, View
 from proofkit._evidence.journal import Journal
 from proofkit._processes.loop import Loop
+from proofkit._processes.wait import until
 from proofkit._scenario import require
-from proofkit._secrets.redact import Redactor, environment_secrets
-from proofkit._secrets.secret import Secret
 
 _ENCODER_PATIENCE = 600  # seconds, for an encoder that has fallen behind
+_MOST_TABS = 8  # in one recording; each has an encoder
 
 
 @frozen
@@ -67,8 +70,10 @@ class Browser:
         self._own_ports: set[int] = set()  # never reachable, whatever the policy
         self._contexts: dict[BrowserContext, _Context] = {}
         self._screens: dict[Page, Screen] = {}
-        self._names: set[tuple[str, str]] = set()
+        self._tabs: dict[str, Tab] = {}  # by target
+        self._stills, self._recordings = MediaNames("still"), MediaNames("recording")
         self._recorded: list[Recorder] = []
+        self._numbers = itertools.count()
 
     def __enter__(self) -> Self:
         executable = self._executable or find_browser(None, headed=self._headed)
@@ -81,6 +86,7 @@ class Browser:
                 launched(executable, self._folder, self._loop, headed=self._headed, proxy=guard.url)
             )
             self._devtools = self._chromium.devtools
+            self._loop.call(self._attach_to_every_tab())
             if self._interceptor:
                 self._loop.call(intercept(self._devtools.browser, self._interceptor))
             self._cookies = SessionCookies(self._devtools, self._journal)
@@ -148,42 +154,29 @@ class Browser:
         timeout: float = 10,
     ) -> Still:
         """The file is at `journal.media(still.file)`."""
-        key = self._unused("still", name)
+        self._stills.require_free(name)
         framing = Framing(self._own(page), mask, element, full_page)
         require.seconds("timeout", timeout)
-        secrets = Redactor([*self._journal.read(Secret), *environment_secrets()])
+        secrets = self._journal.redactor()
         traffic = self._contexts[page.context].traffic
         with self._explained(f"The still {name!r} could not be taken"):
             taker = PictureTaker(self._loop, self._screen(page), framing, secrets)
             steady = still.Settling(taker, lambda: traffic.loading(page), self.pause, timeout).steady()
-            self._names.add(key)
-            return still.record(self._journal, name, steady)
+            return still.record(self._journal, name, self._stills.claim(name), steady)
 
     @contextmanager
     def recording(self, name: str, page: Page, *, video: bool) -> Iterator[None]:
-        key = self._unused("recording", name)
+        """A tab that opens during the block gets a recording of its own."""
+        self._recordings.require_free(name)
         self._own(page)
-        self._names.add(key)
+        file = self._recordings.claim(name)
         if not video:
             yield
             return
-        failed = f"The recording {name!r} failed"
-        with self._explained(failed):
-            recorder = Recorder(name, self._screen(page), self._journal, self._folder / f"frames-{len(self._names)}")
-            self._loop.call(recorder.start(), 90)
-
-        def stop() -> None:
-            with self._explained(failed):
-                self._loop.call(recorder.stop(), 90)
-            self._recorded.append(recorder)
-
-        try:
-            yield
-        except Exception:
-            with suppress(ProofkitError):  # The block's own error says more, and the video shows what led to it.
-                stop()
-            raise
-        stop()
+        with ExitStack() as recorders:
+            recorders.enter_context(self._recorded_block(name, file, page))
+            with self._new_tabs_recorded(name, page.context, recorders):
+                yield
 
     def cookie(self, page: Page, name: str) -> str:
         require.text("the cookie's name", name)
@@ -209,6 +202,59 @@ class Browser:
                     page.wait_for_timeout(max(0, deadline - time.monotonic()) * 1000)
                     break
         time.sleep(max(0, deadline - time.monotonic()))
+
+    @contextmanager
+    def _recorded_block(self, name: str, file: str, page: Page) -> Iterator[None]:
+        failed = f"The recording {name!r} failed"
+        with self._explained(failed):
+            folder = self._folder / f"frames-{next(self._numbers)}"
+            chromium = int(self._chromium.browser.version.partition(".")[0])
+            recorder = Recorder(name, file, self._screen(page), self._journal, folder, chromium=chromium)
+            self._loop.call(recorder.start(), 90)
+
+        def stop() -> None:
+            with self._explained(failed):
+                self._loop.call(recorder.stop(), 90)
+            self._recorded.append(recorder)
+
+        try:
+            yield
+        except Exception:
+            with suppress(ProofkitError):  # The block's own error says more, and the video shows what led to it.
+                stop()
+            raise
+        stop()
+
+    @contextmanager
+    def _new_tabs_recorded(self, name: str, context: BrowserContext, recorders: ExitStack) -> Iterator[None]:
+        names = (
+            tab for number in range(2, _MOST_TABS + 1) if (tab := f"{name} (tab {number})") not in self._recordings
+        )
+        starting: set[Page] = set()
+
+        def lacks(tab: Page, why: str) -> None:
+            self._journal.add(Caution(message=f"The recording {name!r} lacks a tab that opened for {tab.url}: {why}."))
+
+        def opened(tab: Page) -> None:
+            if not (its_name := next(names, None)):
+                return lacks(tab, f"only {_MOST_TABS} tabs are recorded")
+            starting.add(tab)
+            try:
+                recorders.enter_context(self._recorded_block(its_name, self._recordings.claim(its_name), tab))
+            except ProofkitError:
+                lacks(tab, "it closed at once" if tab.is_closed() else "it did not answer")
+            finally:
+                starting.remove(tab)
+
+        self.pause(0)  # Tabs that opened earlier are not the block's.
+        context.on("page", opened)
+        try:
+            yield
+        finally:
+            if len(self._tabs) > 1:
+                self.pause(0)
+            context.remove_listener("page", opened)
+            until(lambda: not starting, 90, sleep=self.pause)
 
     def _deliver(self, recorder: Recorder) -> str | None:
         """Returns what went wrong."""
@@ -239,11 +285,17 @@ class Browser:
             require.refuse("page", "a page from run.page(), or a popup of one", page)
         return page
 
-    def _unused(self, kind: str, name: str) -> tuple[str, str]:
-        key = kind, unicodedata.normalize("NFC", require.name(f"a {kind}'s name", name)).casefold()  # as macOS compares
-        if key in self._names:
-            raise UsageError(f"There is already a {kind} named {name!r}. Give each its own name.")
-        return key
+    async def _attach_to_every_tab(self) -> None:
+        """Popups too, where people sign in to other sites."""
+
+        def attached(event: Fields) -> None:
+            if (target := event["targetInfo"]["targetId"]) not in self._tabs:
+                self._tabs[target] = tab = Tab(self._devtools.session(event["sessionId"]), target)
+                tab.listeners.append(functools.partial(credentials.note_password, self._journal))
+
+        self._devtools.browser.listeners["Target.attachedToTarget"] = attached
+        options = {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": True, "filter": [{"type": "page"}]}
+        await self._devtools.browser.send("Target.setAutoAttach", **options)
 
     def _screen(self, page: Page) -> Screen:
         if page not in self._screens:
@@ -254,10 +306,7 @@ class Browser:
                 size = page.viewport_size or options["viewport"]
                 return size["width"], size["height"]
 
-            async def attach() -> Screen:
-                return Screen(self._devtools, Tab(await self._devtools.attach(target), target), options, viewport)
-
-            self._screens[page] = self._loop.call(attach())
+            self._screens.setdefault(page, Screen(self._devtools, self._tabs[target], options, viewport))
         return self._screens[page]
 
     @contextmanager

@@ -1,19 +1,21 @@
-"""What signs a page in becomes a secret: its session cookies, and the cookies and stored values that are read."""
+"""What signs a page in becomes a secret: typed passwords, session cookies, and stored values that are read."""
 
 import asyncio
 import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 from urllib.parse import unquote
 
 from playwright.sync_api import Page
 
 from proofkit._browser.devtools import DevTools, DevToolsError
+from proofkit._browser.tab import Frame
 from proofkit._errors import ProofkitError
 from proofkit._evidence.journal import Journal
 from proofkit._scenario import require
-from proofkit._secrets.names import MIN_SECRET_LENGTH, is_credential_name
+from proofkit._secrets import MIN_SECRET_LENGTH, is_credential_name, secrets_in
 
 _REST = 0.25  # seconds between looks
 _SESSION = re.compile(r"(?i)sess|(?<![a-z])sid(?![a-z])")
@@ -44,18 +46,8 @@ def register(journal: Journal, name: str, value: str) -> None:
 def _parts(value: str) -> Iterator[str]:
     """What an app would make of the value, and may then show alone."""
     yield value.strip('"')
-    try:
-        stack = [("", json.loads(value))]
-    except (ValueError, RecursionError):
-        return
-    while stack:
-        name, member = stack.pop()
-        if isinstance(member, dict):
-            stack += member.items()
-        elif isinstance(member, list):
-            stack += [(name, each) for each in member]
-        elif isinstance(member, str) and is_credential_name(name):
-            yield member
+    with suppress(ValueError, RecursionError):
+        yield from (secret.value for secret in secrets_in(json.loads(value)))
 
 
 class SessionCookies:
@@ -103,3 +95,9 @@ class SessionCookies:
                 if signs_in and len(value.strip()) >= MIN_SECRET_LENGTH and value not in self._seen:
                     self._seen.add(value)
                     register(self._journal, name or "cookie", value)
+
+
+def note_password(journal: Journal, _: Frame, kind: str, typed: Any) -> None:
+    """Hears in_page/passwords.js. A password that is typed key by key is a secret at each length."""
+    if kind == "password" and (typed["isWhole"] or len(typed["text"].strip()) >= MIN_SECRET_LENGTH):
+        journal.add_secret(typed["name"], typed["text"])

@@ -27,24 +27,32 @@ class Screen:
         self.tab = tab
         self.viewport = viewport
         self.density: float = options.get("device_scale_factor", 1)
+        self.restyled = False  # A still has hidden something.
+        self._opening_tabs = 0
         self._devtools = devtools
         self._options = options
         self._one_at_a_time = asyncio.Lock()
         self._emulating: TargetSession | None = None
         self._distorted_until = 0.0
         tab.session.listeners["Page.frameResized"] = self._resized
+        tab.session.listeners["Page.windowOpen"] = self._opens_a_tab
+
+    @property
+    def altered(self) -> bool:
+        """Whether it shows something other than what the app drew."""
+        return self.restyled or bool(self._opening_tabs)
 
     @property
     def distorted(self) -> bool:
-        """Whether a screencast's frames may show a clipped capture and not the viewport."""
-        return time.monotonic() < self._distorted_until
+        """Whether a screencast's frames may be altered, or show a clipped capture and not the viewport."""
+        return self.altered or time.monotonic() < self._distorted_until
 
     async def attach(self) -> TargetSession:
         return await self._devtools.attach(self.tab.target)
 
     async def signal_hold(self, hold: bool) -> None:
         """Reaches a page that takes no commands: see in_page/navigating.js."""
-        target = await self._devtools.send(None, "Target.getTargetInfo", {"targetId": self.tab.target})
+        target = await self._devtools.browser.send("Target.getTargetInfo", targetId=self.tab.target)
         order = {
             "browserContextId": target["targetInfo"]["browserContextId"],
             "permission": {"name": "periodic-background-sync"},
@@ -99,3 +107,15 @@ class Screen:
     def _resized(self, _: Fields) -> None:
         if self._emulating:
             self.tab.start(self._emulate(self._emulating))
+
+    def _opens_a_tab(self, _: Fields) -> None:
+        """Until Playwright has set the new tab up, Chromium dims this one and says "Debugger paused" on it."""
+
+        async def until_resumed() -> None:
+            try:
+                await asyncio.wait([self.tab.start(self.tab.call(self.tab.main, "drawn"))], timeout=10)
+            finally:
+                self._opening_tabs -= 1
+
+        self._opening_tabs += 1
+        self.tab.start(until_resumed())

@@ -17,7 +17,7 @@ from proofkit._browser.devtools import DevToolsError, Fields, TargetSession
 T = TypeVar("T")
 
 _WORLD = "proofkit"
-_PARTS = ("geometry", "tree", "text", "watch", "freeze", "images", "navigating", "changing", "exports")
+_PARTS = "geometry tree text watch freeze images navigating changing reveal passwords exports"
 _EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
 _REPORTS = 3
 _DEPTH = 40  # Chromium cannot send a tree that is nested much deeper
@@ -202,8 +202,8 @@ class Tab:
             self.session.send("Page.enable"),
             self.session.send("Runtime.enable"),
             self.session.send("Runtime.addBinding", name="proofkitHears", executionContextName=_WORLD),
+            self._run_in_each_document(f"if (!globalThis.proofkit?.adopt) (() => {{\n{script(*_PARTS.split())}\n}})()"),
         )
-        await self._run_in_each_document(f"if (!globalThis.proofkit?.adopt) (() => {{\n{script(*_PARTS)}\n}})()")
 
     async def _describe(self, **node: object) -> Fields:
         return dict((await self.session.send("DOM.describeNode", depth=_DEPTH, pierce=True, **node))["node"])

@@ -46,7 +46,8 @@ class Traffic:
             return
         if request.is_navigation_request():
             self._loading = {each for each in self._loading if each.frame is not frame}
-        if request.resource_type in _PAINTED or (request.is_navigation_request() and frame.parent_frame):
+        is_sprite = request.resource_type == "other" and ".svg" in request.url  # for <use>
+        if is_sprite or request.resource_type in _PAINTED or (request.is_navigation_request() and frame.parent_frame):
             self._loading.add(request)
 
     def _failed(self, request: Request) -> None:

@@ -5,7 +5,7 @@ from attrs import evolve, frozen
 
 from proofkit._engine import plan
 from proofkit._errors import ProofkitError
-from proofkit._evidence import seal, store, unregistered
+from proofkit._evidence import seal, store
 from proofkit._evidence.captures import Capture, Captures
 from proofkit._evidence.events import Caution, PageEvent, Still, View
 from proofkit._evidence.folder import CAPTURES
@@ -21,8 +21,7 @@ from proofkit._report import write_report
 from proofkit._report.content.captures import captures_section
 from proofkit._report.document import pairs_in
 from proofkit._report.pairs import MediaPair
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret, secrets_in
 
 ATTEMPTS = 10
 _LONGEST_EVENT = 2000
@@ -136,8 +135,7 @@ class CaptureFolder:
 
     def notice(self, text: str) -> None:
         """Register the credentials in a text, such as ?token=…, so that stills mask them and sealing redacts them."""
-        for find in unregistered.in_text("", text):
-            self._journal.add(Secret(find.name, find.value))
+        self._journal.add_secrets(secrets_in(text))
 
     def add(self, capture: Capture) -> Kept:
         """All are sealed afresh, since an earlier capture may show a secret that only this one gave away."""

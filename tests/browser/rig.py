@@ -10,8 +10,7 @@ from proofkit._evidence.events import Caution
 from proofkit._evidence.journal import Journal, Shown
 from proofkit._processes.loop import Loop
 from proofkit._processes.wait import until
-from proofkit._secrets.redact import Redactor
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Redactor, Secret
 from tests.browser.site import Site
 
 MAGENTA = (255, 0, 255)

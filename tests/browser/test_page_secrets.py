@@ -6,13 +6,13 @@ from urllib.parse import quote
 import pytest
 
 from proofkit._errors import ProofkitError
-from proofkit._secrets.secret import Secret
-from tests.browser.rig import MAGENTA, where
+from proofkit._secrets import Secret
+from tests.browser.rig import MAGENTA, rigged, where
 
-KEY = "sk-live-4f9a2c71e0b8"
+KEY = "live-4f9a2c71e0b8"
 RED = "color:red;font:20px monospace"
 PLACES = {
-    "text": f"<p>😀 Key: <span style='{RED}'>{KEY}</span>",
+    "text": f"<p>😀 <span style='{RED}'>{KEY}</span>",
     "wrapped": f"<p style='{RED};width:70px;word-break:break-all'>{KEY}",
     "split": f"<p style='{RED}'>{KEY[:5]}<b>{KEY[5:9]}</b>{KEY[9:]}",
     "upper case": f"<p style='{RED};text-transform:uppercase'>{KEY}",
@@ -82,6 +82,12 @@ def test_only_the_secret_is_masked_and_one_from_the_environment_counts(rig, monk
     assert (left, right) == pytest.approx((width * 3 / 16, width * 13 / 16), abs=2)
 
 
+def test_a_token_that_nobody_registered_is_masked_by_its_shape(rig):
+    image = rig.image(rig.still(rig.page(f"<p style='{RED}'>ghp_{'aB3dE6gH9jK2mN5pQ8' * 2}")))
+    assert where(image, MAGENTA)
+    assert not reddish(image)
+
+
 def test_what_nobody_could_read_does_not_withhold_a_still(rig):
     page = rig.page("""<p>visible-words</p><p hidden>hidden-attribute</p><input type=password value=typed-password>
         <input type=hidden value=hidden-field><script>const inScript = "within-script"</script>
@@ -112,3 +118,41 @@ def test_a_missing_cookie_or_value_names_those_that_exist(rig):
         rig.browser.cookie(page, "csrf_token")
     with pytest.raises(ProofkitError, match=r"no stored value named 'jwt'\. It has none"):
         rig.browser.stored(page, "jwt")
+
+
+def test_what_is_typed_into_a_password_field_becomes_a_secret(rig):
+    form = "<label>Passwords <input type=password id=p></label><input id=user><div id=h></div>"
+    shadow = "<script>h.attachShadow({mode:'open'}).innerHTML = '<input id=n autocomplete=new-password>'</script>"
+    page = rig.page(f"{form}{shadow}<iframe src={rig.site.put(form)}></iframe>")
+    before = set(rig.journal.read(Secret))
+    page.fill("#user", "an-ordinary-name")
+    page.locator("#p").press_sequentially("Passwords12")
+    page.evaluate("p.type = 'text'")
+    page.fill("#p", "once-revealed")
+    page.fill("#n", "in-a-shadow-root")
+    page.frame_locator("iframe").locator("#p").fill("in-a-frame")
+    with page.expect_popup() as popup:
+        page.evaluate("(url) => void open(url)", rig.site.put(form))
+    popup.value.fill("#p", "in-a-popup")
+    typed = {secret.value for secret in set(rig.journal.read(Secret)) - before}
+    assert typed == {"Passwords1", "Passwords12", "once-revealed", "in-a-shadow-root", "in-a-frame", "in-a-popup"}
+    assert rig.still(page).masked == ("the secret 'p'", "the secret 'n'")
+
+
+def test_cookies_that_sign_a_page_in_become_secrets_unasked(tmp_path):
+    def registered():
+        return {secret.value for secret in rig.journal.read(Secret)}
+
+    with rigged(tmp_path) as rig:
+        signed_out = rig.page("<p>one</p>")
+        signed_out.context.add_cookies(
+            [{"name": "x", "value": "only-http-sees-it", "url": rig.site.url, "httpOnly": True}]
+        )
+        signed_out.reload()
+        assert rig.until(registered)
+        signed_out.context.close()
+
+        page = rig.page("<p>two</p>")
+        for cookie in ("connect.sid=s%3Ajust-before-the-end", "theme=high-contrast", "token=short"):
+            page.evaluate("cookie => document.cookie = cookie", cookie)
+    assert registered() == {"only-http-sees-it", "s%3Ajust-before-the-end", "s:just-before-the-end"}

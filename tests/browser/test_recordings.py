@@ -1,5 +1,6 @@
 """A recording is its block: real frames, in order, from the first state to the last."""
 
+import io
 import itertools
 import time
 from contextlib import suppress
@@ -8,6 +9,8 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
+from proofkit._browser.recordings import recorder
+from proofkit._browser.recordings.encoder import FrameQueue
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Recording
 from proofkit._processes.wait import until
@@ -25,6 +28,19 @@ FLASHES = {
     "flash-of-hidden-text": "unhidden.hidden = false; await frame(); await frame(); unhidden.hidden = true",
     "stays-in-a-closed-root": "host.attachShadow({ mode: 'closed' }).textContent = text",
 }
+BURSTS = """<body style="margin:0;background:black"><canvas id=c width=1600 height=1200></canvas><script>
+    const context = c.getContext("2d"), noise = new ImageData(1600, 1200);
+    noise.data.forEach((_, n) => noise.data[n] = n % 4 === 3 ? 255 : Math.random() * 256);
+    let number = 0;
+    async function burst(noisy) {
+      for (const isNoisy of noisy) {
+        context.fillStyle = `rgb(${++number} 0 0)`;
+        if (isNoisy) context.putImageData(noise, 0, 0);
+        context.fillRect(0, 0, 1600, isNoisy ? 9 : 1200);
+        await new Promise((resolve) => setTimeout(resolve, 20));
+      }
+      return number;
+    }</script>"""
 
 
 def record_everything(rig, notes):
@@ -32,7 +48,7 @@ def record_everything(rig, notes):
         return rig.browser.recording(name, page, video=True)
 
     def has_recorded(wanted):
-        queue = max((rig.journal.folder / "capture").glob("frames-*"))
+        queue = max((rig.journal.folder / "capture").glob("frames-*"), key=lambda folder: int(folder.name[7:]))
         with suppress(OSError):  # half written
             return any(colour(Image.open(file).convert("RGB")) == wanted for file in queue.glob("*.png"))
 
@@ -96,6 +112,22 @@ def record_everything(rig, notes):
         pass
     with recording("next", page):
         pass
+
+    page = rig.page("<body style=background:red>", **SMALL)
+    with recording("opens", page):
+        for features in ("", "width=400,height=300"):
+            with page.expect_popup() as popup:
+                page.evaluate("([url, how]) => void open(url, '', how)", [rig.site.put("<p>in-the-tab"), features])
+            popup.value.wait_for_load_state()
+            assert rig.until(lambda: has_recorded("white"))
+            popup.value.evaluate("document.body.style.background = 'lime'")
+            assert rig.until(lambda: has_recorded("lime"))
+        popup.value.close()
+
+    bar = "<p style='position:fixed;inset:auto 0 0;margin:0;height:40px;background:red'>"
+    page = rig.page(f"<div id=card style=height:400px;background:blue></div>{bar}", **SMALL)
+    with recording("uncovered", page):
+        rig.still(page, element="#card")
 
     page = rig.page("<body style=background:red>leaving-text", **SMALL)
     with recording("hung", page):
@@ -169,6 +201,18 @@ def test_stills_put_no_wrong_frame_in_the_video(recorded):
     assert seen == {"red"}
 
 
+def test_a_bar_that_a_still_leaves_out_stays_in_the_video(recorded):
+    assert colours(recorded.pictures("uncovered")) == ["red"]
+
+
+@pytest.mark.parametrize(("name", "width"), [("opens (tab 2)", 320), ("opens (tab 3)", 400)])
+def test_a_tab_that_opens_gets_a_recording_of_its_own(recorded, name, width):
+    assert colours(recorded.pictures("opens")) == ["red"]
+    assert colours(recorded.pictures(name))[-1] == "lime"
+    assert recorded.recordings[name].width == width
+    assert recorded.rig.showed(recorded.recordings[name], "in-the-tab")
+
+
 def test_a_changed_viewport_is_fitted_into_the_video(recorded):
     last = recorded.pictures("resized")[-1]
     assert (colour(last), colour(last, (160, 100))) == ("gray", "red")
@@ -217,3 +261,21 @@ def test_a_failed_encode_is_an_error_and_leaves_no_file(tmp_path, monkeypatch):
         record()
     assert not list(journals[0].read(Recording))
     assert not list(tmp_path.rglob("*.mp4"))
+
+
+def test_a_chromium_with_no_flow_control_gives_frames_in_order_and_the_last_one(rig, monkeypatch):
+    """Noise is slow to encode, so plain frames overtake it, and the last comes while three are being encoded."""
+    monkeypatch.setattr(recorder, "FLOW_CONTROL_SINCE", 9999)
+    monkeypatch.setattr(recorder, "_BUSY_SECONDS", 0)  # Timed screenshots would hide both faults.
+    kept, add = [], FrameQueue.add
+    monkeypatch.setattr(FrameQueue, "add", lambda queue, png, at: kept.append(png) or add(queue, png, at))
+    page = rig.page(BURSTS, viewport=(1600, 1200))
+
+    def numbers():
+        return [Image.open(io.BytesIO(png)).getpixel((0, 0))[0] for png in kept]
+
+    with rig.browser.recording("bursts", page, video=True):
+        for noisy in ([1, 0, 0], [1, 1, 1, 1, 0], [1, 0, 1, 1, 1, 0]):
+            last = page.evaluate("burst", noisy)
+            assert until(lambda last=last: Image.open(io.BytesIO(kept[-1])).getpixel((0, 0))[0] == last, 20)
+    assert numbers() == sorted(numbers())

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pytest
 from PIL import Image, ImageChops
@@ -13,6 +14,7 @@ from tests.browser.rig import MAGENTA, where
 from tests.browser.site import SPINNER, Site
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
+SQUARE = '<svg xmlns="http://www.w3.org/2000/svg"><rect id="r" width="99" height="99" fill="{}"/></svg>'
 MOBILE = '<meta name="viewport" content="width=device-width">'
 TALL = """<body style="margin:0;height:2000px">
     <div id=near style="position:absolute;left:20px;top:30px;width:100px;height:50px;background:red"></div>
@@ -140,9 +142,7 @@ def test_an_image_that_plays_once_shows_its_end(rig):
 
 
 def test_slow_and_lazy_images_are_waited_for(rig):
-    red = rig.site.put(
-        '<svg xmlns="http://www.w3.org/2000/svg"><rect width="99" height="99" fill="red"/></svg>', "image/svg+xml"
-    )
+    red = rig.site.put(SQUARE.format("red"), "image/svg+xml")
     page = rig.page("<img id=a loading=lazy width=50 height=50><div id=b style=height:50px></div>")
     page.evaluate(f"a.src = '{red}?delay=900'; b.style.background = 'url({red}?delay=1800)'")
     assert where(rig.image(rig.still(page, timeout=60)), RED)[3] > 100
@@ -215,6 +215,108 @@ def test_elements_and_the_full_page_are_pictured_wherever_it_is_scrolled(rig):
     )
 
 
+def test_what_chromium_puts_off_drawing_is_in_a_full_page_or_an_element(rig):
+    image = rig.site.put(SQUARE.format("red"), "image/svg+xml")
+    inner = rig.other.url.replace("127.0.0.1", "localhost") + rig.other.put("<body style=background:yellow>")
+    lazy = rig.site.put("<body style=background:cyan>")
+    page = rig.page(f"""<style>body{{margin:0}} section{{content-visibility:auto;contain-intrinsic-size:auto 50px}}
+        iframe{{display:block;border:0}}</style><div style=height:9000px></div>
+        <section><section style="content-visibility:auto!important"><div id=late style="height:200px;background:blue">
+        </div></section></section><img loading=lazy src={image}?delay=300><img hidden loading=lazy src=/unseen>
+        <iframe src={inner}></iframe><iframe loading=lazy src={lazy}></iframe>""")
+    assert rig.image(rig.still(page, element="#late")).getcolors() == [(640 * 200, BLUE)]
+    assert not rig.site.asked(image)
+    still = rig.still(page, full_page=True, timeout=60)
+    full = rig.image(still)
+    assert where(full, BLUE) == (0, 9000, 640, 9200)
+    assert [colour for colour in (RED, (0, 255, 255)) if not where(full, colour)] == []
+    assert re.findall(r"may show (\S+) blank", rig.cautions(still)) == [inner]
+    assert not rig.site.asked("/unseen")
+    styles = "[...document.querySelectorAll('section')].map((each) => getComputedStyle(each).contentVisibility)"
+    assert page.evaluate(f"[scrollY, ...{styles}]") == [0, "auto", "auto"]
+
+
+def test_a_mask_ends_where_its_element_is_cut_off(rig):
+    log = "<p class=m style='margin:0;width:300px;height:300px;background:red;{}'></p>".format
+    panes = {
+        "scrolls": ("overflow:auto", log(""), (50, 40)),
+        "clips one way": ("overflow-y:clip;width:300px", log(""), (300, 40)),
+        "contains paint": ("contain:paint", log(""), (50, 40)),
+        "places": ("overflow:hidden;position:relative", log("position:absolute"), (50, 40)),
+        "does not place": ("overflow:hidden", log("position:absolute;height:70px"), (300, 70)),
+        "is left": ("overflow:hidden;position:relative", log("position:fixed;height:70px"), (300, 70)),
+        "frame": (
+            "",
+            f'<iframe style="border:0" width=50 height=40 srcdoc="<body style=margin:0>{log("")}">',
+            (50, 40),
+        ),
+    }
+    page = rig.page()
+    for name, (style, content, size) in panes.items():
+        page.goto(rig.site.put(f"<body style=margin:0><div style='width:50px;height:40px;{style}'>{content}"))
+        image = rig.image(rig.still(page, mask=[".m"]))
+        assert (where(image, MAGENTA), where(image, RED)) == ((0, 0, *size), None), name
+
+
+def test_an_element_is_pictured_without_the_bars_over_it_but_with_a_toast(rig):
+    page = rig.page("""<body style=margin:0><header style="position:sticky;top:0;height:80px;background:red"></header>
+        <footer style="position:fixed;inset:auto 0 0;height:50px;background:red;opacity:1!important"></footer>
+        <div id=card style="height:500px;margin:900px 0;background:blue"><p style="position:sticky;top:0;margin:0;
+        height:9px;background:white"></div>
+        <div id=toast hidden style="position:fixed;top:99px;right:9px;padding:30px;background:lime"></div>
+        <div style=height:30px;overflow:auto><p id=long style=height:90px;margin:0;background:blue></div>""")
+    page.evaluate("card.scrollIntoView()")
+    still = rig.still(page, element="#card")
+    assert sorted(rig.image(still).getcolors()) == [(640 * 9, WHITE), (640 * 491, BLUE)]
+    assert not rig.cautions(still)
+    page.evaluate("toast.hidden = false")
+    still = rig.still(page, element="#card")
+    assert where(rig.image(still), (0, 255, 0))
+    assert "is partly covered by #toast" in rig.cautions(still)
+    assert where(rig.image(rig.still(page)), RED) == (0, 9, 640, 400)
+    still = rig.still(page, element="#long")
+    assert rig.image(still).getcolors() == [(640 * 30, BLUE)]
+    assert "only the part of its element that is in view" in rig.cautions(still)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<style>@layer a { #f { caret-color: red !important; transition: all 900s } }</style><input id=f>",
+        "<textarea id=f style='caret-color: red !important;'></textarea>",
+        "<style>b { caret-color: red }</style><div id=f contenteditable><b>bold</b></div>",
+    ],
+    ids=["style sheet", "attribute", "editor"],
+)
+def test_the_caret_is_hidden_however_it_is_coloured(rig, html):
+    page = rig.page(f"<style>* {{ caret-animation: manual }}</style>{html}")
+    page.press("#f", "ArrowRight")
+    state = "[f.outerHTML, getComputedStyle(f).caretColor, f.getAnimations().length]"
+    before = page.evaluate(state)
+    assert where(Image.open(io.BytesIO(page.screenshot(caret="initial"))).convert("RGB"), RED)
+    assert not where(rig.image(rig.still(page)), RED)
+    assert page.evaluate(state) == before
+
+
+def test_a_slow_video_is_waited_for_and_one_that_never_comes_is_reported(rig):
+    page = rig.page("<video id=v width=99></video><video preload=none src=/loop.webm?hang></video>")
+    page.evaluate("v.src = '/loop.webm?delay=1500'")
+    assert not rig.cautions(rig.still(page, timeout=60))
+    assert page.evaluate("v.readyState") >= 2
+    page.evaluate("v.src = '/never?hang'")
+    assert f'still loading "{rig.site.url}/never?hang"' in rig.cautions(rig.still(page, timeout=1))
+
+
+@pytest.mark.parametrize(
+    "html", ["<object data={}></object>", "<svg><use href={}#r /></svg>", "<video poster={}></video>"]
+)
+def test_other_slow_content_is_waited_for(rig, html):
+    page = rig.page("")
+    url = rig.site.put(SQUARE.format("red"), "image/svg+xml") + "?delay=1200&icons.svg"
+    page.evaluate("(html) => { document.body.innerHTML = html }", html.format(url))
+    assert where(rig.image(rig.still(page, timeout=60)), RED)
+
+
 def test_the_viewport_can_change_after_a_full_page_still(rig):
     page = rig.page(TALL)
     rig.still(page, full_page=True)
@@ -283,9 +385,9 @@ def test_bad_arguments_are_explained(rig):
         rig.browser.still("../out", page)
     with pytest.raises(UsageError, match=r"a page from run\.page"):
         rig.browser.still("name", "page")
-    rig.browser.still("Twice", page)
+    assert rig.browser.still("twice: why?", page).file.startswith("stills/twice_ why_-")
     with pytest.raises(UsageError, match="already a still named"):
-        rig.browser.still("twice", page)
+        rig.browser.still("twice: why?", page)
     page.close()
     with pytest.raises(ProofkitError, match="the page is closed"):
         rig.still(page)

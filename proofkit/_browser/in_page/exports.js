@@ -8,8 +8,11 @@ function stored() {
   }
 }
 
+const drawn = () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+
 globalThis.proofkit = {
-  ...{ adopt, view, stored, changing },
+  ...{ adopt, view, stored, changing, drawn },
   ...{ read, boxesOf, watch, unwatch, stay },
   ...{ freeze, thaw, imageUrls, holdImages },
+  ...{ drawOffScreen, reveal, loadingMedia },
 };

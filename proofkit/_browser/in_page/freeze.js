@@ -2,7 +2,8 @@
 
 const SMIL = "animate, animateMotion, animateTransform, set";
 const OWN_DOING = "play playing pause seeking seeked timeupdate waiting canplay canplaythrough".split(" ");
-OWN_DOING.push("beginEvent", "repeatEvent", "endEvent");
+OWN_DOING.push("beginEvent", "repeatEvent", "endEvent", "contentvisibilityautostatechange");
+const CLEAR = "rgba(0, 0, 0, 0)";
 
 let frozen = null;
 const muted = new Set(); // elements whose events are proofkit's doing
@@ -38,6 +39,7 @@ function freeze() {
   if (!frozen) {
     const observer = new MutationObserver(noteMutations);
     frozen = { observer, mutations: 0, mutated: new Set(), standIns: new Map(), undo: new Map(), covers: [] };
+    frozen.started = new Set();
   }
   frozen.roots = roots();
   for (const root of frozen.roots) {
@@ -46,9 +48,7 @@ function freeze() {
     for (const video of root.querySelectorAll("video")) if (video.loop && !video.paused) once(video, holdVideo);
     for (const svg of root.querySelectorAll("svg")) if (!svg.ownerSVGElement) once(svg, holdSmil);
     for (const progress of root.querySelectorAll("progress:indeterminate")) once(progress, holdProgress);
-    if (root.activeElement && (isField(root.activeElement) || root.activeElement.isContentEditable)) {
-      once(root.activeElement, (field) => restyle(field, null, { caretColor: "transparent" }));
-    }
+    hideCaret(root);
   }
   holdAnimations();
   return frozen.mutations;
@@ -61,13 +61,15 @@ function thaw() {
   cancelAnimationFrame(frame);
   observer.disconnect();
   standIns.forEach((release) => release());
-  unmuteAfter([...undo.values()].map((step) => step()));
+  unmuteAfter([...undo.values()].reverse().map((step) => step()));
 }
 
 function noteMutations(records) {
   frozen.mutations += records.length;
   for (const { target } of records) frozen.mutated.add(target instanceof Element ? target : parentOf(target));
 }
+
+const onThaw = (undo) => frozen.undo.set(undo, undo);
 
 function once(key, hold) {
   const undo = frozen.undo.has(key) ? null : hold(key);
@@ -79,6 +81,41 @@ function restyle(element, pseudoElement, style) {
   const animation = element.animate([style, style], { pseudoElement, fill: "both" });
   animation.persist();
   return () => animation.cancel();
+}
+
+// `restyle` loses to !important, and only the style attribute wins. Values are as getComputedStyle spells them.
+function insist(element, style) {
+  const undo = restyle(element, null, style);
+  if (Object.entries(style).every(([name, value]) => getComputedStyle(element)[name] === value)) return undo;
+  undo();
+  const hadAttribute = element.hasAttribute("style");
+  const resetTransitions = setInline(element, { transitionDuration: "0s", transitionDelay: "0s" });
+  const reset = setInline(element, style);
+  return () => {
+    reset();
+    getComputedStyle(element).color; // applies that while transitions are still off
+    resetTransitions();
+    if (!hadAttribute && !element.getAttribute("style")) element.removeAttribute("style");
+  };
+}
+
+function setInline({ style }, values) {
+  const before = Object.entries(values).map(([camelCase, value]) => {
+    const name = camelCase.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const was = [name, style.getPropertyValue(name), style.getPropertyPriority(name)];
+    style.setProperty(name, value, "important");
+    return was;
+  });
+  return () => before.forEach((was) => style.setProperty(...was));
+}
+
+// In an editor the caret has the colour of the innermost element round it.
+function hideCaret(root) {
+  const { activeElement } = root;
+  if (!activeElement || !(isField(activeElement) || activeElement.isContentEditable)) return;
+  for (const element of [activeElement, ...activeElement.querySelectorAll("*")]) {
+    if (getComputedStyle(element).caretColor !== CLEAR) onThaw(insist(element, { caretColor: CLEAR }));
+  }
 }
 
 // On every frame, since an app that renders again starts its spinner again.
@@ -103,7 +140,7 @@ function holdAnimations() {
 // cuts nothing off, and as that comes and goes every layer is drawn afresh.
 function redrawLayers() {
   const unclip = restyle(document.documentElement, null, { clipPath: "inset(-1000000px)" });
-  frozen.undo.set(unclip, unclip); // A hidden frame is never drawn.
+  onThaw(unclip); // A hidden frame is never drawn.
   requestAnimationFrame(() => requestAnimationFrame(unclip));
 }
 
@@ -167,7 +204,7 @@ function holdSmil(svg) {
 // Chromium paints this bar from the wall clock, which nothing stops. So it is drawn again as it looks at its start.
 function holdProgress(progress) {
   const { appearance, backgroundColor, borderTopStyle, accentColor, height } = getComputedStyle(progress);
-  if (appearance === "none" || backgroundColor !== "rgba(0, 0, 0, 0)" || borderTopStyle !== "none") return null;
+  if (appearance === "none" || backgroundColor !== CLEAR || borderTopStyle !== "none") return null;
   const accent = accentColor === "auto" ? "#0075ff" : accentColor;
   return restyle(progress, null, {
     appearance: "none",

@@ -26,13 +26,15 @@ from proofkit._evidence.journal import Journal, Shown
 _PERIOD = 0.2  # between timed screenshots
 _BUSY_FRAMES, _BUSY_SECONDS = 5, 0.7  # a screencast that sends more than this is the dearer of the two
 _QUIET_SHOTS = 3
+# An older Chromium encodes up to three frames at once, sends each as it is done, and drops those that come meanwhile.
+FLOW_CONTROL_SINCE, _OLD_IN_FLIGHT = 154, 3
 _PATIENCE = 20  # seconds for the first frame and the last
 
 
 class Recorder:
-    def __init__(self, name: str, screen: Screen, journal: Journal, folder: Path) -> None:
+    def __init__(self, name: str, file: str, screen: Screen, journal: Journal, folder: Path, *, chromium: int) -> None:
         self.name = name
-        self._file = f"recordings/{name}.mp4"
+        self._file = file
         self._screen = screen
         self._tab = screen.tab
         self._journal = journal
@@ -41,10 +43,14 @@ class Recorder:
         self._frames = FrameQueue(folder)
         self._clicks: list[Click] = []
         self._arrivals: deque[float] = deque(maxlen=_BUSY_FRAMES)
-        self._busy = asyncio.Event()
+        self._busy = False
+        self._restart = asyncio.Event()
         self._changed = asyncio.Event()
         self._failure: OSError | None = None
         self._searched = False
+        self._flow: Fields = {"maxFramesInFlight": 1, "sendLastFrame": True} if chromium >= FLOW_CONTROL_SINCE else {}
+        self._newest = 0.0  # when the latest frame of the screencast was captured
+        self._unconfirmed = 0  # frames since the screencast was last started
 
     async def start(self) -> None:
         self._tab.listeners.append(self._heard)
@@ -112,31 +118,37 @@ class Recorder:
     async def _follow(self) -> None:
         self._session.listeners["Page.screencastFrame"] = self._cast
         while True:
-            self._busy.clear()
-            self._arrivals.clear()
+            self._restart.clear()
+            self._unconfirmed = 0
             try:
-                # With more in flight, frames come out of order; without the last, a burst's end is lost.
-                await self._session.send("Page.startScreencast", format="png", maxFramesInFlight=1, sendLastFrame=True)
-                await self._busy.wait()
+                await self._session.send("Page.startScreencast", format="png", **self._flow)
+                await self._restart.wait()
                 await self._session.send("Page.stopScreencast")
             except Detached:
                 return
             except DevToolsError:
-                self._busy.set()  # between two documents
-            await self._capture_until_quiet()
+                self._busy = True  # between two documents
+            if self._busy:
+                await self._capture_until_quiet()
+                self._arrivals.clear()
+                self._busy = False
 
     def _cast(self, frame: Fields) -> None:
         self._tab.start(self._session.send("Page.screencastFrameAck", sessionId=frame["sessionId"]))
-        if self._busy.is_set():
+        if self._busy:
             return
-        png = base64.b64decode(frame["data"])
+        png, captured = base64.b64decode(frame["data"]), frame["metadata"].get("timestamp", time.time())
         self._arrivals.append(time.time())
-        if self._screen.distorted or png_size(png) != self._screen.viewport():
-            self._busy.set()
-            return
-        self._keep(png, frame["metadata"].get("timestamp", time.time()))
-        if len(self._arrivals) == _BUSY_FRAMES and time.time() - self._arrivals[0] < _BUSY_SECONDS:
-            self._busy.set()
+        self._unconfirmed += 1
+        is_unfit = self._screen.distorted or png_size(png) != self._screen.viewport()
+        if not is_unfit and captured >= self._newest:
+            self._newest = captured
+            self._keep(png, captured)
+        is_burst = len(self._arrivals) == _BUSY_FRAMES and time.time() - self._arrivals[0] < _BUSY_SECONDS
+        self._busy = is_unfit or is_burst
+        # A screencast begins with the picture as it is, which makes up for a last frame that was dropped.
+        if self._busy or (not self._flow and self._unconfirmed >= _OLD_IN_FLIGHT):
+            self._restart.set()
 
     async def _capture_until_quiet(self) -> None:
         unchanged = 0
@@ -149,8 +161,10 @@ class Recorder:
                 return  # The screencast lives through a navigation.
 
     async def _capture(self) -> bool:
+        was_altered = self._screen.altered
         png, taken = await self._screen.capture()
-        return png_size(png) != self._screen.viewport() or self._keep(png, taken)
+        is_unfit = was_altered or self._screen.altered or png_size(png) != self._screen.viewport()
+        return is_unfit or self._keep(png, taken)
 
     async def _capture_with_retries(self) -> None:
         async with asyncio.timeout(_PATIENCE):
@@ -202,11 +216,11 @@ class Recorder:
     def _heard(self, frame: Frame, kind: str, value: Any) -> None:
         if kind == "click":
             self._tab.start(self._clicked(frame, time.time() - self._began, *value))
-            return
-        try:
-            self._journal.add(Shown(self._file, value))
-        except OSError as error:
-            self._failure = error
+        elif kind == "text":
+            try:
+                self._journal.add(Shown(self._file, value))
+            except OSError as error:
+                self._failure = error
 
     async def _clicked(self, frame: Frame, seconds: float, x: float, y: float) -> None:
         if frame.id != self._tab.target:

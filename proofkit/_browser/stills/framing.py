@@ -1,10 +1,13 @@
 """What a still is to show and to hide: its `element`, `full_page` and `mask` arguments."""
 
 import ast
+import math
+import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from playwright.sync_api import Error, Locator, Page
+from playwright.sync_api import ElementHandle, Error, Locator, Page
 
 from proofkit._browser.box import Box
 from proofkit._browser.stills.held_page import Look
@@ -30,26 +33,31 @@ class Framing:
         self._page = page
         self._last_seen: dict[str, list[Box]] = {}
 
-    def area(self, look: Look) -> Box:
+    @property
+    def leaves_the_viewport(self) -> bool:
+        return self.full_page or self.element is not None
+
+    def area(self, look: Look) -> tuple[Box, str | None]:
+        """With how it falls short, if it does."""
         if self.element is None:
-            return look.viewport.joined(look.document) if self.full_page else look.viewport
-        boxes = self._boxes([self._locators(self.element)[0]], self.element)
-        if len(boxes) != 1:
-            raise NotInView(f"element={label(self.element)!r} matches {len(boxes)} visible elements, and must match 1.")
-        share = f"(all) => {{ {script('geometry')}; return Math.max(0, ...all.map(visibleShare)) }}"
-        area = boxes[0].within(look.viewport.joined(look.document))
-        if area.is_empty or self._locators(self.element)[0].evaluate_all(share) < 0.01:
+            return look.viewport.joined(look.document) if self.full_page else look.viewport, None
+        found = self._measure(self._locators(self.element)[:1], self.element, announce=True)
+        if len(found) != 1:
+            raise NotInView(f"element={label(self.element)!r} matches {len(found)} visible elements, and must match 1.")
+        [(whole, visible)] = found
+        area = visible.within(look.viewport.joined(look.document))
+        if area.is_empty:
             raise NotInView(
                 f"element={label(self.element)!r} is scrolled out of view, and a still never scrolls the page. "
                 "Call scroll_into_view_if_needed() on its locator first."
             )
-        return area
+        return area, None if visible.grown(1).holds(whole) else "shows only the part of its element that is in view"
 
     def masked(self) -> dict[str, list[Box]]:
         """By label. Something that blinks by leaving the page stays masked where it was."""
         for mask in self.masks:
-            if boxes := self._boxes(self._locators(mask), mask):
-                self._last_seen[label(mask)] = boxes
+            if found := self._measure(self._locators(mask), mask):
+                self._last_seen[label(mask)] = [visible for _, visible in found]
         return self._last_seen
 
     def _locators(self, part: Part) -> list[Locator]:
@@ -58,18 +66,45 @@ class Framing:
             [part] if isinstance(part, Locator) else [frame.locator(part) for frame in self._page.frames if frame.url]
         )
 
-    def _boxes(self, locators: list[Locator], part: Part) -> list[Box]:
-        boxes = []
-        for locator in locators:
-            try:
-                for handle in locator.element_handles():
-                    if found := handle.bounding_box():
-                        boxes.append(Box(0, 0, found["width"], found["height"]).moved(found["x"], found["y"]))
-                    handle.dispose()
-            except Error as error:
-                if re.search(r"selector|Unknown engine", error.message):
-                    raise UsageError(f"{label(part)!r} is not a selector: {error.message.splitlines()[0]}") from None
-        return [box for box in boxes if not box.is_empty]
+    def _measure(self, locators: list[Locator], part: Part, *, announce: bool = False) -> list[tuple[Box, Box]]:
+        """Each match's box, and the part of it that its panes and frames leave in view."""
+        found = []
+        for handle in _handles(locators, part):
+            with suppress(Error):  # It has gone.
+                if (whole := _box(handle)) and not whole.is_empty:
+                    found.append((whole, _visible(handle, whole, announce)))
+                handle.dispose()
+        return found
+
+
+def _handles(locators: list[Locator], part: Part) -> Iterator[ElementHandle]:
+    for locator in locators:
+        try:
+            yield from locator.element_handles()
+        except Error as error:
+            if re.search(r"selector|Unknown engine", error.message):
+                raise UsageError(f"{label(part)!r} is not a selector: {error.message.splitlines()[0]}") from None
+
+
+def _box(handle: ElementHandle) -> Box | None:
+    found = handle.bounding_box()
+    return Box(0, 0, found["width"], found["height"]).moved(found["x"], found["y"]) if found else None
+
+
+def _visible(handle: ElementHandle, whole: Box, announce: bool) -> Box:
+    """`announce` tells in_page/reveal.js which element is meant. If anything fails, all of it counts as in view."""
+    visible = whole
+    with suppress(Error):
+        if announce:
+            handle.dispatch_event("proofkit-pictured")
+        shares = handle.evaluate(f"(element) => {{ {script('geometry')}; return visiblePart(element) }}")
+        if all(map(math.isfinite, shares)):
+            sides = (whole.width, whole.height) * 2
+            visible = Box(*map(operator.mul, shares, sides)).moved(whole.left, whole.top)
+        if (frame := handle.owner_frame()) and frame.parent_frame and (box := _box(outer := frame.frame_element())):
+            visible = visible.within(_visible(outer, box, announce))
+            outer.dispose()
+    return visible
 
 
 def label(part: Part) -> str:

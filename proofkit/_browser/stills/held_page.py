@@ -13,7 +13,8 @@ from proofkit._browser.box import Box
 from proofkit._browser.devtools import DevToolsError
 from proofkit._browser.stills.first_frames import still_copy
 from proofkit._browser.tab import Frame, Tab
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
+from proofkit._words import listed
 
 
 @frozen
@@ -43,13 +44,32 @@ class HeldPage:
         self._copies: dict[str, str | None] = {}
         self._spans: dict[Frame, tuple[str, list[tuple[int, int, str]]]] = {}
 
-    async def hold(self) -> None:
+    async def hold(self, *, off_screen_too: bool) -> None:
         """Stop all that would move for ever. Whatever appears later in plain sight, `look` stops."""
         await self._tab.find_closed_roots()
         await self._tab.call_all("freeze")
+        if off_screen_too:
+            await self._tab.call_all("drawOffScreen")
         for frame, urls in (await self._tab.call_all("imageUrls")).items():
             copies = {url: copy for url in urls if (copy := await self._still_copy(frame, url))}
             await self._tab.call(frame, "holdImages", copies)
+
+    async def reveal(self, area: Box, viewport: Box) -> tuple[int, list[str]]:
+        """Load and uncover what `area` is to show. Returns how many bars it hid, and what it could not mend."""
+        hidden, caveats = 0, []
+        for frame in self._tab.frames:
+            if (place := await self._tab.placement(frame)) and not place.box.within(area).is_empty:
+                answer = await self._tab.call(frame, "reveal", place.inside(area))
+                hidden += answer["hidden"]
+                if answer["over"]:
+                    caveats.append(f"is partly covered by {listed(answer['over'])}")
+                if answer["foreign"] and place.box.within(viewport).is_empty:
+                    why = "Chromium draws a frame of another origin only in the viewport. Scroll to it first"
+                    caveats.append(f"may show {answer['foreign']} blank: {why}")
+        return hidden, caveats
+
+    async def loading_media(self) -> list[str]:
+        return [url for urls in (await self._tab.call_all("loadingMedia")).values() for url in urls]
 
     async def release(self) -> None:
         await self._tab.call_all("thaw")

@@ -16,7 +16,7 @@ from proofkit._browser.screenshots import Screen
 from proofkit._browser.stills.framing import Framing
 from proofkit._browser.stills.held_page import HeldPage, Look, Words
 from proofkit._processes.loop import Loop
-from proofkit._secrets.redact import Redactor
+from proofkit._secrets import Redactor
 
 MASK_COLOUR = (255, 0, 255)
 _NEAR = 24  # pixels between changes that count as one
@@ -36,7 +36,7 @@ class Picture:
     pieces: tuple[str, ...] = ()  # the text in it, piece by piece
     anywhere: frozenset[str] = frozenset()  # those of the whole page
     mutations: int = 0
-    caveat: str | None = None  # how it falls short of what was asked for
+    caveats: tuple[str, ...] = ()  # how it falls short of what was asked for
     withheld: str | None = None
 
 
@@ -99,9 +99,11 @@ class PictureTaker:
         if self.unresponsive:
             return self._wait(self._take_unmeasured())
         if afresh or was_unresponsive:
-            self._wait(self._screen.tab.unless_leaving(self._page.hold()))
-        look = self._wait(self._screen.tab.unless_leaving(self._page.look()))
-        area, caveat = self._bounded(self._framing.area(look), look)
+            self._ask(self._page.hold(off_screen_too=self._framing.leaves_the_viewport))
+        look = self._ask(self._page.look())
+        wanted, partial = self._framing.area(look)
+        area, cut_off = self._bounded(wanted, look)
+        unrevealed = self._reveal(area, look) if self._framing.leaves_the_viewport else []
         hidden = {**self._framing.masked()}
         covers = [box for boxes in hidden.values() for box in boxes]
         for name, box in look.secrets:
@@ -117,15 +119,27 @@ class PictureTaker:
             pieces=tuple(_texts(area, words)),
             anywhere=frozenset(each.text for each in look.words),
             mutations=look.mutations,
-            caveat=caveat,
+            caveats=tuple(filter(None, [partial, cut_off, *unrevealed])),
         )
+
+    def loading_media(self) -> list[str]:
+        with suppress(DevToolsError):
+            return self._ask(self._page.loading_media())
+        return []
 
     def release(self) -> None:
         with suppress(TimeoutError, DevToolsError):
             self._loop.call(self._release(), _PATIENCE)
+        self._screen.restyled = False
 
     def changing(self, pictures: list[Picture]) -> list[tuple[str, str, float | None]]:
         return [self._wait(self._page.changing(box)) for box in differences(pictures)[:8]]
+
+    def _reveal(self, area: Box, look: Look) -> list[str]:
+        was_restyled, self._screen.restyled = self._screen.restyled, True
+        hidden, caveats = self._ask(self._page.reveal(area, look.viewport))
+        self._screen.restyled = was_restyled or bool(hidden)
+        return caveats
 
     async def _release(self) -> None:
         if self._signalled:
@@ -145,8 +159,8 @@ class PictureTaker:
         withheld = f"{why}, so its masks could not be placed" if framing.masks else None
         if not said:
             withheld = "the page did not answer, so it could not be searched for secrets"
-        caveat = f"shows the viewport as it was while {why}" if said else None
-        return Picture(png, Box(0, 0, *self._screen.viewport()), shown=text, caveat=caveat, withheld=withheld)
+        caveats = (f"shows the viewport as it was while {why}",) if said else ()
+        return Picture(png, Box(0, 0, *self._screen.viewport()), shown=text, caveats=caveats, withheld=withheld)
 
     async def _capture(self, area: Box, look: Look) -> tuple[bytes, Box]:
         """A screenshot that includes `area`, and what it shows."""
@@ -161,6 +175,9 @@ class PictureTaker:
         longest = _LONGEST_SIDE // (look.zoom * self._screen.density)
         bounded = area.within(Box(0, 0, longest, longest).moved(area.left, area.top))
         return bounded, None if bounded == area else f"is cut off at {_LONGEST_SIDE:,} pixels"
+
+    def _ask(self, question: Coroutine[Any, Any, T]) -> T:
+        return self._wait(self._screen.tab.unless_leaving(question))
 
     def _wait(self, work: Coroutine[Any, Any, T]) -> T:
         return self._loop.call(work, _PATIENCE)

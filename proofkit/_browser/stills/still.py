@@ -70,7 +70,7 @@ class Settling:
         self, taker: PictureTaker, loading: Callable[[], list[str]], pause: Callable[[float], None], timeout: float
     ) -> None:
         self._taker = taker
-        self._loading = loading
+        self._requested = loading
         self._pause = pause
         self._timeout = timeout
         self._began = time.monotonic()
@@ -109,6 +109,9 @@ class Settling:
             afresh = True
             self._pause(0.1)
 
+    def _loading(self) -> list[str]:
+        return self._requested() + self._taker.loading_media()
+
     def _is_arriving(self) -> bool:
         """Whether something is on its way that would make any picture too early."""
         if self._taker.unresponsive:
@@ -125,7 +128,7 @@ class Settling:
         return waited
 
     def _cautions(self, opening: Picture, picture: Picture) -> tuple[str, ...]:
-        cautions = [picture.caveat] if picture.caveat else []
+        cautions = list(picture.caveats)
         if self._taker.unresponsive:
             return tuple(cautions)
         # Neighbours stay together, line by line, for redaction to know a secret that is spread over them.
@@ -151,8 +154,8 @@ class Settling:
         return f"{problem} Still changing: {', '.join(dict.fromkeys(names))}. {remedy}"
 
 
-def record(journal: Journal, name: str, steady: Steady) -> Still:
-    picture, file = steady.picture, f"stills/{name}.png"
+def record(journal: Journal, name: str, file: str, steady: Steady) -> Still:
+    picture = steady.picture
     journal.add(Shown(file, picture.shown))
     journal.media(file).write_bytes(picture.png)
     for caution in steady.cautions:
