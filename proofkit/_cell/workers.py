@@ -1,5 +1,6 @@
 """The processes in which the user's code runs. This module is quick to import, so that they can load early."""
 
+import atexit
 import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
@@ -38,7 +39,8 @@ _early: list[Workers] = []
 
 def start_early() -> None:
     """For a process that is about to make a run: the workers load on one processor while it loads on another."""
-    _early.append(Workers())
+    _early.append(workers := Workers())
+    atexit.register(workers.close)  # if the run never comes to use them
 
 
 def for_run() -> Workers:

@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,7 @@ from proofkit._evidence.events import Breakage, Caution, ServerEvent
 from proofkit._processes import listeners
 from proofkit._processes.logs import growth_of, new_log, read_log
 from proofkit._processes.ports import is_taken
+from proofkit._processes.standalone import table
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
@@ -26,6 +28,7 @@ from proofkit._servers import readiness
 from proofkit._servers.launch import Launch, Surroundings
 
 _SHORTEST_PROBE = 0.25
+_SETTLING = 1  # seconds that a probe waits for a busy server to fall idle
 _TIME_WAIT = 70  # Linux keeps a closed connection for 60 s
 
 Ending: TypeAlias = Literal["stopped", "killed"]
@@ -207,7 +210,7 @@ class Server(Client):
         self._require_port()
         from_log = self._log_probe()
         self._process = process = ServerProcess(self._surroundings, self._settings, self._log)
-        self._origin.probing = Probing(process.acceptance, lambda: self._surroundings.hooks.paused(self.name))
+        self._origin.probing = Probing(process.acceptance, lambda: self._paused(process))
         try:
             self._await_ready(process, from_log or self._probe(process))
         except BaseException:
@@ -216,6 +219,12 @@ class Server(Client):
         finally:
             self._origin.probing = None
             self._surroundings.hooks.ready(self.name, process.supervised.pids())
+
+    def _paused(self, process: ServerProcess) -> AbstractContextManager[None]:
+        # An app may accept connections while it is still starting up, and those calls are not the probe's doing.
+        pids, patience = process.supervised.pids(), min(_SETTLING, self._settings.timeout / 10)
+        until(lambda: not any(map(table.is_busy, pids)), patience, sleep=lambda seconds: time.sleep(seconds / 5))
+        return self._surroundings.hooks.paused(self.name)
 
     def _host(self) -> str | None:
         return self._process.host() if self._process else None

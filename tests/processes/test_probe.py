@@ -47,6 +47,11 @@ def test_server_that_accepts_only_once_data_has_come_is_probed_too(cell):
     assert start(cell, "deferring") == STAGES
 
 
+@linux_only
+def test_start_up_that_goes_on_beside_accepting_is_counted(cell):
+    assert start(cell, "computing") == STAGES
+
+
 def test_server_that_dies_without_accepting_ends_the_wait(cell, asked):
     code = "import select, socket; select.select([socket.create_server(('127.0.0.1', {port}))], [], []); exit(3)"
     assert cell.programs.server("app", [sys.executable, "-Ic", code], may_exit=True, timeout=600).returncode == 3

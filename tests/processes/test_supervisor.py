@@ -62,7 +62,9 @@ def test_command_that_signals_its_own_group_reaches_only_itself(start):
 
 @linux_only
 def test_command_starts_with_no_signal_ignored_and_no_extra_descriptor(start, tmp_path):
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     start(["sh", "-c", "grep -E 'Sig(Ign|Blk)' /proc/self/status; ls /proc/$$/fd"]).wait(PATIENCE)
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
     _, blocked, _, ignored, *descriptors = (tmp_path / "log").read_text().split()
     ordinary = sum(1 << number - 1 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE))
     assert (int(blocked, 16) | int(ignored, 16)) & ordinary == 0

@@ -54,16 +54,21 @@ class ForkServer(Forker):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        self.close()
 
     def fork(self, streams: Sequence[int], preload: Sequence[str] = ()) -> int:
         with self._turn:
             try:
                 return super().fork(streams, preload)
             except ConnectionError:
-                self._stop()
+                self.close()
                 self._connection = self._start()
                 return super().fork(streams, preload)
+
+    def close(self) -> None:
+        self._connection.close()
+        self._process.kill()
+        self._process.wait()
 
     def _start(self) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -76,11 +81,6 @@ class ForkServer(Forker):
                 start_new_session=True,
             )
         return ours
-
-    def _stop(self) -> None:
-        self._connection.close()
-        self._process.kill()
-        self._process.wait()
 
 
 inherited: Forker | None = None  # in a process that a supervisor forked, that supervisor

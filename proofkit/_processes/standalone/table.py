@@ -41,6 +41,11 @@ def family(pid: int) -> list[Process]:
     return list(filter(None, map(one, pids)))
 
 
+def is_busy(pid: int) -> bool:
+    """Whether one of its threads is computing, waiting for a processor or waiting for a disk. Only Linux says."""
+    return any(fields[0] in "RD" for fields in map(_stat, _threads(pid)) if fields)
+
+
 def lists_children() -> bool:
     return os.path.exists("/proc/thread-self/children")
 
