@@ -46,10 +46,10 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
         proof = next(each for each in stack.enter_context(scenario.opened(job.scenario)) if each.name == job.proof)
         parts = CellParts(stack, job, proof, journal)
         with parts.stalls.measuring(), _time_limit(job.timeout, timed_out):
-            run = Run(parts)
+            function, run = parts.scenario_of(proof), Run(parts)
             sys.setprofile(parts.looks.notice if job.faults else None)
             try:
-                proof.scenario(run)
+                function(run)
             finally:
                 sys.setprofile(None)
         _require_unchanged(job)
