@@ -21,10 +21,10 @@ _GIT_ENVIRONMENT = {
 _GIT_OPTIONS = ("-c", f"core.excludesFile={os.devnull}", "-c", f"core.attributesFile={os.devnull}")
 
 
-def relay_sample() -> Path:
+def find_sample(name: str) -> Path:
     """The wheel holds it inside the package; an editable install finds it in the checkout."""
     package = Path(__file__).parents[1]
-    for folder in (package / "_sample", package.parent / "scenarios" / "relay"):
+    for folder in (package / "_samples" / name, package.parent / "scenarios" / name):
         if (folder / SCENARIO).is_file():
             return folder
     raise ProofkitError(f"the sample app is missing from {package}. Install proofkit again.")
