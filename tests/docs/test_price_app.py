@@ -53,7 +53,7 @@ def test_repeats_and_shards(tmp_path):
 
 def test_verdict_in_the_docs_has_exactly_the_stored_members():
     [example] = map(json.loads, examples("evidence.md", "json"))
-    assert {"schema": codec.SCHEMA, **codec.to_json(codec.from_json(example, Verdict))} == example
+    assert {"schema": 1, **codec.to_json(codec.from_json(example, Verdict))} == example
 
 
 @pytest.mark.parametrize(("record", "heading"), [(Plan, "## plan.json"), (Cell, "## cell.json")])

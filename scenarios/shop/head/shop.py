@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.request import urlopen
@@ -13,12 +14,10 @@ SETTINGS_LOCK = threading.Lock()
 
 
 def read_price():
-    for tries_left in (2, 1, 0):
-        try:
+    for _ in range(2):
+        with suppress(OSError):
             return urlopen(f"{SUPPLIER}/price", timeout=10).read().decode()
-        except OSError:
-            if not tries_left:
-                raise
+    return urlopen(f"{SUPPLIER}/price", timeout=10).read().decode()
 
 
 def read_stock():
