@@ -12,11 +12,26 @@ from proofkit._cli.terminal import inert
 from proofkit._evidence.contrast import contrasted
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.plan import SIDES
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content import trouble
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.reasons import reason_lines
-from proofkit._report.document import Block, Bullets, Line, Listing, Paragraph, Span, joined, status, strong, words
+from proofkit._report.content.sweep import failure_map, findings, map_legend, sweep_headline
+from proofkit._report.document import (
+    Block,
+    Bullets,
+    Heading,
+    Line,
+    Listing,
+    Paragraph,
+    Span,
+    joined,
+    lines_of,
+    status,
+    strong,
+    words,
+)
 from proofkit._report.matrix import Repeats, Row, rows
 from proofkit._report.phrases import RULINGS, Tone, more, short
 
@@ -24,15 +39,30 @@ _COLOURS: dict[Tone, str | None] = {"good": "green", "bad": "red", "doubt": "yel
 _MOST_REASONS = 12
 _MOST_BREAKAGES = 3
 _MOST_ROWS = 60
+_MOST_PLACES = 12
 _LOG_LINES = 25
 
 
 def show_summary(evidence: Evidence, verdict: Verdict, *, stderr: bool) -> None:
     width = shutil.get_terminal_size().columns if (sys.stderr if stderr else sys.stdout).isatty() else 120
-    proofs = zip(evidence.proofs, verdict.proofs, strict=True)
-    lines = [line for proof, judged in proofs for line in _proof(proof, judged, width)]
+    proofs = list(zip(evidence.proofs, verdict.proofs, strict=True))
+    if sweep := evidence.sweep:  # the findings' proofs say nothing new, but a scenario that failed must say why
+        proofs = [(proof, judged) for proof, judged in proofs if sweep.problem and judged.name == sweep.scenario]
+    lines = list(_sweep(sweep, width)) if sweep else []
+    lines += [line for proof, judged in proofs for line in _proof(proof, judged, width)]
     lines += [_styled(("\n", gate_status(gate), ": the gate ", strong(gate.command))) for gate in evidence.gates]
     click.echo("\n".join(lines) + "\n", err=stderr)
+
+
+def _sweep(sweep: Sweep, width: int) -> Iterator[str]:
+    yield from ("", _styled(sweep_headline(sweep)), *_blocks(findings(sweep, {})), "")
+    for table in failure_map(sweep, sweep.places[:_MOST_PLACES]):
+        yield from (*_grid([table.header, *table.rows], width), "")
+    if rest := sweep.places[_MOST_PLACES:]:
+        yield f"  {more(len(rest), 'place')}, in the report"
+    if sweep.places:
+        yield _styled(map_legend(sweep))
+    yield from (click.style(inert(f"Not verified: {gap}"), dim=True) for gap in sweep.unverified)
 
 
 def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[str]:
@@ -43,7 +73,7 @@ def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[s
     if judged.verdict is None:
         yield inert(f"This is one part ({proof.plan.part}). Merge all the parts with `proofkit report DIR...`.")
     reasons = reason_lines(judged.reasons, matrix)
-    yield from ("  " + _styled(reason).replace("\n", "\n    ") for reason in reasons[:_MOST_REASONS])
+    yield from _blocks([Bullets(tuple(reasons[:_MOST_REASONS]))])
     if rest := reasons[_MOST_REASONS:]:
         yield f"  {more(len(rest), 'reason')}, in the report"
     if proof.cells:
@@ -64,24 +94,30 @@ def _table(proof: ProofEvidence, matrix: Sequence[Row], width: int) -> Iterator[
         for name in row.failed_checks:
             readings = zip_longest(*(_readings(row, side, name) for side in row.sides), fillvalue=())
             entries += [[() if number else (f"  {name}",), *values] for number, values in enumerate(readings)]
-    widths = [max(len(inert(words(entry))) for entry in column) for column in zip(*entries, strict=True)]
-    while sum(widths) + 8 > max(width, 40):
-        widths[widths.index(max(widths))] = max(widths) - max(1, (sum(widths) - width) // 3)
-    for number, line in enumerate(entries):
-        columns = (_fitted(entry, size) for entry, size in zip(line, widths, strict=True))
-        for parts in zip_longest(*columns):
-            yield "  " + "   ".join(part or " " * size for part, size in zip(parts, widths, strict=True)).rstrip()
-        if number == 0:
-            yield " " + "─" * (sum(widths) + 8)
+    yield from _grid(entries, width)
     if rest := matrix[_MOST_ROWS:]:
         yield f"  {more(len(rest), 'row')}, in the report"
 
 
-def _fitted(entry: Line, width: int) -> list[str]:
-    text = inert(words(entry))
-    if len(text) <= width and "\n" not in text:
-        return [_styled(entry) + " " * (width - len(text))]
-    return [inert(line).ljust(width) for line in textwrap.wrap(text, width)]
+def _grid(entries: Sequence[Sequence[Line]], width: int) -> Iterator[str]:
+    columns = zip(*entries, strict=True)
+    widths = [max(1, *(len(inert(words(line))) for entry in column for line in lines_of(entry))) for column in columns]
+    gaps = 3 * len(widths) - 1
+    while (over := sum(widths) + gaps - max(width, 40)) > 0:
+        widths[widths.index(max(widths))] -= max(1, over // len(widths))
+    for number, row in enumerate(entries):
+        for parts in zip_longest(*map(_fitted, row, widths)):
+            yield "  " + "   ".join(part or " " * size for part, size in zip(parts, widths, strict=True)).rstrip()
+        if number == 0:
+            yield " " + "─" * (sum(widths) + gaps - 1)
+
+
+def _fitted(entry: Line, width: int) -> Iterator[str]:
+    for line in lines_of(entry):
+        if len(text := inert(words(line))) <= width and "\n" not in text:
+            yield _styled(line) + " " * (width - len(text))
+        else:
+            yield from (inert(part).ljust(width) for part in textwrap.wrap(text, width))
 
 
 def _outcomes(side: Repeats) -> Line:
@@ -99,10 +135,12 @@ def _readings(row: Row, side: Repeats, name: str) -> Iterator[Line]:
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         match block:
+            case Heading(_, line):
+                yield "\n" + _styled((strong(words(line)),))
             case Paragraph(line):
                 yield _styled(line)
             case Bullets(items):
-                yield from (f"  {_styled(item)}" for item in items)
+                yield from ("  " + _styled(item).replace("\n", "\n    ") for item in items)
             case Listing(text):
                 lines = text.split("\n")
                 lines[_LOG_LINES // 2 : -_LOG_LINES] = ["…"] * (len(lines) > _LOG_LINES * 3 // 2)

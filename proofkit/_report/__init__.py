@@ -13,6 +13,7 @@ from proofkit._report.content import compose
 from proofkit._report.document import Block, pairs_in
 from proofkit._report.junit import junit
 from proofkit._report.markdown import COMMENT_LIMIT, comment, never
+from proofkit._report.sarif import sarif
 from proofkit._report.section import replace_section
 from proofkit._report.viewer import viewer
 
@@ -25,7 +26,7 @@ def write_report(
     media_url: str | None = None,
     drafts: Sequence[media.Draft] = (),
 ) -> list[str]:
-    """Replace the comparison media, report.md, report.html and junit.xml. `media_url` is where the folder is hosted.
+    """Replace the comparison media, the reports and their manifest. `media_url` is where the folder is hosted.
 
     Returns a warning for each comparison that could not be made. The report then shows its two sides apart.
     """
@@ -34,7 +35,9 @@ def write_report(
     drawn = media.draw(folder, pairs_in(blocks), drafts)
     store.write_atomically(folder / derived.MARKDOWN, _comment(blocks, folder, media_url).encode())
     store.write_atomically(folder / derived.HTML, viewer(blocks, folder, drawn).encode())
-    store.write_atomically(folder / derived.JUNIT, junit(verdict, evidence.gates))
+    store.write_atomically(folder / derived.JUNIT, junit(verdict, evidence.gates, evidence.sweep))
+    if evidence.sweep:
+        store.write_atomically(folder / derived.SARIF, sarif(evidence, evidence.sweep))
     derived.record(folder, evidence)
     return [each.problem for each in drawn.values() if each.problem]
 

@@ -11,7 +11,7 @@ from proofkit._evidence.folder import CAPTURES, Evidence
 from proofkit._evidence.stored import Damaged, load, save
 from proofkit._report.pairs import COMPARE
 
-MARKDOWN, HTML, JUNIT, MANIFEST = "report.md", "report.html", "junit.xml", "derived.json"
+MARKDOWN, HTML, JUNIT, SARIF, MANIFEST = "report.md", "report.html", "junit.xml", "sweep.sarif", "derived.json"
 
 
 @frozen
@@ -21,7 +21,10 @@ class _Manifest:
 
 
 def remove(folder: Path, evidence: Evidence) -> None:
-    for path in (*(folder / name for name in (MARKDOWN, HTML, JUNIT, MANIFEST)), *_comparisons(folder, evidence)):
+    for path in (
+        *(folder / name for name in (MARKDOWN, HTML, JUNIT, SARIF, MANIFEST)),
+        *_comparisons(folder, evidence),
+    ):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
@@ -57,7 +60,7 @@ def _comparisons(folder: Path, evidence: Evidence) -> list[Path]:
 def _hashes(folder: Path, evidence: Evidence) -> dict[str, str]:
     # Not dot files: a file manager leaves its own wherever someone looks at pictures.
     media = [file for home in _comparisons(folder, evidence) for file in sorted(home.glob("[!.]*"))]
-    files = [folder / MARKDOWN, folder / HTML, folder / JUNIT, *media]
+    files = [folder / MARKDOWN, folder / HTML, folder / JUNIT, folder / SARIF, *media]
     return {file.relative_to(folder).as_posix(): codec.file_digest(file) for file in files if file.is_file()}
 
 
@@ -68,4 +71,5 @@ def _identity(evidence: Evidence) -> str:
         for proof in evidence.proofs
     ]
     captured = evidence.captures and [len(evidence.captures.captures), evidence.captures.files]
-    return codec.digest([proofs, [gate.id for gate in evidence.gates], captured])
+    swept = [[evidence.sweep.cells, evidence.sweep.files]] if evidence.sweep else []
+    return codec.digest([proofs, [gate.id for gate in evidence.gates], captured, *swept])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._report.pairs import MP4_LIMIT, MediaPair
 from proofkit._report.phrases import Tone
@@ -48,7 +48,7 @@ class Bullets:
 class Table:
     header: tuple[Line, ...]
     rows: tuple[tuple[Line, ...], ...]
-    role: Literal["plain", "matrix", "sides"] = "plain"  # but for "plain", the last two columns are base and head
+    role: Literal["plain", "map", "matrix", "sides"] = "plain"  # in the last two, base and head are the last columns
 
 
 @frozen
@@ -111,6 +111,15 @@ def words(line: Line) -> str:
     return "".join(part if isinstance(part, str) else part.text for part in line)
 
 
+def lines_of(line: Line) -> list[Line]:
+    split: list[list[str | Span]] = [[]]
+    for part in line:
+        first, *rest = part.split("\n") if isinstance(part, str) else [part]
+        split[-1].append(first)
+        split += [[each] for each in rest]
+    return list(map(tuple, split))
+
+
 def prose(text: str) -> Line:
     """A docstring or one of proofkit's messages, where `backticks` mean code."""
     parts = re.split(r"(?<![`\w])`([^`\n]+)`(?![`\w])", text)
@@ -137,6 +146,12 @@ def fold(title: str, blocks: Iterable[Block], *, essential: bool = False, only: 
 
 def titled(title: Line, blocks: list[Block]) -> list[Block]:
     return [Heading(4, title), *blocks] if blocks else []
+
+
+def without(blocks: Iterable[Block], only: Only) -> list[Block]:
+    """Less the folds that are meant for that format alone."""
+    kept = (block for block in blocks if not (isinstance(block, Fold) and block.only == only))
+    return [evolve(each, blocks=tuple(without(each.blocks, only))) if isinstance(each, Fold) else each for each in kept]
 
 
 def pairs_in(blocks: Iterable[Block]) -> Iterator[MediaPair]:

@@ -1,20 +1,22 @@
 """The verdicts as JUnit XML, for a CI system's own test view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from proofkit._evidence.gates import GateResult
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.gates import FAILURES, gate_status
+from proofkit._report.content.sweep import effect, in_order, location
 from proofkit._report.phrases import RULINGS
 from proofkit._words import printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit(verdict: Verdict, gates: Sequence[GateResult]) -> bytes:
-    """One test case for each proof and each gate."""
-    cases = [*map(_proof, verdict.proofs), *map(_gate, gates)]
+def junit(verdict: Verdict, gates: Sequence[GateResult], sweep: Sweep | None = None) -> bytes:
+    """One test case for each proof and each gate. A sweep has one for itself and one for each finding."""
+    cases = [*(_sweep(sweep) if sweep else map(_proof, verdict.proofs)), *map(_gate, gates)]
     counts = {name: str(sum(case.find(tag) is not None for case in cases)) for name, tag in _COUNTS.items()}
     totals = {"name": "proofkit", "tests": str(len(cases)), **counts, "time": "0"}
     document = Element("testsuites", totals)
@@ -33,6 +35,15 @@ def _proof(proof: ProofVerdict) -> Element:
     gaps = [f"Not verified: {each}" for each in proof.unverified]
     SubElement(case, "system-out").text = printable("\n".join([message, *cells, *gaps]))
     return case
+
+
+def _sweep(sweep: Sweep) -> Iterator[Element]:
+    yield _case("sweep", sweep.scenario, "error" if sweep.problem else None, sweep.problem or "", [])
+    for finding in in_order(sweep.findings):
+        # A weakness is not the change's doing, so like a gate's shared failure it neither fails nor passes.
+        kind = {"regression": "failure", "weakness": "skipped"}.get(finding.kind)
+        name = f"{finding.kind} at {location(finding)} under {finding.failure}"
+        yield _case("sweep", name, kind, effect(finding), [f"Proof: {finding.proof}"])
 
 
 def _gate(gate: GateResult) -> Element:

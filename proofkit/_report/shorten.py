@@ -4,7 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from proofkit._report.document import Block, Bullets, CodeListing, Fold, Heading, Line, Listing, Paragraph, Span, Table
+from proofkit._report.document import (
+    Block,
+    Bullets,
+    CodeListing,
+    Fold,
+    Heading,
+    Line,
+    Listing,
+    Paragraph,
+    Span,
+    Table,
+    without,
+)
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import clipped, more
 
@@ -35,7 +47,7 @@ _ESSENTIAL_ROWS = 20
 
 def versions(blocks: Sequence[Block]) -> Iterator[list[Block]]:
     """The whole report first, and last its first heading alone."""
-    blocks = [block for block in blocks if not (isinstance(block, Fold) and block.only == "viewer")]
+    blocks = without(blocks, "viewer")
     yield blocks
     for limits in _TIGHTER:
         kept = list(_within(blocks, limits, limits.open))

@@ -98,8 +98,8 @@ def test_it_shows_where_the_defect_fired_on_each_side():
     assert rows(on_github(told(proof(*cells))).findall("table")[1]) == [
         [
             "1 defect\n3 defects",
-            "In app:work, during get /work\nfrom get (app.py:5)",
-            "In app:work, during get /work\nfrom retry (lib.py:2)\nfrom get (app.py:6)",
+            "In app:work\nfrom get (app.py:5)\nduring the scenario’s get /work",
+            "In app:work\nfrom retry (lib.py:2)\nfrom get (app.py:6)\nduring the scenario’s get /work",
         ]
     ]
 

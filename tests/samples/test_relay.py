@@ -53,7 +53,8 @@ def assert_the_demo_proves_the_fix(command, folder):
         said = " ".join(message["text"] for message in cell["messages"] if message["kind"] == "say")
         assert ("The remote task failed because" in said) == name.startswith("head")
     assert {file.name for file in evidence.glob("*/compare/n3-*")} >= {"n3-final.png", "n3-follow.mp4", "n3-follow.gif"}
-    assert not held(evidence, "A background job crashed", "Could not follow task", temporary, str(folder))
+    assert "A background job crashed" in (evidence / "report.md").read_text().partition("Why base failed")[2]
+    assert not held(evidence, temporary, str(folder))
     proofkit("verify", evidence, expect=0)
 
 

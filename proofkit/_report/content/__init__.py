@@ -12,6 +12,7 @@ from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
+from proofkit._report.content.sweep import folded_proof, in_order, sweep_section
 from proofkit._report.document import Block, Bullets, Heading, Line, Span, code, joined, prose, status, table
 from proofkit._report.phrases import RULINGS, clipped, counted
 from proofkit._words import listed
@@ -23,7 +24,7 @@ class _Part(NamedTuple):
     status: Span
     name: Span
     why: Line
-    blocks: list[Block]
+    blocks: Sequence[Block]
 
 
 def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
@@ -32,8 +33,15 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
         for proof, v in zip(evidence.proofs, verdict.proofs, strict=True)
     ]
     parts += [_Part(gate_status(gate), code(gate.command), (), list(gate_section(gate))) for gate in evidence.gates]
-    parts.sort(key=lambda part: _WORST_FIRST.index(part.status.tone))
-    blocks = list(_overview(evidence, verdict, parts)) if len(parts) > 1 else []
+    first = 3 if evidence.altered else 2  # the number of the first part's section
+    if sweep := evidence.sweep:
+        ranks = {finding.name: rank for rank, finding in enumerate(in_order(sweep.findings))}
+        proofs = sorted(parts[: len(evidence.proofs)], key=lambda part: ranks.get(part.name.text, len(ranks)))
+        parts[: len(proofs)] = [p._replace(blocks=folded_proof(sweep, p.name.text, p.blocks)) for p in proofs]
+        blocks = list(sweep_section(sweep, {part.name.text: f"section-{n}" for n, part in enumerate(parts, first)}))
+    else:
+        parts.sort(key=lambda part: _WORST_FIRST.index(part.status.tone))
+        blocks = list(_overview(evidence, verdict, parts, first)) if len(parts) > 1 else []
     if evidence.altered:
         blocks.append(Heading(2, (status("Altered evidence", "doubt"),)))
         blocks.append(Bullets(tuple(prose(flaw.message) for flaw in evidence.altered)))
@@ -48,7 +56,7 @@ def _why(verdict: ProofVerdict) -> Line:
     return joined((code(str(each.code)), ": ", *prose(clipped(each.message, 300))) for each in deciding)
 
 
-def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part]) -> Iterator[Block]:
+def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part], first: int) -> Iterator[Block]:
     """With several results, the first screen has them all, so that a good one cannot hide a bad one."""
     headline: list[Line] = [(status(*RULINGS[verdict.verdict]),)] if verdict.proofs else []
     gates = (gate_status(gate) for gate in evidence.gates)
@@ -59,7 +67,7 @@ def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part]) -> I
     contents = [f"{rulings[verdict.verdict]} of {proofs}" if len(rulings) > 1 else proofs] if rulings else []
     contents += [counted(len(evidence.gates), "gate")] if evidence.gates else []
     yield Heading(1, joined([joined(headline, " "), (listed(contents),)], " · "))
-    numbered = enumerate(parts, 3 if evidence.altered else 2)
+    numbered = enumerate(parts, first)
     body = [(part.status, evolve(part.name, anchor=f"section-{number}"), part.why) for number, part in numbered]
     columns = 3 if any(part.why for part in parts) else 2
     yield from table(["Result", "Of", "Deciding reason"][:columns], (row[:columns] for row in body))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile, place_of
-from proofkit._evidence.events import Call
+from proofkit._evidence.events import WAIT, Call
 from proofkit._evidence.plan import SIDES, Plan, Side
 from proofkit._report.document import (
     Block,
@@ -70,10 +70,11 @@ def _sites(cell: Cell | None) -> dict[tuple[str, tuple[str, ...]], Call]:
 def _fired_at(side: Repeats) -> Line:
     sites, lines = _sites(side.shown), list[Line]()
     for (target, frames), call in list(sites.items())[:_MOST_SITES]:
-        lines.append(("In ", code(target), _circumstances(call)))
+        lines.append(("In ", code(target)))
         for frame in frames:
             place = place_of(frame)
             lines.append(("from ", jump(frame, _diff_anchor(side.side, *place)) if place else code(frame)))
+        lines.append(_circumstances(call))
     if len(sites) > _MOST_SITES:
         lines.append((more(len(sites) - _MOST_SITES, "place"),))
     if side.disregarded and sites:
@@ -81,10 +82,12 @@ def _fired_at(side: Repeats) -> Line:
     return joined(lines) or ("It did not fire." if side.trials else "Not run.",)
 
 
-def _circumstances(call: Call) -> str:
+def _circumstances(call: Call) -> Line:
     process = call.process.rpartition(", pid ")[0]
-    during = "start-up" if call.phase == "start-up" else call.during
-    return (f", in {process}" if process else "") + (f", during {during}" if during else "")
+    during: Line = ("during the scenario’s ", code(call.during)) if call.during else ()
+    if call.phase == "start-up" or call.during == WAIT:
+        during = ("during start-up" if call.phase == "start-up" else "while the scenario waited",)
+    return joined([("in the process ", code(process)) if process else (), during], ", ")
 
 
 def code_section(plan: Plan, rows: Sequence[Row]) -> Iterator[Block]:

@@ -99,12 +99,16 @@ def why_it_failed(row: Row, cell: Cell) -> list[Block]:
 
 
 def _server_ends(cell: Cell) -> Iterator[Line]:
+    lasted = []
     for server in dict.fromkeys(change.server for change in cell.servers):
         if exits := [change for change in cell.servers if change.server == server and change.kind == "exited"]:
             ends = listed([f"{server_change(change)} at {time_of(cell, change.at)}" for change in exits], 3)
             yield ("The server ", code(server), " ", strong(ends), ".")
         else:
-            yield ("The server ", code(server), " ran until proofkit stopped it.")
+            lasted.append((code(server),))
+    if lasted:
+        names = joined(lasted, ", ")
+        yield (f"The server{'s' * (len(lasted) > 1)} ", *names, " did not exit until stopped.")
 
 
 def relevant_logs(cell: Cell) -> list[LogTail]:

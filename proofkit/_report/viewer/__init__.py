@@ -13,7 +13,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from proofkit._report.content.source import scenario_anchor
-from proofkit._report.document import Block, remarks, words
+from proofkit._report.document import Block, lines_of, remarks, words
 from proofkit._report.media import SQUARE, Drawn
 from proofkit._report.phrases import counted, differences
 from proofkit._report.timeline import TIMES, ticks
@@ -65,7 +65,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    helpers = (counted, differences, remarks, scenario_anchor, ticks, words)
+    helpers = (counted, differences, lines_of, remarks, scenario_anchor, ticks, words)
     environment.globals.update({each.__name__: each for each in helpers}, layout=layout, SQUARE=SQUARE, TIMES=TIMES)
     environment.filters.update(address=lambda path: quote(path, errors="replace"), base64=_base64)
     return environment.get_template("page.html.j2")

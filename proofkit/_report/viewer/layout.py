@@ -8,7 +8,7 @@ from urllib.parse import quote
 from attrs import frozen
 
 from proofkit._evidence.contrast import CLOSE, OPEN, shared_start
-from proofkit._report.document import Block, CodeListing, Fold, Heading, Line, Span, words
+from proofkit._report.document import Block, CodeListing, Fold, Heading, Line, Span, without, words
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import Tone, clipped
 from proofkit._report.timeline import KINDS, Moment
@@ -44,10 +44,10 @@ class Section:
 
 def sections(blocks: Sequence[Block]) -> list[Section]:
     found: list[Section] = []
-    for block in blocks:
+    for block in without(blocks, "comment"):
         if isinstance(block, Heading) and block.level <= 2:
             found.append(Section(len(found) + 1, block, [], set()))
-        elif not (isinstance(block, Fold) and block.only == "comment"):
+        else:
             found[-1].blocks.append(block)
             found[-1].anchors.update(_anchors([block]))
     return found
@@ -86,15 +86,6 @@ def tone(line: Line) -> Tone:
     """That of its statuses, and "doubt" if they disagree."""
     tones = {part.tone for part in line if isinstance(part, Span) and part.style == "status"}
     return "doubt" if len(tones) > 1 else next(iter(tones), "neutral")
-
-
-def lines(line: Line) -> list[Line]:
-    split: list[list[str | Span]] = [[]]
-    for part in line:
-        first, *rest = part.split("\n") if isinstance(part, str) else [part]
-        split[-1].append(first)
-        split += [[each] for each in rest]
-    return list(map(tuple, split))
 
 
 def contrasts(text: str) -> list[str]:

@@ -233,5 +233,5 @@ for (const view of document.querySelectorAll(".view")) {
 // Not every browser opens a fold for a link that leads into it.
 document.addEventListener("click", ({ target }) => {
   const place = document.getElementById(target.closest("a[href^='#']")?.getAttribute("href").slice(1));
-  if (place?.closest("details")) place.closest("details").open = true;
+  for (let fold = place?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
 });
