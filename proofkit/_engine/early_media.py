@@ -14,6 +14,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from proofkit._engine.pairs import Pair
+from proofkit._engine.schedule import AddsPairs
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.events import Recording, Still
@@ -42,8 +44,16 @@ class EarlyMedia:
     def __exit__(self, *error: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def offer(self, cells: Sequence[Unsealed]) -> None:
-        """The cells of a pair that has ended. This returns at once."""
+    def watching(self, further: AddsPairs) -> AddsPairs:
+        """`further`, which the schedule calls as each pair ends, with that pair's drawing begun as well."""
+
+        def after(pair: Pair, cells: Sequence[Unsealed]) -> Sequence[Pair]:
+            self._offer(cells)
+            return further(pair, cells)
+
+        return after
+
+    def _offer(self, cells: Sequence[Unsealed]) -> None:
         # A serial proof's cells are promised a quiet machine.
         wanted = not any(plan.declaration.serial for plan in self._plans.values())
         if wanted and len(cells) == len(SIDES) and cells[0].heading.repeat == 1 and all(map(_has_media, cells)):

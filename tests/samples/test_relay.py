@@ -90,7 +90,7 @@ def test_an_install_from_a_git_url_has_the_sample_and_the_viewer(tmp_path):
     subprocess.run([*install, f"git+{ROOT.as_uri()}"], check=True)
 
     tracked = git(ROOT, "ls-tree", "-r", "--name-only", "HEAD", "scenarios/relay", "proofkit/_report").split("\n")
-    assert all((tmp_path / file.replace("scenarios/relay", "proofkit/_sample")).is_file() for file in tracked)
+    assert all((tmp_path / file.replace("scenarios/relay", "proofkit/_samples/relay")).is_file() for file in tracked)
 
 
 def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):

@@ -16,7 +16,6 @@ from proofkit._report.document import (
     Table,
     code,
     joined,
-    link,
     prose,
     status,
     strong,
@@ -81,7 +80,7 @@ def _finding(finding: Finding, anchor: str) -> Line:
     where: Line = (evolve(strong(location(finding)), anchor=anchor),)
     where += (" in ", code(finding.target)) if finding.file else ()
     also = f" The same cause shows at {counted(len(finding.places), 'place')}." if finding.places[1:] else ""
-    return (*where, "\n", *prose(effect(finding)), also, "\nProof: ", link(finding.proof, finding.proof))
+    return (*where, "\n", *prose(effect(finding)), also, "\nProof: ", code(finding.proof))
 
 
 def failure_map(sweep: Sweep, places: Sequence[SweptPlace]) -> Iterator[Table]:
