@@ -1,0 +1,4 @@
+export async function fetchDelivery(sku) {
+  const response = await fetch(`/api/delivery?sku=${sku}`);
+  return (await response.json()).days;
+}

@@ -1,0 +1,18 @@
+"use client";
+
+import { useEffect, useState } from "react";
+import { fetchDelivery } from "../lib/delivery";
+
+async function describeDelivery(sku, retries = 2) {
+  try {
+    return `Arrives in ${await fetchDelivery(sku)} days`;
+  } catch (error) {
+    return error instanceof TypeError && retries ? describeDelivery(sku, retries - 1) : "Delivery unknown";
+  }
+}
+
+export default function Delivery({ sku }) {
+  const [text, setText] = useState(null);
+  useEffect(() => void describeDelivery(sku).then(setText), [sku]);
+  return text && <p id="delivery">{text}</p>;
+}
