@@ -10,6 +10,13 @@ const { now } = Date;
 const clock = process.hrtime.bigint;
 const word = Buffer.alloc(8);
 const sink = Buffer.alloc(2048);
+const [startedAt, startedClock] = [performance.timeOrigin + performance.now(), clock()];
+
+/** Date.now() with its fraction, which tells on which side of a request a call fell. The two clocks may drift. */
+function preciseNow() {
+  const whole = now();
+  return Math.min(Math.max(startedAt + Number(clock() - startedClock) / 1e6, whole), whole + 1);
+}
 
 class Ledger {
   #state = null; // descriptors
@@ -52,7 +59,7 @@ class Ledger {
       append(`${this.folder}/calls.jsonl`, {
         arming: this.arming,
         rank,
-        time: now() / 1000,
+        time: preciseNow() / 1000,
         pid,
         starting: existsSync(config.starting),
         launch: folder,

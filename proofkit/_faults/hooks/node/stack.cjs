@@ -68,7 +68,8 @@ function mapperOf(file) {
     const sections = payload ? sectionsOf(payload) : [];
     const around = { from: script.map?.path ?? pathOf(file), near: script.near, checkout: config.checkout };
     return (position) => {
-      const entry = map?.findEntry(...beforePatch(payload ? script : {}, position));
+      const [line, column] = beforePatch(payload ? script : {}, position);
+      const entry = map?.findEntry(line, column);
       if (!entry?.originalSource) return null;
       const section = sections.find(({ sources }) => sources.includes(entry.originalSource));
       return {
@@ -77,6 +78,14 @@ function mapperOf(file) {
         column: entry.originalColumn,
         content: section?.sourcesContent?.[section.sources.indexOf(entry.originalSource)],
         isBuilt: Boolean(payload),
+        endsFunction:
+          payload &&
+          /\}\)?$/.test(
+            script.text
+              .split("\n", line + 1)
+              [line]?.slice(0, column)
+              .slice(-2),
+          ),
       };
     };
   } catch {
@@ -101,7 +110,9 @@ function writtenName({ file, line, column, content }, running) {
 /** A frame's name, its spelling, and whether the app's authors wrote it. */
 function describe(site) {
   if (!mappers.has(site.file)) mappers.set(site.file, mapperOf(site.file));
-  const [at, start] = [site.at, site.start].map(mappers.get(site.file));
+  const [call, start] = [site.at, site.start].map(mappers.get(site.file));
+  // A minifier moves a function to its only call, and the map then takes that call for the function's end.
+  const at = call?.endsFunction && start ? start : call;
   const file = shown(at?.file ?? pathOf(site.file));
   const name = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
   const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
