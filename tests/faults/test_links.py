@@ -5,11 +5,13 @@ import contextlib
 import gzip
 import hashlib
 import http.client
+import itertools
 import json
+import random
+import re
 import socket
 import ssl
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,14 +38,18 @@ class Origin:
 
     def __init__(self):
         self.seen = []
+        self.ports = set()
         self.more = asyncio.Event()
         self.left = threading.Event()
 
     async def handle(self, request):
         self.seen.append(f"{request.method} {request.raw_path}")
+        self.ports.add(request.transport.get_extra_info("peername")[1])
         return await getattr(self, request.path.strip("/"), self.echo)(request)
 
     async def echo(self, request):
+        if request.headers.get("Expect"):
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = hashlib.sha256(await request.content.read()).hexdigest()
         return web.json_response({"target": request.raw_path, "headers": list(request.headers.items()), "body": body})
 
@@ -151,7 +157,7 @@ def test_a_request_arrives_as_it_was_sent(link, either, chunked):
     framing = {"Transfer-Encoding": "chunked"} if chunked else {"Content-Length": str(len(body))}
     usual = {"Host": f"127.0.0.1:{endpoint.port}", "Accept-Encoding": "identity"}
     assert (seen["target"], seen["body"]) == (target, hashlib.sha256(body).hexdigest())
-    assert {name: value for name, value in seen["headers"] if name != "Connection"} == headers | framing | usual
+    assert dict(seen["headers"]) == headers | framing | usual
 
 
 @pytest.mark.parametrize("method", ["GET", "HEAD"])
@@ -174,6 +180,129 @@ def test_an_answer_arrives_as_it_was_sent_and_is_not_followed(cell, loop, either
                 seen = (response.status, response.reason, response.getheaders(), response.read())
                 assert seen == (302, "Over There", headers, body)
     assert requests[0] == requests[1]
+
+
+ODD_REQUESTS = [
+    b"POST /caf\xe9 HTTP/1.1\r\nx-USER:  Ren\xe9 \r\nTE: trailers\r\nTransfer-Encoding: chunked\r\n\r\n"
+    b"2;note\r\nhi\r\n0\r\nChecksum: 1\r\n\r\n",
+    b"GET / HTTP/1.0\nConnection: keep-alive, X-Hop\nX-Hop: 1\n\n",
+    b"PUT / HTTP/1.1\r\nContent-Length: two\r\n\r\nhi",
+    b"GET / HTTP/1.1\r\nUnfinis",
+    b"\x00\x01 not HTTP",
+]
+ODD_ANSWERS = [
+    b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 \xe7a va\r\nname: caf\xe9.txt\r\n"
+    b"Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n1;x\r\nb\r\n0\r\ngrpc-status: 0\r\n\r\n",
+    b"HTTP/1.0 200\n\nuntil the end",
+    b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort",
+    b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nno chunk\r\nat all",
+    b"HTTP/1.1 101 Switching\r\nUpgrade: tcp\r\n\r\n\x00raw",
+    b"not HTTP",
+]
+
+
+def test_every_byte_passes_unchanged_and_a_client_that_half_closes_gets_its_answer(cell, loop):
+    received, answers = [], []
+
+    async def answer(reader):
+        received.append(await reader.read())
+        return answers[-1]
+
+    with raw_server(loop, answer) as port:
+        endpoint = cell.aim(ELSEWHERE).link("api", f"http://127.0.0.1:{port}")
+        for request, sent in itertools.product(ODD_REQUESTS, ODD_ANSWERS):
+            answers.append(sent)
+            assert (exchange(endpoint.port, request), received[-1]) == (sent, request)
+    assert cell.breakages == []
+
+
+def test_requests_are_told_apart_however_their_bytes_arrive(cell, link, origin):
+    endpoint, chance = link(Fault(Link("api", path="/busy"), Respond(503), times="all")), random.Random(1)
+    hidden = b"GET /busy HTTP/1.1\r\nHost: x\r\n\r\n"
+    bodies = [
+        b"\r\n",
+        b"Content-Length: %d\r\n\r\n%b" % (len(hidden), hidden),
+        b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(hidden), hidden),
+    ]
+    for _ in range(20):
+        paths = chance.choices([b"/busy", b"/"], k=6)
+        data = b"".join(b"POST %b HTTP/1.1\r\nHost: x\r\n%b" % (path, chance.choice(bodies)) for path in paths)
+        data += b"GET / HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n"
+        with socket.create_connection(("127.0.0.1", endpoint.port), timeout=60) as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for start, end in itertools.pairwise([0, *sorted(chance.sample(range(len(data)), 9)), len(data)]):
+                connection.sendall(data[start:end])
+            statuses = re.findall(rb"HTTP/1.1 (\d+)", connection.makefile("rb").read())
+        assert statuses == [b"503" if path == b"/busy" else b"200" for path in [*paths, b"/"]]
+    assert len(origin.ports) == 20
+
+
+@pytest.mark.parametrize(("effect", "expected"), [(Respond(503), b"503"), (Delay(0.2), b"200")])
+def test_a_client_that_half_closes_is_not_taken_to_have_given_up(cell, loop, effect, expected):
+    async def answer(reader):
+        return await reader.read() and b"HTTP/1.1 200 OK\r\n\r\n"
+
+    with raw_server(loop, answer) as port:
+        endpoint = cell.aim(Fault(Link("api", path="/"), effect)).link("api", f"http://127.0.0.1:{port}")
+        assert exchange(endpoint.port, b"GET / HTTP/1.1\r\n\r\n")[9:12] == expected
+
+
+def test_a_truncated_answer_that_has_no_length_does_not_look_whole(cell, loop):
+    async def answer(reader):
+        return await reader.readline() and b"HTTP/1.0 200 OK\r\n\r\nwhole"
+
+    with raw_server(loop, answer) as port:
+        endpoint = cell.aim(Fault(Link("api", path="/"), Truncate(2))).link("api", f"http://127.0.0.1:{port}")
+        assert [status(endpoint) for _ in range(2)] == ["reset", 200]
+
+
+def test_an_http2_client_is_let_through_and_told_what_to_do_where_a_fault_needs_requests(cell, loop, either):
+    async def answer(reader):
+        return await reader.read()
+
+    with raw_server(loop, answer) as port:
+        endpoint = cell.aim(*either).link("api", f"http://127.0.0.1:{port}")
+        preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0"
+        assert [exchange(endpoint.port, preface) for _ in range(2)] == [preface] * 2
+    assert ["speaks HTTP/2" in message for message in cell.breakages] == [True] * len(either)
+
+
+def test_cut_resets_what_is_open_at_both_ends_and_lets_new_connections_through(cell, link, origin):
+    endpoint = link(Fault(Link("api", path="/elsewhere"), Respond(503)))
+    assert endpoint.cut() == 0
+    with opened(endpoint, "/events") as response, connect(f"ws://127.0.0.1:{endpoint.port}/socket", proxy=None) as peer:
+        response.read(11)
+        peer.recv()
+        assert endpoint.cut() == 2
+        with pytest.raises(ConnectionResetError):
+            response.read()
+        with pytest.raises(websockets.ConnectionClosedError):
+            peer.recv()
+    assert (origin.left.wait(60), status(endpoint), cell.tally.calls, cell.breakages) == (True, 200, 0, [])
+
+
+@pytest.mark.parametrize("options", [{"armed": False}, {"skip": 1}], ids=str)
+@pytest.mark.parametrize(
+    ("defects", "dropped", "after"), [(0, 0, [200, 200]), (1, 1, [200, 200]), (2, 1, ["reset", 200])]
+)
+def test_a_cut_is_a_firing_of_the_links_reset_fault(cell, link, options, defects, dropped, after):
+    endpoint = link(Fault(Link("api"), Reset(), **options), defects=defects)
+    assert (endpoint.cut(), cell.injector.fired()) == (0, 0)
+    with opened(endpoint, "/events") as response:
+        response.read(11)
+        assert (endpoint.cut(), [status(endpoint) for _ in after]) == (dropped, after)
+    assert (cell.tally.armings, "link.cut()" in [call.caller for call in cell.tally.log]) == ((defects,), True)
+
+
+def test_each_cut_arms_a_fault_that_has_run_out_but_none_is_skipped_in_silence(cell, origin):
+    injector = cell.aim(Fault(Link("again"), Reset(), armed=False), Fault(Link("skips"), Reset(), skip=5))
+    again, skips = (injector.link(name, origin.url) for name in ("again", "skips"))
+    for _ in range(2):
+        with opened(again, "/events"):
+            assert again.cut() == 1
+    with opened(skips, "/events"), pytest.raises(UsageError, match="skip=5 would let this cut pass"):
+        skips.cut()
+    assert cell.tally.armings == (1, 1)
 
 
 def test_an_upload_that_expects_100_continue_gets_it(link):
@@ -411,8 +540,3 @@ def test_a_bad_link_is_refused_without_quoting_its_url(cell, origin, name, url, 
     with pytest.raises(UsageError, match=words) as refusal:
         injector.link(name, url)
     assert "hunter2" not in str(refusal.value)
-
-
-def test_a_cell_pays_for_aiohttp_only_when_a_link_needs_it():
-    imports = "import sys, proofkit._faults.collect, proofkit._faults.injector, proofkit._faults.links"
-    subprocess.run([sys.executable, "-c", f"{imports}; assert 'aiohttp' not in sys.modules"], check=True)

@@ -2,16 +2,13 @@
 
 import asyncio
 import ssl
-from typing import TypeAlias
 from urllib.parse import SplitResult, urlsplit
 
 from attrs import frozen
 
 from proofkit._errors import UsageError
+from proofkit._faults.links.peer import Peer
 from proofkit._loopback import is_loopback
-
-HOST = "127.0.0.1"
-Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _WEB_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _PLAIN = {"https": "http", "wss": "ws"}
@@ -47,7 +44,7 @@ class Upstream:
         return self.url.netloc.rpartition("@")[2]
 
     @property
-    def needs_proxy(self) -> bool:
+    def needs_own_name(self) -> bool:
         """Such a server would not answer to the link's name in the Host header."""
         return bool(self.tls) or (self.url.scheme in _WEB_PORTS and not is_loopback(self.host))
 
@@ -57,5 +54,9 @@ class Upstream:
         scheme = _PLAIN.get(self.url.scheme, self.url.scheme)
         return self.url._replace(scheme=scheme, netloc=netloc, path=self.url.path.rstrip("/")).geturl()
 
-    async def connect(self) -> Streams:
-        return await asyncio.open_connection(self.host, self.port, ssl=self.tls)
+    async def connect(self) -> Peer:
+        loop, server = asyncio.get_running_loop(), Peer()
+        protocol = asyncio.StreamReaderProtocol(server)
+        transport, _ = await loop.create_connection(lambda: protocol, self.host, self.port, ssl=self.tls)
+        server.writer = asyncio.StreamWriter(transport, protocol, server, loop)
+        return server
