@@ -27,7 +27,7 @@ from tests.support.tools import TOOLS
 
 ROUNDS = 100
 CALLS = """
-    import json, timeit
+    import json, math, timeit
 
     def other(x): return x
     def disarmed(x): return x
@@ -35,10 +35,39 @@ CALLS = """
     def spent_at_exit(x): return x
     def spent_with_when(x): return x
 
-    calls = [other, disarmed, spent, spent_at_exit, spent_with_when, id]
+    calls = [other, disarmed, spent, spent_at_exit, spent_with_when, math.fabs, id]
     best = [min(timeit.repeat("f(1)", globals={"f": f}, number=20_000, repeat=25)) for f in calls]
     print(json.dumps({f.__name__: seconds / 20_000 * 1e6 for f, seconds in zip(calls, best)}))
 """
+LOAD = "radicale.item:read_components"
+EDGES = [
+    "builtins:open",
+    "os:open",
+    "os:replace",
+    "os:rename",
+    "os:remove",
+    "os:mkdir",
+    "os:fsync",
+    "os:write",
+    "os:kill",
+    "shutil:copyfile",
+    "shutil:rmtree",
+    "socket:socket.connect",
+    "socket:socket.sendall",
+    "socket:socket.recv",
+    "socket:getaddrinfo",
+    "subprocess:Popen",
+    "sqlite3:connect",
+    "sqlite3:Connection.commit",
+    "sqlite3:Cursor.execute",
+    "http.client:HTTPConnection.request",
+    "smtplib:SMTP.connect",
+    "psycopg2:connect",
+    "pymysql:connect",
+    "redis:Redis.execute_command",
+    "requests:Session.send",
+    "httpx:Client.send",
+]
 RADICALE = "-m radicale --config= --auth-type=none --logging-level=info --storage-filesystem-folder=store"
 
 
@@ -58,12 +87,13 @@ def calls(python: str) -> None:
             Fault("app:spent", Return(0)),
             Fault("app:spent_at_exit", Return(0), at="exit"),
             Fault("app:spent_with_when", Return(0), when="x == 1"),
+            Fault("math:fabs", Return(0)),
         )
         plain, hooked = json.loads(cell.plain().stdout), cell.run()
     print(f"Python {version_of(python)}\n{'one call':16} {'unhooked':>11} {'hooked':>11}")
     for name in plain:
         print(f"{name:16} {plain[name]:8.3f} µs {hooked[name]:8.3f} µs")
-    print("(id stands for the operations that Python audits, which the hook listens to)")
+    print("(fabs is a spent target in C; id stands for the operations that Python audits, which the hook listens to)")
 
 
 def radicale_python(python: str) -> str:
@@ -91,14 +121,14 @@ def time_to_start(cell: Cell, port: int, *, hooked: bool) -> tuple[float, float]
 
 
 def start(python: str) -> None:
-    for label, faults in (("no fault", []), ("a fault", ["radicale.item:read_components"])):
+    for label, faults in (("no fault", []), ("a fault", [LOAD]), (f"{len(EDGES)} edges", EDGES)):
         with new_cell(radicale_python(python)) as cell, Ports() as ports:
-            cell.aim(*faults)
+            cell.aim(*faults, defects=0)
             port = ports.reserve()
             time_to_start(cell, port, hooked=True)  # warms the caches
             compare(f"Radicale, {label}", partial(time_to_start, cell, port), ROUNDS)
             assert cell.watch.runtimes
-            assert not faults or cell.tally.hint.startswith("The app loaded")
+            assert not faults or cell.tally.calls or cell.tally.hint.startswith("The app loaded")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """proofkit targets"""
 
+import contextlib
+import io
 import itertools
 import json
 from pathlib import Path
@@ -8,13 +10,21 @@ from typing import Any
 import attrs
 import click
 
+from proofkit._builds.git import Git
 from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
 from proofkit._cli.options import side_options
 from proofkit._errors import UsageError
-from proofkit._faults.targets import list_targets
+from proofkit._faults.targets import BuildSteps, list_targets
+from proofkit._scenario.command import spelt, words
+from proofkit._scenario.select import declares_proof, select
+from proofkit._setup.app import Checkout, find_app
 
-_HEADINGS = {"changed": "Changed by the diff:", "called": "Called by the changed code, going by name:"}
+_HEADINGS = {
+    "changed": "Changed by the diff:",
+    "decorated": "Decorated with the changed code, going by name:",
+    "called": "Called by the changed code, going by name:",
+}
 
 
 @click.command("targets")
@@ -25,12 +35,16 @@ _HEADINGS = {"changed": "Changed by the diff:", "called": "Called by the changed
 def command(paths: tuple[Path, ...], changed: bool, repo: Path, as_json: bool, **sides: Any) -> None:
     """List the functions that a Fault can name, one a line, in the form that it takes.
 
-    It reads the working tree, or with --changed the same base and head as `proofkit run`. Nothing is built or run.
+    PATH is a file, a folder, or the name of a module or package. It reads the working tree, or with --changed the
+    same base and head as `proofkit run`. The app is built only to see into a dependency: as the scenarios among the
+    PATHs build it, or else those in the repository.
     """
     if not changed and (given := next((name for name, value in sides.items() if value), None)):
         raise UsageError(f"--{given.replace('_', '-')} says what --changed compares. Add --changed, or leave it out.")
     compared = resolve(repo, **sides) if changed else None
-    listing = list_targets(repo, paths, changed=compared)
+    scenarios = [path for path in paths if declares_proof(path)]
+    wanted = [path for path in paths if path not in scenarios]
+    listing = list_targets(repo, wanted, changed=compared, builds=lambda root: _builds(root, scenarios))
     for warning in (*(compared.warnings if compared else ()), *listing.warnings):
         terminal.warn(warning)
     if as_json:
@@ -42,3 +56,18 @@ def command(paths: tuple[Path, ...], changed: bool, repo: Path, as_json: bool, *
         terminal.show("\n".join(target.target for target in targets))
     if not listing.targets:
         terminal.say("The diff touches no function that both sides have." if changed else "No functions were found.")
+
+
+def _builds(root: Path, scenarios: list[Path]) -> list[BuildSteps]:
+    """With no scenario yet, the build that `proofkit init` would write."""
+    known = Git(root).ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py")
+    files = scenarios or [root / name for name in (known or "").split("\0") if declares_proof(root / name)]
+    # What a scenario prints as it loads may hold a secret.
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        steps = [(each.proof.build, each.proof.copy) for file in files for each in select([str(file)])]
+    if known is not None and not files:
+        steps = [(tuple(words("a build command", each) for each in find_app(Checkout.at(root), "true").build), ())]
+    for build, _ in dict.fromkeys(steps):
+        if build:
+            terminal.say(f"Looking for dependencies in the build made by: {'; '.join(map(spelt, build))}")
+    return list(dict.fromkeys(steps))

@@ -29,6 +29,7 @@ class Definition:
     first_line: int  # from 1
     last_line: int
     calls: frozenset[str] = frozenset()  # the last name of each callee: "get" for `self.store.get(…)`
+    decorators: frozenset[str] = frozenset()  # the last name of each: "retry" for `@policy.retry(3)`
 
 
 @frozen(kw_only=True)

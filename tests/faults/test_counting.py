@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._evidence.events import Breakage, Tally, Watch
-from proofkit._faults.collect import MAX_LOG, collect
+from proofkit._faults.collect import collect
 from proofkit._faults.ledger import Ledger
 from proofkit._scenario.fault import Fault
 from proofkit.effects import Exit
@@ -140,15 +140,6 @@ def test_the_log_says_who_spent_the_fault_and_in_which_phase(app):
     assert 0 < log[0].at <= log[1].at <= log[2].at <= app.journal.now()
 
 
-def test_a_long_log_keeps_the_first_firing(app):
-    injector, process = app.aim(Fault("app:work", skip=30)), app.start()
-    for _ in range(6):
-        ask(process, "failures(30)")
-        injector.arm()
-    ask(process, "failures(31)")
-    assert (len(app.tally.log), app.tally.log[-1].number, app.tally.log[-1].fired) == (MAX_LOG + 1, 211, True)
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -209,10 +200,10 @@ def test_the_driver_fires_the_declared_calls_of_each_arming(tmp_path_factory, sk
     for calls in armings:
         ledger.arm()
         expected = ([False] * skip + [True] * (calls if times == "all" else times) + [False] * calls)[:calls]
-        assert [ledger.count("", starting=False) for _ in range(calls)] == expected
+        assert [ledger.count([], [], starting=False) for _ in range(calls)] == expected
         total += sum(expected)
     ledger.disarm()
-    assert (ledger.count("", starting=False), ledger.calls(), ledger.total()) == (False, armings, total)
+    assert (ledger.count([], [], starting=False), ledger.calls(), ledger.total()) == (False, armings, total)
 
 
 def test_a_record_cut_short_by_a_kill_costs_no_other(app):

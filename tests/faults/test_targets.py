@@ -134,3 +134,73 @@ def test_the_command_compares_the_same_sides_as_a_run(repo):
     expected = {"target": "shop.store:untouched", "file": "src/shop/store.py", "line": 6, "relation": "changed"}
     assert expected in listed["targets"]
     assert "Add --changed" in proofkit("targets", "--base", "main", cwd=repo, expect=2).stderr
+
+
+def test_changed_offers_what_a_changed_decorator_wraps(tmp_path):
+    retry = "def retry(times):\n    def wrap(function):\n        return %s\n    return wrap"
+    app = "import retrying\n@retrying.retry(3)\ndef fetch(): pass\n@staticmethod\ndef other(): pass"
+    repo = make_repo(tmp_path / "repo", {"retrying.py": retry % 1, "app.py": app}, {"retrying.py": retry % 2})
+    assert [(each.target, each.relation) for each in list_targets(repo, changed=resolve(repo)).targets] == [
+        ("retrying.py:retry", "changed"),
+        ("retrying.py:retry.wrap", "changed"),
+        ("app.py:fetch", "decorated"),
+    ]
+
+
+def test_a_module_is_listed_by_its_name_with_only_what_a_fault_takes(repo):
+    assert names(repo, "shop.jobs") == names(repo, "src/shop/jobs.py")
+    listed = set(names(repo, "sqlite3", "os"))
+    assert {"sqlite3:connect", "sqlite3:Connection.commit", "os:replace", "os:makedirs"} < listed
+    assert not {"sqlite3:Connection", "os:sep", "os:Mapping.get", "os:_exists"} & listed
+    assert names(repo, "builtins") == ["builtins:input", "builtins:print", "builtins:open"]
+    tool("node")
+    assert {"node:fetch", "node:fs/promises:writeFile"} < set(names(repo, "node", "node:fs/promises"))
+
+
+INSTALL = """
+    import pathlib, shutil, venv
+    venv.create(".venv")
+    [library] = pathlib.Path(".venv").glob("lib/*/site-packages")
+    release = pathlib.Path("releases", pathlib.Path("requirements.txt").read_text().split("==")[1])
+    for folder, place in ((release / "python", library), (release / "node", "node_modules")):
+        shutil.copytree(folder, place, dirs_exist_ok=True)
+    for file in (*library.rglob("*.txt"), *pathlib.Path("node_modules").rglob("*.txt")):
+        file.rename(file.with_suffix(""))
+"""
+SCENARIO = """
+    import proofkit as pk
+    print("a secret")
+    @pk.proof(build=["{python} install.py"])
+    def anything(run): pass
+"""
+
+
+def release(version, body):
+    return {
+        f"releases/{version}/{name}": content
+        for name, content in {
+            "python/client/__init__.py.txt": "from .core import get",
+            "python/client/core.py.txt": f"def get():\n    return {body}\ndef send(): pass\ndef idle(): pass",
+            f"python/client-{version}.dist-info/METADATA": f"Name: client\nVersion: {version}",
+            f"python/client-{version}.dist-info/RECORD": "client/__init__.py,,\nclient/core.py,,",
+            "node/@scope/tool/package.json": json.dumps({"name": "@scope/tool", "version": version}),
+            "node/@scope/tool/lib/a.js.txt": f"function run() {{\n  return {body};\n}}\nfunction idle() {{}}",
+        }.items()
+    }
+
+
+def test_a_dependency_is_listed_from_the_scenarios_build_and_so_is_what_its_new_version_changes(tmp_path):
+    tool("node")
+    base = {"install.py": INSTALL, "requirements.txt": "client==1", **release("1", "0"), **release("2", "send()")}
+    repo = make_repo(tmp_path / "repo", base, {"requirements.txt": "client==2"})
+    write_files(tmp_path, {"proof.py": SCENARIO})
+    changed = proofkit("targets", "--changed", tmp_path / "proof.py", cwd=repo, expect=0)
+    assert changed.stdout.split() == ["@scope/tool/lib/a.js:run", "client.core:get", "client.core:send"]
+    write_files(repo, {"proofs/proof.py": SCENARIO})
+    listed = proofkit("targets", "client", "@scope/tool/lib", cwd=repo, expect=0)
+    assert listed.stdout.split() == [
+        *("client.core:get", "client.core:send", "client.core:idle", "client:get"),
+        *("@scope/tool/lib/a.js:run", "@scope/tool/lib/a.js:idle"),
+    ]
+    assert "a secret" not in changed.stderr + listed.stderr
+    assert "no module or package of the app" in proofkit("targets", "clint", cwd=repo, expect=2).stderr

@@ -30,6 +30,7 @@ class Defined:
             first_line=min([self.node.lineno, *(decorator.lineno for decorator in self.node.decorator_list)]),
             last_line=self.node.end_lineno or self.node.lineno,
             calls=frozenset(filter(None, map(_last_name, callees))),
+            decorators=frozenset(_last_name(getattr(each, "func", each)) for each in self.node.decorator_list),
         )
 
 

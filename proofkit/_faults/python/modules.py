@@ -74,6 +74,10 @@ def is_beside_proofkit(module: str) -> bool:
     return any(_has(folder, module) for folder in _BESIDE_PROOFKIT)
 
 
+def is_name(text: str) -> bool:
+    return all(part.isidentifier() for part in text.split("."))
+
+
 def is_standard(module: str) -> bool:
     return module.partition(".")[0] in sys.stdlib_module_names
 

@@ -1,13 +1,16 @@
 """Asking an interpreter what a module has, where no source file tells: for C, and for what is imported or inherited."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._faults.python.modules import is_standard
 from proofkit._lines import read_lines
 
 HOOK = Path(__file__).resolve().parents[1] / "hooks" / "python"
@@ -20,7 +23,7 @@ _TIMEOUT = 60
 class Probed:
     version: str
     has_module: bool = True
-    names: list[str]  # all that the module offers
+    names: Sequence[str] = ()  # all that the module offers, if it lacks the name
     found: str | None = None  # the last name of the function, which for a class is __init__
     refusal: str | None = None
 
@@ -29,6 +32,10 @@ def probe(python: Path, module: str, name: str = "") -> Probed | None:
     """None if the module cannot be imported by itself, as when it needs the app's settings."""
     if module.rpartition(".")[2] == "__main__":  # importing it would run a program
         return None
+    return _ask_once(python.resolve(), module, name) if is_standard(module) else _ask(python, module, name)
+
+
+def _ask(python: Path, module: str, name: str) -> Probed | None:
     with tempfile.TemporaryDirectory(prefix="proofkit-probe-") as folder:
         answer = Path(folder, "answer")
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
@@ -42,3 +49,6 @@ def probe(python: Path, module: str, name: str = "") -> Probed | None:
                 timeout=_TIMEOUT,
             )
         return next((Probed(**line) for line in read_lines(answer)), None)
+
+
+_ask_once = functools.lru_cache(1000)(_ask)  # every side and every copy of a build shares its standard library

@@ -27,7 +27,7 @@ def patched(source: Any, path: str, aims: list[dict[str, Any]], cache: str) -> t
     """The code, and the names of all the functions in the file. `source` is text or a syntax tree."""
     if not isinstance(source, bytes):
         return _compile(source, path, aims)
-    key = repr([_MAKERS, path, [rewrite.recipe(aim) for aim in aims]]).encode() + source
+    key = repr([_MAKERS, [rewrite.recipe(aim) for aim in aims]]).encode() + source
     # One byte names an entry, so the folder cannot grow past 256 files. The whole key is inside. Each key has two
     # entries to choose from, or two files of one app could take each other's place at every start.
     entries = [f"{cache}/{byte:02x}" for byte in _imp.source_hash(0, key)[:2]]
@@ -35,7 +35,9 @@ def patched(source: Any, path: str, aims: list[dict[str, Any]], cache: str) -> t
         try:
             kept, result = marshal.loads(read(entry))
             if kept == key:
-                return marshal.loads(result)  # type: ignore[no-any-return]
+                code, names = marshal.loads(result)
+                vars(_imp)["_fix_co_filename"](code, path)  # each cell may have the file in another folder
+                return code, names
         except (OSError, EOFError, ValueError, TypeError):
             continue
     made = _compile(source, path, aims)

@@ -8,6 +8,10 @@ import sys
 from . import members
 from .reports import append_line
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def main() -> None:
     output, module, name = sys.argv[1:]
@@ -21,11 +25,24 @@ def _answer(module: str, name: str) -> dict[str, object]:
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
-        return {"has_module": False, "names": []}
-    answer: dict[str, object] = {"names": members.names(sys.modules[module])}
+        return {"has_module": False}
+    loaded = sys.modules[module]
     try:
-        return {**answer, "found": members.find(sys.modules[module], name)[1]}
+        return {"found": members.find(loaded, name)[1]}
     except members.Absent:
-        return answer
+        return {"names": [each for each in members.names(loaded) if _is_offered(loaded, each)]}
     except members.Unreachable as problem:
-        return {**answer, "refusal": str(problem)}
+        return {"refusal": str(problem)}
+
+
+def _is_offered(module: Any, name: str) -> bool:
+    """Not what the module keeps private, or merely imported from another package."""
+    first = name.partition(".")[0]
+    try:
+        members.find(module, name)
+        origin = getattr(vars(module)[first], "__module__", None) or module.__name__
+    except Exception:
+        return False
+    is_own = origin.lstrip("_").partition(".")[0] == module.__name__.lstrip("_").partition(".")[0]
+    is_public = first in vars(module).get("__all__", ()) or module.__name__ == "builtins"
+    return is_public or (is_own and not first.startswith("_"))
