@@ -1,9 +1,11 @@
 """One side, before it is built: what it is, and where its files come from."""
 
+import contextlib
 from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._builds.git import GitFailed
 from proofkit._builds.remote import Unreachable
 from proofkit._builds.repository import Repository
 from proofkit._errors import ProofkitError
@@ -26,8 +28,9 @@ class Source:
     def read(self, path: str) -> bytes | None:
         """A file's content, or None if this side has no such file."""
         self.revision.complete()
-        with self.revision.repository.view() as git:
-            return git.raw("cat-file", "blob", f"{self.commit.tree}:{path}", no=128) or None
+        with self.revision.repository.view() as git, contextlib.suppress(GitFailed):
+            return git.raw("cat-file", "blob", f"{self.commit.tree}:{path}")
+        return None
 
     def files(self) -> list[str]:
         with self.revision.repository.view() as git:
