@@ -116,7 +116,7 @@ def _in_options(words: Sequence[str]) -> dict[int, list[Span]]:
     # In this line each word stays one word, and keeps its length.
     for found in patterns.in_command(" ".join(re.sub(r"""[\s"'`\\]""", "_", word) for word in words)):
         index = bisect_right(starts, found.start) - 1
-        spans[index] += _as_spans([found], line, starts[index])
+        spans[index] += _as_spans([found._replace(sure=True)], line, starts[index])
     return spans
 
 
@@ -136,7 +136,8 @@ def _members(members: dict[Any, Any], change: Change, pointer: str, outer: str, 
 
 def _fields(record: Any, change: Change, pointer: str) -> Any:
     changes = {}
-    for field, free in _text_fields(type(record)):
+    kind: type = type(record)
+    for field, free in _text_fields(kind):
         if not (old := getattr(record, field)):
             continue
         if field == "name" and isinstance(old, str):
@@ -151,7 +152,7 @@ def _fields(record: Any, change: Change, pointer: str) -> Any:
 
 
 @cache
-def _text_fields(kind: type[attrs.AttrsInstance]) -> list[tuple[str, bool]]:
+def _text_fields(kind: type) -> list[tuple[str, bool]]:
     """Those that may hold any text, and whether they hold JSON."""
     fields = [field for field in attrs.fields(kind) if get_origin(field.type) is not Literal]
     return [(field.name, field.type is Any) for field in fields if field.type not in (int, float, bool)]

@@ -13,10 +13,11 @@ class Holds(IntEnum):
     """What a header, variable, parameter or member of some name holds."""
 
     NOTHING = 0
-    MAYBE = 1  # code, session, AUTH_PROVIDER: a secret only if it looks random
-    KEY = 2  # key, X-Key, auth: the same in data, but always a secret when it is handed to a program
-    TOKEN = 3
-    PASSWORD = 4  # may be an ordinary word, or several
+    MAYBE = 1  # code, session: a secret only if it is long and looks random
+    NEAR = 2  # PASSWORD_OF_ADMIN, AUTH_PROVIDER: also if it is handed to a program, and is no plain identifier
+    KEY = 3  # key, X-Key, auth: if it looks random, or is handed to a program
+    TOKEN = 4
+    PASSWORD = 5  # may be an ordinary word, or several
 
 
 def _words(text: str) -> frozenset[str]:
@@ -26,19 +27,21 @@ def _words(text: str) -> frozenset[str]:
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"pass|pw|\w*(?:password|passwd|passphrase|passcode|pwd)")
 _TOKEN = re.compile(
-    r"authorization|bearer|cookies?|credentials?|creds|csrf|xsrf|jwt|otp|pat|pepper|salt|sessionid|\w*(?:sessid|secret|token)"
+    r"authorization|bearer|cookies?|credentials?|creds|csrf|xsrf|jwt|otp|pat|pepper|salt|\w*(?:sessid|sessionid|secret|token)"
     r"|(?:access|account|admin|api|app|auth|client|encryption|hmac|licen[cs]e|master|private|secret|service|signing)key"
 )
-_MAYBE = _words("code dsn hook session sid sig signature webhook")
+_MAYBE = _words("code dsn hook passwords secrets session sid sig signature tokens webhook")
 # First words that make a question, a limit or a function of the name: has_password, max_token, get_secret.
 _NO_VALUE = _words("can forgot get has is max min no num require requires should skip use")
 # Words before "key" or "token" that make it an ordinary id.
-_ORDINARY = _words(
-    "blob bucket cache cancel cancellation column composite continuation correlation dedup dedupe dict entity event "
-    "feature field file flag foreign group idempotency index issue item job lock lookup message meta next object order "
-    "page pagination parent partition primary project public publishable query range record routing row shard "
-    "sort storage sync task translation unique"
-)
+_ORDINARY = {
+    "key": _words(
+        "blob cache column composite correlation dedup dedupe dict entity event feature field file flag foreign group "
+        "idempotency index issue item job lock lookup message meta object order parent partition primary public "
+        "publishable query range record routing row shard sort task translation unique"
+    ),
+    "token": _words("cancel cancellation continuation idempotency next page pagination sync"),
+}
 # Last words that say nothing: SECRET_KEY_BASE, DB_PASSWORD_PROD.
 _SUFFIXES = _words(
     "b base confirm confirmation dev header hex live new old plain prod production raw staging string test text v value"
@@ -56,29 +59,33 @@ def holds(name: str) -> Holds:
     words = _words_of(name)
     while words and words[-1] in _SUFFIXES:
         words.pop()
-    if not words or words[0] in _NO_VALUE or name == "OLDPWD":
+    if not words or name == "OLDPWD":
         return Holds.NOTHING
     before, last = ["", *words][-2:]
     if last in _ABOUT:
-        return Holds.MAYBE if last in ("url", "uri") and before in ("hook", "webhook") else Holds.NOTHING
-    if last in ("key", "token") and before in _ORDINARY:
+        return Holds.MAYBE if before + last in ("hookurl", "webhookurl", "webhookuri", "secretid") else Holds.NOTHING
+    if before in _ORDINARY.get(last, ()):
         return Holds.NOTHING
     if " " in name.strip():  # a sentence, as the name of a note may be
         return min(holds("_".join(words)), Holds.MAYBE)
+    if before and words[0] in _NO_VALUE:
+        return min(holds("_".join(words[1:][-8:])), Holds.MAYBE)
     if _PASSWORD.fullmatch(last):
         return Holds.PASSWORD
     if _TOKEN.fullmatch(last) or (last == "key" and _TOKEN.fullmatch(before + last)):
         return Holds.TOKEN
     if last in ("key", "auth"):
         return Holds.KEY
-    if last in _MAYBE or any(holds("_".join(words[:end])) > Holds.MAYBE for end in range(1, min(len(words), 8))):
-        return Holds.MAYBE
-    return Holds.MAYBE if last in ("keys", "passwords", "secrets", "tokens") and before != "" else Holds.NOTHING
+    if before and (last == "keys" or any(_PASSWORD.fullmatch(each) or _TOKEN.fullmatch(each) for each in words)):
+        return Holds.NEAR
+    if any(holds("_".join(words[: index + 1][-2:])) for index, each in enumerate(words) if each in ("auth", "key")):
+        return Holds.NEAR
+    return Holds.MAYBE if last in _MAYBE else Holds.NOTHING
 
 
 def is_credential_name(name: str) -> bool:
     """X-Key and apiKey, but not keyboard, sort_key or token_type."""
-    return holds(name) >= Holds.KEY
+    return holds(name) >= Holds.NEAR
 
 
 def describes(name: str) -> bool:
@@ -128,24 +135,37 @@ def is_words(value: str) -> bool:
     return bool(_LETTERS.fullmatch(value)) and not looks_random(value)
 
 
+def is_identifier(value: str) -> bool:
+    """Whether it may as well be a word of prose, or a name in code."""
+    return bool(re.fullmatch(r"[^\W\d]{1,11}|[A-Za-z]*[_.][A-Za-z_.]+", value)) and not looks_random(value)
+
+
+def is_placeholder(value: str) -> bool:
+    """Such as null, ***, ${TOKEN} or a path."""
+    return value.lower().strip(" .!") in _STATES or bool(_STAND_IN.fullmatch(value.strip()))
+
+
 def says_nothing(value: str) -> bool:
-    """Whether it stands where a secret would, but is a placeholder, a path or a message: null, ***, "is too short"."""
+    """Whether it stands where a secret would, but is a placeholder or a message, such as "is too short"."""
     words = value.lower().strip(" .!").split()
-    if len(words) > 1 and not any(map(looks_random, value.split())) and set(words) & (_STATES - _ARTICLES):
-        return True
-    return " ".join(words) in _STATES or bool(_STAND_IN.fullmatch(value.strip()))
+    is_message = len(words) > 1 and set(words) & (_STATES - _ARTICLES) and not any(map(looks_random, value.split()))
+    return bool(is_message) or is_placeholder(value)
 
 
 def is_secret(name: str, value: str, *, handed_over: bool = False) -> bool:
-    """`handed_over` is for a variable or a header, as opposed to data."""
+    """`handed_over` is for a variable, a header or an option, as opposed to data."""
     kind = holds(name)
-    if not kind or says_nothing(value) or (name == "PWD" and value.startswith("/")):
+    if not kind or (is_placeholder if handed_over else says_nothing)(value) or (name == "PWD" and value[0] == "/"):
         return False
     if kind == Holds.PASSWORD:
         return True
     if kind == Holds.TOKEN or (kind == Holds.KEY and handed_over):
         return len(value) >= MIN_SECRET_LENGTH or not value.isdigit()
-    return len(value) >= 16 and looks_random(value) and not re.search(r"://|:.*:|\.[a-z]{2,4}$", value)
+    if len(value) < MIN_SECRET_LENGTH or re.search(r"://|:.*:|\.[a-z]{2,4}$", value):
+        return False
+    if kind == Holds.NEAR and handed_over:
+        return not (is_identifier(value) or value.isdigit() or " " in value)
+    return looks_random(value) and (kind == Holds.KEY or len(value) >= 16)
 
 
 def is_default(value: str) -> bool:

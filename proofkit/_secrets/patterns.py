@@ -5,7 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from proofkit._secrets.names import MIN_SECRET_LENGTH, Holds, holds, is_secret, is_words, looks_random, says_nothing
+from proofkit._secrets.names import (
+    MIN_SECRET_LENGTH,
+    Holds,
+    describes,
+    holds,
+    is_identifier,
+    is_placeholder,
+    is_secret,
+    is_words,
+    looks_random,
+    says_nothing,
+)
 
 
 class Found(NamedTuple):
@@ -77,7 +88,9 @@ _SETTING = re.compile(
     r"(?<![\w.-])(?<!\[(?=secret:))(?P<name>[\w.-]{2,100}+)(?P<closed>[\"']?\]?)(?:: [\w\[\]|]{1,30}+(?= = ))?"
     r"(?P<sign>[ \t]{0,40}+(?:=>|={1,3}+|:=?)[ \t]{0,40}+)(?:[|>][+-]?\r?\n[ \t]++)?"
 )
-_QUOTED = re.compile(r"""(?:\[\s*+|[A-Z]\w{1,30}+\()?[bfru]?(["'`])(?:\1\1)?+(?P<value>(?:(?!\1)[^\\\r\n]|\\.)*+)""")
+_QUOTED = re.compile(
+    r"""(?:\[\s*+|(?<=":)\r?\n[ \t]*+|[A-Z]\w{1,30}+\()?[bfru]?(["'`])(?:\1\1)?+(?P<value>(?:(?!\1)[^\\\r\n]|\\.)*+)"""
+)
 # It ends before the next setting of a list, of a connection string or of a form.
 _BARE = re.compile(
     r"""(?:[^\s"'`<>\\,;&]|(?<=\w)["'`>](?=\w)|[,;](?![\w.-]{2,40}+[=:])|&(?![a-z_]{2,40}+=|\w{2,4};))++"""
@@ -87,11 +100,12 @@ _VARIABLE = re.compile(r"(?:[^\s\\]|\\(?![nr\"]))++")
 _PLAIN = re.compile(r"[\w+/.~%-]++(?::[\w+/-]++)?=*+")
 _PHRASE = re.compile(r"(?:[^\s=:#]++ )++[^\s=:#]++(?=\r?$)", re.MULTILINE)
 _LINE_START = re.compile(r"(?:^|\n)[ \t+-]*+(?:export )?\Z")
-_CODE = re.compile(r"[A-Za-z_][\w.?]*+[(\[][\w.]{0,30}+(?:[()\[\],]|$)")
+_CODE = re.compile(r"[A-Za-z_][\w.?]++[(\[][\w.]{0,30}+(?:[()\[\],]|$|(?<=[a-z_]{3})=|\*\*)")
+_BRACKETED = re.compile(r"\{|[\[(]+[A-Za-z_.]*+(?:[\[\](),]|$)")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|dpop) ++(?=\S)")
 _CRUMB = re.compile(r""" ?([\w.-]++)="?([^\s;"'\\]*+)"?;?""")
 _PAIR = re.compile(
-    r"""["'](#?[\w-]{2,60}+)["'],\s*+(?P<member>["']?value["']?: ?)?b?(?=(["'])((?:(?!\3)[^\\\r\n]|\\.)++)\3)"""
+    r"""["'](#?[\w-]{2,60}+)["'],\s*+(?P<member>["']?value["']?[:=] ?)?b?(?=(["'])((?:(?!\3)[^\\\r\n]|\\.)++)\3)"""
 )
 _TAG = re.compile(r"(?i)<(?:input|meta|add)\s[^<>]{1,2000}+")
 _ATTRIBUTE = re.compile(r"""(?i)\s(name|key|type|value|content)\s{0,9}=\s{0,9}(?:"([^"]*)"|'([^']*)'|([^\s"'\\]+))""")
@@ -106,7 +120,7 @@ def under_name(name: str, text: str, start: int, end: int, *, handed_over: bool 
     if name.lower().endswith(("cookie", "cookies")) and _CRUMB.match(text, start, end):
         yield from _cookies(name, text, start, end)
     elif scheme := _SCHEME.match(text, start, end):
-        if not says_nothing(text[scheme.end() : end]) and (holds(name) > Holds.MAYBE or end - scheme.end() >= 16):
+        if not says_nothing(text[scheme.end() : end]) and (holds(name) >= Holds.KEY or end - scheme.end() >= 16):
             yield Found(scheme.end(), end, name, sure=" " not in text[scheme.end() : end])
     elif is_secret(name, text[start:end], handed_over=handed_over):
         yield Found(start, end, name)
@@ -166,20 +180,23 @@ def _unless_prose(setting: re.Match[str], name: str, start: int, end: int) -> It
     phrase = password and _starts_line(setting) and sign[0] != " " and _PHRASE.match(text, start)
     if phrase and not says_nothing(phrase[0]) and (sign == "=" or is_words(phrase[0])):
         yield Found(*phrase.span(), name, sure=False)
-    if not is_secret(name, value, handed_over=name.isupper() and sign == "=") or value[0] in "{[(":
+    handed_over = sign == "=" and (name.isupper() or setting["name"].startswith("-")) and not _CODE.match(value)
+    if not is_secret(name, value, handed_over=handed_over) or _BRACKETED.match(value):
         return
-    if looks_random(value):
+    if (
+        looks_random(value)
+        or handed_over
+        or (sign == "=" and text[setting.start() - 1 : setting.start()] in ("?", "&"))
+    ):
         yield Found(start, end, name)
     elif start > setting.end():  # after a scheme, such as Bearer
-        yield Found(start, end, name, sure=not is_words(value))
-    elif sign == "=" and (name.isupper() or text[setting.start() - 1 : setting.start()] in ("?", "&", "-")):
-        yield Found(start, end, name)
+        yield Found(start, end, name, sure=not is_identifier(value))
     elif sign == ":" or (name.lower() == "pass" and sign != "=") or _CODE.match(value) or "://" in value:
         return  # module:function, a test's result, a call, an endpoint
     elif not is_words(value):
         yield Found(start, end, name, sure=not value.isidentifier() or sign[0] != " ")
     elif _is_no_variable(setting, value, end, password=password):
-        yield Found(start, end, name, sure=False)
+        yield Found(start, end, name, sure=not is_identifier(value))
 
 
 def _is_no_variable(setting: re.Match[str], value: str, end: int, *, password: bool) -> bool:
@@ -228,7 +245,8 @@ _USER = re.compile(
     r"""://(?P<user>[^\s:/?#"'<>\\]{0,200})(?::(?!(?:\d*+|\$?\{\w*\})[/?#"',])"""
     r"""(?P<password>[^\s/"]{1,2000}|[^\s@"]{1,200}))?@(?=[\w\[{$/])"""
 )
-_GAP = r"""(?:[ \t]++|["'],\s*+)"""  # in a shell's line, or in a list that was printed
+_GO_DSN = re.compile(r":([^\s:]{1,200})@(?:tcp|unix)\(")
+_GAP = r"""(?:[ \t]++|["'],\s*+(?=["']))"""  # in a shell's line, or in a list that was printed
 _WORD = r"""(?:"(?P<double>[^"\r\n]++)"|'(?P<single>[^'\r\n]++)'|(?P<bare>[^\s"'`\\<|-][^\s"'`\\]*+))"""
 _OPTION = re.compile(rf"(?<![\w-])--?(?P<name>[A-Za-z][\w-]{{2,60}}+){_GAP}(?={_WORD})")
 _LOGIN = re.compile(
@@ -239,8 +257,10 @@ _SHORT_OPTION = re.compile(
     rf"|(?:sshpass|login|mongo\w*+)\b[^\r\n]{{0,200}}?[ \"']-p{_GAP}"
     rf"|redis-cli[^\r\n]{{0,200}}?[ \"']-a{_GAP})(?!['\"],){_WORD}"
 )
-_SENTENCE = re.compile(
-    r"""(?i)\b(bearer|basic|pass(?:word|phrase)|token|secret|api[ _-]?key)(?: is| was)? (["']?)([^\s"'`\\<>]{3,}+)"""
+_SENTENCE = re.compile(r"""(?i)\b(bearer|basic|pass(?:word|phrase))(?: is| was)? (["']?)(?![{$])([^\s"'`\\<>]{3,}+)""")
+_MENTION = re.compile(
+    r"(?i)(password|token|secret|(?:api|secret|access)[ _-]?key)(?P<words>(?:[ \t:|>-]{1,9}+[a-z]{2,12}+\b){0,3}?)"
+    r"""[ \t:|>-]{0,9}[ \t]["']?(?P<value>[\w+~-][\w+/~-]{15,}+(?:\.[\w-]{8,}+)*+=*+)"""
 )
 
 
@@ -250,6 +270,9 @@ def _urls(text: str) -> Iterator[Found]:
             yield Found(*url.span("password"), "password", sure=password != url["user"] or not is_words(password))
         if len(url["user"]) >= 16 and looks_random(url["user"]):  # a token in the user's place
             yield Found(*url.span("user"), "token")
+    for dsn in _GO_DSN.finditer(text) if "@tcp(" in text or "@unix(" in text else ():
+        if not is_placeholder(dsn[1]):
+            yield Found(*dsn.span(1), "password")
 
 
 def in_command(text: str) -> Iterator[Found]:
@@ -258,28 +281,32 @@ def in_command(text: str) -> Iterator[Found]:
         return
     for option in _OPTION.finditer(text):
         span = option.span(option.lastgroup or 0)
-        for found in under_name(option["name"], text, *span):
-            yield found._replace(sure=not is_words(text[slice(*span)]) or len(text[slice(*span)]) >= 12)
+        for found in under_name(option["name"], text, *span, handed_over=True):
+            yield found._replace(sure=not is_identifier(text[slice(*span)]))
     for pattern in (_LOGIN, _SHORT_OPTION):
         for option in pattern.finditer(text):
             if not says_nothing(value := option[option.lastgroup or 0]):
-                yield Found(*option.span(option.lastgroup or 0), "password", sure=not is_words(value))
+                yield Found(*option.span(option.lastgroup or 0), "password", sure=not is_identifier(value))
 
 
 def _sentences(text: str) -> Iterator[Found]:
-    """Such as "invalid token X" and "the password is 'X'"."""
+    """Such as "sent Bearer X", "the password is 'X'" and "wrong API key provided: X"."""
     for sentence in _SENTENCE.finditer(text):
         name, quote, value = sentence[1].lower(), sentence[2], sentence[3].rstrip(".,;:)]}")
         if name == "basic":
             telling = ":" in decoded(value)
-        elif name.startswith("pass"):
-            telling = bool(quote) or looks_random(value) or bool(re.fullmatch(r"[A-Za-z][\w!@#$%&*]*\d[\w!]*", value))
         elif name == "bearer":
             telling = len(value) >= MIN_SECRET_LENGTH and not is_words(value) and "=" not in value.rstrip("=")
         else:
-            telling = len(value) >= 16 and looks_random(value) and bool(_PLAIN.fullmatch(value))
+            telling = bool(quote) or looks_random(value) or bool(re.fullmatch(r"[A-Za-z][\w!@#$%&*]*\d[\w!]*", value))
         if telling and not says_nothing(value):
-            yield Found(sentence.start(3), sentence.start(3) + len(value), name, sure=not is_words(value))
+            yield Found(sentence.start(3), sentence.start(3) + len(value), name, sure=not is_identifier(value))
+    for mention in _MENTION.finditer(text):
+        value, between = mention["value"], mention["words"].lower().split()
+        # In "a token for order 9f86…" it is an id.
+        is_id = between and (describes(between[-1]) or (between[-1] not in ("is", "was") and value.islower()))
+        if looks_random(value) and not is_id:
+            yield Found(*mention.span("value"), mention[1].lower())
 
 
 def decoded(basic: str) -> str:

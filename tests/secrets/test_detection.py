@@ -42,6 +42,7 @@ PASSWORDS = """
     POST /login?user[password]=%s&next=1
     java -Dspring.datasource.password=%s -jar app.jar
     postgresql://shop:%s@db.example.test/shop
+    shop:%s@tcp(127.0.0.1:3306)/shop
     redis://:%s@127.0.0.1:6379
     sync --password %s --verbose
     sync --db-password=%s
@@ -71,6 +72,9 @@ TOKENS = """
     [('authorization', 'Bearer %s')]
     sent Bearer %s twice
     invalid token %s.
+    Incorrect API key provided: %s.
+    ENV API_TOKEN %s
+    Cookie(name='sid', value='%s')
     aws_secret_access_key = %s
     SECRET_KEY_BASE=%s
     //registry.example.test/:_authToken=%s
@@ -94,6 +98,8 @@ ORDINARY = """
     Unexpected token '<', "<html>" is not valid JSON
     Failed to refresh access_token: connection refused
     invalid password: too short
+    issued a token for order 0b54f3a2-77c1-4e0f-9a3d-5c1b2e8f6a90
+    token = provider.load_token(signing_name=name)
     could not read secret: TimeoutError
     token = request.headers["Authorization"]
     return connect(user=user, password=password, token=self.token)
@@ -208,11 +214,23 @@ def test_a_commands_words_give_away_their_passwords():
     assert Redactor().record(words) == ["mysql", "-p[secret:password]", words[2], "[secret:api-token]", *words[4:]]
 
 
+@pytest.mark.parametrize(
+    "word", ["--password=correct-horse", "--password horsebatt", "--key plain-words", "-pswordfish"]
+)
+def test_an_options_value_is_a_secret_whatever_it_looks_like(word):
+    [secret] = secrets_in(["mysql", *word.split()])
+    assert word.endswith(secret.value)
+    assert len(secret.value) > 8
+
+
 def test_settings_give_away_what_an_app_may_show_alone():
     settings = {
         "Authorization": "Basic " + base64.b64encode(b"me:open-sesame").decode(),
         "Cookie": "theme=dark; sid=second-value",
         "X-Key": "ordinary-words",
+        "CI_JOB_TOKEN": "a-jobs-own",
+        "PASSWORD_OF_ADMIN": "correct-horse",
+        "PASSPHRASE": "this is not short",
         "DATABASE_URL": "postgres://app:p%40ssw0rd@db/app",
         "ALERT_WEBHOOK_URL": f"https://chat.example.test/in/{RANDOM}",
     }
@@ -221,6 +239,7 @@ def test_settings_give_away_what_an_app_may_show_alone():
     found = {secret.value for secret in secrets_in_settings(settings.items())}
 
     assert found >= {"open-sesame", "second-value", "ordinary-words", "p@ssw0rd", RANDOM}
+    assert found >= {"a-jobs-own", "correct-horse", "this is not short"}
     assert secrets_in_settings(ordinary.items()) == []
 
 
