@@ -154,3 +154,18 @@ class RunProof(_Sides):
         None, description="Run these defect counts, not the declared ones. The control runs too."
     )
     repeat: int = Field(1, ge=1, le=100, description="Run each cell this many times; all must agree.")
+
+
+class RunSweep(_Sides):
+    """Find what a change fixes and breaks under failure, with no fault named. The scenario is a happy path: a proof
+    without faults, whose checks pass. The sweep makes the app's network calls, databases, files and child processes
+    fail in turn. Returns the findings (regression, fix or weakness), each with its place, its symptom and the path of
+    a scenario that proves it. If `problem` is set, nothing could be swept. It may take many minutes, reports progress
+    and can be cancelled. The arguments are the options of `proofkit sweep`."""
+
+    scenario: Line = Field(description="A scenario file in the repository, or FILE::NAME.")
+    head_only: bool = Field(False, description="Sweep head alone, for weaknesses.")
+    budget: Annotated[float, Field(gt=0, le=86_400)] | None = Field(
+        None, description="Start no trial that would end after this many seconds."
+    )
+    repeat: int = Field(1, ge=1, le=100, description="Run each cell that confirms a finding this many times.")

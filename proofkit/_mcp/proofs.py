@@ -1,4 +1,4 @@
-"""list_fault_targets and run_proof. Each is proofkit's own command under a supervisor, so it can be ended."""
+"""The tools that run code. Each is proofkit's own command under a supervisor, so that it can be ended."""
 
 import contextlib
 import itertools
@@ -7,18 +7,18 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import anyio
-from attrs import frozen
+from attrs import asdict, frozen
 
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._mcp.answer import Answer
-from proofkit._mcp.arguments import ListFaultTargets, RunProof
+from proofkit._mcp.arguments import ListFaultTargets, RunProof, RunSweep
 from proofkit._mcp.progress import CallProgress
 from proofkit._mcp.session import McpSession
 from proofkit._processes.logs import DEFERRED, read_log
@@ -31,7 +31,7 @@ from proofkit._secrets import Redactor
 RUNS = "proof-runs"
 _PYTHON = (sys.executable, "-P")  # -P: the agent can write in the working directory
 # A command that is killed with its cleaner would leave its scratch, secrets and all, until proofkit's next run.
-_SWEEP = (*_PYTHON, "-c", "from proofkit._processes.scratch import sweep; sweep()")
+_CLEAN_UP = (*_PYTHON, "-c", "from proofkit._processes.scratch import sweep; sweep()")
 _STEP = re.compile(r"\S.*: (?:started|\w+ \([\d.]+ s\))")
 _JUDGED = (0, 3, 4)  # the exit codes of a run that came to a verdict
 _GRACE = 20  # seconds in which a cancelled run may report the cells that it had finished
@@ -56,7 +56,7 @@ class Proofs:
         self._session = session
         self._redactor = Redactor(session.secrets)
         self._numbers = itertools.count(1)
-        self._in_turn = anyio.Lock()
+        self._one_at_a_time = anyio.Lock()
 
     async def targets(self, given: ListFaultTargets, progress: CallProgress) -> Answer:
         await progress.say("Reading the source")
@@ -72,23 +72,31 @@ class Proofs:
         return Answer(facts={"targets": listed, "notes": notes})
 
     async def run(self, given: RunProof, progress: CallProgress) -> Answer:
-        async with progress.turn(self._in_turn, "run"):
+        return await self._judged("run", given, progress)
+
+    async def sweep(self, given: RunSweep, progress: CallProgress) -> Answer:
+        return await self._judged("sweep", given, progress)
+
+    async def _judged(self, command: str, given: RunProof | RunSweep, progress: CallProgress) -> Answer:
+        async with progress.turn(self._one_at_a_time, "run"):
             await progress.say("Reading the scenario")
             folder = self._session.out / RUNS / str(next(self._numbers))
             options = _options(given.model_dump(exclude={"scenario"}) | {"out": folder, "json": True})
             try:
-                finished = await self._proofkit(["run", *options, "--", given.scenario], progress)
+                finished = await self._proofkit([command, *options, "--", given.scenario], progress)
             finally:
                 if judged := (folder / "verdict.json").is_file():
                     self._session.evidence.append(folder)
         if not judged:
             return Answer(error=finished.failure)
-        return await anyio.to_thread.run_sync(_concluded, folder, finished)
+        return await anyio.to_thread.run_sync(
+            _concluded, folder, finished, _findings if command == "sweep" else _verdict
+        )
 
     async def _proofkit(self, arguments: Sequence[str], progress: CallProgress) -> _Finished:
         home = Path(tempfile.mkdtemp(prefix="command-", dir=self._session.scratch))
         output, errors = home / "stdout", home / "stderr"
-        deferred.add(home / DEFERRED, _SWEEP, home, "sweep")
+        deferred.add(home / DEFERRED, _CLEAN_UP, home, "clean-up")
         supervised = await anyio.to_thread.run_sync(
             lambda: Supervised.start(
                 [*_PYTHON, "-m", "proofkit", *arguments],
@@ -126,7 +134,8 @@ class Proofs:
 
 def _options(values: dict[str, Any]) -> Iterator[str]:
     """A value is joined to its option, so that it cannot be taken for another."""
-    for name, value in values.items():
+    for argument, value in values.items():
+        name = argument.replace("_", "-")
         if value is True:
             yield f"--{name}"
         elif value:
@@ -137,14 +146,12 @@ def _from_here(program: str) -> str:
     return os.path.abspath(program) if os.path.exists(program) else program
 
 
-def _concluded(folder: Path, finished: _Finished) -> Answer:
-    verdict = store.read_verdict(folder)
+def _concluded(folder: Path, finished: _Finished, outcome: Callable[[Path], dict[str, Any]]) -> Answer:
     comparisons = sorted(folder.glob(f"*/{COMPARE}/[!.]*"))
     # The controls go last, since they should show no difference.
     pictures = sorted((file for file in comparisons if file.suffix == ".png"), key=lambda file: file.name[:3] == "n0-")
     facts = {
-        "verdict": verdict.verdict,
-        "proofs": list(map(_told, verdict.proofs)),
+        **outcome(folder),
         "images": list(map(str, pictures[:_MOST_IMAGES])),
         "comparisons": list(map(str, comparisons)),
         "evidence": str(folder),
@@ -158,6 +165,18 @@ def _concluded(folder: Path, finished: _Finished) -> Answer:
         text=finished.said,
         images=[file.read_bytes() for file in pictures[:_MOST_IMAGES]],
     )
+
+
+def _verdict(folder: Path) -> dict[str, Any]:
+    verdict = store.read_verdict(folder)
+    return {"verdict": verdict.verdict, "proofs": list(map(_told, verdict.proofs))}
+
+
+def _findings(folder: Path) -> dict[str, Any]:
+    if not (swept := store.read(folder).sweep):
+        return {"problem": "The sweep ended before it had a result.", "findings": []}
+    findings = [asdict(each) | {"proof": str(folder / each.proof)} for each in swept.findings]
+    return {"problem": swept.problem, "findings": findings, "unverified": swept.unverified}
 
 
 def _told(proof: ProofVerdict) -> dict[str, Any]:

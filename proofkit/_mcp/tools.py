@@ -27,7 +27,9 @@ _INSTRUCTIONS = """\
 proofkit makes evidence for a pull request. Its browser runs outside your sandbox and reaches only this machine's \
 loopback addresses, so start the app first. Explore with the local_browser tools; then call capture_visual_evidence \
 before and after your change. Stills carry no verdict. `proofkit publish FOLDER` posts an evidence folder."""
-_ON_RUNS = " To prove failure handling, choose a function with list_fault_targets, write a scenario and call run_proof."
+_ON_RUNS = """ \
+To prove failure handling, choose a function with list_fault_targets, write a scenario and call run_proof. To find \
+what a change breaks under failure, give run_sweep a scenario with no faults."""
 _NO_RUNS = " Proofs cannot be run here unless the operator starts the server with --allow-run."
 
 
@@ -64,6 +66,7 @@ class Tools:
             "local_browser_screenshot": _Tool(arguments.LocalBrowserScreenshot, self._browser.shoot, read_only=True),
             "list_fault_targets": _Tool(arguments.ListFaultTargets, proofs.targets, read_only=True, runs_code=True),
             "run_proof": _Tool(arguments.RunProof, proofs.run, runs_code=True),
+            "run_sweep": _Tool(arguments.RunSweep, proofs.sweep, runs_code=True),
         }
         self._offered = {
             name: tool for name, tool in self._all.items() if session.options.allow_run or not tool.runs_code

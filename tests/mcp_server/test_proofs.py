@@ -1,4 +1,4 @@
-"""list_fault_targets and run_proof."""
+"""list_fault_targets, run_proof and run_sweep."""
 
 import inspect
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
 
 from proofkit._mcp.arguments import RunProof
 from proofkit._processes.wait import until
@@ -17,6 +18,7 @@ from tests.mcp_server.typescript_client import converse
 from tests.processes.watch import PATIENCE, alive, assert_all_end
 from tests.support.cli import PROOFKIT
 from tests.support.docs import price_app
+from tests.support.repos import make_repo
 from tests.support.tiny import RETRIES, tiny_repo
 
 BEARER = "the-bearer-of-this-lease"
@@ -90,8 +92,9 @@ def test_proof_reports_progress_and_gives_its_verdict_and_comparison(agent):
     reply = agent.call("run_proof", scenario="proof.py::pictured", progress=progress)
     assert reply["verdict"] == "proven"
     assert reply["proofs"][0]["cells"] == {"base-n0-r1": "bug", "head-n0-r1": "pass"}
-    assert [Path(file).read_bytes() for file in reply["images"]] == reply.pngs
-    (comparison,) = reply.images
+    (comparison,), (file,) = reply.images, reply["images"]
+    with Image.open(file) as evidence:
+        assert evidence.width > comparison.width == 2000
     assert {(255, 0, 0), (0, 128, 0)} <= {colour for _, colour in comparison.getcolors(2**24)}
     counts, _, messages = zip(*progress, strict=True)
     assert list(counts) == sorted(set(counts))
@@ -118,6 +121,39 @@ def test_scenario_in_the_tools_description_is_proven(tmp_path):
     example = "\n".join(re.findall(r"(?ms)^import .*?(?=^`)", inspect.getdoc(RunProof)))
     with in_process(price_app(tmp_path, example), allow_run=True) as agent:
         assert agent.call("run_proof", scenario="proof.py")["verdict"] == "proven"
+
+
+READER = """
+    def read_price():
+        with open("price.txt") as file:
+            return file.read()
+
+    for _ in range({tries}):
+        try:
+            print(read_price())
+            break
+        except OSError:
+            pass
+"""
+HAPPY_PATH = """
+    import proofkit as pk
+
+    @pk.proof(claim="unchanged")
+    def happy(run):
+        "The price is shown."
+        run.check("price", run.command("{python} app.py", expect=None, faults=True).stdout.strip(), equals="42")
+"""
+
+
+def test_sweep_gives_its_findings_and_the_scenarios_that_prove_them(tmp_path):
+    base = {"app.py": READER.format(tries=3), "price.txt": "42", "proof.py": HAPPY_PATH}
+    with in_process(make_repo(tmp_path / "app", base, {"app.py": READER.format(tries=1)}), allow_run=True) as agent:
+        reply = agent.call("run_sweep", scenario="proof.py", budget=600)
+        refused = agent.fail("run_sweep", scenario="proof.py", head_only=True, base="main")
+    [finding] = reply["findings"]
+    assert (reply["problem"], finding["kind"], finding["target"]) == (None, "regression", "app.py:read_price")
+    assert "pk.Fault" in Path(finding["proof"]).read_text()
+    assert "--head-only compares with no base" in refused.text
 
 
 def test_options_reach_the_run(agent, repo):

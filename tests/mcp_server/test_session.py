@@ -1,6 +1,7 @@
 """The transports, and the end of a lease: however it comes, the bearer is dead and the browser gone."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -29,8 +30,9 @@ def status(server, method="POST", path="/mcp", **headers):
 
 
 def scratch_of(processes):
-    (orders,) = {word for process in processes for word in process.cmdline() if word.endswith("orders.pickle")}
-    return Path(orders).parents[1]
+    """The captures' browser keeps its profile there."""
+    words = " ".join(word for process in browsers(processes) for word in process.cmdline())
+    return Path(re.search(r"--user-data-dir=(\S+)/captures/", words)[1])
 
 
 def test_http_needs_the_bearer_its_own_host_and_no_foreign_origin(tmp_path):
