@@ -5,6 +5,7 @@ a profiler does, and takes every one that can reach outside the process for a lo
 """
 
 import sys
+import time
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal, TypeAlias
@@ -30,6 +31,7 @@ class Looks:
     def __init__(self, journal: Journal, totals: Callable[[], tuple[int, ...]]) -> None:
         self._journal, self._totals = journal, totals
         self._seen = totals()
+        self.after_firing = 0  # the steps that began once a firing had been seen
         self._listening = False
         self._inside: FrameType | None = None  # the frame whose return ends the present step
         self._builtin = False  # the step is a call of a built-in function, which has no frame of its own
@@ -54,7 +56,8 @@ class Looks:
 
     def _begin(self, frame: FrameType, kind: _Kind, label: str, *, builtin: bool = False) -> None:
         self._inside, self._builtin = frame, builtin
-        self._step = (kind, WAIT if kind == "wait" else label, self._journal.now())
+        self.after_firing += bool(label and any(self._seen))
+        self._step = (kind, WAIT if kind == "wait" else label, time.time())
 
     def _end(self, event: str) -> None:
         if self._builtin == (event == "return"):
@@ -63,7 +66,7 @@ class Looks:
         if kind == "look":
             self._seen = self._totals()
         if label:
-            self._journal.add(Step(label, began, self._journal.now()))
+            self._journal.add(Step(label, began, time.time()))
 
 
 def _kind_of_function(frame: FrameType) -> _Kind | None:

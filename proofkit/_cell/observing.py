@@ -63,7 +63,8 @@ class _ObservingRun(Run):
         super().__init__(parts)
         self.values: dict[str, Any] = {}
         self.held: list[str] = []
-        self.checked_at: dict[str, float] = {}
+        self.fails_later: bool | None = None  # whether the first check to fail was of something after the defect
+        self._held_after_firing = False
         self.links: dict[str, bool] = {}
         self.commands: list[Completed] = []
         self._speaks_http: dict[str, bool] = {}
@@ -101,9 +102,11 @@ class _ObservingRun(Run):
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = None) -> None:
         self.values[name] = require.json_value(f"The value of the check {name!r}", actual)
-        self.checked_at[name] = self._parts.journal.now()
         if same(self.values[name], require.json_value(f"equals= of the check {name!r}", equals)):
             self.held.append(name)
+            self._held_after_firing |= any(self._parts.looks.seen())
+        elif self.fails_later is None:
+            self.fails_later = self._held_after_firing or self._parts.looks.after_firing > 0
 
 
 def _troubles(parts: CellParts, run: _ObservingRun) -> Iterator[str]:
@@ -135,20 +138,16 @@ def _troubles(parts: CellParts, run: _ObservingRun) -> Iterator[str]:
 def _unreported(parts: CellParts, run: _ObservingRun) -> list[str]:
     """The checks that failed later, if all that the app said at the time of the defect meant success."""
     fired_at = parts.injector.first_firing()
-    failed = [name for name in run.values if name not in run.held]
-    if fired_at is None or not failed or run.checked_at[failed[0]] < fired_at:
+    if fired_at is None or not run.fails_later:
         return []
     requests = list(_requests(parts))
-    since = [each for each in requests if each.at <= fired_at][-1:] + [each for each in requests if each.at > fired_at]
+    since = requests[max(sum(each.at < fired_at for each in requests) - 1, 0) :]
     complained = (
         any((each.status or 500) >= (400 if each.at <= fired_at else 500) for each in since)
         or any(command.returncode for command in run.commands)
         or any(event.at >= fired_at and "favicon" not in event.text for event in parts.journal.read(PageEvent))
     )
-    # The first check to fail must be of something else than the answer to the request that met the defect.
-    moments = [*(each.at for each in requests), *(run.checked_at[name] for name in run.held)]
-    went_on = any(fired_at < moment <= run.checked_at[failed[0]] for moment in moments)
-    return failed if went_on and not complained else []
+    return [] if complained else [name for name in run.values if name not in run.held]
 
 
 def _requests(parts: CellParts) -> Iterator[Exchange]:

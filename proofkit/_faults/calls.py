@@ -29,7 +29,7 @@ class Step:
     """A journal event that is never published: something that the scenario did."""
 
     label: str
-    began: float
+    began: float  # Unix time, since a request can be over within a millisecond
     ended: float
 
 
@@ -52,7 +52,7 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
             caller=detail.get("caller") or next(iter(detail["frames"]), ""),
             frames=tuple(detail["frames"]),
             values=arguments.digested(detail["values"]),
-            during=_during(steps, at),
+            during=_during(steps, detail["time"]),
             arming=detail["arming"],
             nth=detail["nth"],
         )

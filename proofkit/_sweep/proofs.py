@@ -66,7 +66,7 @@ def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[S
             file=place.frame.file,
             line=place.frame.line,
             failure=trial.label,
-            symptom=trial.worse(kind).symptom,
+            symptom=trial.symptom(kind),
             name=name,
             proof=f"{SWEEP}/{name}.py",
             places=tuple(dict.fromkeys(" from ".join(each.place.frames) for each in group))[:20],
@@ -80,7 +80,7 @@ def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, l
     by_step: dict[tuple[Kind, str, str], str] = {}
     for trial in sorted(trials, key=lambda each: isinstance(each.place.edge.target, Link)):
         if kind := trial.kind(head_only=head_only):
-            step = (kind, trial.place.during, trial.worse(kind).symptom)
+            step = (kind, trial.place.during, trial.symptom(kind))
             cause = by_step.setdefault(step, trial.place.name)
             groups[kind, cause if isinstance(trial.place.edge.target, Link) else trial.place.name].append(trial)
     return [(kind, groups[kind, cause]) for kind, cause in sorted(groups, key=lambda key: KINDS.index(key[0]))]
@@ -89,15 +89,9 @@ def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, l
 def _source(finding: Finding, trial: Trial, happy_path: ProofOptions, usual: Observed) -> str:
     kind, place = finding.kind, trial.place
     fault = place.fault(next(iter(place.reaches)), trial.failure, "all" if trial.times == "for good" else None)
-    better = trial.reactions.get("base" if kind == "regression" else "head") if kind != "weakness" else None
+    better = trial.better(kind)
     # A side that passes must have met every defect.
-    defects = (
-        min(better.fired, A_FEW)
-        if better and trial.times == "a few times"
-        else A_FEW
-        if trial.times == "a few times"
-        else 1
-    )
+    defects = 1 if trial.times != "a few times" else min(better.fired if better else A_FEW, A_FEW)
     options = [
         "faults=[FAULT]",
         *[f"defects=[{defects}]"] * (defects > 1),
@@ -160,4 +154,5 @@ def _spelt(value: Any) -> str:
         for field, each in given
         if each != field.default or field.name == "effect"
     ]
-    return f"{'pk.' * isinstance(value, Fault | Link)}{type(value).__name__}({', '.join(words)})"
+    inside = "".join(["\n", *(f"    {word},\n" for word in words)]) if isinstance(value, Fault) else ", ".join(words)
+    return f"{'pk.' * isinstance(value, Fault | Link)}{type(value).__name__}({inside})"

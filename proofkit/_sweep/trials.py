@@ -12,6 +12,7 @@ from proofkit._evidence.sweep import Fate, Kind, Tried
 from proofkit._scenario.effects import Exit
 from proofkit._sweep.failures import Failure
 from proofkit._sweep.places import Place
+from proofkit._words import listed
 
 A_FEW = 3
 Times = Literal["once", "a few times", "for good"]
@@ -38,11 +39,12 @@ class Reaction:
     def is_bad(self) -> bool:
         return bool(self.trouble or self.unreported)
 
-    @property
-    def symptom(self) -> str:
-        checks = " and ".join(map(repr, self.unreported or sorted(self.lost)[:3]))
-        silently = "it reports success, but the write is lost or doubled: " * bool(self.unreported)
-        return self.trouble or f"{silently}the check {checks} fails"
+    def symptom(self, better: "Reaction | None" = None) -> str:
+        names = [repr(name) for name in self.unreported or sorted(self.lost - (better.lost if better else set()))]
+        fails = f"the checks {listed(names, 3)} fail" if names[1:] else f"the check {listed(names)} fails"
+        return self.trouble or (
+            f"it reports success, but the write is lost or doubled: {fails}" if self.unreported else fails
+        )
 
 
 @define
@@ -103,8 +105,14 @@ class Trial:
         assert reaction
         return reaction
 
+    def better(self, kind: Kind) -> Reaction | None:
+        return None if kind == "weakness" else self.reactions.get("head" if kind == "fix" else "base")
+
+    def symptom(self, kind: Kind) -> str:
+        return self.worse(kind).symptom(self.better(kind))
+
     def told(self) -> Tried:
-        bad = [reaction.symptom for reaction in self.reactions.values() if reaction and reaction.is_bad]
+        bad = [reaction.symptom() for reaction in self.reactions.values() if reaction and reaction.is_bad]
         return Tried(failure=self.label, base=self._fate("base"), head=self._fate("head"), trouble="".join(bad[-1:]))
 
     def _fate(self, side: Side) -> Fate:
