@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from proofkit._evidence.verdict import ProofVerdict as ProofVerdict
     from proofkit._evidence.verdict import Reason as Reason
     from proofkit._evidence.verdict import ReasonCode as ReasonCode
+    from proofkit._faults.links import LinkEndpoint as LinkEndpoint
     from proofkit._processes.endpoint import Endpoint as Endpoint
     from proofkit._requests.client import Session as Session
     from proofkit._requests.response import Response as Response
@@ -37,6 +38,7 @@ else:
         "Endpoint": "_processes.endpoint",
         "Fault": "_scenario.fault",
         "Link": "_scenario.target",
+        "LinkEndpoint": "_faults.links",
         "Observed": "_cell.observed",
         "Proof": "_scenario.proof",
         "ProofVerdict": "_evidence.verdict",

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -15,7 +15,6 @@ from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, ProofkitError, UsageError
 from proofkit._evidence.events import Exchange, PageEvent, ServerEvent
 from proofkit._evidence.values import same
-from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.wait import until
 from proofkit._scenario import require, scenario
 from proofkit._scenario.effects import Exit
@@ -23,14 +22,17 @@ from proofkit._scenario.proof import Proof
 from proofkit._servers.command import Completed
 from proofkit._servers.server import Server, failed_requests
 
+if TYPE_CHECKING:
+    from proofkit._faults.links import LinkEndpoint
+
 _ENDLESS = 100  # firings
 _RECOVERY = 3  # seconds in which an app must answer again
 
 
-def note_observed(parts: CellParts, proof: Proof) -> None:
+def note_observed(parts: CellParts, proof: Proof, run: Run) -> None:
     """What a sweep's cell does in place of the scenario."""
-    parts.observations.note(NOTE, attrs.asdict(observe(parts, proof)))
-    Run(parts).check("ran", True)
+    run.note(NOTE, attrs.asdict(observe(parts, proof)))
+    run.check("ran", True)
 
 
 def observe(parts: CellParts, proof: Proof) -> Observed:
@@ -83,7 +85,7 @@ class _ObservingRun(Run):
         self.commands.append(done := super().command(*arguments, **options))
         return done
 
-    def link(self, name: str, to: Any) -> Endpoint:
+    def link(self, name: str, to: Any) -> "LinkEndpoint":
         link = super().link(name, to)
         self.links[name] = self._speaks_http[to.name] if isinstance(to, Server) else link.url.startswith("http")
         return link

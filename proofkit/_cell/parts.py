@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -94,7 +95,7 @@ class CellParts:
             return proof.scenario
         from proofkit._cell.observing import note_observed  # it builds on this class
 
-        return lambda _: note_observed(self, proof)
+        return functools.partial(note_observed, self, proof)
 
     def opened(self, endpoint: E) -> E:
         """Let pages reach a link or a stand-in."""

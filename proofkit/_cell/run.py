@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from proofkit._agents.agent import Agent
     from proofkit._cell.observed import Observed
+    from proofkit._faults.links import LinkEndpoint
     from proofkit._processes.endpoint import Endpoint
     from proofkit._requests.spelling import Scalar
     from proofkit._scenario.command import Command, Word
@@ -181,7 +182,7 @@ class Run:
 
     # What the app talks to
 
-    def link(self, name: str, to: Server | Endpoint | str) -> Endpoint:
+    def link(self, name: str, to: Server | Endpoint | str) -> LinkEndpoint:
         """A loopback proxy in front of a server or URL, on which `Link` faults fire."""
         url = getattr(to, "url", to)
         if not isinstance(url, str):

@@ -17,7 +17,6 @@ from proofkit._faults.ledger import Ledger
 from proofkit._faults.locate import Found, Located
 from proofkit._faults.records import AimedFault, AimedTap, CodeRoots, LinkMade, corner
 from proofkit._faults.taps import register, tapped_values
-from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
@@ -27,6 +26,7 @@ from proofkit._scenario.fault import Fault, Tap, firings, quota
 from proofkit._scenario.target import Link, describe
 
 if TYPE_CHECKING:
+    from proofkit._faults.links import LinkEndpoint
     from proofkit._faults.node.page import PageHook
 
 Sleep = Callable[[float], object]
@@ -137,7 +137,7 @@ class Injector:
         register(self._journal, aim, values)
         return values[-1]
 
-    def link(self, name: str, url: str) -> Endpoint:
+    def link(self, name: str, url: str) -> "LinkEndpoint":
         from proofkit._faults.links import opened
 
         if LinkMade(require.name("a link's name", name)) in self._journal.read(LinkMade):

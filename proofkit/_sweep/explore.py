@@ -66,11 +66,15 @@ class Explorer:
         return [place for place in places_of(edges, traces, change) if place.is_in(self._options.shard)]
 
     def explore(self, places: Sequence[Place]) -> None:
-        trials = [
-            (place.distance, index, Trial(place, failure))
-            for place in places
-            for index, failure in enumerate(place.edge.failures)
-        ]
+        # One call of the app's may pass several edges, as `fetch` does `net.connect`. A failure is tried at the first.
+        distinct: dict[object, tuple[int, int, Trial]] = {}
+        for place in places:
+            for index, failure in enumerate(place.edge.failures):
+                distinct.setdefault(
+                    (place.server, place.frames, failure.name), (place.distance, index, Trial(place, failure))
+                )
+        trials = list(distinct.values())
+        places = list({(place.server, place.frames): place for place in places}.values())
         pairs = [pair for *_, trial in sorted(trials, key=lambda each: each[:2]) for pair in self._pairs_for(trial)]
         self._say(f"Found {len(places):,} places at which the app can fail. Trying {len(trials):,} failures there.")
         self._began = self._told = time.monotonic()

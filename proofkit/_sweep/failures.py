@@ -95,7 +95,7 @@ def _node_edges() -> Iterator[Edge]:
     refused = Failure("a refused connection", Raise("ECONNREFUSED"))
     timed_out = Failure("a connection that times out", Raise("ETIMEDOUT"))
     yield Edge("node:fetch", (refused, timed_out, Failure(_LOST, Raise("ECONNRESET"), "exit")))
-    for target in ("http:request", "http:get", "https:request", "https:get", "net:connect", "net:createConnection"):
+    for target in ("http:request", "http:get", "https:request", "https:get", "net:connect"):
         yield Edge(f"node:{target}", (refused, timed_out))
 
     full, unreadable = Failure("a full disk", Raise("ENOSPC")), Failure("a file that cannot be read", Raise("EIO"))

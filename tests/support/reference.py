@@ -28,7 +28,7 @@ SNAPSHOT = ROOT / "tests/public.txt"
 MODULES = (proofkit, proofkit.effects, proofkit.replay, proofkit.progress)
 DECLARED = ("proof", "Fault", "Link", "Tap", "run")
 HANDED = ("Run", "Server", "Session", "Response", "Completed", "Endpoint", "Agent", "Proof")
-HANDED += ("StandIn", "Received", "Observed", "Result", "ProofVerdict", "CellResult", "Reason")
+HANDED += ("LinkEndpoint", "StandIn", "Received", "Observed", "Result", "ProofVerdict", "CellResult", "Reason")
 
 
 def signature(function):

@@ -27,7 +27,8 @@ async function charge() {
   %s
 }
 let charges = 0;
-const routes = { "/price": readPrice, "/note": readNote, "/buy": charge, "/charge": () => ++charges, "/charges": () => charges };
+const routes = { "/price": readPrice, "/note": readNote, "/buy": charge,
+  "/charge": () => ++charges, "/charges": () => charges };
 require("node:http").createServer(async (request, response) => {
   try {
     response.end(String(await (routes[request.url] ?? (() => 42))()));
