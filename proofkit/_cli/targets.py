@@ -41,10 +41,11 @@ def command(paths: tuple[Path, ...], changed: bool, repo: Path, as_json: bool, *
     """
     if not changed and (given := next((name for name, value in sides.items() if value), None)):
         raise UsageError(f"--{given.replace('_', '-')} says what --changed compares. Add --changed, or leave it out.")
-    compared = resolve(repo, **sides) if changed else None
-    scenarios = [path for path in paths if declares_proof(path)]
-    wanted = [path for path in paths if path not in scenarios]
-    listing = list_targets(repo, wanted, changed=compared, builds=lambda root: _builds(root, scenarios))
+    root = Path(Git(repo).ask("rev-parse", "--show-toplevel") or repo)
+    wanted = [path for path in paths if not declares_proof(path)]
+    scenarios = [path for path in paths if path not in wanted] or _scenarios_in(root)
+    compared = resolve(repo, not_app=scenarios, **sides) if changed else None
+    listing = list_targets(repo, wanted, changed=compared, builds=lambda: _builds(root, scenarios))
     for warning in (*(compared.warnings if compared else ()), *listing.warnings):
         terminal.warn(warning)
     if as_json:
@@ -58,14 +59,17 @@ def command(paths: tuple[Path, ...], changed: bool, repo: Path, as_json: bool, *
         terminal.say("The diff touches no function that both sides have." if changed else "No functions were found.")
 
 
+def _scenarios_in(root: Path) -> list[Path]:
+    known = Git(root).ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py") or ""
+    return [root / name for name in known.split("\0") if declares_proof(root / name)]
+
+
 def _builds(root: Path, scenarios: list[Path]) -> list[BuildSteps]:
     """With no scenario yet, the build that `proofkit init` would write."""
-    known = Git(root).ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py")
-    files = scenarios or [root / name for name in (known or "").split("\0") if declares_proof(root / name)]
     # What a scenario prints as it loads may hold a secret.
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        steps = [(each.proof.build, each.proof.copy) for file in files for each in select([str(file)])]
-    if known is not None and not files:
+        steps = [(each.proof.build, each.proof.copy) for file in scenarios for each in select([str(file)])]
+    if not scenarios and (root / ".git").exists():
         steps = [(tuple(words("a build command", each) for each in find_app(Checkout.at(root), "true").build), ())]
     for build, _ in dict.fromkeys(steps):
         if build:

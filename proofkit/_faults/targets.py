@@ -54,7 +54,7 @@ def list_targets(
     paths: Sequence[Path] = (),
     *,
     changed: Sides | None = None,
-    builds: Callable[[Path], Iterable[BuildSteps]] = lambda root: (),
+    builds: Callable[[], Iterable[BuildSteps]] = tuple,
 ) -> TargetList:
     """Those in the working tree, or those that a diff touches or calls and that both of its sides have.
 
@@ -80,7 +80,7 @@ def list_targets(
 class _Lister:
     """One language's trouble, such as a Python app's scripts with no Node to parse them, does not hide the other."""
 
-    def __init__(self, root: Path, builds: Callable[[Path], Iterable[BuildSteps]], stack: contextlib.ExitStack) -> None:
+    def __init__(self, root: Path, builds: Callable[[], Iterable[BuildSteps]], stack: contextlib.ExitStack) -> None:
         self._root = root
         self._builds = builds
         self._stack = stack
@@ -155,7 +155,7 @@ class _Lister:
 
     def _steps(self) -> list[BuildSteps]:
         with self._noting_failure():
-            return list(self._builds(self._root))
+            return list(self._builds())
         return []
 
     def _built(self, source: Source, steps: BuildSteps) -> Path:
