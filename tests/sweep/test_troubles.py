@@ -103,10 +103,12 @@ def test_node_app_that_dies_stays_broken_or_charges_twice(tmp_path):
     head = NODE_APP % (f"return {GET};", f"try {{ {CHARGE} }} catch {{ {CHARGE} }}")
     repo = make_repo(tmp_path / "app", {"app.cjs": NODE_APP % (UNHANDLED, CHARGE)}, {"app.cjs": head})
     write_files(repo, {"proof.py": NODE_PATH})
+    lost = "it reports success, but the write is lost or doubled: the check 'charges' fails"
     assert found(sweep(repo, expect=3)) == {
         ("fix", "readPrice"): "the server app dies",
         ("fix", "charge"): "the checks 'buy' and 'charges' fail",
-        ("regression", "charge"): "it reports success, but the write is lost or doubled: the check 'charges' fails",
+        ("regression", "charge"): lost,
+        ("weakness", "link bank POST /charge"): lost,  # fetch takes a 503 for an answer
         ("weakness", "readNote"): "GET /note still fails after the fault has ended",
     }
 

@@ -1,0 +1,105 @@
+"""What sweeps find and cost: python -m benchmarks.sweep [relay] [radicale] [node_red] [neutral] [100] [1000]."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.cli import PROOFKIT
+from tests.support.repos import commit, git, make_repo, write_files
+from tests.support.scenarios import sample_repo
+
+SERVER = """
+import os
+from http.server import BaseHTTPRequestHandler, HTTPServer
+%s
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        try:
+            for page in PAGES if self.path == "/all" else ():
+                page()
+            self.send_response(200)
+        except OSError:
+            self.send_response(500)
+        self.end_headers()
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+PLACES = ("open(__file__).close()", 'open(os.environ["HOME"] + "/data", "w").close()')
+HAPPY_PATH = """
+import proofkit as pk
+
+@pk.proof(claim="unchanged")
+def visits(run):
+    run.check("status", run.server("app", "{python} app.py").get("/all").status, equals=200)
+"""
+
+
+def sweep(label, repo, scenario):
+    out, began = Path(tempfile.mkdtemp(dir=repo.parent)), time.monotonic()
+    with (repo.parent / "log").open("w") as log:
+        process = subprocess.Popen([*PROOFKIT, "sweep", scenario, "--out", out], cwd=repo, stdout=log, stderr=log)
+        peak = watch_memory(process)
+    if not (file := out / "sweep-results/sweep.json").exists():
+        sys.exit((repo.parent / "log").read_text())
+    record = json.loads(file.read_text())
+    places = len({(place["server"], *place["frames"]) for place in record["places"]})
+    print(f"{label}: {places} places, {record['cells']} cells, {time.monotonic() - began:.0f} s, {peak / 2**20:.0f} MB")
+    for each in record["findings"]:
+        print(f"  {each['kind']} in {each['target']}, under {each['failure']}: {each['symptom']}")
+    for gap in filter(None, [record["problem"], *record["unverified"]]):
+        print(f"  {gap}")
+    if kept := os.environ.get("KEEP"):
+        shutil.copytree(out, Path(kept, label), dirs_exist_ok=True)
+
+
+def watch_memory(process):
+    """The peak of the sweep's own process."""
+    peak = 0
+    while True:
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peak = max([peak, *(int(line.split()[1]) * 1024 for line in status.splitlines() if line.startswith("VmHWM"))])
+        try:
+            process.wait(0.2)
+            return peak
+        except subprocess.TimeoutExpired:
+            continue
+
+
+def sample(name, folder):
+    repo = sample_repo(name, folder)
+    shutil.copy(Path(__file__).with_name("happy_paths") / f"{name}.py", repo / "happy.py")
+    sweep(name, repo, "happy.py")
+
+
+def neutral(folder):
+    repo = sample_repo("shop", folder)
+    renamed = git(repo, "show", "main:shop.py").replace("read_stock", "stock_level").replace("save_order", "store")
+    commit(repo, {"shop.py": f"# Moved.\n\n{renamed}\n"})
+    for number in range(1, 6):
+        sweep(f"a renaming, sweep {number}", repo, "proof.py")
+
+
+def many(count, folder):
+    pages = "".join(f"def page_{n}(): {PLACES[n % 2]}\n" for n in range(count))
+    app = SERVER % f"{pages}PAGES = [{', '.join(f'page_{n}' for n in range(count))}]"
+    repo = make_repo(folder, {"app.py": app}, {"app.py": f"# Moved.\n{app}"})
+    write_files(repo, {"proof.py": HAPPY_PATH})
+    sweep(f"{count} functions", repo, "proof.py")
+
+
+def main(parts):
+    for part in parts or ["relay", "radicale", "node_red", "neutral", "100", "1000"]:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary, "app")
+            many(int(part), folder) if part.isdigit() else neutral(folder) if part == "neutral" else sample(
+                part, folder
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
