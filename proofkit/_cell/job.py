@@ -26,6 +26,7 @@ class Job:
     browser: Path | None
     headed: bool
     cwd: Path
+    heads_tests: dict[str, bytes | None] | None = None  # both sides get them
 
     @property
     def overrun(self) -> str:

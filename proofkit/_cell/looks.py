@@ -19,7 +19,7 @@ _Kind: TypeAlias = Literal["look", "wait", "neither"]
 _LOOKING_MODULES = ("proofkit._servers.server", "proofkit._requests.client", "proofkit._agents", "proofkit._standins")
 # These only call something else, which decides.
 _PASSING_MODULES = ("proofkit._processes.wait", "proofkit._browser.event_loops", "proofkit._cell.observing")
-_LOOKING_METHODS = {"server", "command", "cookie", "stored", "tapped"}  # of Run
+_LOOKING_METHODS = {"server", "command", "tests", "cookie", "stored", "tapped"}  # of Run
 _WAITS = {"window", "wait_fired", "sleep", "wait_for_timeout"}
 _IO_MODULES = {"_io", "io", "posix", "mmap", "select", "_socket", "_ssl", "_sqlite3", "sqlite3"}
 # After one of these, the scenario may hear from the app at any moment.

@@ -26,6 +26,7 @@ from proofkit._standins.standins import StandIns
 if TYPE_CHECKING:
     from proofkit._browser.browser import Browser
     from proofkit._cell.run import Run
+    from proofkit._cell.tests import Suites
 
 E = TypeVar("E", bound=Endpoint)
 
@@ -96,6 +97,12 @@ class CellParts:
         from proofkit._cell.observing import note_observed  # it builds on this class
 
         return functools.partial(note_observed, self, proof)
+
+    @functools.cached_property
+    def suites(self) -> Suites:
+        from proofkit._cell.tests import Suites
+
+        return Suites(self)
 
     def opened(self, endpoint: E) -> E:
         """Let pages reach a link or a stand-in."""

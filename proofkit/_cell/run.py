@@ -109,6 +109,12 @@ class Run:
             command, env=env, inherit=inherit, cwd=cwd, timeout=timeout, expect=expect, faults=faults, may_hang=may_hang
         )
 
+    def tests(
+        self, command: Command, *, bug: Mapping[str, str] | None = None, env: Mapping[str, Word] | None = None
+    ) -> None:
+        """Run head's tests under the faults, each as a check. `bug` maps a test to text that base's failure holds."""
+        self._parts.suites.run(command, bug, env)
+
     def defer(self, command: Command) -> None:
         """Have a command run when the cell ends, however it ends."""
         self._parts.programs.defer(command)

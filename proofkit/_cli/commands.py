@@ -17,6 +17,7 @@ from proofkit._version import __version__
 _COMMANDS = {
     "run": "Run proofs at base and at head, then judge and report.",
     "sweep": "Find what a change fixes and breaks under failure, from a happy path.",
+    "prove": "Prove a fix with the tests that the project already has.",
     "report": "Merge evidence folders, judge them and rebuild the report.",
     "verify": "Re-check an evidence folder's hashes, receipts and verdict.",
     "publish": "Upload the media and keep a pull request's comment up to date.",

@@ -39,6 +39,9 @@ def _repeat(text: str) -> int | str:
     type=_counts,
     help="Run these counts, not the declared ones. The control runs too.",
 )
+@click.option(
+    "--guard", is_flag=True, help="Run a proof that base already holds on head alone, to see that it stays fixed."
+)
 @click.option("--side", type=click.Choice(SIDES), help="Run one side only, for `proofkit report` to merge.")
 @click.option(
     "--repeat",
@@ -69,10 +72,15 @@ def command(scenarios: tuple[str, ...], as_json: bool, **options: Any) -> ExitCo
 
 
 def run_and_show(
-    scenarios: tuple[str, ...], work: Callable[[Invocation], Result] = prove, *, as_json: bool = False, **options: Any
+    scenarios: tuple[str, ...],
+    work: Callable[[Invocation], Result] = prove,
+    *,
+    as_json: bool = False,
+    each_cell: bool = False,
+    **options: Any,
 ) -> ExitCode:
     try:
-        with shown_progress(each_cell=work is prove) as show:
+        with shown_progress(each_cell=each_cell or work is prove) as show:
             result = invoke(work, {"path": scenarios, "on_progress": show, **options})
     except Interrupted as interrupted:
         result = interrupted.result

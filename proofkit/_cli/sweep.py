@@ -10,7 +10,7 @@ from proofkit._errors import UsageError
 from proofkit._exits import ExitCode
 from proofkit._sweep.run import sweep
 
-_OF_RUN = [each for each in run.command.params if each.name not in ("scenarios", "defects", "side")]
+_OF_RUN = [each for each in run.command.params if each.name not in ("scenarios", "defects", "guard", "side")]
 
 
 @click.command("sweep", params=list(_OF_RUN))

@@ -37,6 +37,7 @@ def run(
     base_dir: PathLike | None = None,
     head_dir: PathLike | None = None,
     defects: Iterable[int] | None = None,
+    guard: bool = False,
     side: Literal["base", "head"] | None = None,
     repeat: int | Literal["auto"] = 1,
     budget: float | None = None,

@@ -48,21 +48,25 @@ class Builder:
         self._cancel = threading.Event()
 
     def ready(self, wanted: Iterable[Chosen]) -> dict[tuple[str, Side], Ready | BuildFailed]:
-        by_recipe = defaultdict(list)
+        by_recipe, options = defaultdict(list), self._request.options
         for chosen in wanted:
             by_recipe[chosen.proof.build, chosen.proof.copy].append(chosen)
         ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
         for group in by_recipe.values():
-            builds = self._build_both(group[0].proof)
-            ready |= {(each.proof.name, side): self._ready(each, side, builds) for each in group for side in builds}
+            builds = self._build_both(group[0].proof, {side for each in group for side in options.sides_of(each)})
+            ready |= {
+                (each.proof.name, side): self._ready(each, side, builds)
+                for each in group
+                for side in options.sides_of(each)
+            }
         return ready
 
-    def _build_both(self, proof: ProofOptions) -> _Builds:
+    def _build_both(self, proof: ProofOptions, sides: set[Side]) -> _Builds:
         both = built_sides(
             self._request.sides,
             proof.build,
             proof.copy,
-            only=self._request.options.wanted_sides,
+            only=sorted(sides),
             rebuild=self._request.options.rebuild,
             logs=self._scratch / "builds",
             cancel=self._cancel,

@@ -127,6 +127,7 @@ class Local:
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,
             exempt=ready.exempt,
+            heads_tests=ready.chosen.heads_tests,
             browser=self._request.options.browser,
             headed=self._request.options.headed,
             cwd=self._request.cwd,

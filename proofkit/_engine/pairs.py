@@ -76,17 +76,20 @@ def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
             f"That makes {planned:,} cells, and the limit is {MAX_PLANNED:,}. Ask for fewer repeats or counts."
         )
     # In turn, state that one side leaves may help the next. That must not hide a regression, so there head goes first.
-    sides = {"fix": options.wanted_sides, "unchanged": options.wanted_sides[::-1]}
+    sides = {
+        each.proof.name: options.sides_of(each)[:: 1 if each.proof.claim == "fix" else -1] for each in request.chosen
+    }
     pairs = [
         Pair(
             proof=proof.name,
             variant=variant,
             defects=count,
             repeat=repeat,
-            sides=sides[proof.claim],
+            sides=sides[proof.name],
             serial=proof.serial,
         )
         for proof, variant, count in rows
+        if sides[proof.name]
         for repeat in range(1, options.repeats + 1)
     ]
     if options.shard:

@@ -39,6 +39,7 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
         fingerprint=codec.digest([proof.name, chosen.files, codec.to_json(declaration), commits]),
         inputs=inputs(sides.base, sides.head, proof.build, proof.copy),
         only_scenarios_differ=changes_only_scenarios(sides, chosen.file, chosen.paths, targets),
+        guard=chosen.guard,
         counts=options.counts(proof),
         variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,
@@ -47,7 +48,9 @@ def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Pl
         versions=versions(),
         warnings=tuple(sides.warnings),
     )
-    plan = attrs.evolve(plan, command=("proofkit", "run", f"{scenario}::{proof.name}", *_side_options(plan)))
+    plan = attrs.evolve(
+        plan, command=("proofkit", "run", f"{scenario}::{proof.name}", *_side_options(plan), *["--guard"] * plan.guard)
+    )
     if options.repeat == "auto":
         return attrs.evolve(plan, command=(*plan.command_for(plan.counts, 1), "--repeat=auto"))
     return attrs.evolve(plan, command=plan.command_for(plan.counts, plan.repeats))

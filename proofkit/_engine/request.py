@@ -40,6 +40,7 @@ class Options:
     """Which cells run, and how."""
 
     defects: tuple[int, ...] | None = None
+    guard: bool | Literal["every"] = False  # "every" is for pytest, where no proof is compared with base
     side: Side | None = None
     repeat: int | Literal["auto"] = 1
     budget: float | None = None
@@ -54,6 +55,8 @@ class Options:
     def __attrs_post_init__(self) -> None:
         for count in self.defects or ():
             require.integer("each of defects", count, most=MAX_DEFECTS)
+        if self.guard != "every":
+            require.flag("guard", self.guard)
         require.one_of("side", self.side, *SIDES, None)
         if self.repeat != "auto":
             require.integer('repeat, unless it is "auto",', self.repeat, least=1)
@@ -69,6 +72,9 @@ class Options:
     @property
     def wanted_sides(self) -> tuple[Side, ...]:
         return (self.side,) if self.side else SIDES
+
+    def sides_of(self, chosen: Chosen) -> tuple[Side, ...]:
+        return tuple(side for side in self.wanted_sides if side == "head" or not chosen.guard)
 
     @property
     def repeats(self) -> int:

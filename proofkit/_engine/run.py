@@ -14,6 +14,7 @@ from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import Caller
 from proofkit._engine.executor import Executor
 from proofkit._engine.further import Further
+from proofkit._engine.guards import with_guards
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair, Variant, pairs_of
@@ -22,6 +23,7 @@ from proofkit._engine.request import Invocation, Request
 from proofkit._engine.result import Result, conclude
 from proofkit._engine.schedule import AddsPairs, Schedule
 from proofkit._engine.sealing import Sealer
+from proofkit._engine.suites import with_suites
 from proofkit._errors import Cancelled, ProofkitError, UsageError
 from proofkit._evidence import store
 from proofkit._evidence.plan import Plan
@@ -76,6 +78,9 @@ class Session:
         workers = stack.enter_context(for_run())
         chosen = load(invocation.paths, scratch, workers, caller)
         sides = invocation.resolve(not_app=_not_app(chosen, invocation.repo, invocation.out))
+        chosen = with_suites(chosen, sides, scratch)
+        if options.guard:
+            chosen = with_guards(chosen, sides, every=options.guard == "every")
         for warning in sides.warnings:
             caller.tell(Notice(warning, warning=True))
         deadline = None if options.budget is None else time.monotonic() + options.budget

@@ -48,6 +48,7 @@ class Schedule:
         self._waiting = deque(pairs)
         self._running: dict[Future[list[Unsealed]], tuple[Pair, float]] = {}
         self._longest: float | None = None  # of the pairs that have ended
+        self._sides = {pair.proof: pair.sides for pair in reversed(pairs)}  # a guard has only head
         self._outcomes: dict[tuple[str, str, int], list[tuple[Side, Outcome]]] = defaultdict(list)
 
     def run(self) -> None:
@@ -124,7 +125,7 @@ class Schedule:
 
     def _extend_if_unsteady(self, pair: Pair, cells: list[Unsealed]) -> None:
         """More repeats show the rate of a disagreement. They can never remove it."""
-        sides = self._options.wanted_sides
+        sides = self._sides[pair.proof]
         seen = self._outcomes[pair.proof, cells[0].heading.variant, pair.defects]
         seen += [(cell.heading.side, outcome(gather(cell))) for cell in cells]
         if len(seen) == AUTO_REPEATS * len(sides) and len(set(seen)) > len(sides):

@@ -60,6 +60,7 @@ class Check:
     names_bug: bool = False
     bug: Json = None
     shows_bug: bool = False
+    is_test: bool = False  # of a suite; unless a bug is named, it shows one by failing while a defect fires
     at: float = 0
     fired: tuple[int, ...] = ()  # by fault, the firings up to the scenario's last look at the app
     pending: tuple[int, ...] = ()  # the faults, by index, with a Delay or Hold still under way

@@ -63,6 +63,7 @@ class Plan:
     fingerprint: str  # of the scenario files, the declaration and the commits, taken before redaction
     inputs: dict[str, str] = Factory(dict)  # what else must match between parts: copy files, variables and tools
     only_scenarios_differ: bool = False  # between base and head
+    guard: bool = False  # base holds this proof already, so it runs on head alone and claims "unchanged"
     counts: tuple[int, ...]  # requested, with 0 for the control or for a proof without faults
     variants: dict[str, tuple[DeclaredFault, ...]] = Factory(dict)  # tried beside the declared faults, by name
     repeats: int = 1  # that each cell must have

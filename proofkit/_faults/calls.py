@@ -38,7 +38,7 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
         return ()
     launches = {str(launched.folder): launched for launched in journal.read(Launched)}
     earlier = [0, *itertools.accumulate(ledger.calls())]
-    steps, arguments = list(journal.read(Step)), _Arguments(journal)
+    steps, arguments = sorted(journal.read(Step), key=lambda step: step.began), _Arguments(journal)
 
     def call(detail: dict[str, Any]) -> Call:
         launched, at = launches.get(detail.get("launch", "")), journal.at(detail["time"])

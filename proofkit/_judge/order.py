@@ -17,9 +17,10 @@ def base_runs_wanted(proof: ProofEvidence) -> Iterator[CellKey]:
         base = [cell for cell in cells if cell.side == "base"]
         head = [cell for cell in cells if cell.side == "head"]
         first = min((cell.started for cell in head), default="")
+        once = len(base) == 1 and any(check.is_test for check in base[0].checks)  # a test must fail alike twice
         if (
             base
             and "pass" in map(outcome, head)
-            and all(outcome(each) == "bug" and each.started < first for each in base)
+            and all(outcome(each) == "bug" and (once or each.started < first) for each in base)
         ):
             yield base[-1].key._replace(repeat=base[-1].repeat + 1)

@@ -10,7 +10,7 @@ def outcome(cell: Cell) -> Outcome:
         return "broken"
     if all(check.ok for check in cell.checks):
         return "pass"
-    if all(check.shows_bug if check.names_bug else check.ok for check in cell.checks):
+    if all(check.shows_bug or (check.ok and not check.names_bug) for check in cell.checks):
         return "bug"
     return "other"
 

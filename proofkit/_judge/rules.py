@@ -37,7 +37,7 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
     if plan.declaration.faults and counts == {0}:
         counts.update(plan.declaration.defects)
     rows = [(variant, count) for count in sorted(counts) for variant in ("", *(plan.variants if count else ()))]
-    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES]
+    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES[plan.guard :]]
     keys += dict.fromkeys(cell.key._replace(repeat=0) for cell in proof.cells if cell.aim)
     missing = [key for key in keys if ran[key] < plan.repeats]
     if plan.stopped == "budget" and (missing or any(further_cells_ran(proof))):
@@ -60,9 +60,9 @@ def parts_are_comparable(proof: Case) -> Iterator[Reason]:
 
 def each_side_ran_its_own_code(proof: Case) -> Iterator[Reason]:
     remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
-    if proof.plan.base.tree == proof.plan.head.tree:
+    if proof.plan.base.tree == proof.plan.head.tree and not proof.plan.guard:
         yield Reason(Code.SAME_CODE, None, f"base and head have the same files; {remedy}")
-    elif proof.plan.only_scenarios_differ:
+    elif proof.plan.only_scenarios_differ and not proof.plan.guard:
         yield Reason(Code.SAME_CODE, None, f"base and head differ only in the scenario's own files; {remedy}")
     for cell in proof.cells:
         for watch in cell.watches:
@@ -112,7 +112,7 @@ def a_fix_names_its_bug(proof: Case) -> Iterator[Reason]:
         return
     for first, *_ in _by_row(_trials(proof)):
         named = [check.names_bug for check in first.checks]
-        if not any(named):
+        if not (any(named) or (first.defects and any(check.is_test for check in first.checks))):
             seen = [
                 f", such as bug={brief(c.actual)} to {c.name!r}"
                 for c in first.checks
@@ -202,6 +202,15 @@ def repeats_agree(proof: Case) -> Iterator[Reason]:
                 yield Reason(Code.FLAKY, cells[0].id, f"its repeats disagree: {rates}; {_varied(cells)} varied{order}")
 
 
+def tests_fail_alike(proof: Case) -> Iterator[Reason]:
+    for first, *others in _by_row([cell for cell in _trials(proof, "base") if outcome(cell) == "bug"]):
+        said = {check.name: check.actual for check in first.checks}
+        for cell in others:
+            for check in [each for each in cell.checks if each.is_test and each.actual != said.get(each.name)][:1]:
+                both = f"{brief(check.actual)}, but in {first.id} it is {brief(said.get(check.name))}"
+                yield Reason(Code.FLAKY, cell.id, f"base does not fail in the same way twice: {check.name!r} is {both}")
+
+
 def base_passes_its_control(proof: Case) -> Iterator[Reason]:
     return _must_pass(Code.CONTROL_FAILED, "base fails with no defect at all", _controls(proof, "base"))
 
@@ -233,8 +242,9 @@ def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
         elif outcome(cell) == "other":
             wrong = "; ".join(
                 f"{check.name!r} is {brief(check.actual)}, not {brief(check.bug if check.names_bug else check.equals)}"
+                + (", and either no defect fired while it ran or it is not the bug that was named" * check.is_test)
                 for check in cell.checks
-                if not (check.shows_bug if check.names_bug else check.ok)
+                if not (check.shows_bug or (check.ok and not check.names_bug))
             )
             yield Reason(Code.BASE_FAILED_DIFFERENTLY, cell.id, f"base fails, but not in the way named: {wrong}")
 
@@ -254,6 +264,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     further_cells_ran,
     head_met_the_same_defect,
     repeats_agree,
+    tests_fail_alike,
     base_passes_its_control,
     control_lacks_the_bug,
     base_passes_when_unchanged,

@@ -24,6 +24,8 @@ class Chosen:
     line: tuple[str, int]  # where its function is defined
     file: Path  # absolute
     files: dict[str, str]  # the scenario's files: SHA-256 by path from its folder
+    guard: bool = False  # base holds it already, so it runs on head alone
+    heads_tests: dict[str, bytes | None] | None = None  # for `run.tests`: the test files that head changes or removes
 
     @property
     def paths(self) -> list[Path]:
