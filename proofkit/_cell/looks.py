@@ -31,7 +31,7 @@ class Looks:
     def __init__(self, journal: Journal, totals: Callable[[], tuple[int, ...]]) -> None:
         self._journal, self._totals = journal, totals
         self._seen = totals()
-        self.after_firing = 0  # the steps that began once a firing had been seen
+        self.after_firing = 0  # the looks that began once a firing had been seen
         self._listening = False
         self._inside: FrameType | None = None  # the frame whose return ends the present step
         self._builtin = False  # the step is a call of a built-in function, which has no frame of its own
@@ -56,7 +56,7 @@ class Looks:
 
     def _begin(self, frame: FrameType, kind: _Kind, label: str, *, builtin: bool = False) -> None:
         self._inside, self._builtin = frame, builtin
-        self.after_firing += bool(label and any(self._seen))
+        self.after_firing += kind == "look" and any(self._seen)
         self._step = (kind, WAIT if kind == "wait" else label, time.time())
 
     def _end(self, event: str) -> None:

@@ -65,8 +65,7 @@ class _ObservingRun(Run):
         super().__init__(parts)
         self.values: dict[str, Any] = {}
         self.held: list[str] = []
-        self.fails_later: bool | None = None  # whether the first check to fail was of something after the defect
-        self._held_after_firing = False
+        self.fails_later: bool | None = None  # whether the first check to fail came of a look after the defect's
         self.links: dict[str, bool] = {}
         self.commands: list[Completed] = []
         self._speaks_http: dict[str, bool] = {}
@@ -106,9 +105,8 @@ class _ObservingRun(Run):
         self.values[name] = require.json_value(f"The value of the check {name!r}", actual)
         if same(self.values[name], require.json_value(f"equals= of the check {name!r}", equals)):
             self.held.append(name)
-            self._held_after_firing |= any(self._parts.looks.seen())
         elif self.fails_later is None:
-            self.fails_later = self._held_after_firing or self._parts.looks.after_firing > 0
+            self.fails_later = self._parts.looks.after_firing > 0
 
 
 def _troubles(parts: CellParts, run: _ObservingRun) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """How every front end ends: judge a folder, write what derives from it, and say what came of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -10,6 +11,7 @@ from proofkit._evidence.verdict import ProofVerdict, Ruling, Verdict
 from proofkit._exits import ExitCode
 from proofkit._judge import judge
 from proofkit._report import write_report
+from proofkit._report.media import Draft
 
 
 @frozen(kw_only=True)
@@ -24,11 +26,13 @@ class Result:
     errors: tuple[str, ...] = ()  # that came too late to be worth the evidence: a lost cluster, a process that stays
 
 
-def conclude(folder: Path, *, partial: bool = False, media_url: str | None = None) -> Result:
+def conclude(
+    folder: Path, *, partial: bool = False, media_url: str | None = None, drafts: Sequence[Draft] = ()
+) -> Result:
     evidence = store.read(folder)
     verdict = judge(evidence, partial=partial)
     store.write_verdict(folder, verdict)
-    warnings = tuple(write_report(folder, evidence, verdict, media_url=media_url))
+    warnings = tuple(write_report(folder, evidence, verdict, media_url=media_url, drafts=drafts))
     return Result(
         verdict=verdict.verdict,
         exit_code=int(_exit(verdict, evidence.sweep)),

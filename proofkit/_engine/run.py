@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from proofkit._builds.git import repository_root
 from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import Caller
+from proofkit._engine.early_media import EarlyMedia
 from proofkit._engine.executor import Executor
 from proofkit._engine.further import Further
 from proofkit._engine.guards import with_guards
@@ -43,12 +44,13 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
         with _evidence_folder(invocation.out, request.sides.root, plans) as folder:
             executor = session.executor(plans, pairs)
             sealer.write_plans(folder, plans.values())
-            schedule = session.run(pairs, executor, Further(request, plans, pairs, caller).after)
+            early = stack.enter_context(EarlyMedia(session.scratch, plans, sealer.seal_on_trial))
+            schedule = session.run(pairs, executor, early.watching(Further(request, plans, pairs, caller).after))
 
         ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
         caller.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
         invocation.before_judging(folder)
-        result = conclude(folder, partial=request.options.part is not None)
+        result = conclude(folder, partial=request.options.part is not None, drafts=early.drafts())
         errors = tuple(sealer.without_secrets(str(error)) for error in (schedule.error, _closed(stack)) if error)
 
     if request.options.keep_scratch:

@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from proofkit._builds.build import copied_secrets
+from proofkit._engine.code import code_of
 from proofkit._engine.request import Request
 from proofkit._evidence import store
 from proofkit._evidence.journal import Journal
@@ -16,6 +17,7 @@ from proofkit._secrets import Redactor, Secret, environment_secrets, secrets_in
 
 class Sealer:
     def __init__(self, request: Request, scratch: Path) -> None:
+        self._request = request
         root, copies = request.sides.root, {name for chosen in request.chosen for name in chosen.proof.copy}
         # Read now, as the builds will: a .env may be edited while the cells run.
         self._secrets = [*environment_secrets(), *copied_secrets(request.sides.head.root, sorted(copies))]
@@ -26,12 +28,21 @@ class Sealer:
 
     def write_plans(self, out: Path, plans: Iterable[Plan]) -> None:
         for plan in plans:
-            store.write_plan(out, evolve(self._redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint))
+            store.write_plan(out, _redacted(plan, self._redactor))
 
     def seal(self, out: Path, plans: Iterable[Plan], cells: Sequence[Unsealed], journals: Iterable[Journal]) -> None:
         also = [secret for journal in journals for secret in journal.read(Secret)]
         self._redactor = seal(out, cells, [*self._secrets, *also], self._paths)
-        self.write_plans(out, plans)
+        chosen = {each.proof.name: each for each in self._request.chosen}
+        for plan in plans:
+            # Only now, since the scenario's text may hold a secret that it registers.
+            own = (cell for cell in cells if cell.proof == plan.name)
+            code = code_of(chosen[plan.name], self._request.sides, own, self._redactor)
+            store.write_plan(out, evolve(_redacted(plan, self._redactor), code=code))
+
+    def seal_on_trial(self, folder: Path, plan: Plan, cells: Sequence[Unsealed]) -> None:
+        """Without the secrets of the other cells, so `folder` must be in scratch."""
+        store.write_plan(folder, _redacted(plan, seal(folder, cells, self._secrets, self._paths)))
 
     def redactor(self, journals: Iterable[Journal]) -> Redactor:
         """For what is stored of cells that are never sealed."""
@@ -39,3 +50,7 @@ class Sealer:
 
     def without_secrets(self, text: str) -> str:
         return self._redactor.without_secrets(text)
+
+
+def _redacted(plan: Plan, redactor: Redactor) -> Plan:
+    return evolve(redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint)

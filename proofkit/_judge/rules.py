@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from attrs import frozen
 
 from proofkit._evidence.cell import Cell, CellKey
-from proofkit._evidence.events import Check
+from proofkit._evidence.contrast import contrasted
+from proofkit._evidence.events import Check, Json
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.values import brief, same
@@ -241,7 +242,7 @@ def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
             yield Reason(Code.NOT_REPRODUCED, cell.id, "base passes every check, so there is no bug for head to fix")
         elif outcome(cell) == "other":
             wrong = "; ".join(
-                f"{check.name!r} is {brief(check.actual)}, not {brief(check.bug if check.names_bug else check.equals)}"
+                f"{check.name!r} is {_not(check.actual, check.bug if check.names_bug else check.equals)}"
                 + (", and either no defect fired while it ran or it is not the bug that was named" * check.is_test)
                 for check in cell.checks
                 if not (check.shows_bug or (check.ok and not check.names_bug))
@@ -317,9 +318,13 @@ def _by_row(cells: list[Cell], row: Callable[[Cell], object] = lambda cell: cell
 
 def _must_pass(code: Code, meaning: str, cells: list[Cell]) -> Iterator[Reason]:
     for cell in cells:
-        wrong = [f"{c.name!r} is {brief(c.actual)}, not {brief(c.equals)}" for c in cell.checks if not c.ok]
+        wrong = [f"{c.name!r} is {_not(c.actual, c.equals)}" for c in cell.checks if not c.ok]
         if wrong:
             yield Reason(code, cell.id, f"{meaning}: {'; '.join(wrong)}")
+
+
+def _not(actual: Json, wanted: Json) -> str:
+    return f"{contrasted(actual, wanted)}, not {contrasted(wanted, actual)}"
 
 
 def _account(cell: Cell, fault: int) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.contrast import contrasted
 from proofkit._evidence.events import Json
 from proofkit._evidence.values import brief, same
 
@@ -19,7 +20,8 @@ def difference(one: Cell, other: Cell) -> str | None:
         if name not in ours or name not in theirs:
             return f"only {(one if name in ours else other).id} made the check {name!r}"
         if not same(ours[name], theirs[name]):
-            return f"its check {name!r} has {brief(theirs[name])}, but in {one.id} it has {brief(ours[name])}"
+            here, there = contrasted(theirs[name], ours[name]), contrasted(ours[name], theirs[name])
+            return f"its check {name!r} has {here}, but in {one.id} it has {there}"
     return None
 
 

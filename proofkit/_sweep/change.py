@@ -41,6 +41,7 @@ class _Guarded(NamedTuple):
 
     name: str
     errors: tuple[str, ...]
+    handling: str = ""  # the code that deals with them
 
 
 class Change:
@@ -67,7 +68,7 @@ class Change:
         return 0 if any(frame.line in lines for lines in self._touched[file]) else 1
 
     def edges(self) -> Iterator[Edge]:
-        """The functions around whose calls the change catches other errors. It says itself that those can fail."""
+        """The functions around whose calls the change handles errors differently. So it says that they can fail."""
         errors: dict[str, dict[str, None]] = defaultdict(dict)
         lines: dict[str, set[tuple[str, int]]] = defaultdict(set)
         for file in self._files:
@@ -187,8 +188,9 @@ def _guarded_in_python(source: str) -> Iterator[_Guarded]:
             for error in errors
             if re.fullmatch(r"[\w.]+", error) and not re.search("Cancel|Exit|Interrupt|Stop", error)
         )
+        handling = "".join(ast.unparse(statement) for handler in block.handlers for statement in handler.body)
         for call in (node for statement in block.body for node in ast.walk(statement) if isinstance(node, ast.Call)):
-            yield _Guarded(ast.unparse(call.func).rpartition(".")[2], errors)
+            yield _Guarded(ast.unparse(call.func).rpartition(".")[2], errors, handling)
 
 
 def _guarded_in_javascript(source: str) -> Iterator[_Guarded]:

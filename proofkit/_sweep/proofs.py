@@ -54,7 +54,7 @@ def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[S
         trial = min(group, key=lambda each: (not each.worse(kind).is_bad, each.times != "once"))
         place = trial.place
         stem = re.sub(
-            r"\W+", "_", f"{kind} {place.frame.function if place.frame.file else place.name}", flags=re.ASCII
+            r"[\W_]+", "_", f"{kind} {place.frame.function if place.frame.file else place.name}", flags=re.ASCII
         ).strip("_")[:60]
         name = next(
             each for n in range(1, len(names) + 2) if (each := f"{stem}_{n}".removesuffix("_1")).casefold() not in names

@@ -1,5 +1,6 @@
 """A whole sweep: discover the places, try the failures, and confirm each finding with a proof."""
 
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +29,12 @@ from proofkit._sweep.trials import Trial
 from proofkit.progress import Notice
 
 _EXPLORING = 0.8  # of the budget; the rest is for confirming
+_LOADER = '''"""The original holds a secret, so it is not copied. Run the proofs from the folder where the sweep ran."""
+
+import runpy
+
+globals().update(runpy.run_path({original!r}))
+'''
 
 
 def sweep(invocation: Invocation, *, head_only: bool) -> Result:
@@ -53,9 +60,8 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
             found = list(suspects(explorer.trials, happy_path.proof, usual))
             redactor = Sealer(session.request, session.scratch).redactor(explorer.executor.journals)
 
-        files = {
-            _copied_name(happy_path, name): (happy_path.file.parent / name).read_bytes() for name in happy_path.files
-        }
+        originals = {_copied_name(happy_path, name): happy_path.file.parent / name for name in happy_path.files}
+        files = {name: file.read_bytes() for name, file in originals.items()}
         files |= {f"{suspect.finding.name}.py": suspect.source.encode() for suspect in found}
         for name, content in files.items():
             store.write_atomically(proofs / name, content)
@@ -77,7 +83,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
                 ],
                 resolve=lambda not_app: _without_warnings(sides),
                 options=evolve(asked, side=options.side, shard=None, budget=None, rebuild=False),
-                before_judging=lambda folder: _keep_confirmed(folder, record, files, redactor),
+                before_judging=lambda folder: _keep_confirmed(folder, record, files, originals, redactor),
             )
         )
 
@@ -122,7 +128,9 @@ def _gaps(record: Sweep, trials: Sequence[Trial], *, interrupted: bool) -> Itera
         yield f"{unknown:,} {of_all} tell nothing: their cell broke, or they did not land on their place."
 
 
-def _keep_confirmed(folder: Path, record: Sweep, files: Mapping[str, bytes], redactor: Redactor) -> None:
+def _keep_confirmed(
+    folder: Path, record: Sweep, files: Mapping[str, bytes], originals: Mapping[str, Path], redactor: Redactor
+) -> None:
     verdicts = {proof.name: proof for proof in judge(store.read(folder), partial=record.head_only).proofs}
     confirmed = [each for each in record.findings if _is_confirmed(each, verdicts[each.name], record.head_only)]
     gaps, kept = list(record.unverified), dict(files)
@@ -134,9 +142,11 @@ def _keep_confirmed(folder: Path, record: Sweep, files: Mapping[str, bytes], red
         gaps.append(f"{seen}, but its proof did not confirm that ({why}).")
         shutil.rmtree(folder / each.name)
         del kept[f"{each.name}.py"]
-    for name, content in kept.items():
-        if redactor.finds(content):
-            kept[name] = redactor.without_secrets(content.decode(errors="replace")).encode()
+    for name in [name for name in kept if redactor.finds(kept[name].decode(errors="replace"))]:
+        if name.endswith(".py") and name in originals:
+            kept[name] = _LOADER.format(original=redactor.without_secrets(os.path.relpath(originals[name]))).encode()
+        else:
+            kept[name] = redactor.without_secrets(kept[name].decode(errors="replace")).encode()
             gaps.append(f"{name} held a secret, which is redacted in this copy. Put it back to run the proofs again.")
     record = evolve(record, findings=tuple(confirmed), unverified=tuple(gaps))
     store.write_sweep(folder, redactor.record(record), kept if confirmed else {})
