@@ -7,8 +7,7 @@ from proofkit._evidence.events import Json
 from proofkit._evidence.journal import Journal
 from proofkit._faults.records import AimedTap
 from proofkit._lines import read_lines
-from proofkit._secrets.names import MIN_SECRET_LENGTH
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import MIN_SECRET_LENGTH, Secret
 
 
 def tapped_values(journal: Journal, tap: AimedTap) -> list[Json]:

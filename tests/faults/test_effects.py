@@ -9,7 +9,7 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Caution
 from proofkit._processes.wait import until
 from proofkit._scenario.fault import Fault, Tap
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from proofkit.effects import Delay, Exit, Hold, Raise, Return
 from tests.faults.cell import DEFECT, ask, hear, tell, version_of
 
