@@ -142,19 +142,24 @@ def _settings(text: str) -> Iterator[Found]:
         if not holds(name) or start <= done:
             continue
         if quoted := _QUOTED.match(text, start):
-            first, last = quoted.span("value")
-            # A quote after "password: " may as well end the string that the name is in.
-            closes = not setting["closed"] and text[first : first + 1] in ")],; "
-            unexpected = (
-                name.lower() == "token" and not setting["closed"] and ":" in setting["sign"] and last - first < 12
-            )
-            if not closes and not (unexpected and is_words(quoted["value"])):
-                yield from under_name(name, text, first, last)
+            if not _is_no_literal(setting, quoted["value"]):
+                yield from under_name(name, text, *quoted.span("value"))
         elif name.lower().endswith("cookie") and _CRUMB.match(text, start):
             yield from _cookies(name, text, start, len(text))
         elif "==" not in setting["sign"] and (span := _bare_value(setting, name)):
             done = span[1]
             yield from _unless_prose(setting, name, *span)
+
+
+def _is_no_literal(setting: re.Match[str], quoted: str) -> bool:
+    if setting["closed"]:
+        return False
+    if quoted[:1] in ")],; ":  # the quote after "Password: " ends the string that the name is in
+        return True
+    # "Unexpected token: 'else'" and "does not pass: 'status'" are sentences.
+    ends_a_clause = setting.string[setting.start() - 2 : setting.start()].removesuffix(" ").isalpha()
+    is_a_word = setting["name"].isalpha() and setting["name"].islower() and not setting["name"].endswith("password")
+    return ends_a_clause and is_a_word and ":" in setting["sign"] and not looks_random(quoted)
 
 
 def _bare_value(setting: re.Match[str], name: str) -> tuple[int, int] | None:

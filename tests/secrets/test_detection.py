@@ -1,5 +1,6 @@
 """What a text gives away by itself, and what it must keep."""
 
+import ast
 import base64
 import hashlib
 import html
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from proofkit._evidence.events import Check, Note
 from proofkit._secrets import Redactor, Secret, secrets_in, secrets_in_settings
+from tests.support.cli import ROOT
 
 
 def made(length, seed=""):
@@ -98,6 +100,7 @@ ORDINARY = """
     Unexpected token '<', "<html>" is not valid JSON
     Failed to refresh access_token: connection refused
     invalid password: too short
+    head does not pass: 'stock page 2' is 500, not 200, in pass 2 of 2
     issued a token for order 0b54f3a2-77c1-4e0f-9a3d-5c1b2e8f6a90
     token = provider.load_token(signing_name=name)
     could not read secret: TimeoutError
@@ -163,6 +166,26 @@ def test_a_token_is_known_by_its_shape_alone(token):
 @pytest.mark.parametrize("line", lines(ORDINARY))
 def test_ids_code_and_messages_stay(line):
     assert Redactor().text(line) == line
+
+
+def messages(file):
+    """Its strings, with plausible words in the blanks of f-strings."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.JoinedStr):
+            blanks = {ord("r"): "'stock page'", -1: "orders"}
+            yield "".join(
+                part.value if isinstance(part, ast.Constant) else blanks[part.conversion] for part in node.values
+            )
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+
+
+def test_the_messages_of_the_judge_the_report_and_the_command_line_stay():
+    files = [file for package in ("_cli", "_judge", "_report") for file in (ROOT / "proofkit" / package).rglob("*.py")]
+    texts = {text for file in files for text in messages(file)}
+
+    assert len(texts) > 500
+    assert [text for text in texts if Redactor().finds(text)] == []
 
 
 @pytest.mark.parametrize("password", ["p@ssw0rd", "ab/cd", "a#b?c", "p%40ss", "it's"])
