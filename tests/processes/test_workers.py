@@ -5,6 +5,7 @@ import os
 import random
 import secrets
 import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -14,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from proofkit._cell import launch
 from proofkit._cell.workers import Workers
 from proofkit._processes.supervised import Supervised
 from tests.processes.watch import AWKWARD, PATIENCE, alive, awkward_children, linux_only
@@ -81,3 +83,9 @@ def test_losing_the_fork_server_disturbs_neither_its_workers_nor_the_next(worker
         assert call(workers, tmp_path / "next", print, "still here") == (0, "still here\n")
         assert (worker.running, alive(children)) == (True, children)
     assert (worker.problems, alive(children)) == ([], [])
+
+
+def test_modules_that_are_loaded_before_a_fork_exist_and_start_no_thread():
+    modules = ["proofkit._cell.warm", *(name for names in launch._SLOW_MODULES.values() for name in names)]
+    code = f"import psutil, {', '.join(modules)}; print(psutil.Process().num_threads())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"
