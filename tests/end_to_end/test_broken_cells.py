@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cli import cells, codes, proofkit, prove
 from tests.support.repos import git
-from tests.support.tiny import by_name, stored_cell, tiny_repo
+from tests.support.tiny import by_name, logic, stored_cell, tiny_repo
 
 MISTAKES = {
     "not_json": ('run.check("set", {1})', "is not JSON: it holds a value of type set"),
@@ -47,7 +47,7 @@ def test_mistake_breaks_the_cell_at_its_line(mistakes, name):
     assert (breakage["where"], breakage["source"]) == (f"proof.py:{number}", line)
     frames = [(frame["function"], frame["source"]) for frame in breakage["frames"] if frame["function"] != "<listcomp>"]
     assert frames == [(name, f"do_{name}(run)"), (f"do_{name}", line)]
-    assert f"proof.py:{number}: {line}" in printed
+    assert f"proof.py:{number} in do_{name}: {line}" in printed
 
 
 def test_repository_is_as_it_was_after_cells_broke(mistakes):
@@ -87,24 +87,33 @@ def test_failed_build_breaks_that_sides_cells_and_shows_its_log(tmp_path):
     assert "no compiler" in stored_cell(tmp_path / "evidence", "built", "base-n0-r1")["logs"][0]["text"]
 
 
-def test_writing_into_the_shared_build_breaks_cells_unless_they_are_serial(tmp_path):
+def test_what_a_cell_writes_into_its_checkout_reaches_no_other(tmp_path):
     scenario = """
+        @pk.proof(claim="unchanged")
         def writes(run):
             run.check("found a clean build", not (run.checkout / "state.db").exists())
             (run.checkout / "state.db").write_text("used")
-
-        overlapping = pk.proof(claim="unchanged")(writes)
-
-        @pk.proof(claim="unchanged", serial=True)
-        def in_turn(run):
-            writes(run)
     """
-    verdict = prove(tiny_repo(tmp_path, scenario), "--repeat", "2", expect=4)
-    assert by_name(verdict) == {"in_turn": ("unchanged", []), "writes": ("inconclusive", ["cell-broken"])}
-    assert (
-        "state.db. Have the app write under {scratch}, or set serial=True"
-        in verdict["proofs"][1]["reasons"][0]["message"]
+    assert by_name(prove(tiny_repo(tmp_path, scenario), "--repeat", "2", expect=0)) == {"writes": ("unchanged", [])}
+
+
+def test_probe_leaves_the_defect_for_the_scenario_and_a_server_that_dies_of_it_shows_why(tmp_path):
+    scenario = """
+        @pk.proof(faults=[WORK])
+        def survives(run):
+            app = serve(run, ready="/work", may_exit=True, env={"APP_KEY": run.secret("key")})
+            run.check("answer", app.get("/work").status, equals=200, bug=None)
+    """
+    fragile = logic(1).replace(
+        "except RuntimeError:",
+        "except RuntimeError: import os; print('lost', os.environ['APP_KEY'], flush=True); os._exit(73)\n"
+        "                except KeyError:",
     )
+    assert prove(tiny_repo(tmp_path, scenario, base={"logic.py": fragile}), expect=0)["verdict"] == "proven"
+    cell = stored_cell(tmp_path / "evidence", "survives", "base-n1-r1")
+    assert (cell["servers"][-1]["kind"], cell["servers"][-1]["returncode"]) == ("exited", 73)
+    last_lines = {log["around"]: log["text"].splitlines()[-1] for log in cell["logs"]}
+    assert last_lines == {"end": "lost [secret:key]", "firing": "lost [secret:key]"}
 
 
 def test_scenario_edited_during_the_run_breaks_the_cells(tmp_path):

@@ -172,6 +172,13 @@ class TestEnvironment:
         assert ["'DB_PASSWORD' has under 8" in caution.message for caution in cell.events(Caution)] == [True]
         assert server_headers(server) == headers
 
+    def test_credentials_in_env_and_on_command_lines_become_secrets(self, cell):
+        cell.web("--password=on-a-server", env={"API_TOKEN": "given-in-env", "SORT_KEY": "name", "DATA": "{scratch}"})
+        cell.programs.command(["true", "--token", "on-a-command"], env={"DB": "postgres://app:hunter2@db/x"})
+        cell.programs.defer("true redis://:when-deferred@cache")
+        values = {secret.value for secret in cell.events(Secret)}
+        assert values == {"on-a-server", "given-in-env", "on-a-command", "hunter2", "when-deferred"}
+
 
 class TestReadiness:
     def test_path_waits_out_server_errors_and_leaves_no_exchange(self, cell):
