@@ -39,7 +39,7 @@ class PageHook:
         self.patterns: list[_Fields] = [
             {"urlPattern": f"*{self.hidden}"},
             # A worker's script is "Other", and one that a service worker fetches for its page is "XHR".
-            *({"resourceType": kind, "requestStage": "Response"} for kind in ("Script", "Other")),
+            *({"resourceType": kind, "requestStage": "Response"} for kind in ("Script", "Other", "Document")),
             *({"resourceType": "XHR", "urlPattern": url, "requestStage": "Response"} for url in _FETCHED_SCRIPTS),
         ]
 
@@ -66,11 +66,14 @@ class PageHook:
             message = b"".join(base64.b64decode(each["bytes"]) for each in request.get("postDataEntries", ()))
             text = await self._ask(text=message.decode()) if message else "{}"
             headers = [{"name": "Access-Control-Allow-Origin", "value": "*"}]
-        elif _is_script(event) and (body := await send("Fetch.getResponseBody", about)):
+        elif _may_need_patch(event) and (body := await send("Fetch.getResponseBody", about)):
             data = base64.b64decode(body["body"]) if body["base64Encoded"] else body["body"].encode()
             # With its headers, the server may ask for the script's source map.
             own = request["headers"] if is_loopback(urlsplit(request["url"]).hostname or "") else None
-            text = await self._ask(url=request["url"], text=data.decode(errors="replace"), headers=own)
+            is_document = event["resourceType"] == "Document"
+            text = await self._ask(
+                url=request["url"], text=data.decode(errors="replace"), headers=own, isDocument=is_document
+            )
         if text is None:
             await send("Fetch.continueRequest", about)
         else:
@@ -123,8 +126,12 @@ class PageHook:
                 answer.set_result(None)
 
 
-def _is_script(event: _Fields) -> bool:
-    kinds = [each["value"] for each in event.get("responseHeaders", ()) if each["name"].lower() == "content-type"]
-    return event.get("responseStatusCode") == 200 and (
-        event["resourceType"] == "Script" or any("javascript" in kind for kind in kinds)
-    )
+def _may_need_patch(event: _Fields) -> bool:
+    headers = {each["name"].lower(): each["value"] for each in event.get("responseHeaders", ())}
+    kind = headers.get("content-type", "")
+    if event.get("responseStatusCode") != 200:
+        return False
+    if event["resourceType"] == "Document":
+        # Waiting for the end of a document that is still being written would keep the page from showing its start.
+        return "html" in kind and not headers.keys().isdisjoint(("content-length", "etag", "last-modified"))
+    return event["resourceType"] == "Script" or "javascript" in kind

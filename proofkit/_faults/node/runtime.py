@@ -74,7 +74,10 @@ class NodeRuntime:
             return {}
         listed = parser.ask({"action": "list", "files": [str(file) for file in files]})
         return {
-            file: [Definition(**{**each, "calls": frozenset(each["calls"])}) for each in listed[str(file)]]
+            file: [
+                Definition(**each | {key: frozenset(each[key]) for key in ("calls", "decorators")})
+                for each in listed[str(file)]
+            ]
             for file in files
             if str(file) in listed
         }

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from proofkit._faults.node import settings
+from proofkit._faults.node.parser import HOOK
 from proofkit._faults.node.runtime import NodeRuntime
 from proofkit._scenario.fault import Fault
 from proofkit.effects import Callback, Raise
@@ -116,6 +117,25 @@ def test_an_app_that_outlives_its_cell_runs_on(app):
     hear(process)
     shutil.rmtree(app.journal.folder)
     assert process.communicate() == ("[1]\n", "")
+
+
+@pytest.mark.parametrize("runtime", ["Bun", "Deno"])
+def test_another_runtime_that_a_script_starts_is_named_with_the_remedy(app, runtime):
+    program = app.checkout / "bin" / runtime.lower()
+    app.write({"main.js": MAIN, f"bin/{program.name}": "#!/bin/sh\necho $1"})
+    program.chmod(0o755)
+    app.aim("main.js:load")
+    assert app.run(["sh", "-c", f"{program.name} 7"], server=None, PATH=f"{program.parent}:{app.env['PATH']}") == 7
+    assert f"It runs on {runtime}, which cannot load the hook" in app.tally.hook_missing
+    assert "use a Link fault" in app.tally.hook_missing
+
+
+def test_an_old_node_is_named_and_its_app_runs(app):
+    old = f'Object.defineProperty(process.versions, "node", {{ value: "18.20.8" }}); require("{HOOK}/preload.cjs");'
+    app.write({"main.js": MAIN, "old.js": old})
+    app.aim("main.js:load")
+    assert app.run(f"env NODE_OPTIONS= {app.node} --require ./old.js main.js", server=None) == [1]
+    assert "It runs on Node 18.20.8, which cannot load the hook" in app.tally.hook_missing
 
 
 @pytest.mark.parametrize(

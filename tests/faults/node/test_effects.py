@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from proofkit._scenario.fault import Fault, Tap
-from proofkit._secrets.secret import Secret
+from proofkit._secrets import Secret
 from proofkit.effects import Callback, Delay, Exit, Hold, Raise, Return
 from tests.faults.cell import ask, hear, tell
 from tests.faults.node.app import ATTEMPT, DEFECT

@@ -216,6 +216,15 @@ def test_webpacks_builds_are_followed_from_a_workspace(app, devtool):
     assert app.run("node web/dist/main.js") == [1, DEFECT]
 
 
+def test_what_vites_development_server_evaluates_gets_the_fault(app):
+    app.link_packages()
+    server = '(await import("vite")).createServer({ server: { middlewareMode: true, ws: false }, cacheDir: ".vite" })'
+    start = f'const vite = await {server}; const {{ load }} = await vite.ssrLoadModule("/lib.ts"); await vite.close();'
+    app.write({"lib.ts": f"export {TYPED}", "main.mjs": start + TWICE})
+    app.aim("lib.ts:load")
+    assert app.run("node main.mjs") == [DEFECT, 2]
+
+
 def test_a_dependency_that_yarn_keeps_zipped(app):
     with tarfile.open(app.checkout / "rates.tgz", "w:gz") as archive:
         app.write(

@@ -27,7 +27,7 @@ export class Jobs extends Base {
   run(id: unknown) { return this.store.get(id).map((row) => new Job(format(row))); }
   *all() { yield* super.all(); }
 }
-export class Timers { run() {} static stop() {} stop() {} }
+export class Timers { @retry(3) run() {} static stop() {} stop() {} }
 export const follow = Effect.fn("Jobs.follow")(function* () {}, (effect) => effect);
 export const layer = Layer.effect(Tag, Effect.gen(function* () { const poll = async () => {}; })).pipe(() => {});
 namespace Legacy { export function start() {} }
@@ -71,6 +71,7 @@ def test_functions_are_listed_by_the_names_that_a_fault_takes(checkout):
     ]  # fmt: skip
     run = definitions[1]
     assert (run.first_line, run.last_line, run.calls) == (4, 4, {"get", "map", "Job", "format"})
+    assert [definitions[index].decorators for index in (1, 3, 7)] == [set(), {"retry"}, {"effect", "gen"}]
 
 
 def test_a_function_may_be_named_by_its_variable_or_the_end_of_its_name(checkout):

@@ -1,5 +1,7 @@
 """Faults in functions that run in a page and its workers."""
 
+import base64
+import hashlib
 import sys
 
 import pytest
@@ -22,6 +24,7 @@ SERVER = """
             self.send_header("Content-Type", "text/html" if file.suffix == ".html" else "text/javascript")
             self.send_header("Content-Security-Policy", "default-src 'self'")
             self.send_header("Content-Encoding", "gzip")
+            self.send_header("Last-Modified", self.date_time_string())
             self.send_header("Cache-Control", "max-age=3600")
             self.end_headers()
             self.wfile.write(gzip.compress(file.read_bytes() if file.is_file() else b""))
@@ -129,6 +132,15 @@ def test_each_effect_works_in_a_page_whose_clock_and_requests_are_faked(app, loo
     assert attempt(page, "saving") == app.injector.tapped(tap) == "token-1"
     assert app.injector.totals() == (1, 1, 1, 50_000, 0, 1)
     assert "a page is not a process" in app.events(Tally)[4].hint
+
+
+def test_a_script_that_its_page_pins_by_hash_is_patched_and_can_reach_its_servers(app, loop):
+    script = "function load() {}"
+    digest = base64.b64encode(hashlib.sha384(script.encode()).digest()).decode()
+    app.write({"index.html": f'<script src="main.js" integrity="sha384-{digest}"></script>', "main.js": script})
+    page = opened(app, loop, "main.js:load")
+    assert attempt(page, "load()") == DEFECT
+    assert attempt(page, "fetch('main.js').then((answer) => answer.status)") == 200
 
 
 VITE = {

@@ -23,7 +23,7 @@ const runsModule = (site) => /_compile|loadCJSModule/.test(site.getFunctionName(
 function loaderIsReading() {
   if (IN_LOADER_THREAD) return true;
   const sites = rawSites(loaderIsReading);
-  // Vite's development server and Vitest evaluate what they read themselves.
+  // Vite's development server evaluates what it reads itself.
   if (sites[0]?.getFunctionName() === "loadAndTransform" && /vite\/dist\//.test(fileOf(sites[0]))) return true;
   const nearest = sites.find(isModuleSystem);
   return LOADER.test(fileOf(nearest)) && !runsModule(nearest);

@@ -55,7 +55,7 @@ function* upwards(folder, root) {
  * The file that the map at `from` calls `name`. Many bundlers give paths from the project's folder, which they do not
  * name, so that is sought above the map, or above the file `near` if the map was served.
  */
-function sourcePath(name, { from, near, checkout }) {
+function sourcePath(name, { from, checkout, near = `${checkout}/.` }) {
   const isServed = !from.startsWith("/");
   const part = pathPart(
     isServed && !name.includes("://") && URL.canParse(name, from) ? new URL(name, from).href : name,

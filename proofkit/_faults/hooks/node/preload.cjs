@@ -5,15 +5,13 @@
 // `node -r ts-node/register app.ts`, and it comes too late for the app's own --require.
 "use strict";
 
+// Deno reads NODE_OPTIONS too, and may forbid even a look at the environment. The driver notices it, and Bun.
+if (process.versions.deno || process.versions.bun) return;
+
 const { config, report } = require("./launch.cjs");
 
 // If npm said "hooked", that would vouch for a script that had lost the hook.
 const PACKAGE_MANAGER = /\/(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack)(?:-cli|-[\d.]+)?(?:\.[cm]?js)?$/;
-
-function unsupportedRuntime() {
-  const { bun, deno, node } = process.versions;
-  return (bun && "Bun") || (deno && "Deno") || (parseInt(node) < 20 && `Node ${node}`);
-}
 
 function install() {
   if (require("node:worker_threads").isMainThread) report("hooked", { version: process.versions.node });
@@ -37,7 +35,8 @@ function install() {
 
 if (config && !("__proofkit" in global) && !PACKAGE_MANAGER.test(process.argv[1] || "")) {
   try {
-    if (unsupportedRuntime()) report("lost", { reason: config.unsupported.replace("{}", unsupportedRuntime()) });
+    if (parseInt(process.versions.node) < 20)
+      report("lost", { reason: config.unsupported.replace("{}", `Node ${process.versions.node}`) });
     else install();
   } catch (error) {
     report("error", { id: null, message: `The hook could not start in Node ${process.versions.node}: ${error}` });

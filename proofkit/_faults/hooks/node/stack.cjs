@@ -66,26 +66,23 @@ function mapperOf(file) {
     const payload = script.map ? parse(script.map.text) : null;
     const map = payload ? new SourceMap(payload) : findSourceMap(file);
     const sections = payload ? sectionsOf(payload) : [];
-    const around = { from: script.map?.path ?? pathOf(file), near: script.near, checkout: config.checkout };
-    return (position) => {
+    const origin = { from: script.map?.path ?? pathOf(file), near: script.near, checkout: config.checkout };
+    const lines = payload ? script.text.split("\n") : [];
+    return (position, isStart) => {
       const [line, column] = beforePatch(payload ? script : {}, position);
-      const entry = map?.findEntry(line, column);
+      const around = (from, to) => lines[line]?.slice(Math.max(column + from, 0), column + to) ?? "";
+      // A function's name is always mapped, and its keywords only by some tools.
+      const keywords = isStart ? /^(?:async )?function[* ]+(?=[\w$])/.exec(around(0, 20))?.[0].length : 0;
+      const entry = map?.findEntry(line, column + (keywords ?? 0));
       if (!entry?.originalSource) return null;
       const section = sections.find(({ sources }) => sources.includes(entry.originalSource));
       return {
-        file: sourcePath(entry.originalSource, around),
+        file: sourcePath(entry.originalSource, origin),
         line: entry.originalLine,
         column: entry.originalColumn,
         content: section?.sourcesContent?.[section.sources.indexOf(entry.originalSource)],
         isBuilt: Boolean(payload),
-        endsFunction:
-          payload &&
-          /\}\)?$/.test(
-            script.text
-              .split("\n", line + 1)
-              [line]?.slice(0, column)
-              .slice(-2),
-          ),
+        endsFunction: /\}\)?$/.test(around(-2, 0)),
       };
     };
   } catch {
@@ -110,7 +107,8 @@ function writtenName({ file, line, column, content }, running) {
 /** A frame's name, its spelling, and whether the app's authors wrote it. */
 function describe(site) {
   if (!mappers.has(site.file)) mappers.set(site.file, mapperOf(site.file));
-  const [call, start] = [site.at, site.start].map(mappers.get(site.file));
+  const mapper = mappers.get(site.file);
+  const [call, start] = [mapper(site.at, false), mapper(site.start, true)];
   // A minifier moves a function to its only call, and the map then takes that call for the function's end.
   const at = call?.endsFunction && start ? start : call;
   const file = shown(at?.file ?? pathOf(site.file));

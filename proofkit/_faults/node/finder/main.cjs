@@ -15,11 +15,12 @@ function list({ files }) {
   const listed = {};
   for (const path of files) {
     try {
-      listed[path] = definitions(Source.read(path)).map(({ name, node, calls }) => ({
+      listed[path] = definitions(Source.read(path)).map(({ name, node, calls, decorators }) => ({
         name,
         first_line: node.loc.start.line,
         last_line: node.loc.end.line,
         calls: [...calls],
+        decorators: decorators.filter(Boolean),
       }));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

@@ -31,10 +31,16 @@ function calleeName(callee) {
   return callee.property ? keyName(callee.property, callee.computed) : (callee.name ?? null);
 }
 
+const calledIn = (node) => (node.callee ? calledIn(node.callee) : calleeName(node));
+const decoratorsOf = (node, offer) => [
+  ...(offer?.wrappers ?? []),
+  ...(node.decorators ?? []).map(({ expression }) => calledIn(expression)),
+];
+
 const labelOf = (call) => (call.arguments?.[0]?.type === "StringLiteral" && call.arguments[0].value) || null;
 
 /**
- * Each function that has a name, in order: {name, aliases, node, calls}. A name is the dotted path of the classes,
+ * Each function that has a name, in order: {name, aliases, node, calls, decorators}. A name is the dotted path of the classes,
  * objects and functions around it. Where several share one, they are told apart as name@1, name@2.
  */
 function definitions(source) {
@@ -55,7 +61,14 @@ function definitions(source) {
       const names = [offer?.label, ...paths.map((path) => path.join("."))].filter(Boolean);
       if (offer) offer.path = offer.label = null;
       const called = names.length ? new Set() : calls;
-      if (names.length) found.push({ name: names[0], aliases: names.slice(1), node, calls: called });
+      if (names.length)
+        found.push({
+          name: names[0],
+          aliases: names.slice(1),
+          node,
+          calls: called,
+          decorators: decoratorsOf(node, offer),
+        });
       visit(node.body, paths[0] ?? scope, null, called);
       return;
     }
@@ -100,6 +113,7 @@ function definitions(source) {
     let given = chained || NOT_WRAPPERS.has(callee) ? null : offer;
     // `Effect.fn("Jobs.run")(function* …)` is known by its form, since a bundler renames `Effect.fn`.
     if (labelOf(node.callee)) given = Object.assign(given ?? {}, { label: labelOf(node.callee) });
+    if (given?.path) given.wrappers = [...(given.wrappers ?? []), calledIn(node)];
     for (const argument of node.arguments) {
       // `app.get("/items", handler)`
       const isHandler = !given?.path && !given?.label && callee && labelOf(node) && isFunction(argument);

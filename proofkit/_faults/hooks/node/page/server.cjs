@@ -2,6 +2,7 @@
 // and counts their calls. ../../../node/page.py sends it requests as JSON lines, and each answer has its request's id.
 "use strict";
 
+const { createHash } = require("node:crypto");
 const { readFileSync, readdirSync } = require("node:fs");
 const { basename, join } = require("node:path");
 const { createInterface } = require("node:readline");
@@ -95,6 +96,21 @@ async function script({ url, text, headers }) {
   return result && `${result.patched}\n${loader}`;
 }
 
+/** A document that pins a script by its hash would refuse the patched one, so it gets that one's hash. Else null. */
+async function document({ text }) {
+  let changed = text;
+  for (const path of text.includes("integrity") ? new Set(patches.places.map(({ path }) => path)) : []) {
+    const original = readFileSync(path, "utf8");
+    for (const algorithm of ["sha256", "sha384", "sha512"]) {
+      const hash = (script) => createHash(algorithm).update(script).digest("base64");
+      if (!changed.includes(hash(original))) continue;
+      const patched = await script({ url: path, text: original });
+      changed = changed.replaceAll(hash(original), hash(patched ?? original));
+    }
+  }
+  return changed === text ? null : changed;
+}
+
 function count({ id, callers, values, holds, mistake }) {
   const fault = aims.get(id);
   if (fault.effect.kind === "exit") {
@@ -120,7 +136,7 @@ const MESSAGES = {
 
 async function answer(request) {
   try {
-    if (request.url) return await script(request);
+    if (request.url) return await (request.isDocument ? document : script)(request);
     const message = JSON.parse(request.text);
     return JSON.stringify((await MESSAGES[message.action](message)) ?? {});
   } catch (error) {
