@@ -124,4 +124,4 @@ if __name__ == "__main__":
                 theirs = baseline(repo, home)
             print(f"baseline, 4 cells: {theirs:.1f} s; proofkit, 6 cells and all media: {ours:.1f} s")
             rounds.append(ours / theirs)
-        print(f"ratio: {statistics.median(rounds):.3f}× (target 0.40×), from {min(rounds):.3f} to {max(rounds):.3f}")
+        print(f"ratio: {statistics.median(rounds):.3f}× (target 0.28×), from {min(rounds):.3f} to {max(rounds):.3f}")

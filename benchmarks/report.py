@@ -12,10 +12,11 @@ from pathlib import Path
 from proofkit._ffmpeg import ffmpeg
 from tests.report.folders import picture, with_recording, with_still
 from tests.support.cli import PROOFKIT
-from tests.support.evidence import plan, proof, write
+from tests.support.evidence import FAULT, cell, plan, proof, write
 
 SIZE = (1280, 800)
 CASES = [(22, 1), (22, 3), (22, 34), (220, 1)]  # seconds of recording, and repeats
+WITHOUT_MEDIA = [200, 1000, 5000]  # cells
 
 
 def recording(folder: Path, seconds: int) -> bytes:
@@ -31,6 +32,15 @@ def evidence(folder: Path, seconds: int, repeats: int) -> Path:
         made = with_still(out, bare, picture((0, 0, 64 if bare.side == "base" else 640, 64), size=SIZE))
         cells.append(with_recording(out, made, video, seconds, size=SIZE) if bare.defects else made)
     return write(out, proof(*cells, of=plan(repeats=repeats)))
+
+
+def small_cells(folder: Path, cells: int, shape: str) -> Path:
+    """As repeats of one row, or as a row for each of many faults."""
+    if shape == "repeats":
+        return write(folder, proof(of=plan(defects=(1,), repeats=cells // 4)))
+    variants = {f"fault{number}": (FAULT,) for number in range(cells // 2 - 2)}
+    varied = [cell(side, 1, variant=name, run=side + name) for name in variants for side in ("base", "head")]
+    return write(folder, proof(*varied, of=plan(defects=(1,), variants=variants)))
 
 
 def measure(out: Path) -> tuple[float, float, float]:
@@ -52,3 +62,8 @@ if __name__ == "__main__":
             wall, cpu, megabytes = measure(out)
             length = len((out / "report.md").read_text())
         print(f"{6 * repeats:5} {seconds:7} s {wall:6.1f} s {cpu:6.1f} s {megabytes:5.0f} MB {length:10,} chars")
+    for shape in ("repeats", "faults"):
+        for cells in WITHOUT_MEDIA:
+            with tempfile.TemporaryDirectory() as folder:
+                wall, cpu, megabytes = measure(small_cells(Path(folder), cells, shape))
+            print(f"{cells:5} {shape:>9} {wall:6.1f} s {cpu:6.1f} s {megabytes:5.0f} MB")

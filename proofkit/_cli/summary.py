@@ -33,7 +33,7 @@ from proofkit._report.document import (
     words,
 )
 from proofkit._report.matrix import Repeats, Row, rows
-from proofkit._report.phrases import RULINGS, Tone, more, short
+from proofkit._report.phrases import Tone, more, ruling, short
 
 _COLOURS: dict[Tone, str | None] = {"good": "green", "bad": "red", "doubt": "yellow", "neutral": None}
 _MOST_REASONS = 12
@@ -67,7 +67,9 @@ def _sweep(sweep: Sweep, width: int) -> Iterator[str]:
 
 def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[str]:
     matrix = rows(proof, judged)
-    yield _styled(("\n", status(*RULINGS[judged.verdict]), ": ", strong(proof.plan.name)))
+    yield _styled(("\n", status(*ruling(proof.plan, judged.verdict)), ": ", strong(proof.plan.name)))
+    if proof.plan.guard and judged.verdict == "unchanged":
+        return
     if proof.plan.description:
         yield inert(proof.plan.description.partition("\n\n")[0])
     if judged.verdict is None:
@@ -91,10 +93,12 @@ def _table(proof: ProofEvidence, matrix: Sequence[Row], width: int) -> Iterator[
     entries: list[list[Line]] = [[(), *((strong(f"{side} {short(proof.plan.commit(side))}"),) for side in SIDES)]]
     for row in matrix[:_MOST_ROWS]:
         entries.append([(strong(row.occasion),), *map(_outcomes, row.sides)])
-        for name in row.failed_checks:
+        for name in list(row.failed_checks)[:_MOST_REASONS]:
             readings = zip_longest(*(_readings(row, side, name) for side in row.sides), fillvalue=())
             entries += [[() if number else (f"  {name}",), *values] for number, values in enumerate(readings)]
-    yield from _grid(entries, width)
+        if len(row.failed_checks) > _MOST_REASONS:
+            entries.append([(f"  {more(len(row.failed_checks) - _MOST_REASONS, 'check')}",), (), ()])
+    yield from _grid([[line[0], line[2]] for line in entries] if proof.plan.guard else entries, width)
     if rest := matrix[_MOST_ROWS:]:
         yield f"  {more(len(rest), 'row')}, in the report"
 

@@ -149,9 +149,15 @@ def titled(title: Line, blocks: list[Block]) -> list[Block]:
 
 
 def without(blocks: Iterable[Block], only: Only) -> list[Block]:
-    """Less the folds that are meant for that format alone."""
-    kept = (block for block in blocks if not (isinstance(block, Fold) and block.only == only))
-    return [evolve(each, blocks=tuple(without(each.blocks, only))) if isinstance(each, Fold) else each for each in kept]
+    """Less the folds that are meant for that format alone. A fold with no title gives way to its contents."""
+    kept: list[Block] = []
+    for block in blocks:
+        if not isinstance(block, Fold):
+            kept.append(block)
+        elif block.only != only:
+            inside = without(block.blocks, only)
+            kept += [evolve(block, blocks=tuple(inside))] if block.title else inside
+    return kept
 
 
 def pairs_in(blocks: Iterable[Block]) -> Iterator[MediaPair]:

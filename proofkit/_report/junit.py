@@ -50,7 +50,8 @@ def _gate(gate: GateResult) -> Element:
     # A failure shared with base does not fail the build, but it is no pass either.
     status = gate_status(gate)
     lines = [f"{failure.test}: {FAILURES[failure.status][0]}" for failure in gate.failures]
-    return _case("gates", gate.command, {"bad": "failure", "doubt": "skipped"}.get(status.tone), status.text, lines)
+    kind = "failure" if gate.regressed else "error" if gate.untested else {"doubt": "skipped"}.get(status.tone)
+    return _case("gates", gate.command, kind, status.text, [*gate.untested, *lines])
 
 
 def _case(group: str, name: str, kind: str | None, message: str, lines: list[str]) -> Element:

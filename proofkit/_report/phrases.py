@@ -5,7 +5,7 @@ import signal
 from typing import Literal, TypeAlias
 
 from proofkit._evidence.events import Json, ServerEvent
-from proofkit._evidence.plan import Commit
+from proofkit._evidence.plan import Commit, Plan
 from proofkit._evidence.verdict import Outcome, Ruling
 
 Tone: TypeAlias = Literal["good", "bad", "doubt", "neutral"]
@@ -21,6 +21,12 @@ OUTCOME_TONES: dict[Outcome, Tone] = {"pass": "good", "bug": "bad", "other": "do
 PAGE_EVENTS = {"refused": "refused request", "console-error": "console error", "request-failed": "failed request"}
 # Those whose numbers are the same on every system, since the report may be rebuilt on another.
 _SIGNALS = {int(signal.Signals[name]): name for name in ("SIGINT", "SIGABRT", "SIGKILL", "SIGSEGV", "SIGTERM")}
+
+
+def ruling(plan: Plan, verdict: Ruling | None) -> tuple[str, Tone]:
+    words, tone = RULINGS[verdict]
+    of_guards = {"unchanged": "Guard holds", "refuted": "Guard fails"} if plan.guard else {}
+    return of_guards.get(verdict or "", words), tone
 
 
 def clipped(text: str, characters: int) -> str:

@@ -202,3 +202,40 @@ def test_the_terminals_table_keeps_within_its_width_and_obeys_no_text(printed):
     table = printed(proof(cell("head", 3, checks=(odd,)))).partition("─\n")[2].partition("\n\n")[0].split("\n")
     assert max(map(len, table)) <= 120
     assert not any(line.lstrip().startswith("::") or "\x1b" in line for line in table)
+
+
+def guard(name, *cells):
+    of = plan(name=name, claim="unchanged", guard=True)
+    return proof(*cells, of=of, without=[f"base-n{count}-r1" for count in of.counts])
+
+
+def test_guards_that_hold_share_a_line_of_the_comment_and_one_that_fails_leads_without_a_base(tmp_path, printed):
+    proofs = (guard("first"), guard("second"), guard("third", cell("head", 3, state="stuck")))
+    report(write(tmp_path, *proofs))
+    page = on_github((tmp_path / "report.md").read_text())
+    assert [row[:2] for row in rows(page[1])] == [["❌ Guard fails", "third"], ["✅ 2 guards hold", "first and second"]]
+    assert [text(heading) for heading in page.iterfind("h2")] == ["❌ Guard fails · third"]
+    assert text(page[-1]).startswith("✅ 2 guards hold · first and second: ")
+    assert [text(title) for title in page.findall("table")[1].iter("th")] == ["Injected", "Head eeeeeee"]
+    viewer = parsed((tmp_path / "report.html").read_text())
+    assert [text(each) for each in viewer.iterfind(".//section/h2")][-2:] == ["Guard holds first", "Guard holds second"]
+    terminal = printed(*proofs)
+    assert ("Guard holds: first" in terminal, "not run" in terminal) == (True, False)
+
+
+def test_of_a_suite_only_the_tests_that_failed_somewhere_are_listed():
+    def suite(side, outcome):
+        passing = [check(f"test_{number}", "passed", equals="passed", is_test=True) for number in range(400)]
+        telling = check("test_price", outcome, equals="passed", is_test=True, fired=(1,), shows_bug=side == "base")
+        return cell(side, 1, checks=(*passing, telling))
+
+    markdown = told(proof(suite("base", "KeyError"), suite("head", "passed"), of=plan(defects=(1,))))
+    assert matrix(markdown)["1 defect"][0].split("\n")[1:] == ['✗ test_price: "KeyError"', "✓ 400 more tests hold"]
+    assert [row[1] for row in rows(folded(markdown, "Every check"))] == ["state", "test_price"]
+    assert "Not listed: 400 tests that passed in every cell." in markdown
+
+
+def test_of_many_repeats_the_first_of_each_outcome_are_listed_and_the_rest_counted():
+    evidence = proof(cell("head", 1, 77, state="stuck"), of=plan(defects=(1,), repeats=100))
+    listed = [row[:2] for row in rows(folded(told(evidence), "Every repeat (400 cells)"))]
+    assert (len(listed), listed[-2:]) == (85, [["and 79 more", "✅ pass"], ["head-n1-r77", "❌ bug"]])

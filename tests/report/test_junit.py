@@ -34,3 +34,7 @@ def test_a_part_of_a_run_is_skipped():
 def test_a_gate_fails_on_a_new_failure_and_does_not_pass_on_a_shared_one():
     gates = tuple(gate(Failure(test="t", status=status), command=status) for status in ("new", "shared", "fixed"))
     assert results(suite(gates=gates)) == {"new": ["failure"], "shared": ["skipped"], "fixed": []}
+
+
+def test_a_gate_that_tested_nothing_is_an_error():
+    assert results(suite(gates=(gate(untested=("No test was collected.",)),))) == {"pytest": ["error"]}

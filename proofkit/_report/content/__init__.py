@@ -7,14 +7,27 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from proofkit._evidence.folder import Evidence
+from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
 from proofkit._report.content.sweep import folded_proof, in_order, sweep_section
-from proofkit._report.document import Block, Bullets, Heading, Line, Span, code, joined, prose, status, table
-from proofkit._report.phrases import RULINGS, clipped, counted
+from proofkit._report.document import (
+    Block,
+    Bullets,
+    Fold,
+    Heading,
+    Line,
+    Paragraph,
+    Span,
+    code,
+    joined,
+    prose,
+    status,
+    table,
+)
+from proofkit._report.phrases import RULINGS, clipped, counted, ruling
 from proofkit._words import listed
 
 _WORST_FIRST = ("bad", "doubt", "neutral", "good")
@@ -28,20 +41,20 @@ class _Part(NamedTuple):
 
 
 def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
-    parts = [
-        _Part(status(*RULINGS[v.verdict]), Span(v.name, "plain"), _why(v), list(proof_section(proof, v, folder)))
-        for proof, v in zip(evidence.proofs, verdict.proofs, strict=True)
-    ]
-    parts += [_Part(gate_status(gate), code(gate.command), (), list(gate_section(gate))) for gate in evidence.gates]
+    proofs = list(zip(evidence.proofs, verdict.proofs, strict=True))
+    parts = [_proof(proof, judged, folder) for proof, judged in proofs if not _is_held_guard(proof, judged)]
+    guards = [_proof(proof, judged, folder) for proof, judged in proofs if _is_held_guard(proof, judged)]
+    gates = [_Part(gate_status(gate), code(gate.command), (), list(gate_section(gate))) for gate in evidence.gates]
     first = 3 if evidence.altered else 2  # the number of the first part's section
     if sweep := evidence.sweep:
         ranks = {finding.name: rank for rank, finding in enumerate(in_order(sweep.findings))}
-        proofs = sorted(parts[: len(evidence.proofs)], key=lambda part: ranks.get(part.name.text, len(ranks)))
-        parts[: len(proofs)] = [p._replace(blocks=folded_proof(sweep, p.name.text, p.blocks)) for p in proofs]
+        parts.sort(key=lambda part: ranks.get(part.name.text, len(ranks)))
+        parts = [*(p._replace(blocks=folded_proof(sweep, p.name.text, p.blocks)) for p in parts), *gates, *guards]
         blocks = list(sweep_section(sweep, {part.name.text: f"section-{n}" for n, part in enumerate(parts, first)}))
     else:
-        parts.sort(key=lambda part: _WORST_FIRST.index(part.status.tone))
-        blocks = list(_overview(evidence, verdict, parts, first)) if len(parts) > 1 else []
+        parts = sorted([*parts, *gates], key=lambda part: _WORST_FIRST.index(part.status.tone))
+        parts += [_together(guards)] if guards else []
+        blocks = list(_overview(evidence, verdict, parts, first)) if len(proofs) + len(gates) > 1 else []
     if evidence.altered:
         blocks.append(Heading(2, (status("Altered evidence", "doubt"),)))
         blocks.append(Bullets(tuple(prose(flaw.message) for flaw in evidence.altered)))
@@ -51,9 +64,23 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
     return blocks or [Heading(2, (status("No evidence", "neutral"),))]
 
 
-def _why(verdict: ProofVerdict) -> Line:
-    deciding = verdict.reasons[:1]
-    return joined((code(str(each.code)), ": ", *prose(clipped(each.message, 300))) for each in deciding)
+def _proof(proof: ProofEvidence, judged: ProofVerdict, folder: Path) -> _Part:
+    why = joined((code(str(each.code)), ": ", *prose(clipped(each.message, 300))) for each in judged.reasons[:1])
+    blocks = list(proof_section(proof, judged, folder))
+    return _Part(status(*ruling(proof.plan, judged.verdict)), Span(judged.name, "plain"), why, blocks)
+
+
+def _is_held_guard(proof: ProofEvidence, judged: ProofVerdict) -> bool:
+    return proof.plan.guard and judged.verdict == "unchanged"
+
+
+def _together(guards: Sequence[_Part]) -> _Part:
+    """Guards that hold are no news, so the comment has one line for them all."""
+    held = status(f"{counted(len(guards), 'guard')} {'holds' if len(guards) == 1 else 'hold'}", "good")
+    names = listed([guard.name.text for guard in guards])
+    line = Paragraph((held, f" · {names}: proofs from earlier changes, which head still passes."))
+    whole = tuple(block for guard in guards for block in guard.blocks)
+    return _Part(held, Span(names, "plain"), (), [Fold("", (line,), only="comment"), Fold("", whole, only="viewer")])
 
 
 def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part], first: int) -> Iterator[Block]:

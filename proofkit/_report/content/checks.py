@@ -26,6 +26,7 @@ from proofkit._report.matrix import Repeats, Row
 from proofkit._report.phrases import counted, literal, more, short
 
 _MATRIX_CHECKS = 5
+_MOST_REPEATS = 20  # of one outcome
 _OUTCOMES = {
     "pass": "every check held.",
     "bug": "the checks show the very bug that the scenario names.",
@@ -53,6 +54,8 @@ def _explanations(rows: Sequence[Row]) -> Iterator[Line]:
         terms["The control"] = "has no defect, and shows that the scenario passes without one."
     seen = {trial.result.outcome for side in sides for trial in side.trials}
     terms |= {f"{outcome.title()}:": meaning for outcome, meaning in _OUTCOMES.items() if outcome in seen}
+    if "bug" in seen and any(c.is_test and not c.names_bug for row in rows for c in row.failed_checks.values()):
+        terms["Bug:"] = "a test failed while a defect fired."
     yield joined(((strong(term), f" {meaning}") for term, meaning in terms.items()), " ")
     if base := next((row.sides[0] for row in rows if _stopped_early(*row.sides)), None):
         yield (
@@ -86,39 +89,50 @@ def _entry(row: Row, side: Repeats) -> Line:
     shown = [name for name in varied_first if name in row.failed_checks][:_MATRIX_CHECKS]
     lines += [_brief(row, side.readings[name]) for name in shown]
     if rest := side.readings.keys() - set(shown):
-        how_many = counted(len(rest), "more check" if shown else "check")
+        noun = "test" if all(side.readings[name][0][0].is_test for name in rest) else "check"
+        how_many = counted(len(rest), f"more {noun}" if shown else noun)
         holding = (tick(True), f" {how_many} {'holds' if len(rest) == 1 else 'hold'}")
-        lines.append((more(len(rest), "check"),) if rest & row.failed_checks.keys() else holding)
+        lines.append((more(len(rest), noun),) if rest & row.failed_checks.keys() else holding)
     return joined(lines)
 
 
 def every_check(rows: Sequence[Row]) -> list[Block]:
+    readings = (each for row in rows for side in row.sides for each in side.readings.items())
+    unlisted = {name for name, values in readings if values[0][0].is_test}
+    unlisted -= {name for row in rows for name in row.failed_checks}
     body: list[list[Line | Span | str]] = [
         [row.occasion, _name(checks[0]), _wanted(row, checks), *(_readings(side, name) for side in row.sides)]
         for row in rows
         for name in row.checks
         for checks in [[check for side in reversed(row.sides) for check, _ in side.readings.get(name, ())]]
+        if name not in unlisted
     ]
-    return fold("Every check", table(["Injected", "Check", "Expected", "Base", "Head"], body))
+    rest = [Paragraph((f"Not listed: {counted(len(unlisted), 'test')} that passed in every cell.",))] * bool(unlisted)
+    return fold("Every check", [*table(["Injected", "Check", "Expected", "Base", "Head"], body), *rest])
 
 
 def every_cell(rows: Sequence[Row]) -> list[Block]:
     """Without repeats, the matrix has said it all."""
     if all(len(side.trials) < 2 for row in rows for side in row.sides):
         return []
-    alone = (Repeats(side.side, (trial,)) for row in rows for side in row.own_sides for trial in side.trials)
-    body = [
-        (cell.id, status(*one.statuses[0]), one.fired, failed_checks(cell.checks))
-        for one in alone
-        if (cell := one.shown)
-    ]
-    return fold(f"Every repeat ({counted(len(body), 'cell')})", table(["Cell", "Outcome", "Fault", "Checks"], body))
+    body: list[Sequence[Line | Span | str]] = []
+    sides = [side for row in rows for side in row.own_sides]
+    for side in sides:
+        for outcome, times in side.outcomes:
+            for trial in islice((each for each in side.trials if each.result.outcome == outcome), _MOST_REPEATS):
+                one = Repeats(side.side, (trial,))
+                body.append((trial.cell.id, status(*one.statuses[0]), one.fired, failed_checks(trial.cell.checks)))
+            if times > _MOST_REPEATS:
+                body.append((more(times - _MOST_REPEATS), status(*one.statuses[0]), "", ""))
+    title = f"Every repeat ({counted(sum(len(side.trials) for side in sides), 'cell')})"
+    return fold(title, table(["Cell", "Outcome", "Fault", "Checks"], body))
 
 
 def failed_checks(checks: Sequence[Check]) -> Line:
-    failed = [
+    failed: list[Line] = [
         (tick(False), " ", _name(check), ": ", _value(check.actual, check.equals)) for check in checks if not check.ok
     ]
+    failed[_MOST_REPEATS:] = [(more(len(failed) - _MOST_REPEATS),)] * (len(failed) > _MOST_REPEATS)
     return joined(failed) or ((tick(True), " all hold") if checks else ("none made",))
 
 
@@ -128,7 +142,7 @@ def _brief(row: Row, readings: Sequence[tuple[Check, int]]) -> Line:
     if len(readings) > 1:
         values = joined(((_value(each.actual, row.unlike(each)), f" ×{times}") for each, times in readings[:3]), ", ")
         return (*opening, " ", strong("varied"), ": ", *values, f" {more(len(readings) - 3)}" if readings[3:] else "")
-    wanted: Line = () if check.ok else (", expected ", _value(check.equals, check.actual))
+    wanted: Line = () if check.ok or check.is_test else (", expected ", _value(check.equals, check.actual))
     if not check.ok and literal(check.actual) == literal(check.equals):
         wanted += (" (they differ in a part that was redacted)",)
     return (*opening, ": ", _value(check.actual, row.unlike(check)), *wanted)
@@ -142,11 +156,14 @@ def _wanted(row: Row, checks: Sequence[Check]) -> Line:
 
 
 def _readings(side: Repeats, name: str) -> Line:
-    total = len(side.trials)
-    return joined(
+    total, readings = len(side.trials), side.readings.get(name, [])
+    lines: list[Line] = [
         (tick(check.ok), " ", code(literal(check.actual)), f" in {times} of {total}" if total > 1 else "")
-        for check, times in side.readings.get(name, ())
-    ) or ("not made" if total else "not run",)
+        for check, times in readings[:_MOST_REPEATS]
+    ]
+    if rest := readings[_MOST_REPEATS:]:
+        lines.append((more(len(rest), "value"),))
+    return joined(lines) or ("not made" if total else "not run",)
 
 
 def _name(check: Check) -> Span:

@@ -132,7 +132,8 @@ def _call_row(cell: Cell, streak: list[Call]) -> list[str | Span]:
 
 
 def _caller(call: Call) -> str:
-    return call.frames[0] if call.frames else call.caller
+    """Under a decorator of the app's own, the innermost frame alone is the same for every call."""
+    return " ← ".join(call.frames[:3]) or call.caller
 
 
 def requests(cells: Sequence[Cell]) -> list[Block]:

@@ -3,16 +3,31 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._report import matrix
 from proofkit._report.content import checks, details, method, source, trouble
 from proofkit._report.content.reasons import reasons_section
-from proofkit._report.document import Block, Bullets, Heading, Line, Paragraph, fold, joined, prose, status
+from proofkit._report.document import (
+    Block,
+    Bullets,
+    Fold,
+    Heading,
+    Line,
+    Paragraph,
+    Table,
+    fold,
+    joined,
+    prose,
+    status,
+    words,
+)
 from proofkit._report.matrix import Row
 from proofkit._report.pairs import row_pairs
-from proofkit._report.phrases import RULINGS
+from proofkit._report.phrases import ruling
 from proofkit._words import listed
 
 _OPEN_PICTURES = 6
@@ -20,11 +35,26 @@ _DETAILED_ROWS = 40
 
 
 def proof_section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Iterator[Block]:
+    blocks = _section(proof, verdict, folder)
+    return map(_without_base, blocks) if proof.plan.guard else blocks
+
+
+def _without_base(block: Block) -> Block:
+    """A guard runs on head alone."""
+    if isinstance(block, Fold):
+        return evolve(block, blocks=tuple(map(_without_base, block.blocks)))
+    if isinstance(block, Table) and words(block.header[-2]).startswith("Base"):
+        header, *rows = ((*row[:-2], row[-1]) for row in (block.header, *block.rows))
+        return Table(header, tuple(rows))
+    return block
+
+
+def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Iterator[Block]:
     plan, rows = proof.plan, matrix.rows(proof, verdict)
     # Those that a reviewer must read come first, so that they stay when there are too many.
     detailed = sorted(rows, key=lambda row: (row.passed_control, row.sides[1].passed))[:_DETAILED_ROWS]
     kept = {row.name for row in detailed}
-    yield Heading(2, (status(*RULINGS[verdict.verdict]), " · ", plan.name))
+    yield Heading(2, (status(*ruling(plan, verdict.verdict)), " · ", plan.name))
     for paragraph in filter(str.strip, plan.description.split("\n\n")):
         yield Paragraph(prose(" ".join(paragraph.split())), "claim")
     yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
@@ -62,6 +92,9 @@ def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
     match verdict.verdict:
         case "proven":
             return (f"Base shows the bug, and head passes{after}." + " Both pass the control." * bool(counts),)
+        case "unchanged" | "refuted" if plan.guard:
+            found = f"Head still passes it{after}." if verdict.verdict == "unchanged" else "Head no longer passes it."
+            return (f"This proof is part of base already, so it ran on head alone, as a guard. {found}",)
         case "unchanged":
             return (f"Base passes, and so does head{after}.",)
         case "refuted":

@@ -33,6 +33,8 @@ REMEDIES = {
 
 def reason_lines(reasons: Sequence[Reason], rows: Sequence[Row]) -> list[Line]:
     """The deciding reason comes first. Cells that share a reason are told once, and so is each remedy."""
+    if not reasons:
+        return []
     meanings = {t.cell.id: f"{s.side}, {row.occasion}" for row in rows for s in row.own_sides for t in s.trials}
     alike = defaultdict(list)
     for reason in reasons:

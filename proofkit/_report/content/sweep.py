@@ -57,8 +57,8 @@ def location(finding: Finding) -> str:
 
 
 def effect(finding: Finding) -> str:
-    side = {"regression": "on head", "fix": "on base", "weakness": "now"}[finding.kind]
-    return f"Under {finding.failure}, {side}: {finding.symptom.rstrip('.')}."
+    side = {"regression": ", on head", "fix": ", on base", "weakness": ""}[finding.kind]
+    return f"Under {finding.failure}{side}: {finding.symptom.rstrip('.')}."
 
 
 def findings(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
@@ -108,7 +108,7 @@ def map_legend(sweep: Sweep) -> Line:
 
 
 def _place(place: SweptPlace) -> Line:
-    frames = [(code(frame),) for frame in place.frames[:2]] or [(place.server,)]
+    frames: list[Line] = [(code(frame),) for frame in place.frames[:2]] or [(place.server,)]
     return joined(frames, "\nfrom ")
 
 
