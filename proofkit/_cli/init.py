@@ -10,7 +10,7 @@ from proofkit._builds.git import repository_root
 from proofkit._cli import terminal
 from proofkit._errors import UsageError
 from proofkit._setup import files
-from proofkit._setup.app import Checkout, find_app
+from proofkit._setup.app import Checkout, find_app, find_suite
 from proofkit._setup.sample import SCENARIO
 
 
@@ -28,7 +28,13 @@ def command(file: Path | None, start: str | None, workflow: bool, action: str | 
     file = (file or root / SCENARIO).absolute()
     if file.suffix != ".py" or not file.resolve().is_relative_to(root):
         raise UsageError(f"The scenario must be a .py file inside {root}.")
-    app = find_app(Checkout.at(root), start)
+    checkout = Checkout.at(root)
+    if suite := find_suite(checkout):
+        terminal.show(
+            "Found a test suite. To prove a fix with it, or to look for failures that the change handles, run:\n"
+            f"  proofkit prove --fault FILE:FUNCTION {suite}\n  proofkit sweep {suite}"
+        )
+    app = find_app(checkout, start)
     texts = {file: files.scenario(app)}
     if workflow or action:
         action = action or files.installed_action()

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 
 from proofkit._builds.git import Git
 from proofkit._errors import UsageError
+from proofkit._scenario.command import spelt
 
 _VENV = "{python} -m venv .venv"
 _VENV_PYTHON = ".venv/bin/python"
@@ -19,6 +20,8 @@ _FRAMEWORK = re.compile(r"(?m)^(?P<name>\w+)(?: *:[^=\n]+)? *= *(?:\w+\.)?(?P<ki
 _FLASK_FACTORY = re.compile(r"(?ms)^def create_app\(.*\bFlask\(")
 _SERVES = re.compile(r"\b(serve_forever|run_app|uvicorn\.run|app\.run|serve)\(")
 _ASIDE = re.compile(r"(^|/)(tests?|docs?|examples?|proofs?|node_modules|\.[^/]*)/|(^|/)(test_[^/]*|conftest\.py)$")
+_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_RUNNER = re.compile(r"^[^&|;]*(\b(playwright test|vitest|jest)| --test)( [^&|;]*)?$")
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
     "yarn.lock": "yarn install --frozen-lockfile",
@@ -32,7 +35,6 @@ class App:
     language: Literal["python", "node"]
     command: tuple[str, ...]
     build: tuple[str, ...] = ()
-    serial: bool = False
     takes_port: bool = True  # as far as its files tell
 
 
@@ -84,12 +86,25 @@ def find_app(checkout: Checkout, command: str | None) -> App:
     return app
 
 
+def find_suite(checkout: Checkout) -> str | None:
+    """The end of a `prove` or `sweep` command that runs the project's tests."""
+    scripts = [name for name, script in _scripts(checkout).items() if _RUNNER.search(str(script))]
+    if any(map(_PYTHON_TEST.search, checkout.files)):
+        build = _python_build(checkout, "pytest")
+        command = [_VENV_PYTHON if build else "{python}", "-m", "pytest"]
+    elif scripts:
+        build, command = _node_build(checkout), ["npm", "run", "test" if "test" in scripts else scripts[0]]
+    elif any(name.startswith("playwright.config.") for name in checkout.files):
+        build, command = _node_build(checkout), ["npx", "playwright", "test"]
+    else:
+        return None
+    return " ".join([*(f"--build {shlex.quote(each)}" for each in build), "--", spelt(command)])
+
+
 def _python_framework(checkout: Checkout) -> App | None:
     for name, source in checkout.python_sources():
         if PurePosixPath(name).name == "manage.py" and "django" in source:
-            # Its default database is a file in the checkout, which overlapping cells would share.
-            django = _python(checkout, "Django app", [name, "runserver", "127.0.0.1:{port}", "--noreload"], "django")
-            return evolve(django, serial=True)
+            return _python(checkout, "Django app", [name, "runserver", "127.0.0.1:{port}", "--noreload"], "django")
         made = _FRAMEWORK.search(source)
         if made and made["kind"] != "Flask":
             folder, module = _module(name)
@@ -144,14 +159,21 @@ def _module(name: str) -> tuple[str, str]:
     return "src" if name.startswith("src/") else "", dotted
 
 
-def _node(checkout: Checkout) -> App | None:
+def _scripts(checkout: Checkout) -> dict[str, Any]:
+    scripts = checkout.table("package.json").get("scripts")
+    return scripts if isinstance(scripts, dict) else {}
+
+
+def _node_build(checkout: Checkout) -> tuple[str, ...]:
     package = checkout.table("package.json")
-    scripts = package["scripts"] if isinstance(package.get("scripts"), dict) else {}
     build = [command for lock, command in _LOCKS.items() if lock in checkout.files][:1]
     if not build and (package.get("dependencies") or package.get("devDependencies")):
         build = ["npm install"]
-    if "build" in scripts:
-        build.append("npm run build")
+    return (*build, "npm run build") if "build" in _scripts(checkout) else tuple(build)
+
+
+def _node(checkout: Checkout) -> App | None:
+    package, scripts, build = checkout.table("package.json"), _scripts(checkout), _node_build(checkout)
     mains = [str(package.get("main")).removeprefix("./")]
     mains += [f"{stem}.{suffix}" for stem in ("server", "app", "index") for suffix in ("js", "mjs", "cjs")]
     main = next((name for name in mains if ".listen(" in checkout.text(name)), None)
@@ -165,4 +187,4 @@ def _node(checkout: Checkout) -> App | None:
     else:
         return None
     fixed_port = main is not None and not re.search(r"\bPORT\b|argv", checkout.text(main))
-    return App(kind="Node app", language="node", command=command, build=tuple(build), takes_port=not fixed_port)
+    return App(kind="Node app", language="node", command=command, build=build, takes_port=not fixed_port)

@@ -6,7 +6,7 @@ import pytest
 
 from proofkit._errors import UsageError
 from proofkit._setup import files
-from proofkit._setup.app import Checkout, find_app
+from proofkit._setup.app import Checkout, find_app, find_suite
 from tests.ci.workflows import PLACEHOLDER, lint
 from tests.support.cli import cells, proofkit, prove
 from tests.support.docs import examples
@@ -184,6 +184,23 @@ def test_each_kind_of_app_gets_its_commands_and_a_workflow_that_lints(tmp_path, 
     assert lint(files.workflow(app, "proofs/a: b.py", PLACEHOLDER), tmp_path / "linted") == ""
 
 
+@pytest.mark.parametrize(
+    ("tree", "suite"),
+    [
+        (
+            {"tests/test_a.py": ""},
+            "--build '{python} -m venv .venv' --build '.venv/bin/pip install pytest' -- .venv/bin/",
+        ),
+        ({"package.json": '{"scripts": {"e2e": "playwright test", "test": "vitest run"}}'}, "-- npm run test"),
+        ({"playwright.config.ts": "", "package-lock.json": ""}, "--build 'npm ci' -- npx playwright test"),
+        ({"package.json": '{"scripts": {"test": "mocha"}}'}, "None"),
+    ],
+)
+def test_a_suite_that_can_prove_is_noticed(tmp_path, tree, suite):
+    write_files(tmp_path, tree)
+    assert str(find_suite(Checkout(tmp_path, tree))).startswith(suite)
+
+
 def test_a_command_of_the_users_reaches_the_scenario_as_it_was_given(tmp_path):
     app = found(tmp_path, {"main.go": ""}, r"""./run 'a "b"' '{{ c }}\😀' {port}""")
     (tmp_path / "proof.py").write_text(files.scenario(app))
@@ -207,7 +224,9 @@ def test_what_cannot_be_started_gets_a_remedy(tmp_path, tree, command, remedy):
 
 
 def test_init_overwrites_nothing_and_writes_the_documented_workflow(tmp_path):
-    repo = app_repo(tmp_path, "server.py", PYTHON.replace('int(os.environ["PORT"])', "8000"), {"proof.py": "mine"})
+    repo = app_repo(
+        tmp_path, "server.py", PYTHON.replace('int(os.environ["PORT"])', "8000"), {"proof.py": "mine", "test_a.py": ""}
+    )
     assert "overwrites nothing" in proofkit("init", cwd=repo, expect=2).stderr
     assert "inside" in proofkit("init", "../proof.py", cwd=repo, expect=2).stderr
 
@@ -217,6 +236,7 @@ def test_init_overwrites_nothing_and_writes_the_documented_workflow(tmp_path):
     assert (repo / files.WORKFLOW).read_text() == examples("ci.md", "yaml")[0]
     assert f"replace {PLACEHOLDER}" in done.stderr
     assert "fixed port" in done.stderr
+    assert "proofkit prove --fault FILE:FUNCTION --build" in done.stdout
 
 
 @pytest.mark.parametrize(
