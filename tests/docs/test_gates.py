@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.gates.projects import NODE, VITEST
+from tests.gates.projects import JEST, NODE, VITEST
 from tests.support.cli import ROOT
 from tests.support.docs import examples
 from tests.support.repos import make_repo
@@ -63,4 +63,4 @@ def test_first_and_merge_examples(tmp_path):
 
 def test_runners_commands_are_the_tested_ones():
     page = (ROOT / "docs" / "gates.md").read_text()
-    assert (f"`{NODE}`" in page, f"`{VITEST}`" in page) == (True, True)
+    assert [command for command in (JEST, NODE, VITEST) if f"`{command}`" not in page] == []
