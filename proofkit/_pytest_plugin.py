@@ -1,6 +1,7 @@
 """`pytest --proofs`: each proof is a test that guards the working tree. Without the flag, nothing more is imported."""
 
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -23,24 +24,36 @@ class _Collector:
 
 class ScenarioFile(pytest.File):
     def collect(self) -> list[pytest.Item]:
+        from proofkit._engine.suites import runs_tests
         from proofkit._errors import UsageError
         from proofkit._scenario.select import select
 
         try:
-            return [ProofItem.from_parent(self, name=each.proof.name) for each in select([str(self.path)])]
+            return [
+                ProofItem.from_parent(self, name=each.proof.name, serial=each.proof.serial or runs_tests(each))
+                for each in select([str(self.path)])
+            ]
         except UsageError as mistake:
             raise self.CollectError(str(mistake)) from None
 
 
 class ProofItem(pytest.Item):
+    def __init__(self, *, serial: bool, **node: Any) -> None:
+        super().__init__(**node)
+        self._serial = serial
+
     def runtest(self) -> None:
+        from proofkit._builds import locks
+        from proofkit._cache import cache_dir
         from proofkit._engine.api import invoke
         from proofkit._engine.run import prove
         from proofkit._errors import ProofkitError
 
         working_tree = {"repo": self.config.rootpath, "dirty": True, "base": "HEAD", "guard": "every"}
         try:
-            result = invoke(prove, {"path": f"{self.path}::{self.name}", **working_tree})
+            # Under xdist, a serial proof must still run beside no other.
+            with locks.lock(cache_dir() / "pytest" / "turn", shared=not self._serial):
+                result = invoke(prove, {"path": f"{self.path}::{self.name}", **working_tree})
         except ProofkitError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if result.exit_code:

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import platformdirs
 
@@ -35,9 +35,20 @@ class Suites:
         self._names: Counter[str] = Counter()
 
     def run(self, command: Command, bug: Mapping[str, str] | None, env: Mapping[str, Word] | None) -> None:
+        for check in self.checks(command, bug, env):
+            self._journal.add(check)
+
+    def checks(
+        self,
+        command: Command,
+        bug: Mapping[str, str] | None,
+        env: Mapping[str, Word] | None,
+        only: Collection[str] = (),
+    ) -> list[Check]:
+        """With `only`, the runner is asked for just the tests of those names, or at least for just their files."""
         argv, named = words("command", command), _named_bugs(bug)
         self._take_heads_tests()
-        results, returncode = self._execute(argv, variables(env))
+        results, returncode = self._execute(argv, variables(env), only)
         cases = {self._unique(self._name(case)): case for case in _first_attempts(results.cases)}
         ran = {name: case for name, case in cases.items() if case.result != "skipped"}
         self._require_sound(ran, results, spelt(argv))
@@ -47,16 +58,17 @@ class Suites:
             self._journal.add(Caution(message=doubt))
 
         fired, times = self._parts.injector.totals(), sorted(self._firing_times())
+        checks = []
         for name, case in ran.items():
             failure = self._failure(case)
             if case.span:
-                self._journal.add(Step(f"test {name}", *map(self._journal.at, case.span)))
+                self._journal.add(Step(f"test {name}", *case.span))
             was_hit = any(case.span[0] <= time <= case.span[1] for time in times) if case.span else any(fired)
             if name in bugs:
                 shows_bug = bugs[name] in f"{failure}\n{self._said(case)}" and (was_hit or not fired)
             else:
                 shows_bug = was_hit and not bugs
-            self._journal.add(
+            checks.append(
                 Check(
                     name=name,
                     actual=failure if case.problems else PASSED,
@@ -76,9 +88,10 @@ class Suites:
         is_explained = not returncode or any(case.problems for case in ran.values())
         actual = digest if is_explained else f"exit status {returncode}, though no test failed"
         name = self._unique("the suite ran head's test files and ended cleanly")
-        self._journal.add(
-            Check(name=name, actual=actual, equals=digest, ok=is_explained, at=self._journal.now(), fired=fired)
-        )
+        return [
+            *checks,
+            Check(name=name, actual=actual, equals=digest, ok=is_explained, at=self._journal.now(), fired=fired),
+        ]
 
     def _take_heads_tests(self) -> None:
         if (files := self._parts.job.heads_tests) is None:
@@ -96,7 +109,7 @@ class Suites:
                     place.write_bytes(content)
                     place.chmod(mode)
 
-    def _execute(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[junit.Results, int]:
+    def _execute(self, argv: Sequence[str], env: Mapping[str, str], only: Collection[str]) -> tuple[junit.Results, int]:
         (folder := self._parts.scratch / f"_tests-{secrets.token_hex(3)}").mkdir()
         report, ours = folder / "junit.xml", [folder / "tests.jsonl", folder / "node.jsonl"]
         given = {
@@ -105,7 +118,7 @@ class Suites:
         given.setdefault("PLAYWRIGHT_BROWSERS_PATH", platformdirs.user_cache_dir("ms-playwright"))
         if folders := installed_copies.source_folders(argv, self._parts.job.repositories[0]):
             given["PYTHONPATH"] = os.pathsep.join(str(self._checkout / each) for each in folders)
-        command, given = runners.for_a_proof(argv, given | dict(env), self._checkout, ours)
+        command, given = runners.for_a_proof(argv, given | dict(env), self._checkout, ours, only)
         done = self._parts.programs.command(
             [fill(word, {"junit": report}) for word in command],
             env={name: fill(value, {"junit": report}) for name, value in given.items()},

@@ -72,15 +72,13 @@ def command(
     proofkit gates -- {python} -m pytest --junitxml={junit}
     """
     request = GateRequest(
-        command=words("COMMAND", command[0] if len(command) == 1 and " " in command[0] else command),
+        command=command_words(command),
         build=[words("--build", each) for each in build],
         copy=[inside_checkout(path) for path in copy],
         new_tests=new_tests,
         rebuild=rebuild,
         timeout=require.seconds("--timeout", timeout, zero=False),
     )
-    if not request.command[0]:
-        raise UsageError("COMMAND is empty. Name the test or lint command after --.")
     store.require_empty(out)
     not_app = [*(sides_options["repo"] / name for name in request.copy), *([out] if out else [])]
     sides = resolve(**sides_options, not_app=not_app)
@@ -97,6 +95,14 @@ def command(
     for line in _findings(compared):
         (terminal.say if as_json else terminal.show)(line)
     return show_result(conclude(folder), as_json=as_json)
+
+
+def command_words(given: tuple[str, ...]) -> tuple[str, ...]:
+    """What follows `--`, which may also be one quoted string."""
+    command = words("COMMAND", given[0] if len(given) == 1 and " " in given[0] else given)
+    if not command[0]:
+        raise UsageError("COMMAND is empty. Name the command after --.")
+    return command
 
 
 def _findings(compared: GateResult) -> Iterator[str]:

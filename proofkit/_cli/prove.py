@@ -8,6 +8,7 @@ import click
 
 from proofkit import effects
 from proofkit._cli import run, terminal
+from proofkit._cli.gates import command_words
 from proofkit._cli.options import seconds
 from proofkit._engine.request import Invocation
 from proofkit._engine.result import Result
@@ -15,7 +16,6 @@ from proofkit._engine.run import prove
 from proofkit._errors import UsageError
 from proofkit._exits import ExitCode
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.command import words
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.proof import proof
 from proofkit._secrets import Redactor, environment_secrets
@@ -69,9 +69,7 @@ def command(
     \b
     proofkit prove --fault app.py:read_price --raise ConnectionError -- {python} -m pytest tests/test_price.py
     """
-    argv = words("COMMAND", command[0] if len(command) == 1 and " " in command[0] else command)
-    if not argv[0]:
-        raise UsageError("COMMAND is empty. Name the test command after --.")
+    argv = command_words(command)
     of_faults = {name: value for name in ("when", "caller", "skip", "at") if (value := options.pop(name))}
     of_proof = {
         name: value for name in ("claim", "defects", "build", "copy", "timeout") if (value := options.pop(name))

@@ -23,7 +23,7 @@ _USES_A_RUNNER = re.compile(
 
 def with_suites(chosen: Sequence[Chosen], sides: Sides, scratch: Path) -> tuple[Chosen, ...]:
     """Suites often have a fixed port or database, and Playwright's would reuse the other side's server unasked."""
-    if not (suites := [each for each in chosen if _runs_tests(each)]):
+    if not (suites := [each for each in chosen if runs_tests(each)]):
         return tuple(chosen)
     files = _heads_tests(sides, scratch)
     return tuple(
@@ -32,7 +32,7 @@ def with_suites(chosen: Sequence[Chosen], sides: Sides, scratch: Path) -> tuple[
     )
 
 
-def _runs_tests(chosen: Chosen) -> bool:
+def runs_tests(chosen: Chosen) -> bool:
     sources = (file.read_bytes() for file in chosen.paths if file.suffix == ".py" and file.is_file())
     return any(_RUNS_TESTS.search(source.replace(b"\0", b"")) for source in sources)
 

@@ -5,8 +5,10 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+
+from proofkit._suites.junit import SEPARATOR
 
 JUNIT = "{junit}"
 
@@ -41,7 +43,7 @@ def for_a_gate(command: Sequence[str], env: Mapping[str, str]) -> tuple[list[str
 
 
 def for_a_proof(
-    command: Sequence[str], env: Mapping[str, str], checkout: Path, records: Sequence[Path]
+    command: Sequence[str], env: Mapping[str, str], checkout: Path, records: Sequence[Path], only: Collection[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The command also writes to the two files `records`, if it starts a runner that proofkit knows."""
     ours = {
@@ -49,10 +51,16 @@ def for_a_proof(
         "PYTEST_PLUGINS": ",".join(filter(None, [env.get("PYTEST_PLUGINS"), "proofkit_pytest_reporter"])),
         "PYTHONPATH": os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(_REPORTERS)])),
     }
-    return _with_reporter(list(command), checkout, records[1]), {**env, **_JEST_JUNIT, **ours}
+    if only:
+        ours["PROOFKIT_ONLY_TESTS"] = str(listed := records[0].with_name("only.json"))
+        listed.write_text(json.dumps(list(only)))
+    # A command that sets the variable itself would lose the plugin.
+    command = [re.sub(r"\bPYTHONPATH=", lambda found: f"{found[0]}{_REPORTERS}:", word) for word in command]
+    files = sorted({name.partition(SEPARATOR)[0] for name in only})
+    return _with_reporter(command, checkout, records[1], files), {**env, **_JEST_JUNIT, **ours}
 
 
-def _with_reporter(command: list[str], checkout: Path, destination: Path) -> list[str]:
+def _with_reporter(command: list[str], checkout: Path, destination: Path, files: list[str]) -> list[str]:
     script, rest = _script(command, checkout)
     if "--test" in (words := script or command):
         ours = [
@@ -64,18 +72,20 @@ def _with_reporter(command: list[str], checkout: Path, destination: Path) -> lis
         # Node takes no option after a file, so they cannot be appended to a script's command.
         before, after = words[: words.index("--test") + 1], words[words.index("--test") + 1 :]
         if not script:
-            return [*before, *ours, *after]
+            return [*before, *ours, *after, *files]
         return [
             "sh",
             "-c",
-            " ".join(['PATH="$PWD/node_modules/.bin:$PATH"', *before, shlex.join(ours), *after, shlex.join(rest)]),
+            " ".join(
+                ['PATH="$PWD/node_modules/.bin:$PATH"', *before, shlex.join(ours), *after, shlex.join(rest + files)]
+            ),
         ]
     programs = [re.sub(r"(@.*|\.[cm]?js)$", "", Path(word).name) for word in script or command]
     if not (runner := next((name for name in programs if name in _OPTIONS), None)) or "pytest" in programs:
         return command
     theirs, options = _OPTIONS[runner]
     separator = ["--"] if command[0] == "npm" and "--" not in command else []
-    return [*_without(command, theirs), *separator, *options]
+    return [*_without(command, theirs), *separator, *files, *options]
 
 
 def _script(command: list[str], checkout: Path) -> tuple[list[str], list[str]]:

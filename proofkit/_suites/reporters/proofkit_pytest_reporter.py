@@ -22,13 +22,24 @@ def pytest_cmdline_main(config):
 
 def pytest_configure(config):
     if hasattr(config, "workerinput"):
-        config.pluginmanager.register(_Pictures())
+        config.pluginmanager.register(_WhereTestsRun())
     elif os.environ.pop("PROOFKIT_TESTS", None):  # a test may start a pytest of its own
-        config.pluginmanager.register(_Pictures())
+        config.pluginmanager.register(_WhereTestsRun())
         config.pluginmanager.register(_Reporter(config.rootpath))
 
 
-class _Pictures:
+def _parts(nodeid):
+    return re.split(r"::(?![^\[]*\]$)", nodeid)
+
+
+class _WhereTestsRun:
+    def pytest_collection_modifyitems(self, items):
+        if listed := os.environ.get("PROOFKIT_ONLY_TESTS"):
+            with open(listed) as file:
+                only = set(json.load(file))
+            named = ((item, [os.path.relpath(item.path), *_parts(item.nodeid)[1:]]) for item in items)
+            items[:] = [item for item, parts in named if " > ".join(parts) in only]
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_teardown(self, item):
         folder = (getattr(item, "funcargs", None) or {}).get("output_path")  # pytest-playwright's, for this test
@@ -63,7 +74,7 @@ class _Reporter:
         self._write({"interrupted": True})
 
     def _identity(self, report):
-        file, *names = re.split(r"::(?![^\[]*\]$)", report.nodeid)
+        file, *names = _parts(report.nodeid)
         return {"file": str(self._root / file), "names": names}
 
     def _write(self, record):
