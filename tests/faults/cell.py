@@ -74,7 +74,7 @@ class Cell(ExitStack):
     def write(self, files):
         write_files(self.checkout, files)
 
-    def aim(self, *aimed, defects=1):
+    def aim(self, *aimed, defects=1, **options):
         declaration = declared(*aimed)
         ports = self.enter_context(Ports(self.journal))
         self.injector = self.enter_context(
@@ -90,6 +90,7 @@ class Cell(ExitStack):
                 scratch=self.scratch,
                 repositories=[self.repository],
                 scenario_files=[self.repository / "proof.py"],
+                **options,
             )
         )
         programs = Programs(self.journal, ports, self.injector, checkout=self.checkout, scratch=self.scratch)

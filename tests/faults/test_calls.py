@@ -2,9 +2,10 @@
 
 import pytest
 
+from proofkit._evidence.cell import CallAim
 from proofkit._lines import read_lines
 from proofkit._scenario.fault import Fault
-from tests.faults.cell import ask
+from tests.faults.cell import DEFECT, ask
 
 APP = """
     import attempts, pathlib, threading, types
@@ -64,3 +65,10 @@ def test_a_call_is_described_by_the_apps_frames_and_its_arguments_as_passed(pyth
     assert long["values"] == [["first.a", 1], *([f"rest.{n}", n] for n in range(15))]
     assert [frame.split()[0] for frame in mixed["frames"]] == ["outer", "<lambda>", "attempt", "serve", "<module>"]
     assert (mixed["frames"][0], threaded["frames"]) == ("outer (app.py:23)", [])
+
+
+def test_calls_from_spared_frames_are_not_counted(python_app):
+    python_app.write({"app.py": "import attempts\ndef work(): pass\nwork()\nattempts.show(work, work)"})
+    aim = CallAim(name="call2", variant="", fault=0, target="app.py:work", spare=(("<module> (app.py:3)",),))
+    python_app.aim("app.py:work", aim=aim)
+    assert (python_app.run(), python_app.tally.calls) == ([DEFECT, None], 2)

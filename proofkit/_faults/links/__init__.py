@@ -24,6 +24,7 @@ from proofkit._scenario.fault import Fault
 
 _HOST = "127.0.0.1"
 _BACKLOG = 1024
+_ACCEPTING = 0.01  # a client is connected a few turns of the loop before the link learns of it
 
 
 @frozen
@@ -81,6 +82,7 @@ class _Connections:
 
     async def cut(self) -> int:
         """A client that has just left may not have been cleared away yet, and cutting it would be no defect."""
+        await asyncio.sleep(_ACCEPTING)
         alive = [
             client for client in list(self._open.values()) if not client.ended.is_set() or await client.is_listening()
         ]

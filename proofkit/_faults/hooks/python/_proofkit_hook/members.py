@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 FUNCTION = type(lambda: None)
 CLASS_METHOD = type(vars(dict)["fromkeys"])
-IN_C = (type(len), type(str.join), CLASS_METHOD)
 
+_IN_C = (type(len), type(str.join), CLASS_METHOD)
 _SLOT = type(object.__init__)
 _BUILTINS = ("open", "print", "input")  # the others look at their caller's frame, or the hook itself is made of them
 _MAX_DECORATORS = 50
@@ -50,6 +50,14 @@ def find(module: Any, name: str) -> tuple[Any, str, Any]:
     if module.__name__ == "builtins" and name not in _BUILTINS:
         raise Unreachable("Of the builtins, only open, print and input take faults. Name a function that uses it.")
     return holder, last, found
+
+
+def is_in_c(module: Any, name: str) -> bool:
+    """Unlike `find`, this wakes no lazy object, such as a decorator may have left."""
+    found = module
+    for part in name.split("."):
+        found = vars(found).get(part) if issubclass(type(found), (type, type(sys))) else None
+    return type(found) in _IN_C
 
 
 def python_function(found: Any) -> Any:

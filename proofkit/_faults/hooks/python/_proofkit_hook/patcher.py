@@ -138,10 +138,10 @@ class Patcher:
                 self._reports.error(alike[0]["id"], f"it could not be put in place: {error!r}")
 
     def _reach_member(self, module: Any, aims: list[Aim]) -> None:
-        holder, name, found = members.find(module, aims[0]["name"])
         # Modules often define a function in Python and then replace it with one in C.
-        if aims[0]["id"] in self._ran and type(found) not in members.IN_C:
+        if aims[0]["id"] in self._ran and not members.is_in_c(module, aims[0]["name"]):
             return
+        holder, name, found = members.find(module, aims[0]["name"])
         if function := members.python_function(found):
             self._swap_code(function, aims)
         else:
