@@ -57,7 +57,26 @@ ACCOUNTS = """
         known = code in codes
         return 200 if known else 403
 """
+EXPORT = """
+    import os, pathlib, sys
+    pathlib.Path(draft := sys.argv[1] + ".draft").write_text("stock")
+    try:
+        os.replace(draft, sys.argv[1])
+    except KeyError as error:
+        sys.exit(error.strerror)
+"""
+FOLLOW = """
+    import contextlib, signal, socket, sys
+    for _ in range(1):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as feed:
+            print("following", flush=True)
+            feed.recv(1)
+        print("lost", flush=True)
+    signal.pause()
+"""
 BASE = {
+    "shop/export.py": EXPORT,
+    "shop/follow.py": FOLLOW,
     "shop/__init__.py": "",
     "shop/__main__.py": "from shop.web import serve\nserve()",
     "shop/store.py": STORE,
@@ -66,10 +85,12 @@ BASE = {
     "scripts/seed.py": "def main(): pass",
 }
 HEAD = {
+    "shop/export.py": EXPORT.replace("KeyError", "OSError"),
+    "shop/follow.py": FOLLOW.replace("range(1)", "range(9)"),
     "shop/web.py": WEB.replace("range(1)", "range(3)"),
     "shop/accounts.py": ACCOUNTS.replace("in codes\n", "in codes\n        codes.discard(code)\n"),
 }
-FUNCTION, TAP, LINK = examples("faults.md", "python")
+FUNCTION, EDGE, TAP, LINK, CUT = examples("faults.md", "python")
 
 
 @pytest.fixture
@@ -90,6 +111,16 @@ def test_the_examples_with_a_fault_are_proven(repo, scenario):
     assert counts == {"base-n0-r1": (1, 0), "head-n0-r1": (1, 0), "base-n2-r1": (1, 1), "head-n2-r1": (3, 2)}
 
 
+@pytest.mark.parametrize("scenario", [EDGE, CUT], ids=["standard library", "cut"])
+def test_the_examples_at_the_edge_of_the_app_are_proven(repo, scenario):
+    verdict = proved(repo, scenario)
+    fired = {name: cell["fired"] for name, cell in cells(verdict).items()}
+    assert (verdict["verdict"], fired) == (
+        "proven",
+        {"base-n0-r1": 0, "head-n0-r1": 0, "base-n1-r1": 1, "head-n1-r1": 1},
+    )
+
+
 def test_the_tap_example_is_proven_and_its_value_is_in_no_evidence(repo):
     assert proved(repo, TAP)["verdict"] == "proven"
     evidence = b"".join(file.read_bytes() for file in (repo.parent / "evidence").rglob("*") if file.is_file())
@@ -108,8 +139,11 @@ def test_a_server_or_link_that_was_never_started_is_explained_in_the_verdict(rep
 
 def test_the_commands_list_targets(repo):
     [block] = examples("faults.md", "sh")
-    in_file, changed = (proofkit(*shlex.split(line)[1:], cwd=repo, expect=0).stdout for line in block.splitlines())
+    in_file, in_module, changed = (
+        proofkit(*shlex.split(line)[1:], cwd=repo, expect=0).stdout for line in block.splitlines()
+    )
     assert in_file.startswith("shop.store:Store.load\n")
+    assert "sqlite3:Connection.commit\n" in in_module
     assert changed == "shop.accounts:sign_in\nshop.web:retried\n"
 
 
