@@ -1,5 +1,7 @@
 """A fix that was not written for proofkit. Radicale itself is installed from the package index."""
 
+import shutil
+
 from tests.support.cli import cells, codes, prove
 from tests.support.scenarios import sample_repo
 from tests.support.tools import tool
@@ -36,6 +38,7 @@ def test_the_released_fix_is_proven_but_not_behind_a_warmed_cache(tmp_path):
     for on_disk, over_http in OVER_HTTP.items():
         scenario = scenario.replace(on_disk, over_http)
     (repo / "proof.py").write_text(scenario)
+    shutil.rmtree(tmp_path / "evidence")
     warmed = prove(repo, "--defects", "1", expect=4)
 
     assert codes(warmed)[0] == "fault-not-fired"
