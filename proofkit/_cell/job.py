@@ -20,6 +20,7 @@ class Job:
     faults: tuple[Fault, ...]  # in place of the declared ones, by position
     aim: CallAim | None
     observes: bool  # for a sweep: the scenario runs under `run.observe`, and a control describes every call
+    tests: tuple[str, ...]  # the only ones that its suite runs; all if empty
     located: Located
     repositories: tuple[Path, ...]  # where the app's code must not come from
     exempt: tuple[Path, ...]  # the files in those that it may load all the same

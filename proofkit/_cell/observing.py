@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from proofkit._evidence.events import Exchange, PageEvent, ServerEvent
 from proofkit._evidence.values import same
 from proofkit._processes.wait import until
 from proofkit._scenario import require, scenario
+from proofkit._scenario.command import Command, Word
 from proofkit._scenario.effects import Exit
 from proofkit._scenario.proof import Proof
 from proofkit._servers.command import Completed
@@ -83,6 +84,11 @@ class _ObservingRun(Run):
         options.update(faults=True, may_hang=True)
         self.commands.append(done := super().command(*arguments, **options))
         return done
+
+    def tests(self, command: Command, *, bug: object = None, env: Mapping[str, Word] | None = None) -> None:
+        for check in self._parts.suites.checks(command, None, env, self._parts.job.tests):
+            self.values[check.name] = check.actual
+            self.held += [check.name] * check.ok
 
     def link(self, name: str, to: Any) -> "LinkEndpoint":
         link = super().link(name, to)

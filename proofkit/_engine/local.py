@@ -123,6 +123,7 @@ class Local:
             checkout=checkout,
             faults=faults,
             observes=bool(pair.variant and pair.variant.observes),
+            tests=pair.variant.tests if pair.variant else (),
             aim=pair.variant.aim if pair.variant else None,
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,

@@ -29,6 +29,7 @@ class Variant:
     faults: tuple[Fault, ...]
     aim: CallAim | None = None
     observes: bool = False  # the scenario runs under `run.observe`, and what came of it is noted
+    tests: tuple[str, ...] = ()  # the only ones that its suite runs; all if empty
 
     @classmethod
     def aimed(cls, aim: CallAim, faults: tuple[Fault, ...], defects: int) -> "Variant":

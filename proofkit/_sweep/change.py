@@ -22,7 +22,7 @@ _LARGEST_SOURCE = 500_000  # bytes; anything larger was built
 _MOST_FILES = 500
 _MOST_NAMESAKES = 3  # a name that more functions have, such as `get`, says nothing
 _ANY_ERROR = ("Exception", "BaseException")
-_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$)|[._](test|spec|min|d)\.\w+$")
+_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$|conftest\.py$)|[._](test|spec|min|d)\.\w+$")
 
 
 class Frame(NamedTuple):
@@ -135,6 +135,10 @@ class Change:
         ]
 
 
+def is_test(file: str) -> bool:
+    return bool(_TEST.search(file))
+
+
 def is_file_of(frame: Frame, file: str) -> bool:
     """A frame names a dependency's file from its package on."""
     return bool(frame.file) and f"/{file}".endswith(f"/{frame.file}")
@@ -149,7 +153,7 @@ def _sources(root: Path) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if name not in (".git", "__pycache__", ".next"))
         for path in (Path(parent, name) for name in sorted(names) if os.path.splitext(name)[1] in _RUNTIMES):
             if (
-                not _TEST.search(file := str(path.relative_to(root)))
+                not is_test(file := str(path.relative_to(root)))
                 and path.is_file()
                 and path.stat().st_size < _LARGEST_SOURCE
             ):

@@ -98,8 +98,10 @@ class Explorer:
             self._usual[side] = observed(cell)  # type: ignore[assignment]
         return cells
 
-    def _pair(self, name: str, faults: tuple[Fault, ...], defects: int, sides: tuple[Side, ...]) -> Pair:
-        variant = Variant(name, faults, observes=True)
+    def _pair(
+        self, name: str, faults: tuple[Fault, ...], defects: int, sides: tuple[Side, ...], test: str = ""
+    ) -> Pair:
+        variant = Variant(name, faults, observes=True, tests=(test,) if test else ())
         return Pair(
             proof=self._proof.name, variant=variant, defects=defects, repeat=1, sides=sides, serial=self._proof.serial
         )
@@ -107,9 +109,9 @@ class Explorer:
     def _pairs_for(self, trial: Trial) -> list[Pair]:
         self.trials.append(trial)
         pairs = []
-        for sides, fault in aimed(trial.place, trial.failure, "all" if trial.times == "for good" else None):
+        for sides, fault, test in aimed(trial.place, trial.failure, "all" if trial.times == "for good" else None):
             self._by_variant[name := f"try{next(self._numbers)}"] = trial
-            pairs.append(self._pair(name, (fault,), A_FEW if trial.times == "a few times" else 1, sides))
+            pairs.append(self._pair(name, (fault,), A_FEW if trial.times == "a few times" else 1, sides, test))
         return pairs
 
     def _after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[Pair]:

@@ -15,7 +15,7 @@ from proofkit._evidence.plan import Side
 from proofkit._judge.counterparts import paired
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Link, describe
-from proofkit._sweep.change import Change, Frame, is_file_of
+from proofkit._sweep.change import Change, Frame, is_file_of, is_test
 from proofkit._sweep.failures import Edge, Failure
 
 _WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
@@ -29,6 +29,8 @@ class Reach:
     frames: tuple[str, ...]
     fault: Fault
     calls: int  # that the fault counts in a run where nothing fails
+    test: str  # of a suite, the one that makes the call
+    skip_alone: int  # the fault's skip when only that test runs
 
 
 @frozen(kw_only=True)
@@ -79,23 +81,33 @@ class _Log:
     def __init__(self, edge: Edge, calls: Sequence[Call]) -> None:
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._before: dict[int, dict[str, int]] = {}
+        self._alone: dict[int, dict[str, int]] = {}
         self.firsts: list[Call] = []
         seen = set()
         for call in calls:
-            server, names = _server(call), _names(edge, call)
-            if (server, call.frames) not in seen and _is_wanted(edge, call):
-                seen.add((server, call.frames))
+            server, names, test = _server(call), _names(edge, call), _test(call)
+            own = tuple(frame for frame in call.frames if not is_test(Frame.parse(frame).file))
+            if (server, own) not in seen and _is_wanted(edge, call):
+                seen.add((server, own))
                 self.firsts.append(call)
                 self._before[call.number] = {name: self._counts[server, name] for name in names}
+                self._alone[call.number] = {
+                    name: sum(self._counts[server, name, each] for each in {"", test}) for name in names
+                }
             # A fault that names no server counts the calls of all of them.
-            self._counts.update({(each, name) for each in (server, "") for name in names})
+            keys = {(each, name) for each in (server, "") for name in names}
+            self._counts.update([*keys, *((*key, test) for key in keys)])
 
     def before(self, call: Call) -> dict[str, int]:
         """For each function that it was made under, how many calls came before it under that function."""
         return self._before[call.number]
 
-    def total(self, call: Call, name: str) -> int:
-        return self._counts[_server(call), name]
+    def reach(self, call: Call, fault: Fault, name: str) -> Reach:
+        server, test = _server(call), _test(call)
+        calls = sum(self._counts[server, name, each] for each in {"", test}) if test else self._counts[server, name]
+        return Reach(
+            call.frames, evolve(fault, skip=self.before(call)[name]), calls, test, self._alone[call.number][name]
+        )
 
 
 def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], change: Change) -> Place:
@@ -113,10 +125,7 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
     return Place(
         edge=edge,
         server=_server(head),
-        reaches={
-            side: Reach(call.frames, evolve(fault, skip=before[side][name]), logs[side].total(call, name))
-            for side, call in calls.items()
-        },
+        reaches={side: logs[side].reach(call, fault, name) for side, call in calls.items()},
         frame=frame,
         distance=min(map(change.distance, frames)),
         during=head.during,
@@ -133,10 +142,15 @@ def _names(edge: Edge, call: Call) -> list[str]:
 
 
 def _is_wanted(edge: Edge, call: Call) -> bool:
-    if edge.only_in is None or not call.frames:
-        return bool(call.frames)
-    frame = Frame.parse(call.frames[0])
+    if not call.frames or is_test((frame := Frame.parse(call.frames[0])).file):
+        return False
+    if edge.only_in is None:
+        return True
     return any(line == frame.line and is_file_of(frame, file) for file, line in edge.only_in)
+
+
+def _test(call: Call) -> str:
+    return call.during.removeprefix("test ") if call.during.startswith("test ") else ""
 
 
 def _server(call: Call) -> str:
@@ -148,10 +162,12 @@ def _function_of(place: Place) -> tuple[str, ...]:
     return place.server, Frame.parse(place.frames[0]).function, *place.frames[1:]
 
 
-def aimed(place: Place, failure: Failure, times: Literal["all"] | None) -> Iterator[tuple[tuple[Side, ...], Fault]]:
-    """One fault for both sides where that reaches the place on both, so that they run together."""
-    faults = {side: place.fault(side, failure, times) for side in place.reaches}
-    if len(set(faults.values())) == 1:
-        yield tuple(faults), faults["head"]
-    else:
-        yield from (((side,), fault) for side, fault in faults.items())
+def aimed(
+    place: Place, failure: Failure, times: Literal["all"] | None
+) -> Iterator[tuple[tuple[Side, ...], Fault, str]]:
+    """The sides, a fault and the one test to run. Sides that the same fault suits run together."""
+    sides: dict[tuple[Fault, str], list[Side]] = {}
+    for side, reach in place.reaches.items():
+        fault = place.fault(side, failure, times)
+        sides.setdefault((evolve(fault, skip=reach.skip_alone) if reach.test else fault, reach.test), []).append(side)
+    return ((tuple(each), *key) for key, each in sides.items())

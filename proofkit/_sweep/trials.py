@@ -74,7 +74,7 @@ class Trial:
         if not (seen and first and first.frames == reach.frames):
             self.reactions[cell.side] = None
             return
-        lost = frozenset(usual.held) - set(seen.held)
+        lost = frozenset([reach.test] if reach.test else usual.held) - set(seen.held)
         self.reactions[cell.side] = Reaction(
             lost=lost,
             values={name: seen.value(name) for name in lost},
