@@ -49,6 +49,8 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
 
         ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
         caller.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
+        schedule.cells.clear()  # the folder has them now
+        executor.journals.clear()
         invocation.before_judging(folder)
         result = conclude(folder, partial=request.options.part is not None, drafts=early.drafts())
         errors = tuple(sealer.without_secrets(str(error)) for error in (schedule.error, _closed(stack)) if error)

@@ -1,11 +1,13 @@
 """Records as JSON, and back."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import attrs
 from cattrs.preconf.json import make_converter
 
 T = TypeVar("T")
@@ -13,6 +15,20 @@ T = TypeVar("T")
 SCHEMA = 2  # the newest. A file has the oldest schema whose readers understand it.
 
 _converter = make_converter()
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _shared(value: T) -> T:
+    """Thousands of cells say much the same, so they keep one copy of it."""
+    return value
+
+
+for _kind in (str, float):
+    _converter.register_structure_hook(_kind, lambda value, kind: _shared(kind(value)))
+_converter.register_structure_hook_func(
+    lambda kind: kind in (tuple[str, ...], tuple[int, ...]),
+    lambda values, kind: _shared(tuple(map(kind.__args__[0], values))),
+)
 
 
 def prepare(kinds: Iterable[type]) -> None:
@@ -30,11 +46,19 @@ def from_json(data: Any, kind: type[T]) -> T:
     return _converter.structure(data, kind)
 
 
-def dump(data: dict[str, Any]) -> bytes:
-    """The bytes of a stored file."""
-    text = json.dumps({"schema": 1, **data}, indent=2, ensure_ascii=False, allow_nan=False)
-    # Inside a JSON string, this spells a lone surrogate the way that JSON does.
-    return text.encode(errors="backslashreplace") + b"\n"
+def dump(data: dict[str, Any]) -> bytearray:
+    """The bytes of a stored file. Records in it are spelt one at a time, to spare memory."""
+    encoder = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False, default=_members)
+    stored = bytearray()
+    for piece in encoder.iterencode({"schema": 1, **data}):
+        # Inside a JSON string, this spells a lone surrogate the way that JSON does.
+        stored += piece.encode(errors="backslashreplace")
+    stored += b"\n"
+    return stored
+
+
+def _members(record: attrs.AttrsInstance) -> dict[str, Any]:
+    return attrs.asdict(record, recurse=False)
 
 
 def digest(data: Any) -> str:

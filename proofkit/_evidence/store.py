@@ -1,11 +1,12 @@
 """The evidence folder: where each record lives, and reading it all back with its flaws."""
 
+import glob
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 from proofkit._errors import UsageError
 from proofkit._evidence import codec
@@ -69,7 +70,7 @@ def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> None:
 
 
 def write_verdict(out: Path, verdict: Verdict) -> None:
-    write_atomically(out / "verdict.json", codec.dump(codec.to_json(verdict)))
+    write_atomically(out / "verdict.json", codec.dump(asdict(verdict, recurse=False)))
 
 
 def read_verdict(folder: Path) -> Verdict:
@@ -101,10 +102,10 @@ def _read_proof(folder: Path) -> ProofEvidence:
     if plan.name != folder.name:
         raise Damaged(folder / "plan.json", f"belongs in a folder named {plan.name!r}")
     altered = [*plan.altered] if intact else [*plan.altered, Flaw("plan.json was changed after it was written")]
-    places = sorted(place for kind in ("cells", "attempts") for place in folder.glob(f"{kind}/*-n*") if place.is_dir())
+    places = sorted(place for kind in ("cells", "attempts") for place in glob.glob(f"{kind}/*-n*/", root_dir=folder))
     if len(places) > MAX_CELLS:
         raise UsageError(f"{folder} holds {len(places):,} cells; the limit is {MAX_CELLS:,}. Report on fewer.")
-    by_run = {cell.run: cell for place in reversed(places) if (cell := _read_cell(place, altered))}
+    by_run = {cell.run: cell for place in reversed(places) if (cell := _read_cell(folder / place, altered))}
     cells = in_order(by_run.values())
     strays = [cell for cell in cells if cell.fingerprint != plan.fingerprint]
     return ProofEvidence(

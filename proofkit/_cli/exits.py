@@ -1,3 +1,0 @@
-"""Exit codes."""
-
-from proofkit._exits import ExitCode as ExitCode

@@ -1,1 +1,0 @@
-from proofkit._cli.options import seconds as seconds
