@@ -94,7 +94,9 @@ def _python_edges() -> Iterator[Edge]:
 def _node_edges() -> Iterator[Edge]:
     refused = Failure("a refused connection", Raise("ECONNREFUSED"))
     timed_out = Failure("a connection that times out", Raise("ETIMEDOUT"))
-    yield Edge("node:fetch", (refused, timed_out, Failure(_LOST, Raise("ECONNRESET"), "exit")))
+    fetching = (refused, timed_out, Failure(_LOST, Raise("ECONNRESET"), "exit"))
+    yield Edge("node:fetch", fetching, "(arguments[1]?.method ?? 'GET') != 'GET'", writes=True)
+    yield Edge("node:fetch", fetching, "(arguments[1]?.method ?? 'GET') == 'GET'")
     for target in ("http:request", "http:get", "https:request", "https:get", "net:connect"):
         yield Edge(f"node:{target}", (refused, timed_out))
 

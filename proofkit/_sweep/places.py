@@ -42,6 +42,7 @@ class Place:
     distance: int  # from the change
     during: str
     writes: bool
+    serves_a_write: bool  # it is called on the way to one
 
     @property
     def frames(self) -> tuple[str, ...]:
@@ -71,7 +72,7 @@ def places_of(edges: Sequence[Edge], traces: Mapping[Side, Cell], change: Change
                 places.append(_place(edge, calls, logs, change))
     # What leads up to a write, such as opening its database, is part of it.
     writing = {_function_of(place) for place in places if place.edge.writes}
-    places = [evolve(place, writes=True) if _function_of(place) in writing else place for place in places]
+    places = [evolve(place, serves_a_write=True) if _function_of(place) in writing else place for place in places]
     return sorted(places, key=lambda place: place.distance)
 
 
@@ -129,7 +130,8 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
         frame=frame,
         distance=min(map(change.distance, frames)),
         during=head.during,
-        writes=edge.writes or bool(_WRITING_STEP.match(head.during) or _WRITING_REQUEST.match(frame.function)),
+        writes=edge.writes or bool(_WRITING_REQUEST.match(frame.function)),
+        serves_a_write=bool(_WRITING_STEP.match(head.during)),
     )
 
 

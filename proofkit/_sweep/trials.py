@@ -79,7 +79,7 @@ class Trial:
             lost=lost,
             values={name: seen.value(name) for name in lost},
             trouble=seen.trouble if seen.trouble != usual.trouble else None,
-            unreported=tuple(seen.unreported) if self.place.writes else (),
+            unreported=tuple(seen.unreported) if self.place.writes or self.place.serves_a_write else (),
             fired=sum(cell.faults[0].armings),
             retried=cell.faults[0].calls > reach.calls,
         )
@@ -90,15 +90,19 @@ class Trial:
         if not head or (not base and "base" in self.place.reaches):
             return None
         if not base:
-            return None if not head.is_bad else "weakness" if head_only else "regression"
+            return None if not self._is_plainly_bad(head) else "weakness" if head_only else "regression"
         if base.is_bad and head.is_bad:
             # Only the change says that such a function can fail, and it made no difference.
-            return "weakness" if self.place.edge.only_in is None else None
+            return "weakness" if self.place.edge.only_in is None and self._is_plainly_bad(head) else None
         if base.is_bad or head.is_bad:
             return "fix" if base.is_bad else "regression"
         if isinstance(self.failure.effect, Exit):  # which checks a kill cuts off says nothing
             return None
         return "fix" if head.lost < base.lost else "regression" if base.lost < head.lost else None
+
+    def _is_plainly_bad(self, reaction: Reaction) -> bool:
+        """A request may start work and answer at once. With no side that does better, only a real write counts."""
+        return bool(reaction.trouble or (reaction.unreported and self.place.writes))
 
     def worse(self, kind: Kind) -> Reaction:
         reaction = self.reactions["base" if kind == "fix" else "head"]
