@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from proofkit._cli import run
+from proofkit._cli.gates import command_words
 from proofkit._errors import UsageError
 from proofkit._exits import ExitCode
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.command import words
 from proofkit._scenario.proof import proof
 from proofkit._sweep.run import sweep
 
@@ -56,7 +56,7 @@ def command(
         if given[1:] or build or copy:
             raise UsageError("Name one scenario, which has its own build and copy; or put a test command after --.")
         return run.run_and_show(given, work, **options)
-    argv = words("COMMAND", given[0] if len(given) == 1 and " " in given[0] else given)
+    argv = command_words(given)
     proof(build=build, copy=copy)  # so that a mistake is not reported at a line of a file that the user never wrote
     with owned_scratch() as scratch:
         text = _SUITE.format(build=list(build), copy=list(copy), command=list(argv))
