@@ -65,19 +65,20 @@ def time_to_start(app: App, port: int, *, hooked: bool) -> tuple[float, float]:
             process.kill()
 
 
-def start(node: str) -> None:
+def start(node: str, label: str, *targets: str) -> None:
     with new_app(node) as app, Ports() as ports:
         (app.checkout / "node_modules").symlink_to(installed(SCENARIOS / "node_red/base/package.json") / "node_modules")
         (app.scratch / "red").mkdir()
         (app.scratch / "red/settings.js").write_text(f"module.exports = {json.dumps(SETTINGS)};")
-        app.aim("@node-red/util/lib/util.js:cloneMessage")
+        app.aim(*targets, defects=0)
         port = ports.reserve()
         time_to_start(app, port, hooked=False)  # warms the disk's cache
-        compare("Node-RED, a fault", partial(time_to_start, app, port), ROUNDS)
+        compare(f"Node-RED, {label}", partial(time_to_start, app, port), ROUNDS)
         assert app.tally.hook_missing is None
 
 
 if __name__ == "__main__":
     chosen = sys.argv[1] if sys.argv[1:] else "node"
     calls(chosen)
-    start(chosen)
+    start(chosen, "a fault", "@node-red/util/lib/util.js:cloneMessage")
+    start(chosen, "3 built-ins", "node:fs:readFileSync", "node:fs/promises:writeFile", "node:fetch")

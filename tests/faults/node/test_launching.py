@@ -10,6 +10,8 @@ from proofkit._faults.node import files
 from proofkit._scenario.fault import Fault, Tap
 from proofkit.effects import Raise, Return
 from tests.faults.node.app import ATTEMPT, DEFECT, packages
+from tests.support.cli import ROOT
+from tests.support.npm import installed
 from tests.support.repos import write_files
 
 TWICE = f"{ATTEMPT}\nattempt(() => load(1), () => load(2));"
@@ -223,6 +225,29 @@ def test_what_vites_development_server_evaluates_gets_the_fault(app):
     app.write({"lib.ts": f"export {TYPED}", "main.mjs": start + TWICE})
     app.aim("lib.ts:load")
     assert app.run("node main.mjs") == [DEFECT, 2]
+
+
+def test_under_jest_faults_come_from_the_tests_own_realm_and_spare_the_runner(app):
+    (app.checkout / "node_modules").symlink_to(installed(ROOT / "tests/suites/package.json") / "node_modules")
+    app.write(
+        {
+            "package.json": "{}",
+            "lib.js": "exports.load = (id) => require('fs').readFileSync('package.json', 'utf8');",
+            "lib.test.js": """
+                const { load } = require("./lib.js");
+                test("fails", () => {
+                  expect(load).toThrow(TypeError);
+                  expect(load()).toStrictEqual({ items: [] });
+                  expect(load).toThrow("EACCES");
+                  expect(load()).toBe("{}");
+                });
+            """,
+        }
+    )
+    faults = [Fault("lib.js:load", effect) for effect in (Raise("TypeError"), Return({"items": []}))]
+    app.aim(*faults, Fault("node:fs:readFileSync", Raise("EACCES"), when="path.length"))
+    assert app.run("node_modules/.bin/jest --json")["numPassedTests"] == 1
+    assert app.injector.totals() == (1, 1, 1)
 
 
 def test_a_dependency_that_yarn_keeps_zipped(app):

@@ -1,14 +1,13 @@
 // Puts faults and taps on Node's own functions, which fail as the real ones do: by a rejection, a callback or an event.
 "use strict";
 
-const { syncBuiltinESMExports } = require("node:module");
 const { promisify } = require("node:util");
 const { ownerOf, parametersOf, rootOf, spellingOf, styleOf } = require("./catalog.cjs");
 const { DEFAULT_MESSAGE } = require("./errors.cjs");
 const { later, report, systemError } = require("./host.cjs");
 const { IN_LOADER_THREAD, disguised, fileOf, isModuleSystem, runsModule } = require("./loading.cjs");
 const { guarded } = require("./point.cjs");
-const { rawSites } = require("./stack.cjs");
+const { FORMATTING, rawSites } = require("./stack.cjs");
 
 const { Promise } = globalThis;
 const { apply, construct } = Reflect;
@@ -16,6 +15,9 @@ const NEAR_FRAMES = 12;
 const HOUSEKEEPING = /^node:internal\/(?:bootstrap\/realm|console|source_map|fs\/sync_write_stream)/;
 const COMPILER =
   /\/node_modules\/(?:tsx|ts-node|typescript|esbuild|jiti|@babel|@swc[\w-]*|(?:@cspotcode\/)?source-map-support)\/|\/\.pnp\./;
+
+const TEST_RUNNER = /\/node_modules\/(?:@?jest(?!-mock)[\w-]*|(?:babel|ts)-jest|@?vitest|vite-node)\//;
+const IN_TEST_RUNNER = /\/node_modules\/(?:\.bin\/)?(?:jest|vitest|tinypool)/.test(process.argv[1]);
 
 // The code of an error that names none, and the system call that Node's errors name.
 const USUAL = [
@@ -30,13 +32,18 @@ const USUAL = [
   [/^process\.kill$/, "ESRCH"],
 ];
 
-/** Not if Node or a compiler is loading a module or printing a log, which would use up the fault at start-up. */
+/** Not if Node, a compiler or a test runner is loading a module or printing a log, which would use up the fault at start-up. */
 function isForTheApp(top) {
   const sites = rawSites(top, NEAR_FRAMES);
+  if (sites === FORMATTING) return false;
   const border = sites.findIndex((site) => isModuleSystem(site) || HOUSEKEEPING.test(fileOf(site)));
   if (border >= 0 && !runsModule(sites[border])) return false;
   const files = sites.slice(0, border < 0 ? undefined : border).map(fileOf);
   const outside = files.filter((file) => file && !file.startsWith("node:"));
+  if (IN_TEST_RUNNER) {
+    const decides = (file) => TEST_RUNNER.test(file) || /^(?:file:|\/)(?!.*\/node_modules\/)/.test(file);
+    if (TEST_RUNNER.test(rawSites(top).map(fileOf).find(decides))) return false;
+  }
   return !outside.length || !outside.every((file) => COMPILER.test(file));
 }
 
@@ -270,7 +277,6 @@ function replace(hook, aims) {
     hook,
     aims.filter((aim) => !onHandles.includes(aim)),
   );
-  syncBuiltinESMExports();
 }
 
 module.exports = { replace };

@@ -10,13 +10,11 @@ const { parse, stringify } = JSON;
 class Mistake extends Error {}
 
 /** `inScope` gives the first part of the class's name as the target's file sees it, if that file declares it. */
-function errorClass(name, fault, inScope) {
+function errorClass(name, fault, { inScope, global }) {
   const [first, ...rest] = name.split(".");
   let found;
   try {
-    const root = inScope
-      ? inScope()
-      : (globalThis[first] ?? (rest.length ? host.requireFrom(fault.file, first) : null));
+    const root = inScope ? inScope() : (global[first] ?? (rest.length ? host.requireFrom(fault.file, first) : null));
     found = rest.reduce((owner, member) => owner?.[member], root);
   } catch (error) {
     throw new Mistake(`The error class ${name} could not be found: ${String(error).split("\n")[0]}.`);
@@ -28,7 +26,7 @@ function errorClass(name, fault, inScope) {
         `${own}or a package's export as "package.Class".`,
     );
   }
-  if (found !== Error && !(found.prototype instanceof Error)) {
+  if (![Error, global.Error].some((Base) => found === Base || found.prototype instanceof Base)) {
     throw new Mistake(`${name} is not a class that extends Error. Give Raise the name of one.`);
   }
   return found;
@@ -46,14 +44,14 @@ function withCode({ effect, system }) {
 }
 
 /** `complete` may add to the effect what the target's real errors have. */
-function buildError(fault, { inScope, complete }) {
+function buildError(fault, { inScope, global, complete }) {
   const fresh = { ...fault, effect: parse(stringify(fault.effect)) };
   const { error: name, message, args, attributes } = complete?.(fresh) ?? (inScope ? fresh.effect : withCode(fresh));
-  const Class = errorClass(name ?? "Error", fault, inScope);
+  const Class = errorClass(name ?? "Error", fault, { inScope, global });
   const set = (error, key, value, enumerable) =>
     Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
   try {
-    const error = new Class(...(args ?? (Class === AggregateError ? [[], message] : [message])));
+    const error = new Class(...(args ?? (Class === global.AggregateError ? [[], message] : [message])));
     if (!args && !String(error.message).includes(message)) set(error, "message", message, false);
     for (const [key, value] of Object.entries(attributes ?? {})) set(error, key, value, key !== "cause");
     return error;

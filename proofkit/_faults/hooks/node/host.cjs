@@ -118,6 +118,7 @@ module.exports = {
   conditionSource,
   exit,
   fires,
+  isPromise: types.isPromise,
   isProxy: types.isProxy,
   isMap: types.isMap,
   later: setImmediate,

@@ -7,6 +7,7 @@
 const fs = require("node:fs");
 const Module = require("node:module");
 const { fileURLToPath } = require("node:url");
+const vm = require("node:vm");
 const { isMainThread, parentPort } = require("node:worker_threads");
 const { config, disk, isUnder, report } = require("./launch.cjs");
 const { rawSites } = require("./stack.cjs");
@@ -23,8 +24,9 @@ const runsModule = (site) => /_compile|loadCJSModule/.test(site.getFunctionName(
 function loaderIsReading() {
   if (IN_LOADER_THREAD) return true;
   const sites = rawSites(loaderIsReading);
-  // Vite's development server evaluates what it reads itself.
+  // Vite's development server, Vitest and Jest evaluate what they read themselves.
   if (sites[0]?.getFunctionName() === "loadAndTransform" && /vite\/dist\//.test(fileOf(sites[0]))) return true;
+  if (/\/(?:jest-runtime|@jest\/transform)\/build\//.test(fileOf(sites[0]))) return true;
   const nearest = sites.find(isModuleSystem);
   return LOADER.test(fileOf(nearest)) && !runsModule(nearest);
 }
@@ -83,4 +85,16 @@ function intercept(patches) {
   };
 }
 
-module.exports = { IN_LOADER_THREAD, disguised, fileOf, intercept, isModuleSystem, runsModule };
+/** Jest runs each test file in a context of its own, which gets the hook that `hookFor` makes for its global. */
+function followJest(hookFor) {
+  const { createContext, runInContext } = vm;
+  vm.createContext = disguised(function (...given) {
+    const context = createContext.apply(this, given);
+    if (rawSites(null).some((site) => /jest[-/]environment/.test(fileOf(site)))) {
+      Object.defineProperty(context, "__proofkit", { value: hookFor(runInContext("globalThis", context)) });
+    }
+    return context;
+  }, createContext);
+}
+
+module.exports = { followJest, IN_LOADER_THREAD, disguised, fileOf, intercept, isModuleSystem, runsModule };

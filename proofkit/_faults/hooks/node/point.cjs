@@ -101,7 +101,7 @@ class Call {
       const result = body();
       if (!this.point.needsResult) return result;
       return derived(
-        result instanceof Promise ? result : null,
+        host.isPromise(result) ? result : null,
         Promise.resolve(result).then((value) => this.leave(value)),
       );
     };
@@ -132,7 +132,7 @@ class Call {
     const { taps } = this.point;
     if (!taps.length) return value;
     // The caller gets the derived promise, so that a rejection which it ignores is still unhandled.
-    if (value instanceof Promise)
+    if (host.isPromise(value))
       return derived(
         value,
         value.then((result) => this.#tap(result)),
@@ -164,11 +164,15 @@ class Call {
 
   #act(fault) {
     const { kind, value, code } = fault.effect;
-    if (kind === "return") return { value: guarded(fault, () => parse(stringify(value))) };
+    if (kind === "return") return { value: guarded(fault, () => this.point.parse(stringify(value))) };
     if (kind === "exit") return host.exit(code);
     if (kind === "delay" || kind === "hold") return this.waitsAsync ? host.wait(fault) : host.waitBlocking(fault);
     const error = guarded(fault, () => {
-      const built = buildError(fault, { inScope: this.#closures(fault)[2], complete: this.builtin?.complete });
+      const built = buildError(fault, {
+        inScope: this.#closures(fault)[2],
+        global: this.point.global,
+        complete: this.builtin?.complete,
+      });
       // Apps log and show stacks, so this one starts in the target, like a real defect's.
       captureStackTrace(built, this.builtin?.top ?? this.top);
       built.stack = host.withoutOwnFrames(String(built.stack));
@@ -193,10 +197,13 @@ class Call {
 /** The global `__proofkit`. Patched text names its faults and taps by their ids, joined by commas. */
 class Hook {
   #aims;
+  #realm;
   #points = new Map();
 
-  constructor(aims) {
+  /** Errors and values are made in the realm of `global`, so that `instanceof` holds there. */
+  constructor(aims, global = globalThis) {
     this.#aims = aims;
+    this.#realm = { global, parse: global.JSON.parse };
   }
 
   /** Called by the inserted text itself: a loader may have read the file again by another route. */
@@ -220,7 +227,14 @@ class Hook {
     const aims = this.#named(ids);
     const [entry, exit] = ["entry", "exit"].map((at) => aims.filter((aim) => aim.at === at));
     const taps = aims.filter((aim) => !aim.effect);
-    const point = { entry, exit, taps, later: [...entry.slice(1), ...exit], needsResult: entry.length < aims.length };
+    const point = {
+      ...this.#realm,
+      entry,
+      exit,
+      taps,
+      later: [...entry.slice(1), ...exit],
+      needsResult: entry.length < aims.length,
+    };
     this.#points.set(ids, point);
     return point;
   }

@@ -15,7 +15,7 @@ const PACKAGE_MANAGER = /\/(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack)(?:-cli|-[
 
 function install() {
   if (require("node:worker_threads").isMainThread) report("hooked", { version: process.versions.node });
-  const { intercept } = require("./loading.cjs");
+  const { followJest, intercept } = require("./loading.cjs");
   if (!config.faults.length && !config.taps.length) return intercept(null);
 
   // Every module is loaded, and has taken what it needs of Node, before anything is replaced.
@@ -26,11 +26,14 @@ function install() {
   const onBuiltins = aims.filter((aim) => !aim.file);
   const builtins = onBuiltins.length ? require("./builtins.cjs") : null;
   const hook = new Hook(aims);
-  Object.defineProperty(globalThis, "__proofkit", { value: hook });
+  // Inherited, since test runners copy the globals or check that there are no new ones.
+  Object.defineProperty(Object.getPrototypeOf(globalThis), "__proofkit", { value: hook });
+  if (builtins) builtins.replace(hook, onBuiltins); // first, to read the parameters of the real ones
+  followJest((global) => new Hook(aims, global));
   serveExits(config.faults);
   require("./children.cjs").keepHookInChildren(__filename);
   intercept(onBuiltins.length < aims.length ? new Patches(aims.filter((aim) => aim.file)) : null);
-  if (builtins) builtins.replace(hook, onBuiltins);
+  if (builtins) require("node:module").syncBuiltinESMExports();
 }
 
 if (config && !("__proofkit" in global) && !PACKAGE_MANAGER.test(process.argv[1] || "")) {

@@ -10,6 +10,8 @@ const { mapOf, pathPart, sectionsOf, sourcePath } = require("./maps.cjs");
 const { plain } = require("./sites.cjs");
 
 const { parse } = JSON;
+// While V8 formats another stack, which is when source-map-support reads files, it gives no frames.
+const FORMATTING = [];
 const MOST_FRAMES = 8;
 const NAMED = /^(?:(?:export|default|async|static|get|set|function|const|let)\b[\s*]*)*(#?[\w$]+)\s*(?:[(<]|=(?!>))/;
 const ASSIGNED = /(#?[\w$]+)\s*(?::[^=:(]+=|[=:])\s*(?:async\s*)?\(?$/;
@@ -35,8 +37,9 @@ function captureIn(limit, top) {
 /** The stack below the function `top`, awaiting callers included, less the hook's own frames. */
 function rawSites(top, limit = Infinity) {
   const sites = (capture ??= runInNewContext(`(${captureIn})`, {}, __filename))(limit, top);
-  // While V8 formats another stack, which is when source-map-support reads files, it gives only text.
-  return typeof sites === "string" ? [] : [...sites].filter((site) => !site.getFileName()?.startsWith(__dirname));
+  return typeof sites === "string"
+    ? FORMATTING
+    : [...sites].filter((site) => !site.getFileName()?.startsWith(__dirname));
 }
 
 const callSites = (top) => rawSites(top).map(plain);
@@ -150,4 +153,4 @@ function frames(sites) {
   return own.length ? own : others.slice(0, MOST_FRAMES);
 }
 
-module.exports = { callSites, frames, isNamed, namesOn, rawSites, scripts };
+module.exports = { FORMATTING, callSites, frames, isNamed, namesOn, rawSites, scripts };

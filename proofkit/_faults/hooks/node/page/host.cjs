@@ -8,7 +8,7 @@ const { address, conditions } = require("./config.cjs");
 const { plain } = require("./sites.cjs");
 
 // Taken now, before the app or a test wraps them.
-const { Error, MessageChannel, XMLHttpRequest, fetch, queueMicrotask } = globalThis;
+const { Error, MessageChannel, Promise, XMLHttpRequest, fetch, queueMicrotask } = globalThis;
 const { open, send } = XMLHttpRequest?.prototype ?? {};
 const { parse, stringify } = JSON;
 const url = (/^https?:/.test(globalThis.origin) ? globalThis.origin : "http://localhost") + address;
@@ -102,6 +102,7 @@ module.exports = {
   callSites,
   condition: (fault) => conditions[fault.id],
   fires,
+  isPromise: (value) => value instanceof Promise,
   isProxy: () => true, // a page cannot tell, so no object is looked into
   later,
   record: (tap, value) => tell({ action: "record", id: tap.id, value }),
