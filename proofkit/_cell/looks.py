@@ -16,7 +16,13 @@ from proofkit._faults.calls import Step
 
 _Kind: TypeAlias = Literal["look", "wait", "neither"]
 
-_LOOKING_MODULES = ("proofkit._servers.server", "proofkit._requests.client", "proofkit._agents", "proofkit._standins")
+_LOOKING_MODULES = (
+    "proofkit._servers.server",
+    "proofkit._requests.client",
+    "proofkit._agents",
+    "proofkit._standins",
+    "proofkit._cell.tests",
+)
 # These only call something else, which decides.
 _PASSING_MODULES = ("proofkit._processes.wait", "proofkit._browser.event_loops", "proofkit._cell.observing")
 _LOOKING_METHODS = {"server", "command", "tests", "cookie", "stored", "tapped"}  # of Run

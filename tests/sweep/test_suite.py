@@ -47,4 +47,4 @@ def test_each_place_is_tried_with_the_one_test_that_first_reaches_it(tmp_path):
     verdict = json.loads(proofkit(command, "--json", *words, cwd=repo, env=env, expect=0).stdout)
     assert [(each["kind"], each["target"]) for each in verdict["findings"]] == [("fix", "store.py:price")]
     ran = (tmp_path / "ran").read_text().split()
-    assert ran.count("motto") == ran.count("again") + 2
+    assert ran.count("motto") == ran.count("again") + 4  # two places, on two sides, without the other tests
