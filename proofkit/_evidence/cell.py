@@ -75,6 +75,7 @@ class Cell:
     page_events: tuple[events.PageEvent, ...] = ()
     stills: tuple[events.Still, ...] = ()
     recordings: tuple[events.Recording, ...] = ()
+    attachments: tuple[events.Attachment, ...] = ()
     files: dict[str, str] = Factory(dict)  # SHA-256 by path from the cell's folder
 
     @property

@@ -211,3 +211,13 @@ class Recording:
     clicks: tuple[Click, ...] = ()
     withheld: str | None = None
     line: str = ""
+
+
+@frozen(kw_only=True)
+class Attachment:
+    """A screenshot or a video that a test runner took. It is not byte-stable, and nothing watched it for secrets."""
+
+    test: str
+    name: str  # "screenshot 1" or "video 1"
+    file: str  # from the cell's folder: attachments/1.png
+    withheld: str | None = None

@@ -15,7 +15,7 @@ from proofkit._secrets import Redactor, Secret
 from proofkit._secrets.detect import secrets_by_pointer
 
 T = TypeVar("T")
-Media = TypeVar("Media", events.Still, events.Recording)
+Media = TypeVar("Media", events.Still, events.Recording, events.Attachment)
 
 MAX_TEXT = 20_000
 MAX_EVENTS = 2_000
@@ -78,6 +78,7 @@ def gather(cell: Unsealed) -> Cell:
         page_events=read(events.PageEvent),
         stills=read(events.Still),
         recordings=read(events.Recording),
+        attachments=read(events.Attachment),
     )
 
 
@@ -130,8 +131,11 @@ def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequenc
     folder = out / unsealed.proof / cell.folder
     stills = tuple(release(still, unsealed.journal, folder, redactor) for still in cell.stills)
     recordings = tuple(release(recording, unsealed.journal, folder, redactor) for recording in cell.recordings)
+    attachments = tuple(release(each, unsealed.journal, folder, redactor) for each in cell.attachments)
     messages = tuple(evolve(each, text=_ends(each.text, redactor)) for each in cell.messages)
-    redacted = redactor.record(evolve(cell, stills=stills, recordings=recordings, messages=messages))
+    redacted = redactor.record(
+        evolve(cell, stills=stills, recordings=recordings, attachments=attachments, messages=messages)
+    )
     store.write_cell(out, unsealed.proof, _shorter(evolve(redacted, run=cell.run, fingerprint=cell.fingerprint)))
 
 

@@ -12,7 +12,7 @@ from proofkit._errors import UsageError
 from proofkit._evidence import codec
 from proofkit._evidence.captures import Captures
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Recording, Still
+from proofkit._evidence.events import Attachment, Recording, Still
 from proofkit._evidence.folder import CAPTURES, GATES, SWEEP, Evidence, ProofEvidence
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Flaw, Plan
@@ -51,7 +51,11 @@ def write_plan(out: Path, plan: Plan) -> None:
 def write_cell(out: Path, proof: str, cell: Cell) -> None:
     """Write cell.json, last, with the hashes of the media that are already beside it."""
     folder = out / proof / cell.folder
-    save(folder / "cell.json", evolve(cell, files=_hashes(folder, (*cell.stills, *cell.recordings))), id=cell.id)
+    save(
+        folder / "cell.json",
+        evolve(cell, files=_hashes(folder, (*cell.stills, *cell.recordings, *cell.attachments))),
+        id=cell.id,
+    )
 
 
 def write_gate(out: Path, gate: GateResult) -> None:
@@ -121,7 +125,7 @@ def _read_proof(folder: Path) -> ProofEvidence:
 def _read_cell(place: Path, altered: list[Flaw]) -> Cell | None:
     try:
         cell, intact = load(place / "cell.json", Cell)
-        media: tuple[Still | Recording, ...] = (*cell.stills, *cell.recordings)
+        media: tuple[Still | Recording | Attachment, ...] = (*cell.stills, *cell.recordings, *cell.attachments)
         _require_inside(place / "cell.json", [*cell.files, *(each.file for each in media)])
         if cell.folder != f"{place.parent.name}/{place.name}":
             raise Damaged(place / "cell.json", f"belongs in {cell.folder}")
@@ -165,7 +169,7 @@ def _stills(captures: Captures) -> list[Still]:
     return [still for capture in captures.captures for still in capture.stills]
 
 
-def _hashes(folder: Path, media: Iterable[Still | Recording]) -> dict[str, str]:
+def _hashes(folder: Path, media: Iterable[Still | Recording | Attachment]) -> dict[str, str]:
     return {each.file: codec.file_digest(folder / each.file) for each in media if not each.withheld}
 
 
