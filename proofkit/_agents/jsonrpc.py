@@ -39,7 +39,7 @@ def result_of(response: Frame) -> Json:
     raise RpcError(INVALID_REQUEST, "The response has neither a result nor a well-formed error.")
 
 
-class Peer:
+class RpcPeer:
     """One end of a connection, on which both ends may send requests."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

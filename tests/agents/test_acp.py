@@ -227,7 +227,7 @@ from proofkit._agents.agents import Agents, Journal, Loop, Ports
 import proofkit.replay
 with Loop() as loop, Ports() as ports, Agents(Journal.begin(pathlib.Path(sys.argv[1])), loop, ports) as agents:
     agents.agent("a", []).path
-print([name for name in ("aiohttp", "mcp", "playwright", "proofkit._agents.tools.http") if name in sys.modules])
+print([name for name in ("aiohttp", "httpx2", "mcp", "playwright", "proofkit._agents.tools.toolbox") if name in sys.modules])
 """
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
-    assert loaded.strip() == "['proofkit._agents.tools.http']"
+    assert loaded.strip() == "['proofkit._agents.tools.toolbox']"

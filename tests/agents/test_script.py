@@ -125,7 +125,7 @@ def test_changing_what_an_agent_hands_out_changes_nothing(agents, connect):
 
 def test_agent_has_only_the_documented_names(agents):
     names = {name for name in dir(agents.agent("a", [])) if not name.startswith("_")}
-    assert names == {"path", "url", "prompts", "tool_results", "wait_at", "release", "call_tool"}
+    assert names == {"path", "url", "prompts", "tool_results", "wait_at", "release", "recover", "call_tool"}
 
 
 @pytest.mark.parametrize(

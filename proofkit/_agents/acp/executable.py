@@ -10,7 +10,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from proofkit._agents.jsonrpc import Peer
+from proofkit._agents.jsonrpc import RpcPeer
 from proofkit._agents.tools.servers import StdioServer
 from proofkit._agents.tools.transport import Unanswered
 from proofkit._errors import ProofkitError
@@ -27,7 +27,7 @@ class Executable:
         self.path = folder / "agent"
         self._serve = serve
         self._ticket = secrets.token_hex(16)
-        self._expected: dict[str, asyncio.Future[Peer | str]] = {}
+        self._expected: dict[str, asyncio.Future[RpcPeer | str]] = {}
         self._connections: set[asyncio.Task[None]] = set()
 
     async def open(self) -> None:
@@ -48,7 +48,7 @@ class Executable:
             connection.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)
 
-    def expect(self) -> tuple[str, "asyncio.Future[Peer | str]"]:
+    def expect(self) -> tuple[str, "asyncio.Future[RpcPeer | str]"]:
         """A ticket for one more connection, and that connection when it comes, or why it cannot."""
         ticket = secrets.token_hex(16)
         self._expected[ticket] = asyncio.get_running_loop().create_future()
@@ -64,9 +64,9 @@ class Executable:
             unclaimed.callback(writer.close)
             ticket, _, trouble = (await reader.readline()).decode(errors="replace").strip().partition(" ")
             if ticket == self._ticket:
-                await self._serve(AgentProcess(Peer(reader, writer), self))
+                await self._serve(AgentProcess(RpcPeer(reader, writer), self))
             elif (expected := self._expected.pop(ticket, None)) and not expected.done():
-                expected.set_result(trouble or Peer(reader, writer))
+                expected.set_result(trouble or RpcPeer(reader, writer))
                 if not trouble:
                     unclaimed.pop_all()
 
@@ -74,14 +74,14 @@ class Executable:
 class AgentProcess:
     """One run of the executable."""
 
-    def __init__(self, peer: Peer, executable: Executable) -> None:
+    def __init__(self, peer: RpcPeer, executable: Executable) -> None:
         self.peer = peer
         self._executable = executable
 
     def crash(self) -> None:
         self.peer.write(b"!crash\n")
 
-    async def spawn(self, server: StdioServer) -> Peer:
+    async def spawn(self, server: StdioServer) -> RpcPeer:
         if self.peer.closed:
             raise Unanswered("exited", "cannot be started, since the agent's process has ended")
         ticket, coming = self._executable.expect()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 
-from proofkit._agents.models.history import Assistant, Entry, Result, System, User, objects, text_of
+from proofkit._agents.models.history import Assistant, Entry, System, ToolOutput, User, objects, text_of
 from proofkit._agents.models.reply import CREATED, Body, Events, Reply, event, openai_error, tokens
 from proofkit._scenario.turns import CallTool, Fail, Say, Speech
 
@@ -26,7 +26,7 @@ class Chat(Reply):
                     calls = objects("tool_calls", message.get("tool_calls") or [])
                     yield Assistant(tuple(str(call.get("id")) for call in calls))
                 case "tool":
-                    yield Result(str(message.get("tool_call_id")), text_of(message.get("content")))
+                    yield ToolOutput(str(message.get("tool_call_id")), text_of(message.get("content")))
                 case _:
                     yield User(text_of(message.get("content")))
 

@@ -30,14 +30,14 @@ class Assistant:
 
 
 @frozen
-class Result:
+class ToolOutput:
     call: str
     text: str
     error: bool = False
     aside: str = ""  # text in the same message, where apps put reminders
 
 
-Entry: TypeAlias = System | User | Assistant | Result
+Entry: TypeAlias = System | User | Assistant | ToolOutput
 
 
 def news(history: Sequence[Entry]) -> list[Entry]:
@@ -56,9 +56,9 @@ def require_paired(history: Iterable[Entry]) -> None:
             case Assistant(calls):
                 made.update(calls)
                 waiting += calls
-            case Result(call) if call in waiting:
+            case ToolOutput(call) if call in waiting:
                 waiting.remove(call)
-            case Result(call) if call not in made:
+            case ToolOutput(call) if call not in made:
                 raise BadRequest(f"There is a tool result for {call}, but no such tool call.")
             case User() if waiting:
                 break

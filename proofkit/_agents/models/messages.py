@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 
-from proofkit._agents.models.history import Assistant, Entry, Result, System, User, objects, text_of
+from proofkit._agents.models.history import Assistant, Entry, System, ToolOutput, User, objects, text_of
 from proofkit._agents.models.reply import Body, Events, Reply, event, tokens
 from proofkit._scenario.turns import CallTool, Fail, Say, Speech
 
@@ -37,7 +37,7 @@ class Messages(Reply):
             elif results := [block for block in blocks if block.get("type") == "tool_result"]:
                 for each in results:
                     call, error = str(each.get("tool_use_id")), bool(each.get("is_error"))
-                    yield Result(
+                    yield ToolOutput(
                         call, text_of(each.get("content")), error, text_of(blocks) if each is results[-1] else ""
                     )
             else:

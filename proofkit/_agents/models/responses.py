@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterator
 
-from proofkit._agents.models.history import Assistant, Entry, Result, System, User, objects, text_of
+from proofkit._agents.models.history import Assistant, Entry, System, ToolOutput, User, objects, text_of
 from proofkit._agents.models.reply import CREATED, Body, Events, Reply, event, openai_error, tokens
 from proofkit._scenario.turns import CallTool, Fail, Say, Speech
 
@@ -40,7 +40,7 @@ class Responses(Reply):
                 case {"role": "user"}:
                     yield User(text_of(item.get("content")))
                 case {"type": "function_call_output"}:
-                    yield Result(str(item.get("call_id")), text_of(item.get("output")))
+                    yield ToolOutput(str(item.get("call_id")), text_of(item.get("output")))
                 case {"type": "function_call"}:
                     yield Assistant((str(item.get("call_id")),))
                 case {"id": str(item_id)} if item.get("type") in ("item_reference", None) and "role" not in item:

@@ -9,7 +9,7 @@ from aiohttp import web
 from proofkit._agents.models import history, retries
 from proofkit._agents.models.chat import Chat
 from proofkit._agents.models.delivery import Delivery, refusal
-from proofkit._agents.models.history import Assistant, BadRequest, Result, System, User
+from proofkit._agents.models.history import Assistant, BadRequest, System, ToolOutput, User
 from proofkit._agents.models.messages import Messages
 from proofkit._agents.models.reply import CREATED, MODEL, Body, Reply, tokens
 from proofkit._agents.models.responses import Responses
@@ -30,7 +30,7 @@ class ModelService:
     def __init__(self, script: Script) -> None:
         self._script = script
         self._after_call: dict[str, Playback] = {}  # by the id of each tool call, the rest of its turn
-        self._answered: set[Result] = set()
+        self._answered: set[ToolOutput] = set()
         self._stored: dict[str, Assistant] = {}  # by the ids that later requests may refer to
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
@@ -81,7 +81,7 @@ class ModelService:
         """The turn that a tool's result lets go on, or else a new one."""
         history.require_paired(self._stored.get(e.stored_as, e) if isinstance(e, Assistant) else e for e in entries)
         news = history.news(entries)
-        results = [entry for entry in news if isinstance(entry, Result)]
+        results = [entry for entry in news if isinstance(entry, ToolOutput)]
         ours = [result for result in results if result.call in self._after_call]
         for result in ours:
             if result not in self._answered:

@@ -10,16 +10,15 @@ from typing import IO
 
 from proofkit._agents.recorder.observer import Observer
 from proofkit._agents.recorder.writer import TranscriptWriter
-from proofkit._agents.tools.servers import command_secrets
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._secrets import environment_secrets
+from proofkit._secrets import environment_secrets, secrets_in
 
 _GRACE_SECONDS = 2
 
 
 def record(writer: TranscriptWriter, command: Sequence[str]) -> int:
     """Run the agent until it or the app leaves, and return its exit code."""
-    observer = Observer(writer, [*environment_secrets(), *command_secrets(command)])
+    observer = Observer(writer, [*environment_secrets(), *secrets_in(list(command))])
     try:
         agent = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     except OSError as error:

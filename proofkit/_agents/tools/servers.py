@@ -1,7 +1,7 @@
 """The MCP servers that an app hands over with an ACP session."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -47,21 +47,10 @@ def secrets(server: Server) -> Iterator[Secret]:
         yield from (*secrets_in_settings(server.headers), *secrets_in(server.url))
         others = [*server.headers, *(("MCP URL", part) for part in re.split("[/?&=#]", server.url)[3:])]
     else:
-        yield from (*secrets_in_settings(server.env), *command_secrets(server.command))
-        others = [(name, value) for name, value in (*server.env, *_options(server.command)) if "/" not in value]
+        yield from (*secrets_in_settings(server.env), *secrets_in(list(server.command)))
+        flagged = [(flag.lstrip("-"), value) for flag, value in pairwise(server.command) if flag.startswith("--")]
+        others = [(name, value) for name, value in (*server.env, *flagged) if "/" not in value]
     yield from (Secret(name, value) for name, value in others if len(value) >= 20 and looks_random(value))
-
-
-def command_secrets(command: Sequence[str]) -> list[Secret]:
-    """A command's options are settings, so a name such as --token is enough, whatever the value looks like."""
-    options = _options(command)
-    headers = [(name, value) for _, option in options for name, _, value in [option.partition(": ")] if value]
-    return [*secrets_in(list(command)), *secrets_in_settings([*options, *headers])]
-
-
-def _options(command: Sequence[str]) -> list[tuple[str, str]]:
-    flags = ((*word.lstrip("-").partition("="), after) for word, after in pairwise([*command, ""]) if word[:1] == "-")
-    return [(name, value if joined else after) for name, joined, value, after in flags if joined or after[:1] != "-"]
 
 
 def _server(given: Json, cwd: str) -> Server:

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
-from proofkit._agents.jsonrpc import Frame, Peer, RpcError
+from proofkit._agents.jsonrpc import Frame, RpcError, RpcPeer
 from proofkit._agents.script import Script, ToolResult, text_result
 from proofkit._agents.tools import stateless
 from proofkit._agents.tools.servers import Server, StdioServer
@@ -14,7 +14,7 @@ from proofkit._evidence.events import Json
 from proofkit._scenario import require
 from proofkit._scenario.turns import CallTool
 
-Spawn: TypeAlias = Callable[[StdioServer], Awaitable[Peer]]
+Spawn: TypeAlias = Callable[[StdioServer], Awaitable[RpcPeer]]
 
 _HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": stateless.CLIENT}
 _NOT_CALLED = ("not-local", "unsupported")  # a real agent might have called the server

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import Protocol
 
-from proofkit._agents.jsonrpc import METHOD_NOT_FOUND, Peer, RpcError
+from proofkit._agents.jsonrpc import METHOD_NOT_FOUND, RpcError, RpcPeer
 from proofkit._evidence.events import Json
 
 CANCELLED = "notifications/cancelled"
@@ -40,7 +40,7 @@ def answer_server(method: str) -> Json:
 
 
 class Stdio:
-    def __init__(self, peer: Peer) -> None:
+    def __init__(self, peer: RpcPeer) -> None:
         self._peer = peer
         # Servers print banners and logs where they should not, and real agents put up with it.
         self._serving = asyncio.create_task(peer.serve(self._answer, answer_noise=False))
