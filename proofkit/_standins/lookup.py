@@ -10,9 +10,10 @@ from proofkit._words import listed
 
 
 class Withheld(Exception):
-    def __init__(self, reason: str, explanation: str) -> None:
+    def __init__(self, reason: str, explanation: str, *, refused: bool = False) -> None:
         super().__init__(f"{reason}: {explanation}")
         self.reason = reason
+        self.refused = refused  # the service would have refused it, so it can have changed nothing
 
 
 class Lookup:
@@ -44,7 +45,7 @@ class Lookup:
     def answers(self, asked: Asked) -> list[HarEntry]:
         """Every recording of this request that may answer it, in order."""
         recordings = self._with_same_url(asked)
-        for narrow in (_with_same_body, _from_one_host, _answered, self._with_same_credentials, _with_same_range):
+        for narrow in (_with_same_body, from_one_host, _answered, self._with_same_credentials, _with_same_range):
             recordings = narrow(recordings, asked)
         return _preferring(recordings, lambda each: _same_variant(each, asked))
 
@@ -99,7 +100,7 @@ def _with_same_body(recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:
     raise Withheld("body-differs", "the HAR has this request only with another body")
 
 
-def _from_one_host(recordings: list[HarEntry], _: Asked) -> list[HarEntry]:
+def from_one_host(recordings: list[HarEntry], _: Asked) -> list[HarEntry]:
     if len(hosts := sorted({each.host for each in recordings})) > 1:
         raise Withheld("several-hosts", f"it was recorded at {listed(hosts)}; choose one with host=")
     return recordings

@@ -46,7 +46,7 @@ class RecordedService:
         try:
             answer = self._source.take(asked)
         except Withheld as withheld:
-            if asked.writes:
+            if asked.writes and not withheld.refused:
                 self._source.lose_track(asked)
             self._record(request, asked, WITHHELD, "withheld", str(withheld))
             told = {"error": f"Withheld by the stand-in {self._name!r}: {withheld}.", "reason": withheld.reason}

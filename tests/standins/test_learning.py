@@ -213,6 +213,22 @@ def test_inferred_answer_needs_the_credential_too(standin):
     assert call(api, "POST", "/things", {"a": "y"}) == "credential-missing"
 
 
+def test_unrecorded_write_outside_the_collections_may_have_changed_any_of_them(api):
+    assert [call(api, "POST", "/checkout", {}), call(api, "GET", "/charges")] == [
+        "path-not-recorded",
+        "after-unknown-write",
+    ]
+
+
+def test_rules_of_two_hosts_are_not_mixed(standin):
+    made = [
+        exchange("POST", f"https://{host}.invalid/things", {"a": host}, {"id": n, "a": host})
+        for n, host in enumerate("ab", 1)
+    ]
+    assert call(standin(*made, learn=True), "POST", "/things", {"a": "new"}) == "several-hosts"
+    assert call(standin(*made, learn=True, host="b.invalid"), "POST", "/things", {"a": "new"})[1]["id"] == 2
+
+
 def test_objects_says_what_is_wrong_with_the_question(api, standin):
     with pytest.raises(UsageError, match=r"no collection at /orders\. It learned /charges and /charges/\{id\}/notes"):
         api.objects("/orders")

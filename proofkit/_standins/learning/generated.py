@@ -102,7 +102,14 @@ def steady_counter(examples: Examples, facts: Sequence[Fact]) -> Formula | None:
     return formula if len(starts) == 1 else None
 
 
-def token(examples: Examples, _: Sequence[Fact]) -> Formula | None:
+def token(examples: Examples, facts: Sequence[Fact]) -> Formula | None:
+    """A member other than the key must look random, or it may be worked out from the request in some unknown way."""
+    words = [str(value) for _, value in examples]
+    changes = sum(len(re.findall(r"(?=\d[a-zA-Z]|[a-zA-Z]\d|[a-z][A-Z])", word)) for word in words)
+    return random_key(examples, facts) if changes >= 2 * len(words) and len(words[0]) >= 8 else None
+
+
+def random_key(examples: Examples, _: Sequence[Fact]) -> Formula | None:
     """Random characters of one length, perhaps after a prefix. The same writes get the same ones."""
     values = [value for _, value in examples]
     if not all(isinstance(value, str) for value in values) or len(set(values)) < len(values):
@@ -120,14 +127,10 @@ def token(examples: Examples, _: Sequence[Fact]) -> Formula | None:
     prefix = prefixes.pop() if len(prefixes) == 1 else ""
     rests = [value.removeprefix(prefix) for value in values]
     used = set("".join(rests))
-    if not re.fullmatch(r"[\w-]{4,}", "".join(rests), re.ASCII) or not _looks_random(rests):
+    worded = not re.search(r"\d|[a-z][A-Z]", "".join(rests)) and not used <= set(string.hexdigits)
+    if worded or not all(re.fullmatch(r"[\w-]{4,}", rest, re.ASCII) for rest in rests):
         return None
     classes = (each for each in (string.digits, string.ascii_lowercase, string.ascii_uppercase) if used & set(each))
     alphabet = next((each for each in _ALPHABETS if used <= set(each)), "".join(classes))
     words = f"{len(rests[0])} random characters" + (f" after {prefix}" if prefix else "")
     return Formula(words, lambda given: prefix + "".join(dice(given).choices(alphabet, k=len(rests[0]))), "generated")
-
-
-def _looks_random(words: Sequence[str]) -> bool:
-    changes = sum(len(re.findall(r"(?=\d[a-zA-Z]|[a-zA-Z]\d|[a-z][A-Z])", word)) for word in words)
-    return changes >= max(2, len(words)) and len(words[0]) >= (4 if len(words) > 1 else 8)

@@ -8,7 +8,7 @@ from attrs import define, field
 
 from proofkit._evidence.events import Json
 from proofkit._standins.learning import values
-from proofkit._standins.learning.layout import Layout, Question, Resource, Sample, Segments, Spot
+from proofkit._standins.learning.layout import Question, Resource, Sample, Segments, ServiceLayout, Spot
 from proofkit._standins.learning.values import ABSENT, CONTENT, UNKNOWN, Member, Row
 
 Effect: TypeAlias = Literal["list", "read", "create", "repeat", "update", "delete", "missing", "refused", "other"]
@@ -44,16 +44,18 @@ class Happening:
 
 
 class History:
-    def __init__(self, layout: Layout, samples: Sequence[Sample]) -> None:
+    def __init__(self, layout: ServiceLayout, samples: Sequence[Sample]) -> None:
         self.layout = layout
         self.happenings: list[Happening] = []
         self.initial: dict[Segments, Version] = {}
         self.never_there: set[Segments] = set()  # objects that were missing from the start
         self.drifting: dict[Resource, set[Member]] = defaultdict(set)  # members that changed with no write
+        self.cleared: set[tuple[Resource, Member]] = set()  # members that became null when what they named was deleted
         self.hidden: dict[str, set[Member]] = {}  # by operation, the members that its answers leave out
         self.repeat_marks: dict[Resource, Member] = {}  # what makes a create the repeat of an earlier one
         self.versions: dict[Resource, list[Version]] = defaultdict(list)
         self._current: dict[Segments, Version | None] = {}
+        self._deleted_keys: set[str] = set()
         self._created: dict[Segments, Happening] = {}
         for sample in samples:
             status = sample.entry.status
@@ -126,6 +128,7 @@ class History:
         elif sample.method == "DELETE" and not spot.action:
             event.effect, event.old = ("missing", None) if gone else ("delete", self._version(event, spot.item))
             self._current[spot.item] = None
+            self._deleted_keys.add(spot.item[-1])
             if event.old and (place is None or not _is_all_of(event.old, values.at(sample.answer, place), spot)):
                 return
             event.envelope = sample.answer if place is None else values.replaced(sample.answer, place, CONTENT)
@@ -161,7 +164,9 @@ class History:
         event.shown.append((item, row))
         if row != version.row:
             changed = {member for member, value in row.items() if version.row.setdefault(member, value) != value}
-            self.drifting[event.spot.resource] |= changed
+            cleared = {m for m in changed if row[m] is None and values.text(version.row[m]) in self._deleted_keys}
+            self.drifting[event.spot.resource] |= changed - cleared
+            self.cleared |= {(event.spot.resource, member) for member in cleared}
         version.views.add(event.spot.operation)
 
     def _fill_gaps(self, resource: Resource) -> None:

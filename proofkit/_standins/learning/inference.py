@@ -31,8 +31,8 @@ class Inference:
     def answer(self, question: Question, spot: Spot) -> Made:
         if event := self._model.unexplained.get(spot.operation):
             _not_learned(f"no rule reproduces the {event.sample.entry.status} that {event.sample.asked} got")
-        if spot.resource.parent and self.state.exists(spot.path[:-1]) is not True:
-            _not_learned(f"/{'/'.join(spot.path[:-1])} is not known to exist")
+        if (spot.resource.parent or spot.within) and self.state.exists(spot.address[:-1]) is not True:
+            _not_learned(f"/{'/'.join(spot.address[:-1])} is not known to exist")
         self._require_no_condition(question, spot)
         if spot.key is None and question.method == "GET":
             return self._list(question, spot)
@@ -68,10 +68,12 @@ class Inference:
             _not_learned(f"no rule reproduces the listings of {spot.resource}")
         self.require_no_doubt(spot.resource, spot.path)
         try:
-            chosen = rule.choose(question, list(self.state.lists[spot.path].values()))
+            chosen = rule.choose(question, spot.among(self.state.lists[spot.path].values()))
         except Unsettled as unsettled:
             _not_learned(str(unsettled))
         self._require_known_filter(rule, question, spot)
+        if spot.within and any(row.get(spot.within) is UNKNOWN for row in self.state.lists[spot.path].values()):
+            _not_learned(f"the HAR does not show every object's {name(spot.within)}")
         key, shown = (spot.resource.key,), self._model.shown
         content = [
             shown(self.state, spot.resource, (*spot.path, text(row.get(key))), row, spot.operation)
@@ -88,8 +90,9 @@ class Inference:
             if reference.source is spot.resource
             and rule.meanings[parameter][0] == Filter(reference.member or (), "equals")
         ]
-        covered = any(path == spot.path and listed <= filters for path, listed in rule.covered)
-        if not covered and self.state.new.isdisjoint([spot.path[:-1], *referred]):
+        covered = any(path == spot.address and listed <= filters for path, listed in rule.covered)
+        covered = covered or spot.path in self.state.complete
+        if not covered and self.state.new.isdisjoint([spot.address[:-1], *referred]):
             _not_learned(f"the HAR does not list all of {spot.resource}; record a listing to its last page")
 
     def _repeat(self, question: Question, spot: Spot, facts: Facts) -> Made | None:
@@ -125,10 +128,16 @@ class Inference:
                 _not_learned(f"{name(reference.member or ())} is not known to be one of {reference.target}")
         if not verdicts:
             return None
-        (cause, certain), *others = verdicts.items()
-        if others or not certain or not rules[cause]:
-            _not_learned(f"the service may refuse it, as it did when {' and '.join(each.words for each in verdicts)}")
-        return self._made(rules[cause], facts | {VALUE: attempt.sent.get(cause.member, ABSENT)}, UNKNOWN)
+        cause, *others = verdicts
+        facts = facts | {VALUE: attempt.sent.get(cause.member, ABSENT)}
+        if verdicts[cause] and not others and (rule := rules[cause]) and (made := rule.make(facts)):
+            return made
+        certain = any(verdicts[each] and each in self._model.certain for each in verdicts)
+        causes = " and ".join(each.words for each in verdicts)
+        why = (
+            f"the service {'refuses' if certain else 'may refuse'} it, as when {causes}, but the answer is not settled"
+        )
+        raise Withheld("not-learned", why, refused=certain)
 
     def _write(self, question: Question, spot: Spot, facts: Facts, effect: Effect) -> Made:
         if not (rule := self._model.writes.get((spot.operation, effect))):

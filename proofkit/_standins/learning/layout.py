@@ -117,6 +117,13 @@ class Resource:
                 return place
         return None
 
+    def objects(self, sample: Sample, key: str | None = None) -> list[dict[str, Json]]:
+        """Those that an answer shows."""
+        if sample.method == "GET" and key is None:
+            return listed[1] if (listed := self.listed(sample.answer)) else []
+        place = None if sample.method == "DELETE" else self.find(sample.answer, key)
+        return [] if place is None else [values.at(sample.answer, place)]
+
     def listed(self, answer: Json) -> tuple[Member, list[dict[str, Json]]] | None:
         """Where the answer to a listing holds the objects, and those."""
         for place in self.listed_at:
@@ -135,15 +142,24 @@ class Spot:
     key: str | None  # of the object in it
     action: str  # a word after the key, as in /orders/7/cancel
     operation: str  # such as "PATCH /orders/{id}"; requests with the same one follow the same rules
+    address: Segments  # the collection's path in the request, which may be under another object
+    within: Member | None = None  # in that case, the member that names the other object
+
+    def among(self, rows: Iterable[Row]) -> list[Row]:
+        """Those of the collection's objects that are at this address."""
+        if self.within is None:
+            return list(rows)
+        return [row for row in rows if values.text(row.get(self.within)) == self.address[-2]]
 
     @property
     def item(self) -> Segments:
         return (*self.path, self.key or "")
 
 
-class Layout:
+class ServiceLayout:
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.resources: dict[Segments, Resource] = {}
+        self._views: dict[Segments, tuple[Resource, Member]] = {}  # such as /posts/{id}/comments of /comments
         by_depth = defaultdict(list)
         for sample in samples:
             if sample.succeeded:
@@ -154,6 +170,9 @@ class Layout:
                 parent = self.resources.get(pattern[:-2]) if pattern[-2:-1] == (ANY,) else None
                 if pattern[-1] != ANY and (resource := _resource(pattern, parent, group, items.get(pattern, []))):
                     self.resources[pattern] = resource
+                    if parent and (view := self._view(resource, group)):
+                        self._views[pattern] = view
+                        view[0].members |= self.resources.pop(pattern).members
 
     def pattern(self, path: Segments) -> Segments:
         pattern: Segments = ()
@@ -166,20 +185,37 @@ class Layout:
         path, ending = question.address
         pattern = self.pattern(path)
         operation = f"{question.method} /{'/'.join(pattern)}{ending}"
-        listing = pattern in self.resources and question.method == "GET"
+        listing = (pattern in self.resources or pattern in self._views) and question.method == "GET"
         if question.query and not listing:
             operation += "?" + "&".join(map("=".join, question.query.items()))
         if resource := self.resources.get(pattern):
-            return Spot(resource, path, None, "", operation)
+            return Spot(resource, path, None, "", operation, path)
+        if pattern in self._views:
+            resource, within = self._views[pattern]
+            return Spot(resource, resource.pattern, None, "", operation, path, within)
         for depth in (len(path) - 1, len(path) - 2):
             if depth > 0 and pattern[depth] == ANY and (resource := self.resources.get(pattern[:depth])):
-                return Spot(resource, path[:depth], path[depth], "".join(path[depth + 1 :]), operation)
+                return Spot(resource, path[:depth], path[depth], "".join(path[depth + 1 :]), operation, path[:depth])
         return None
 
     def about(self, asked: Asked) -> list[Resource]:
         """The collections whose name is in the request's path."""
         words = matching.subject(asked.route[1])
         return [each for each in self.resources.values() if words & matching.subject([each.pattern[-1].encode()])]
+
+    def _view(self, nested: Resource, samples: Sequence[Sample]) -> tuple[Resource, Member] | None:
+        """A collection under an object may be a part of one that stands alone: the objects that name it."""
+        alike = (each for each in self.resources.values() if each.pattern[-1] == nested.pattern[-1])
+        if not (whole := next((each for each in alike if not each.parent and each.key == nested.key), None)):
+            return None
+        naming = set(whole.members) - {(whole.key,)}
+        for sample in samples:
+            for each in nested.objects(sample):
+                naming = {member for member in naming if values.text(values.at(each, member)) == sample.address[0][-2]}
+        if len(naming) != 1:
+            return None
+        whole.listed_at += nested.listed_at
+        return whole, naming.pop()
 
     def _grouped(self, samples: Iterable[Sample], depth: int) -> dict[Segments, list[Sample]]:
         groups = defaultdict(list)
@@ -204,10 +240,8 @@ def _resource(
         return None
     resource = Resource(pattern, key, parent)
     resource.listed_at = _listed_at(key, listings)
-    objects = [each for sample in listings for each in (resource.listed(sample.answer) or ((), []))[1]]
-    for sample, wanted in [*((each, None) for each in creates), *((each, each.address[0][-1]) for each in items)]:
-        if sample.method != "DELETE" and (place := resource.find(sample.answer, wanted)) is not None:
-            objects.append(values.at(sample.answer, place))
+    objects = [each for sample in (*listings, *creates) for each in resource.objects(sample)]
+    objects += [each for sample in items for each in resource.objects(sample, sample.address[0][-1])]
     resource.numbered = all(type(each[key]) is int for each in objects)
     resource.branches = set(_branches(objects))
     resource.members = dict.fromkeys(member for each in objects for member in resource.row(each))

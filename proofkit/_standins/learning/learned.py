@@ -1,7 +1,7 @@
 """A stand-in that has learned: it prefers the recorded answer, infers the rest, and withholds what is left."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 
 from proofkit._evidence.events import Json
@@ -12,7 +12,7 @@ from proofkit._standins.learning.inference import Inference
 from proofkit._standins.learning.layout import Question, Resource, Sample, Spot, split
 from proofkit._standins.learning.model import learn
 from proofkit._standins.learning.replies import Made
-from proofkit._standins.lookup import Lookup, Withheld, whole
+from proofkit._standins.lookup import Lookup, Withheld, from_one_host, whole
 from proofkit._standins.matching import Asked
 
 
@@ -31,8 +31,8 @@ class Learned:
             stage += each in self._events and self._events[each].changes
         self._reached: int | None = 0  # how many of them the app has repeated; None once it has written anything else
         self._written: set[Resource] = set()
-        self._served: dict[Hashable, int] = defaultdict(int)
-        self._credentials = cache(self._with_fewest_credentials)
+        self._served: Counter[HarEntry] = Counter()
+        self._examples = cache(self._distinct_examples)
 
     def take(self, asked: Asked) -> HarEntry | Made:
         question = Question(asked)
@@ -41,7 +41,8 @@ class Learned:
             return recording
         if not spot or all(event.effect == "other" for event in self._model.recordings.get(spot.operation, ())):
             return self._replay(asked)
-        if refusal := self._lookup.missing_credentials(self._credentials(spot.operation), asked):
+        examples = from_one_host(self._examples(spot.operation), asked)
+        if refusal := self._lookup.missing_credentials(examples, asked):
             raise refusal
         made = self._inference.answer(question, spot)
         if asked.writes and made.status < 300:
@@ -53,8 +54,7 @@ class Learned:
         """The real service may have acted on this write, so what it may have changed is no longer known."""
         self._lookup.lose_track(write)
         self._doubt(write)
-        if self._layout.about(write):
-            self._reached = None
+        self._reached = None
 
     def objects(self, path: str) -> list[dict[str, Json]] | None:
         """None if there is no collection at the path."""
@@ -86,13 +86,13 @@ class Learned:
         recording = whole(answers[min(self._served[answers[0]], len(answers) - 1)])
         self._served[answers[0]] += 1
         if (event := self._events.get(recording)) and event.changes:
-            self._repeat(question, event)
+            self._follow(question, event)
         return recording
 
     def _is_repeat(self, recording: HarEntry) -> bool:
         return recording in self._events and self._events[recording].effect == "repeat"
 
-    def _repeat(self, question: Question, event: Happening) -> None:
+    def _follow(self, question: Question, event: Happening) -> None:
         self._reached = self._stage[event.sample.entry] + 1
         self._written.add(event.spot.resource)
         self._inference.state.replay(event)
@@ -133,13 +133,12 @@ class Learned:
             for item in (spot.item, *(each for _, each in state.dependants(spot.item) if write.route[0] == "DELETE")):
                 state.doubt(item, why)
         else:
-            state.doubts |= dict.fromkeys(self._layout.about(write), why)
+            state.doubts |= dict.fromkeys(self._layout.about(write) or self._layout.resources.values(), why)
 
-    def _with_fewest_credentials(self, operation: str) -> list[HarEntry]:
-        entries = (
-            event.sample.entry for event in self._model.recordings[operation] if event.sample.entry.status != 403
-        )
-        return list({each.asked.credentials: each for each in entries}.values())
+    def _distinct_examples(self, operation: str) -> list[HarEntry]:
+        """One recording for each host and each set of credentials that the service took."""
+        entries = (event.sample.entry for event in self._model.recordings[operation])
+        return list({(each.host, each.asked.credentials): each for each in entries if each.status != 403}.values())
 
 
 def _has_figures(recording: HarEntry) -> bool:

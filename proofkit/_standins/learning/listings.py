@@ -90,7 +90,7 @@ class ListRule:
         yield from ((order, query | {name: other}) for name in query for other in self.meanings[name][1:])
 
 
-def list_rule(resource: Resource, recorded: Sequence[Listed]) -> ListRule | None:
+def list_rule(resource: Resource, recorded: Sequence[Listed], known: dict[str, list[Meaning]]) -> ListRule | None:
     if not (listings := [each for each in recorded if each.event.effect == "list"]):
         return None
     plainest = min(listings, key=lambda each: len(each.event.sample.query))
@@ -99,7 +99,7 @@ def list_rule(resource: Resource, recorded: Sequence[Listed]) -> ListRule | None
     sizes = dict.fromkeys([stated, len(plainest.event.shown) or None, max(lengths, default=0) or None])
     best: tuple[ListRule, list[tuple[Listed, Selection]]] | None = None
     for size in sizes:
-        rule = ListRule(resource, size)
+        rule = ListRule(resource, size, meanings=dict(known))
         explained = _learn_query(rule, listings)
         if explained and (best is None or len(explained) > len(best[1])):
             best = rule, explained
@@ -240,7 +240,7 @@ def _learn_answers(rule: ListRule, explained: Sequence[tuple[Listed, Selection]]
         if pages.says_more(event) and not chosen.more:
             return None
         if not chosen.more and (signs or len(chosen.rows) != chosen.size):
-            rule.covered.add((event.spot.path, rule.filters(event.sample)))
+            rule.covered.add((event.spot.address, rule.filters(event.sample)))
         if signs and chosen.size is None:
             rule.longest = max(rule.longest or 0, chosen.total)
         rule.past_the_end |= chosen.offset > 0 and not chosen.rows

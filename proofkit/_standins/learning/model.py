@@ -10,8 +10,9 @@ from proofkit._standins.entry import HarEntry
 from proofkit._standins.learning import refusals, relations, writes
 from proofkit._standins.learning.formulas import KEY, VALUE, Fact, Facts
 from proofkit._standins.learning.history import Effect, Happening, History
-from proofkit._standins.learning.layout import Layout, Question, Resource, Sample, Segments, Spot
+from proofkit._standins.learning.layout import Question, Resource, Sample, Segments, ServiceLayout, Spot
 from proofkit._standins.learning.listings import Listed, ListRule, list_rule
+from proofkit._standins.learning.queries import Meaning
 from proofkit._standins.learning.refusals import Accepted, Attempt, Cause
 from proofkit._standins.learning.replies import ReplyRule, reply_rule
 from proofkit._standins.learning.state import Reference, State, replayed
@@ -35,6 +36,7 @@ class Model:
     required: dict[str, set[Member]] = field(factory=dict)  # what every accepted request sent
     accepted: dict[Resource, Accepted] = field(factory=dict)
     refusals: dict[Resource, dict[Cause, ReplyRule | None]] = field(factory=lambda: defaultdict(dict))
+    certain: set[Cause] = field(factory=set)  # those that were the only possible cause of a refusal
     unexplained: dict[str, Happening] = field(factory=dict)  # by operation, an exchange that no rule reproduces
     loose: set[Reference] = field(factory=set)  # those that the service lets name an object that is not there
 
@@ -54,7 +56,7 @@ class Model:
 
 def learn(recordings: Iterable[HarEntry]) -> Model:
     samples = [Sample(each.asked, each) for each in recordings]
-    history = History(Layout(samples), samples)
+    history = History(ServiceLayout(samples), samples)
     references = relations.references(history)
     model = Model(history, references, relations.linked_members(history, references))
     for event in history.happenings:
@@ -71,7 +73,7 @@ def learn(recordings: Iterable[HarEntry]) -> Model:
 
 def facts_of(question: Question, spot: Spot, state: State, now: float) -> Facts:
     """What an answer may be made of, apart from the new object."""
-    facts = writes.facts_of(spot.resource, spot.path, state, now, spot.resource.sent(question) or {})
+    facts = writes.facts_of(spot, state, now, spot.resource.sent(question) or {})
     facts |= {_BODY: question.sent, _METHOD: question.method, _PATH: str(question.asked).partition(" ")[2]}
     if spot.key is not None:
         facts[KEY] = writes.as_key(spot.key, spot.resource.numbered)
@@ -92,15 +94,18 @@ def _recorded_facts(model: Model) -> dict[Happening, Facts]:
 
 def _learn_lists(model: Model) -> None:
     found = _listings(model)
-    for operation, listed in found.items():
+    paging: dict[str, list[Meaning]] = {}
+    for operation, listed in sorted(found.items(), key=lambda each: -len(each[1])):
         resource = listed[0].event.spot.resource
-        rule = list_rule(resource, listed)
+        # Its links may use parameters that were only ever tried on another collection.
+        rule = list_rule(resource, listed, {}) or list_rule(resource, listed, paging)
         if not rule or rule.orders.get(frozenset()) == []:
             # The first objects were met in the order of a listing, which may have the newest first.
             _reverse_initial(model.history, resource)
-            rule = list_rule(resource, _listings(model)[operation])
+            rule = list_rule(resource, _listings(model)[operation], {})
         if rule:
             model.lists[operation] = rule
+            paging |= {name: fitting for name, fitting in rule.meanings.items() if isinstance(fitting[0], str)}
     # A service tends to have one size of page, so a listing may grow as long as those of its other collections.
     longest = max((rule.size or rule.longest or 0 for rule in model.lists.values()), default=0)
     for rule in model.lists.values():
@@ -111,7 +116,7 @@ def _listings(model: Model) -> dict[str, list[Listed]]:
     state, found = model.begin(), defaultdict(list)
     for event in replayed(model.history, state):
         if event.effect in ("list", "refused") and event.spot.key is None and event.sample.method == "GET":
-            found[event.spot.operation].append(Listed(event, list(state.lists[event.spot.path].values())))
+            found[event.spot.operation].append(Listed(event, event.spot.among(state.lists[event.spot.path].values())))
     return found
 
 
@@ -195,6 +200,7 @@ def _learn_refusals(model: Model, facts: dict[Happening, Facts]) -> None:
         elif len(left) == 1:
             facts[event][VALUE] = facts[event].get(("sent", *left[0].member), ABSENT)
             examples[resource, left[0]].append(event)
+            model.certain.add(left[0])
     for (resource, cause), events in examples.items():
         model.refusals[resource][cause] = _reply(events, facts)
 

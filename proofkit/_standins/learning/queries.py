@@ -57,7 +57,7 @@ class Order:
     blanks: Literal["first", "last", None] = None  # where objects go that lack the member, if that was seen
 
     def __str__(self) -> str:
-        return f"{name(self.member) if self.member else 'creation'}{', descending' if self.descending else ''}"
+        return (name(self.member) if self.member else "order of creation") + " (descending)" * self.descending
 
     def arrange(self, rows: Sequence[Row]) -> list[Row]:
         if (member := self.member) is None:

@@ -61,7 +61,7 @@ def causes(
     event: Happening, attempt: Attempt, accepted: Accepted, required: Iterable[Member], references: Sequence[Reference]
 ) -> Iterator[Cause]:
     """What may have made the service refuse this write, the likeliest first for each member."""
-    yield from (_missing(member, attempt.operation) for member in required if member not in attempt.sent)
+    yield from (missing(member, attempt.operation) for member in required if member not in attempt.sent)
     for member, value in attempt.sent.items():
         if member not in accepted.kinds:
             yield _sent(member, "is sent", lambda _: True, likely=False)
@@ -94,7 +94,7 @@ def _sent(member: Member, words: str, test: Callable[[Json], bool | None], *, li
     return Cause(f"{name(member)} {words}", member, lambda a: member in a.sent and test(a.sent[member]), likely)
 
 
-def _missing(member: Member, operation: str) -> Cause:
+def missing(member: Member, operation: str) -> Cause:
     words = f"{name(member)} is left out of {operation}"
     return Cause(words, member, lambda attempt: attempt.operation == operation and member not in attempt.sent)
 

@@ -36,7 +36,8 @@ def _is_reference(reference: Reference, held: set[Json], keys: set[Segments], ro
     member, target = reference.member or (), reference.target
     stem = re.sub(r"(ies|es|s)$|[\W_]", "", target.pattern[-1].lower())
     named = bool(
-        stem and re.search(rf"{stem}[ey]?(id|uuid|key|slug|ur[il])?$", re.sub(r"[\W_]", "", name(member).lower()))
+        stem
+        and re.search(rf"{stem}[ey]?(data)?(id|uuid|key|slug|ur[il])?$", re.sub(r"[\W_]", "", name(member).lower()))
     )
     known = [reference.named(value) in keys for value in held]
     if target is reference.source:
@@ -58,8 +59,8 @@ def _with_deletes(history: History, found: Sequence[Reference]) -> list[Referenc
     for number, event in enumerate(replayed(history, state)):
         for reference, item in state.dependants(event.item) if event.effect == "delete" else ():
             sought = max(last_sought.get(item, 0), last_sought.get(item[:-1], 0)) > number
-            kept = last_seen.get(item, 0) > number
-            outcomes[reference].add("kept" if kept else "deleted too" if sought else "unknown")
+            kept = "cleared" if (reference.source, reference.member) in history.cleared else "kept"
+            outcomes[reference].add(kept if last_seen.get(item, 0) > number else "deleted too" if sought else "unknown")
     return [evolve(each, on_delete=_outcome(outcomes[each])) for each in found]
 
 

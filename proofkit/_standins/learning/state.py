@@ -20,7 +20,7 @@ class Reference:
     source: Resource
     member: Member | None  # None for the parent in the object's own path
     target: Resource
-    on_delete: Literal["deleted too", "kept", "unknown", "never deleted"] = "never deleted"
+    on_delete: Literal["deleted too", "cleared", "kept", "unknown", "never deleted"] = "never deleted"
 
     def follow(self, item: Segments, row: Row) -> Segments | None:
         return item[:-2] if self.member is None else self.named(row.get(self.member))
@@ -77,6 +77,8 @@ class State:
         for reference, dependant in list(self.dependants(item)):
             if reference.on_delete == "deleted too":
                 self.delete(dependant)
+            elif reference.on_delete == "cleared" and reference.member:
+                self._store(dependant, {**(self.get(dependant) or {}), reference.member: None})
             elif reference.on_delete != "kept":
                 self.doubt(dependant, f"the HAR does not show what deleting /{'/'.join(item)} does to it")
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from proofkit._standins.entry import HarEntry
+from proofkit._standins.learning import refusals
 from proofkit._standins.learning.history import Happening
 from proofkit._standins.learning.layout import Resource
 from proofkit._standins.learning.listings import ListRule
 from proofkit._standins.learning.model import Model, learn
-from proofkit._standins.learning.values import name
+from proofkit._standins.learning.values import Member, name
 from proofkit._standins.learning.writes import WriteRule
 from proofkit._words import listed
 
@@ -61,12 +62,11 @@ def _findings(model: Model, resource: Resource) -> Iterator[str | Unlearned]:
         yield Unlearned(f"{name(member)} changes with no write to the object.", "Record while nothing else changes it.")
     yield from _references(model, resource)
     for cause, reply in model.refusals[resource].items():
-        remedy = "Record a refused request that differs from an accepted one in this alone."
-        yield (
-            f"A write gets {reply.status} if {cause.words}."
-            if reply
-            else Unlearned(f"A write may be refused if {cause.words}.", remedy)
-        )
+        if reply:
+            yield f"A write gets {reply.status} if {cause.words}."
+        else:
+            remedy = "Record refused requests that differ from an accepted one in this alone."
+            yield Unlearned(f"The answer to a write if {cause.words}.", remedy)
     yield from _never_recorded(model, resource, events)
 
 
@@ -84,14 +84,20 @@ def _operation(
         elif not (reply := model.replies.get((operation, effect))):
             yield Unlearned(f"{operation}: no rule reproduces its answers.", "Record it again with other values.")
         elif rule := model.writes.get((operation, effect)):
-            yield from _write(f"{operation} {effect}s an object ({reply.status})", resource, rule, model)
+            made = [each for each in resource.members if each != (resource.key,) and each not in model.linked[resource]]
+            keyed = [f"{resource.key} is {rule.key.words}"] if rule.key and operation.startswith("POST") else []
+            yield f"{operation} {effect}s an object ({reply.status}): {'; '.join([*keyed, *_members(rule, made)])}."
+            refused = {cause.member for cause in model.certain if cause == refusals.missing(cause.member, operation)}
+            yield from _open_members(operation, rule, made, refused)
+            if effect == "create" and events[0].spot.key is None and not keyed and (resource.key,) not in rule.if_sent:
+                yield Unlearned(f"{operation}: how {resource.key} is made.", "Record two more, one after the other.")
+        elif effect == "repeat":
+            mark = name(model.history.repeat_marks[resource][1:])
+            yield f"{operation} gives the same object again for the same {mark} ({reply.status})."
+        elif effect == "missing":
+            yield f"{operation} gets {reply.status} for a missing object."
         else:
-            does = {
-                "missing": "is answered for a missing object",
-                "repeat": "gives the same object again for the same ",
-            }
-            mark = name(model.history.repeat_marks[resource][1:]) if effect == "repeat" else ""
-            yield f"{operation} {does.get(effect, f'{effect}s an object')}{mark} ({reply.status})."
+            yield f"{operation} {effect}s an object ({reply.status})."
 
 
 def _listing(operation: str, rule: ListRule | None, events: Sequence[Happening]) -> Iterator[str | Unlearned]:
@@ -116,41 +122,33 @@ def _listing(operation: str, rule: ListRule | None, events: Sequence[Happening])
         yield Unlearned("Which other objects there are.", f"Record {operation} with no filter, to its last page.")
 
 
-def _write(does: str, resource: Resource, rule: WriteRule, model: Model) -> Iterator[str | Unlearned]:
-    creates = " creates " in does
-    members = [each for each in resource.members if each != (resource.key,) and each not in model.linked[resource]]
-    parts = [f"{resource.key} is {rule.key.words}"] if creates and rule.key else []
-    sent = [name(member) for member in members if rule.if_sent.get(member)]
-    parts += [f"{listed(sent, 12)} as sent"] if sent else []
+def _members(rule: WriteRule, members: Sequence[Member]) -> Iterator[str]:
+    if sent := [name(member) for member in members if rule.if_sent.get(member)]:
+        yield f"{listed(sent, 12)} as sent"
     for member in members:
-        if (
-            (formula := rule.otherwise[member])
-            and not formula.words.startswith(f"old {name(member)} or")
-            and formula.words != f"old {name(member)}"
-        ):
-            parts.append(f"{name(member)} {'defaults to' if member in rule.if_sent else 'is'} {formula.words}")
-    yield f"{does}: {'; '.join(parts)}."
-    operation = does.partition(f" {'creates' if creates else 'updates'} ")[0]
-    if creates and not rule.key and operation.startswith("POST") and (resource.key,) not in rule.if_sent:
-        yield Unlearned(f"{operation}: how {resource.key} is made.", "Record two more, one after the other.")
-    refused = {cause.member for cause in model.refusals[resource] if "left out" in cause.words}
-    needed = [each for each in members if each in rule.if_sent and not rule.otherwise[each]]
-    if needed := [each for each in needed if not (creates and each in refused)]:
-        what = f"{operation}: what happens without {' or '.join(map(name, needed))}."
-        yield Unlearned(what, "Record one that leaves it out.")
+        if (formula := rule.otherwise[member]) and f"old {name(member)}" not in formula.words.split(" or "):
+            yield f"{name(member)} {'defaults to' if member in rule.if_sent else 'is'} {formula.words}"
+
+
+def _open_members(
+    operation: str, rule: WriteRule, members: Sequence[Member], required: set[Member]
+) -> Iterator[Unlearned]:
+    always_sent = (each for each in members if each in rule.if_sent and not rule.otherwise[each])
+    if names := [name(each) for each in always_sent if each not in required]:
+        yield Unlearned(f"{operation}: what happens without {' or '.join(names)}.", "Record one that leaves it out.")
     for member in members:
-        if not (rule.if_sent.get(member) if member in rule.if_sent else rule.otherwise[member]):
-            yield Unlearned(
-                f"{operation}: how {name(member)} is made.", "Record more with other values, and read each back."
-            )
+        if not rule.if_sent.get(member, rule.otherwise[member]):
+            remedy = "Record more with other values, and read each back."
+            yield Unlearned(f"{operation}: how {name(member)} is made.", remedy)
 
 
 def _references(model: Model, resource: Resource) -> Iterator[str | Unlearned]:
     for each in model.references:
         if each.source is resource:
             refers = f"{name(each.member) if each.member else 'Its path'} refers to one of {each.target}"
-            if each.on_delete in ("kept", "deleted too"):
-                yield f"{refers}. When that is deleted, the object is {each.on_delete}."
+            if each.on_delete in ("kept", "cleared", "deleted too"):
+                affected = "the member" if each.on_delete == "cleared" else "the object"
+                yield f"{refers}. When that is deleted, {affected} is {each.on_delete}."
             else:
                 yield f"{refers}."
                 remedy = f"Record the delete of one that is referred to, and then list {resource}."
