@@ -115,7 +115,7 @@ class Browser:
         allow: Iterable[str] = (),
         context: Mapping[str, Any] | None = None,
     ) -> Page:
-        options = context_options(self._chromium.playwright.devices, viewport, theme, device, context)
+        options = context_options(self._chromium.playwright, viewport, theme, device, context)
         allow = require.items("allow", allow)
         rules = [self._policy.permits, *(Allowed.parse(entry).permits for entry in allow)]
         home = Destination.of(base_url or "")

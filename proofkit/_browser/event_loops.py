@@ -17,7 +17,6 @@ from playwright.sync_api._context_manager import PlaywrightContextManager
 _LoopOf = Callable[[Any], asyncio.AbstractEventLoop | None]
 
 
-@functools.cache
 def confine_playwrights_loop() -> None:
     _wrap_class(SyncBase, attrgetter("_loop"))
     _wrap_class(EventInfo, attrgetter("_sync_base._loop"))

@@ -43,6 +43,8 @@ _FLAGS = (
 _LAUNCHER = Path(__file__).parent / "launcher" / "chromium.sh"
 _LONGEST_TMPDIR = 56  # Chrome makes a Unix socket some 45 bytes further down, and its path holds about 100
 
+confine_playwrights_loop()  # on import, so that workers are forked with it done
+
 
 @frozen
 class Chromium:
@@ -54,7 +56,6 @@ class Chromium:
 @contextmanager
 def launched(executable: Path, folder: Path, loop: Loop, *, headed: bool, proxy: str) -> Iterator[Chromium]:
     """`proxy` takes the traffic that belongs to no page."""
-    confine_playwrights_loop()
     with ExitStack() as stack:
         folder.mkdir(parents=True, exist_ok=True)
         temporary = Path(tempfile.mkdtemp(prefix="", dir=folder))

@@ -19,7 +19,7 @@ _RESERVED = {
 
 
 def context_options(
-    devices: Mapping[str, Any],
+    playwright: sync_api.Playwright,
     viewport: Sequence[int],
     theme: str,
     device: str | None,
@@ -28,6 +28,7 @@ def context_options(
     size = _size(viewport)
     options = {"viewport": size, "color_scheme": require.one_of("theme", theme, "light", "dark")}
     if device is not None:
+        devices = playwright.devices  # copied at each use, which is slow
         if require.text("device", device) not in devices:
             hint = require.near_matches(device, devices) or ' Use one of its names, such as "Pixel 7" or "iPhone 15".'
             raise UsageError(f"Playwright knows no device {device!r}.{hint}")

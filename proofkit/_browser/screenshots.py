@@ -34,6 +34,7 @@ class Screen:
         self._one_at_a_time = asyncio.Lock()
         self._emulating: TargetSession | None = None
         self._distorted_until = 0.0
+        self._latest = b"", 0.0
         tab.session.listeners["Page.frameResized"] = self._resized
         tab.session.listeners["Page.windowOpen"] = self._opens_a_tab
 
@@ -60,11 +61,16 @@ class Screen:
         }
         await self._devtools.send(None, "Browser.setPermission", order)
 
-    async def capture(self) -> tuple[bytes, float]:
-        """The viewport as a PNG in CSS pixels, and the likeliest Unix time of it."""
+    async def capture(self, *, since: float = math.inf) -> tuple[bytes, float]:
+        """The viewport as a PNG in CSS pixels, and the likeliest Unix time of it. One taken after `since` will do."""
         async with self._one_at_a_time:
-            asked = time.time()
-            return await self._capture(self.tab.session), (asked + time.time()) / 2
+            if self._latest[1] > since:
+                return self._latest
+            asked, was_altered = time.time(), self.altered
+            taken = await self._capture(self.tab.session), (asked + time.time()) / 2
+            if not (was_altered or self.altered):
+                self._latest = taken
+            return taken
 
     async def capture_area(self, area: Box, zoom: float) -> bytes:
         """Any part of the document as a PNG, in the device's pixels."""

@@ -162,7 +162,7 @@ class Recorder:
 
     async def _capture(self) -> bool:
         was_altered = self._screen.altered
-        png, taken = await self._screen.capture()
+        png, taken = await self._screen.capture(since=time.time() - _PERIOD / 2)  # A still's may be fresh enough.
         is_unfit = was_altered or self._screen.altered or png_size(png) != self._screen.viewport()
         return is_unfit or self._keep(png, taken)
 
