@@ -131,7 +131,7 @@ def _test(case: junit.TestCase, paths: dict[Path, str], redactor: Redactor) -> T
     place, *names = (_without(paths, part).replace("{checkout}/", "") for part in (case.place, *case.names))
     texts = [(problem.message, problem.details) for problem in case.problems]
     return Test(
-        id=junit.SEPARATOR.join(filter(None, names if names == [place] else [place, *names])),
+        id=junit.SEPARATOR.join(filter(None, names if case.is_file and names == [place] else [place, *names])),
         place=place,
         name=names[-1],
         result=case.result,
