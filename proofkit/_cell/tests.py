@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
@@ -13,7 +14,7 @@ from proofkit._builds.conditions import environment
 from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
-from proofkit._evidence.events import Caution, Check
+from proofkit._evidence.events import Attachment, Caution, Check
 from proofkit._faults.calls import Step
 from proofkit._faults.records import AimedFault
 from proofkit._scenario import require
@@ -24,8 +25,10 @@ from proofkit._suites.junit import TestCase
 from proofkit._words import listed
 
 MAX_TESTS = 10_000
+MAX_ATTACHMENTS = 100
 PASSED = "passed"
 _LONGEST_FAILURE = 2000  # characters
+_PICTURES = (".png", ".jpg", ".jpeg", ".webm", ".mp4")
 _THE_CELLS_OWN = re.compile(r"HOME|TMPDIR|(OLD)?PWD|XDG_\w+_HOME|PYTEST_(CURRENT_TEST|XDIST_\w+)|NODE_TEST_CONTEXT")
 
 
@@ -82,6 +85,7 @@ class Suites:
                     fired=fired,
                 )
             )
+        self._attach(ran)
         # A compiled test is not among head's test files. If the sides ran different ones, they expect different values.
         files = sorted({self._checkout / case.place for case in ran.values()})
         digest = codec.digest([codec.file_digest(file) for file in files if os.path.isfile(file)])[:7]
@@ -151,6 +155,22 @@ class Suites:
             raise ProofkitError(f"`{command}` ran no test. Check what it selects.")
         if self._names.total() > MAX_TESTS:
             raise UsageError(f"A cell holds at most {MAX_TESTS:,} tests. Select those that reach the fault's target.")
+
+    def _attach(self, ran: Mapping[str, TestCase]) -> None:
+        """Those of failed tests come first. Runners name a file by its test's result, so ours go by kind and order."""
+        tests = sorted(ran.items(), key=lambda each: not each[1].problems)
+        found = [(test, self._checkout / path) for test, case in tests for path in case.attachments]
+        found = [(test, file) for test, file in found if file.suffix in _PICTURES and file.is_file()]
+        kept, seen = len(list(self._journal.read(Attachment))), Counter[tuple[str, str]]()
+        for number, (test, file) in enumerate(found[: MAX_ATTACHMENTS - kept], kept + 1):
+            kind = "video" if file.suffix in (".webm", ".mp4") else "screenshot"
+            seen[test, kind] += 1
+            shutil.copyfile(file, self._journal.media(stored := f"attachments/{number}{file.suffix}"))
+            self._journal.add(Attachment(test=test, name=f"{kind} {seen[test, kind]}", file=stored))
+        if kept + len(found) > MAX_ATTACHMENTS:
+            self._journal.add(
+                Caution(message=f"Only {MAX_ATTACHMENTS} of the runner's screenshots and videos are kept.")
+            )
 
     def _firing_times(self) -> Iterator[float]:
         for ledger in (fault.ledger(self._journal) for fault in self._journal.read(AimedFault)):

@@ -1,6 +1,7 @@
 """Making a test runner say all that proofkit needs to know."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -15,6 +16,8 @@ JUNIT = "{junit}"
 _REPORTERS = Path(__file__).with_name("reporters")
 _NODE_REPORTER = (_REPORTERS / "node.mjs").as_uri()
 _JEST_JUNIT = {"JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true", "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true"}
+_SETTING = re.compile(r"\w+=")
+_SHELL_SETTING = re.compile(r"(?<![\w'\"])PYTHONPATH=")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 # For each runner, the user's options that give way, and ours: one test at a time, all of them, and our reporter.
 _OPTIONS = {
@@ -46,6 +49,10 @@ def for_a_proof(
     command: Sequence[str], env: Mapping[str, str], checkout: Path, records: Sequence[Path], only: Collection[str]
 ) -> tuple[list[str], dict[str, str]]:
     """The command also writes to the two files `records`, if it starts a runner that proofkit knows."""
+    # A command that set PYTHONPATH or NODE_OPTIONS itself would lose both the reporter and the fault's hook.
+    if command[0] == "env" and (settings := list(itertools.takewhile(_SETTING.match, command[1:-1]))):
+        command, env = command[1 + len(settings) :], {**env, **dict(each.split("=", 1) for each in settings)}
+    command = [_SHELL_SETTING.sub(r'\g<0>"$PYTHONPATH":', word) if "-c" in command else word for word in command]
     ours = {
         "PROOFKIT_TESTS": str(records[0]),
         "PYTEST_PLUGINS": ",".join(filter(None, [env.get("PYTEST_PLUGINS"), "proofkit_pytest_reporter"])),
@@ -54,8 +61,6 @@ def for_a_proof(
     if only:
         ours["PROOFKIT_ONLY_TESTS"] = str(listed := records[0].with_name("only.json"))
         listed.write_text(json.dumps(list(only)))
-    # A command that sets the variable itself would lose the plugin.
-    command = [re.sub(r"\bPYTHONPATH=", lambda found: f"{found[0]}{_REPORTERS}:", word) for word in command]
     files = sorted({name.partition(SEPARATOR)[0] for name in only})
     return _with_reporter(command, checkout, records[1], files), {**env, **_JEST_JUNIT, **ours}
 

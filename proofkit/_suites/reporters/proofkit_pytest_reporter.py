@@ -3,11 +3,11 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
 _FILE = os.environ.get("PROOFKIT_TESTS")
-_PICTURES = (".png", ".webm")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -40,13 +40,11 @@ class _WhereTestsRun:
             named = ((item, [os.path.relpath(item.path), *_parts(item.nodeid)[1:]]) for item in items)
             items[:] = [item for item, parts in named if " > ".join(parts) in only]
 
-    @pytest.hookimpl(hookwrapper=True)
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item):
         folder = (getattr(item, "funcargs", None) or {}).get("output_path")  # pytest-playwright's, for this test
-        yield
-        if isinstance(folder, str) and os.path.isdir(folder):
-            names = sorted(name for name in os.listdir(folder) if name.endswith(_PICTURES))
-            item.user_properties += [("proofkit_picture", os.path.join(folder, name)) for name in names]
+        if isinstance(folder, str):
+            item.user_properties.append(("proofkit_pictures", folder))
 
 
 class _Reporter:
@@ -67,7 +65,8 @@ class _Reporter:
         elif report.skipped and record["result"] == "passed":
             record["result"] = "skipped"
         if report.when not in ("setup", "call") or report.outcome == "rerun":
-            pictures = [value for name, value in report.user_properties if name == "proofkit_picture"]
+            folder = dict(report.user_properties).get("proofkit_pictures")
+            pictures = sorted(map(str, Path(folder).glob("*"))) if folder else []
             self._write({**self._running.pop(report.nodeid), "attachments": pictures})
 
     def pytest_keyboard_interrupt(self):
