@@ -8,8 +8,14 @@ inputs:
   scenarios:
     description: What to run, one PATH or PATH::NAME a line.
     default: proof.py
+  guard:
+    description: "false, to prove every proof anew. Otherwise one that base already holds runs on head alone."
+    default: "true"
+  sweep:
+    description: "true, to sweep the one happy path in scenarios for failures that nobody named."
+    default: "false"
   options:
-    description: More options for `proofkit run`, split at white space.
+    description: More options for `proofkit run` or `proofkit sweep`, split at white space.
     default: ""
   shard:
     description: K/N, to run one part of the matrix and upload it for a later job to merge.
@@ -41,10 +47,10 @@ inputs:
 
 outputs:
   verdict:
-    description: proven, unchanged, refuted or inconclusive. Empty for a shard.
+    description: proven, unchanged, refuted or inconclusive. Empty for a shard and for a sweep.
     value: ${{ steps.prove.outputs.verdict }}
   evidence:
-    description: The evidence folder, which also holds junit.xml.
+    description: The evidence folder, which also holds junit.xml, and for a sweep sweep.sarif.
     value: ${{ steps.prove.outputs.evidence }}
 
 # Inputs reach the shell only as environment variables, so that none of them can become code.
@@ -113,6 +119,8 @@ runs:
         INSTALLED: ${{ steps.install.outputs.home }}
         LIBRARIES: ${{ steps.job.outputs.libraries }}
         SCENARIOS: ${{ inputs.scenarios }}
+        GUARD: ${{ inputs.guard }}
+        SWEEP: ${{ inputs.sweep }}
         OPTIONS: ${{ inputs.options }}
         SHARD: ${{ inputs.shard }}
         MERGE: ${{ inputs.merge }}
@@ -135,7 +143,9 @@ runs:
           read -r -d '' -a options <<< "$OPTIONS" || true
           # In a merge queue the commit also holds the changes that are ahead of it.
           if [[ $QUEUED_ON && ! $OPTIONS =~ --(base|against) ]]; then options+=("--base=$QUEUED_ON"); fi
-          words=(run "${options[@]}" ${SHARD:+"--shard=$SHARD"} --out "$evidence" --)
+          command=run
+          if [[ $SWEEP == true ]]; then command=sweep; elif [[ $GUARD != false ]]; then options+=(--guard); fi
+          words=("$command" "${options[@]}" ${SHARD:+"--shard=$SHARD"} --out "$evidence" --)
           while read -r scenario; do
             if [[ $scenario ]]; then words+=("$scenario"); fi
           done <<< "$SCENARIOS"
@@ -146,9 +156,16 @@ runs:
         echo "code=$code" >> "$GITHUB_OUTPUT"
         if [[ -f $evidence/verdict.json ]]; then
           read_verdict='import json, sys; print(json.load(sys.stdin.buffer)["verdict"] or "")'
+          verdict=$("$INSTALLED/bin/python" -I -c "$read_verdict" < "$evidence/verdict.json")
+          whole=${verdict:+true}
+          if [[ -d $evidence/sweep-results ]]; then
+            verdict=""
+            if [[ $SHARD ]]; then whole=""; else whole=true; fi
+          fi
           {
             echo "evidence=$evidence"
-            echo "verdict=$("$INSTALLED/bin/python" -I -c "$read_verdict" < "$evidence/verdict.json")"
+            echo "verdict=$verdict"
+            echo "whole=$whole"
             echo "suffix=${SHARD:+-shard-${SHARD//[^0-9]/-of-}}"
           } >> "$GITHUB_OUTPUT"
         fi
@@ -160,7 +177,7 @@ runs:
         path: ${{ steps.prove.outputs.evidence }}
         overwrite: true
 
-    - if: ${{ !cancelled() && steps.prove.outputs.verdict != '' }}
+    - if: ${{ !cancelled() && steps.prove.outputs.whole == 'true' }}
       name: Publish
       shell: bash
       env:

@@ -10,6 +10,7 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import store
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
+from proofkit._judge import judge
 from proofkit._publish.storage.base import Storage, UploadJob
 from proofkit._publish.uploads import Medium
 from proofkit._report import escape
@@ -31,17 +32,24 @@ class Publication:
                 f"{folder} does not verify, so nothing was published:{listed}\n"
                 "Restore the folder, or run the proof again."
             )
-        publication = cls(folder, store.read(folder), store.read_verdict(folder))
-        if publication.evidence.proofs and publication.verdict.verdict is None:
+        evidence, verdict = store.read(folder), store.read_verdict(folder)
+        if evidence.sweep.shard if evidence.sweep else evidence.proofs and verdict.verdict is None:
             raise UsageError(
                 f"{folder} is a part of a run and has no verdict yet. "
                 "Merge the parts with `proofkit report DIR... --out MERGED`, and publish that."
             )
-        return publication
+        if [proof.verdict for proof in verdict.proofs] != [proof.verdict for proof in judge(evidence).proofs]:
+            raise ProofkitError(
+                f"{folder} was judged by an earlier release, and this one rules otherwise, so nothing was published. "
+                "Run `proofkit report` on the folder, and publish it again."
+            )
+        return cls(folder, evidence, verdict)
 
     @property
     def subject(self) -> str:
         """What makes a later folder an update of this one. Gates and captures go along with the proofs."""
+        if self.evidence.sweep:  # its proofs are its findings, which change
+            return f"sweep: {self.evidence.sweep.scenario}"
         proofs = sorted(proof.plan.name for proof in self.evidence.proofs)
         return "\n".join(proofs or sorted({f"gate: {gate.command}" for gate in self.evidence.gates}) or ["captures:"])
 

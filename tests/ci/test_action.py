@@ -35,13 +35,32 @@ SCENARIO = """
         done = run.command("{python} app.py", faults=True, expect=None)
         run.check("exit code", done.returncode, equals=0, bug=1)
 """
+READER = """
+    import subprocess
+
+    def price():
+        try:
+            subprocess.run(["true"])
+        except %s:
+            pass
+        return 42
+
+    print(price())
+"""
+HAPPY_PATH = """
+    import proofkit as pk
+
+    @pk.proof(claim="unchanged")
+    def prices(run):
+        run.check("price", run.command("{python} app.py", faults=True, expect=None).stdout.strip(), equals="42")
+"""
 ODD_NAME = "it's $(touch spliced) *.py"
 
 
 @pytest.fixture(scope="module")
 def repo(tmp_path_factory):
-    base = {"app.py": APP, "proof.py": SCENARIO, ODD_NAME: SCENARIO}
-    return make_repo(tmp_path_factory.mktemp("action") / "repo", base, {"app.py": GUARDED})
+    head = {"app.py": GUARDED, "proof.py": SCENARIO, ODD_NAME: SCENARIO}
+    return make_repo(tmp_path_factory.mktemp("action") / "repo", {"app.py": APP}, head)
 
 
 @pytest.fixture
@@ -124,11 +143,36 @@ def test_a_merge_queue_compares_with_the_entry_ahead_and_writes_only_the_summary
     commit(origin, {"README.md": "The fix is in the entry ahead."})
     runner.context = {"github.event.merge_group.base_sha": github.head}
 
-    job = runner.run(checked_out(origin, "HEAD", tmp_path / "workspace"))
+    job = runner.run(checked_out(origin, "HEAD", tmp_path / "workspace"), guard=False)
 
     assert (job.code, job.outputs["verdict"]) == (4, "inconclusive"), job.log
     assert github.head[:7] in job.summary
     assert not github.requests
+
+
+def test_on_the_main_branch_a_merged_proof_guards_its_fix(github, runner, repo, tmp_path):
+    workspace = checked_out(repo, "HEAD", tmp_path / "workspace")
+    git(workspace, "update-ref", "refs/remotes/origin/main", "HEAD")
+    git(workspace, "switch", "--quiet", "main")
+    runner.context = {}
+
+    job = runner.run(workspace)
+
+    assert (job.code, job.outputs["verdict"]) == (0, "unchanged"), job.log
+    assert not github.requests
+
+
+def test_a_sweeps_shards_end_in_one_comment_and_its_regression_fails_the_job(github, runner, tmp_path):
+    base, head = ({"app.py": READER % handler} for handler in ("OSError", "KeyError"))
+    repo = make_repo(tmp_path / "repo", base | {"proof.py": HAPPY_PATH}, head)
+    runner.run(repo, sweep=True, shard="1/1")
+    assert not github.requests
+
+    job = runner.run(tmp_path, merge=True)
+
+    assert (job.code, job.outputs["verdict"]) == (3, ""), job.log
+    assert "regression" in github.body.lower()
+    assert (runner.artifacts / "proofkit/sweep.sarif").is_file()
 
 
 def test_on_enterprise_server_the_workflow_carries_the_evidence_to_the_merge(github, runner, repo, tmp_path):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from attrs import evolve
 
@@ -10,7 +12,7 @@ from tests.publish.description import Operation
 from tests.publish.folders import comparisons, links, plain, reported, still
 from tests.publish.github import ACTIONS, HANG_UP, NUMBER, REPOSITORY, error
 from tests.support import evidence as made
-from tests.support.cli import proofkit
+from tests.support.cli import ROOT, proofkit
 
 
 def refuted(folder):
@@ -210,6 +212,17 @@ def test_a_part_of_a_run_is_refused_with_the_way_to_merge_it(github, publish, tm
 
     assert "proofkit report" in publish(reported(folder, partial=True), expect=2).stderr
     assert not github.requests
+
+
+def test_a_verdict_that_todays_rules_overturn_is_published_only_after_its_remedy(github, publish, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/evidence/released/skips-its-control", tmp_path / "released")
+    assert "proofkit report" in publish(folder, expect=1).stderr
+    assert not github.requests
+
+    proofkit("report", folder, expect=4)
+    publish(folder)
+
+    assert "inconclusive" in github.body.lower()
 
 
 def test_a_dry_run_says_what_would_go_where_and_needs_no_token(github, publish, folder, monkeypatch):
