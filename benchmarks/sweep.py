@@ -1,4 +1,7 @@
-"""What sweeps find and cost: python -m benchmarks.sweep [relay] [radicale] [node_red] [neutral] [100] [1000]."""
+"""What sweeps find and cost: python -m benchmarks.sweep [PART...].
+
+A part is a sample (relay, radicale, node_red), a name in RELEASED, neutral, or a number of places.
+"""
 
 import json
 import os
@@ -37,12 +40,20 @@ import proofkit as pk
 def visits(run):
     run.check("status", run.server("app", "{python} app.py").get("/all").status, equals=200)
 """
+# The registry, and what base and head pin. With one pin, head is swept alone.
+RELEASED = {
+    "isso": ("pypi", "isso==0.13.0 setuptools<81"),
+    "json_server": ("npm", "json-server@0.17.3", "json-server@0.17.4"),
+    "pypiserver": ("pypi", "pypiserver==2.2.0", "pypiserver==2.3.2"),
+    "tiddlywiki": ("npm", "tiddlywiki@5.3.6"),
+    "wsgidav": ("pypi", "wsgidav==4.3.2 cheroot==10.0.1", "wsgidav==4.3.3 cheroot==10.0.1"),
+}
 
 
-def sweep(label, repo, scenario):
+def sweep(label, repo, *arguments):
     out, began = Path(tempfile.mkdtemp(dir=repo.parent)), time.monotonic()
     with (repo.parent / "log").open("w") as log:
-        process = subprocess.Popen([*PROOFKIT, "sweep", scenario, "--out", out], cwd=repo, stdout=log, stderr=log)
+        process = subprocess.Popen([*PROOFKIT, "sweep", *arguments, "--out", out], cwd=repo, stdout=log, stderr=log)
         peak = watch_memory(process)
     if not (file := out / "sweep-results/sweep.json").exists():
         sys.exit((repo.parent / "log").read_text())
@@ -92,13 +103,31 @@ def many(count, folder):
     sweep(f"{count} functions", repo, "proof.py")
 
 
+def pinned(registry, pin):
+    if registry == "pypi":
+        return {"requirements.txt": pin.replace(" ", "\n"), ".gitignore": ".venv"}
+    return {"package.json": json.dumps({"dependencies": dict([pin.split("@")])}), ".gitignore": "node_modules"}
+
+
+def released(name, folder):
+    registry, *pins = RELEASED[name]
+    repo = make_repo(folder, pinned(registry, pins[0]), pinned(registry, pins[-1]) | {"README": name})
+    shutil.copy(Path(__file__).with_name("happy_paths") / f"{name}.py", repo / "happy.py")
+    sweep(name, repo, "happy.py", *([] if pins[1:] else ["--head-only"]))
+
+
 def main(parts):
-    for part in parts or ["relay", "radicale", "node_red", "neutral", "100", "1000"]:
+    for part in parts or ["relay", "radicale", "node_red", *RELEASED, "neutral", "100", "1000"]:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "app")
-            many(int(part), folder) if part.isdigit() else neutral(folder) if part == "neutral" else sample(
-                part, folder
-            )
+            if part.isdigit():
+                many(int(part), folder)
+            elif part == "neutral":
+                neutral(folder)
+            elif part in RELEASED:
+                released(part, folder)
+            else:
+                sample(part, folder)
 
 
 if __name__ == "__main__":

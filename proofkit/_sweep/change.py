@@ -57,11 +57,8 @@ class Change:
 
     def distance(self, frame: Frame) -> int:
         """On head: 0 in a function that the change touches, 1 elsewhere in a file that it does, else 2."""
-        if not (
-            file := next(
-                (each for each in self._by_name[os.path.basename(frame.file)] if is_file_of(frame, each)), None
-            )
-        ):
+        namesakes = self._by_name[os.path.basename(frame.file)]
+        if not (file := next((each for each in namesakes if is_file_of(frame, each)), None)):
             return 2
         if file not in self._touched:
             self._touched[file] = self._touched_functions(file)
@@ -152,11 +149,8 @@ def _sources(root: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if name not in (".git", "__pycache__", ".next"))
         for path in (Path(parent, name) for name in sorted(names) if os.path.splitext(name)[1] in _RUNTIMES):
-            if (
-                not is_test(file := str(path.relative_to(root)))
-                and path.is_file()
-                and path.stat().st_size < _LARGEST_SOURCE
-            ):
+            file = str(path.relative_to(root))
+            if not is_test(file) and path.is_file() and path.stat().st_size < _LARGEST_SOURCE:
                 yield file
 
 

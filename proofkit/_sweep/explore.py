@@ -1,6 +1,5 @@
 """Running a sweep's cells: the happy path, the traced run, and then every trial, in one schedule."""
 
-import itertools
 import time
 from collections.abc import Mapping, Sequence
 
@@ -20,7 +19,7 @@ from proofkit._faults.runtimes import RUNTIMES
 from proofkit._scenario.fault import Fault
 from proofkit._sweep.change import Change
 from proofkit._sweep.failures import EDGES, Edge, link_edges
-from proofkit._sweep.places import Place, aimed, places_of
+from proofkit._sweep.places import Place, places_of
 from proofkit._sweep.trials import A_FEW, Trial, observed
 from proofkit._words import listed
 from proofkit.progress import Notice
@@ -35,24 +34,19 @@ class Unsteady(Exception):
 class Explorer:
     def __init__(self, session: Session) -> None:
         self.trials: list[Trial] = []
+        self.usual: dict[Side, Observed] = {}  # what each side does when nothing fails
         self.cells = 0
         self._session, self._options = session, session.request.options
         [self._chosen] = session.request.chosen
         self._proof = self._chosen.proof
         plans = {self._proof.name: plan_of(self._chosen, session.request, ())}
         self.executor = session.executor(plans, [self._pair("happy", (), 0, self._options.wanted_sides)])
-        self._usual: dict[Side, Observed] = {}
         self._by_variant: dict[str, Trial] = {}
-        self._numbers = itertools.count(1)
         self._began = self._told = 0.0
 
     def discover(self) -> list[Place]:
         plain = self._happy_path("happy", ())
-        session = evolve(
-            self._session, request=evolve(self._session.request, options=evolve(self._options, rebuild=False))
-        )
-        builds = Builder(session.request, session.scratch, session.stack, Caller()).ready([self._chosen])
-        ready = {side: build for (_, side), build in builds.items() if isinstance(build, Ready)}
+        ready = self._builds()
         change = Change({side: each.build.path for side, each in ready.items()})
         titles = {title.split()[0] for cell in plain.values() for watch in cell.watches for title in watch.runtimes}
         runtimes = [name for name, runtime in RUNTIMES.items() if runtime.title in titles or not titles]
@@ -61,28 +55,30 @@ class Explorer:
             for edge in (*change.edges(), *(each for name in runtimes for each in EDGES[name]))
             if _exists(edge, ready)
         ]
-        edges += link_edges(self._usual["head"].links)
+        edges += link_edges(self.usual["head"].links)
         traces = self._happy_path("traced", tuple(edge.probe for edge in edges))
         return [place for place in places_of(edges, traces, change) if place.is_in(self._options.shard)]
 
     def explore(self, places: Sequence[Place]) -> None:
         # One call of the app's may pass several edges, as `fetch` does `net.connect`. A failure is tried at the first.
-        distinct: dict[object, tuple[int, int, Trial]] = {}
+        distinct: dict[object, Trial] = {}
         for place in places:
-            for index, failure in enumerate(place.edge.failures):
-                distinct.setdefault(
-                    (place.server, place.frames, failure.name), (place.distance, index, Trial(place, failure))
-                )
-        trials = list(distinct.values())
-        places = list({(place.server, place.frames): place for place in places}.values())
-        pairs = [pair for *_, trial in sorted(trials, key=lambda each: each[:2]) for pair in self._pairs_for(trial)]
-        self._say(f"Found {len(places):,} places at which the app can fail. Trying {len(trials):,} failures there.")
+            for failure in place.edge.failures:
+                distinct.setdefault((place.server, place.frames, failure.name), Trial(place, failure))
+        trials = sorted(distinct.values(), key=lambda trial: trial.urgency)
+        pairs = [pair for trial in trials for pair in self._pairs_for(trial)]
+        count = len({(place.server, place.frames) for place in places})
+        self._say(f"Found {count:,} places at which the app can fail. Trying {len(trials):,} failures there.")
         self._began = self._told = time.monotonic()
         if pairs and (error := self._session.run(pairs, self.executor, self._after).error):
             raise error
 
-    def usual(self, side: Side) -> Observed:
-        return self._usual[side]
+    def _builds(self) -> dict[Side, Ready]:
+        """Those that the happy path has just run on, so none is made again."""
+        session = self._session
+        request = evolve(session.request, options=evolve(self._options, rebuild=False))
+        builds = Builder(request, session.scratch, session.stack, Caller()).ready([self._chosen])
+        return {side: build for (_, side), build in builds.items() if isinstance(build, Ready)}
 
     def _happy_path(self, name: str, probes: tuple[Fault, ...]) -> dict[Side, Cell]:
         pair = self._pair(name, probes, 0, self._options.wanted_sides)
@@ -92,10 +88,7 @@ class Explorer:
         cells = {cell.side: cell for cell in map(gather, schedule.cells) if not cell.set_aside}
         self.cells += len(cells)
         for side, cell in cells.items():
-            if problem := _problem(cell, self._usual.get(side)):
-                again = "passes once and then fails" if side in self._usual else "fails"
-                raise Unsteady(f"The happy path {again} on {side}, with no fault: {problem}")
-            self._usual[side] = observed(cell)  # type: ignore[assignment]
+            self.usual[side] = _passed(cell, self.usual.get(side))
         return cells
 
     def _pair(
@@ -109,23 +102,21 @@ class Explorer:
     def _pairs_for(self, trial: Trial) -> list[Pair]:
         self.trials.append(trial)
         pairs = []
-        for sides, fault, test in aimed(trial.place, trial.failure, "all" if trial.times == "for good" else None):
-            self._by_variant[name := f"try{next(self._numbers)}"] = trial
+        for sides, fault, test in trial.aims():
+            self._by_variant[name := f"try{len(self._by_variant) + 1}"] = trial
             pairs.append(self._pair(name, (fault,), A_FEW if trial.times == "a few times" else 1, sides, test))
         return pairs
 
     def _after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[Pair]:
         trial = self._by_variant[cells[0].heading.variant]
         for cell in map(gather, cells):
-            trial.take(cell, self._usual[cell.side])
+            trial.take(cell, self.usual[cell.side])
         self.cells += len(cells)
         self._tell_progress()
         if not (trial.is_over and trial.was_retried):
             return []
-        return [
-            *self._pairs_for(Trial(trial.place, trial.failure, "a few times")),
-            *self._pairs_for(Trial(trial.place, trial.failure, "for good")),
-        ]
+        longer = (Trial(trial.place, trial.failure, "a few times"), Trial(trial.place, trial.failure, "for good"))
+        return [pair for each in longer for pair in self._pairs_for(each)]
 
     def _tell_progress(self) -> None:
         if (now := time.monotonic()) - self._told > _EVERY:
@@ -147,10 +138,14 @@ def _exists(edge: Edge, builds: Mapping[Side, Ready]) -> bool:
     return True
 
 
-def _problem(cell: Cell, before: Observed | None) -> str | None:
+def _passed(cell: Cell, before: Observed | None) -> Observed:
     if not (seen := observed(cell)):
-        return cell.breakages[0].message if cell.breakages else "it left no record."
-    if seen.stopped or not seen.values:
-        return seen.stopped or "it makes no check, so nothing says that it works."
-    failed = [name for name in (*seen.values, *(before.held if before else ())) if name not in seen.held]
-    return f"{listed([repr(name) for name in dict.fromkeys(failed)])} did not hold." if failed else None
+        problem = cell.breakages[0].message if cell.breakages else "it left no record."
+    elif seen.stopped or not seen.values:
+        problem = seen.stopped or "it makes no check, so nothing says that it works."
+    elif failed := [name for name in dict.fromkeys([*seen.values, *(before or seen).held]) if not seen.holds(name)]:
+        problem = f"{listed([repr(name) for name in failed])} did not hold."
+    else:
+        return seen
+    fails = "passes once and then fails" if before else "fails"
+    raise Unsteady(f"The happy path {fails} on {cell.side}, with no fault: {problem}")

@@ -3,8 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -16,7 +15,7 @@ from proofkit._judge.counterparts import paired
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Link, describe
 from proofkit._sweep.change import Change, Frame, is_file_of, is_test
-from proofkit._sweep.failures import Edge, Failure
+from proofkit._sweep.failures import Edge
 
 _WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
 _WRITING_REQUEST = re.compile(r"(POST|PUT|PATCH|DELETE) ")
@@ -52,9 +51,6 @@ class Place:
     def name(self) -> str:
         target = self.reaches["head"].fault.target
         return describe(target) if isinstance(target, Link) else f"{self.frame.file}:{self.frame.function}".lstrip(":")
-
-    def fault(self, side: Side, failure: Failure, times: Literal["all"] | None = None) -> Fault:
-        return evolve(self.reaches[side].fault, effect=failure.effect, at=failure.at, times=times)
 
     def is_in(self, shard: Shard | None) -> bool:
         """Places that may share a cause stay together, so that no two shards report one finding."""
@@ -162,14 +158,3 @@ def _server(call: Call) -> str:
 
 def _function_of(place: Place) -> tuple[str, ...]:
     return place.server, Frame.parse(place.frames[0]).function, *place.frames[1:]
-
-
-def aimed(
-    place: Place, failure: Failure, times: Literal["all"] | None
-) -> Iterator[tuple[tuple[Side, ...], Fault, str]]:
-    """The sides, a fault and the one test to run. Sides that the same fault suits run together."""
-    sides: dict[tuple[Fault, str], list[Side]] = {}
-    for side, reach in place.reaches.items():
-        fault = place.fault(side, failure, times)
-        sides.setdefault((evolve(fault, skip=reach.skip_alone) if reach.test else fault, reach.test), []).append(side)
-    return ((tuple(each), *key) for key, each in sides.items())

@@ -1,9 +1,10 @@
 """From trials to findings, each with a short scenario file that proves it."""
 
+import itertools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -16,12 +17,12 @@ from proofkit._evidence.sweep import KINDS, Finding, Kind
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.proof import ProofOptions, proof
 from proofkit._scenario.target import Link
+from proofkit._sweep.places import Place
 from proofkit._sweep.trials import A_FEW, Reaction, Trial
 
 HAPPY_PATH = "happy_path"  # the module that the user's scenario is copied to
 
 _CLAIMS = {"fix": "Head withstands", "regression": "Head still withstands", "weakness": "The app withstands"}
-_STEADY_VALUE = re.compile(r"[^/\[{]{0,60}")  # of JSON that holds no path, structure or long text
 _TEMPLATE = '''"""A {kind} that `proofkit sweep` found. To prove it again, give this file to `proofkit run`."""
 
 import proofkit as pk
@@ -52,13 +53,7 @@ def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[S
     names = {happy_path.name.casefold()}
     for kind, group in _by_cause(trials, head_only="base" not in usual):
         trial = min(group, key=lambda each: (not each.worse(kind).is_bad, each.times != "once"))
-        place = trial.place
-        stem = re.sub(
-            r"[\W_]+", "_", f"{kind} {place.frame.function if place.frame.file else place.name}", flags=re.ASCII
-        ).strip("_")[:60]
-        name = next(
-            each for n in range(1, len(names) + 2) if (each := f"{stem}_{n}".removesuffix("_1")).casefold() not in names
-        )
+        place, name = trial.place, _proof_name(kind, trial.place, names)
         names.add(name.casefold())
         finding = Finding(
             kind=kind,
@@ -74,6 +69,14 @@ def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[S
         yield Suspect(finding, _source(finding, trial, happy_path, usual["head"]))
 
 
+def _proof_name(kind: Kind, place: Place, taken: Container[str]) -> str:
+    """`taken` is in lower case, since a disk may not tell two names apart by their case."""
+    words = re.findall(r"[A-Za-z0-9]+", f"{kind} {place.frame.function if place.frame.file else place.name}")
+    stem = "_".join(words)[:60]
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(name for name in names if name.casefold() not in taken)
+
+
 def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, list[Trial]]]:
     """One function's failures have one cause. A link's belong with those of the function that sent the request."""
     groups: dict[tuple[Kind, str], list[Trial]] = defaultdict(list)
@@ -87,8 +90,7 @@ def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, l
 
 
 def _source(finding: Finding, trial: Trial, happy_path: ProofOptions, usual: Observed) -> str:
-    kind, place = finding.kind, trial.place
-    fault = place.fault(next(iter(place.reaches)), trial.failure, "all" if trial.times == "for good" else None)
+    kind, fault = finding.kind, trial.fault("base" if "base" in trial.place.reaches else "head")
     better = trial.better(kind)
     # A side that passes must have met every defect.
     defects = 1 if trial.times != "a few times" else min(better.fired if better else A_FEW, A_FEW)
@@ -128,14 +130,19 @@ def _checks(worse: Reaction, better: Reaction | None, usual: Observed, *, names_
     elif worse.unreported:
         yield check("wrong after reported success", "seen.unreported", [], list(worse.unreported))
     else:
-        for name in [name for name in usual.held if name in worse.lost and not (better and name in better.lost)][:3]:
+        only_worse = worse.lost - better.lost if better else worse.lost
+        for name in [name for name in usual.held if name in only_worse][:3]:
             values = usual.value(name), worse.values[name]
-            if all(
-                _STEADY_VALUE.fullmatch(text := json.dumps(each)) and not re.search(r"\d{4}", text) for each in values
-            ):
+            if all(map(_is_steady, values)):
                 yield check(name, f"seen.value({_spelt(name)})", *values)
             else:
                 yield check(name, f"seen.holds({_spelt(name)})", True, False)
+
+
+def _is_steady(value: object) -> bool:
+    """Whether another run will see the same: it is short, and holds no path, structure, port or time."""
+    text = json.dumps(value)
+    return len(text) <= 60 and not re.search(r"[/\[{]|\d{4}", text)
 
 
 def _spelt(value: Any) -> str:

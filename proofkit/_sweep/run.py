@@ -9,7 +9,6 @@ from pathlib import Path
 
 from attrs import astuple, evolve
 
-from proofkit._builds.sides import Sides
 from proofkit._engine.request import Invocation
 from proofkit._engine.result import Result
 from proofkit._engine.run import Session, prove
@@ -56,8 +55,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
                 explorer.explore(explorer.discover())
             except Unsteady as problem:
                 record = evolve(record, problem=str(problem))
-            usual = {side: explorer.usual(side) for side in options.wanted_sides if not record.problem}
-            found = list(suspects(explorer.trials, happy_path.proof, usual))
+            found = list(suspects(explorer.trials, happy_path.proof, explorer.usual))
             redactor = Sealer(session.request, session.scratch).redactor(explorer.executor.journals)
 
         originals = {_copied_name(happy_path, name): happy_path.file.parent / name for name in happy_path.files}
@@ -81,7 +79,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
                     f"{proofs / HAPPY_PATH}.py::{record.scenario}",
                     *(str(proofs / f"{each.name}.py") for each in record.findings),
                 ],
-                resolve=lambda not_app: _without_warnings(sides),
+                resolve=lambda not_app: evolve(sides, warnings=()),  # they have been shown
                 options=evolve(asked, side=options.side, shard=None, budget=None, rebuild=False),
                 before_judging=lambda folder: _keep_confirmed(folder, record, files, originals, redactor),
             )
@@ -101,10 +99,6 @@ def _copied_name(happy_path: Chosen, name: str) -> str:
     if ".." in Path(name).parts:
         raise UsageError(f"The happy path imports {name}, so it cannot be copied beside a finding. Move that file.")
     return f"{HAPPY_PATH}.py" if name == happy_path.file.name else name
-
-
-def _without_warnings(sides: Sides) -> Sides:
-    return evolve(sides, warnings=())
 
 
 def _map(trials: Sequence[Trial]) -> Iterator[SweptPlace]:

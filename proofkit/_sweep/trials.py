@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from proofkit._cell.observed import NOTE, Observed
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import Fate, Kind, Tried
 from proofkit._scenario.effects import Exit
+from proofkit._scenario.fault import Fault
 from proofkit._sweep.failures import Failure
 from proofkit._sweep.places import Place
 from proofkit._words import listed
@@ -59,6 +60,11 @@ class Trial:
         return self.failure.name if self.times == "once" else f"{self.failure.name}, {self.times}"
 
     @property
+    def urgency(self) -> tuple[int, int]:
+        """Lowest first: those nearest to the change, and of them every place's first failure before any second."""
+        return self.place.distance, self.place.edge.failures.index(self.failure)
+
+    @property
     def is_over(self) -> bool:
         return self.reactions.keys() == self.place.reaches.keys()
 
@@ -67,6 +73,18 @@ class Trial:
         """Otherwise further failures would meet no further call, and show nothing new."""
         is_first = self.times == "once" and self.failure == self.place.edge.failures[0]
         return is_first and any(reaction and reaction.retried for reaction in self.reactions.values())
+
+    def fault(self, side: Side) -> Fault:
+        times: Literal["all"] | None = "all" if self.times == "for good" else None
+        return evolve(self.place.reaches[side].fault, effect=self.failure.effect, at=self.failure.at, times=times)
+
+    def aims(self) -> list[tuple[tuple[Side, ...], Fault, str]]:
+        """The sides, a fault and the one test to run. Sides that the same fault suits run together."""
+        sides: dict[tuple[Fault, str], list[Side]] = {}
+        for side, reach in self.place.reaches.items():
+            fault = evolve(self.fault(side), skip=reach.skip_alone) if reach.test else self.fault(side)
+            sides.setdefault((fault, reach.test), []).append(side)
+        return [(tuple(each), fault, test) for (fault, test), each in sides.items()]
 
     def take(self, cell: Cell, usual: Observed) -> None:
         seen, reach = observed(cell), self.place.reaches[cell.side]
@@ -90,7 +108,7 @@ class Trial:
         if not head or (not base and "base" in self.place.reaches):
             return None
         if not base:
-            return None if not self._is_plainly_bad(head) else "weakness" if head_only else "regression"
+            return ("weakness" if head_only else "regression") if self._is_plainly_bad(head) else None
         if base.is_bad and head.is_bad:
             # Only the change says that such a function can fail, and it made no difference.
             return "weakness" if self.place.edge.only_in is None and self._is_plainly_bad(head) else None
