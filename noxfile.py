@@ -1,4 +1,4 @@
-"""`nox` runs lint, types and tests. `nox -s extended`, `matrix` and `bench` are too slow for every push."""
+"""`nox` runs lint, types and tests. `nox -s matrix` and `bench` are too slow for every push."""
 
 import os
 import shutil
@@ -33,16 +33,9 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Everything but the extended tests."""
+    """Every test. Arguments go to pytest."""
     install(session, "test")
     session.run("pytest", *IN_PARALLEL, *session.posargs)
-
-
-@nox.session(default=False)
-def extended(session: nox.Session) -> None:
-    """The tests that are too slow for every push."""
-    install(session, "test")
-    session.run("pytest", *IN_PARALLEL, "-m", "extended", *session.posargs)
 
 
 @nox.session(default=False)

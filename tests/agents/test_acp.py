@@ -227,7 +227,8 @@ from proofkit._agents.agents import Agents, Journal, Loop, Ports
 import proofkit.replay
 with Loop() as loop, Ports() as ports, Agents(Journal.begin(pathlib.Path(sys.argv[1])), loop, ports) as agents:
     agents.agent("a", []).path
-print([name for name in ("aiohttp", "httpx2", "mcp", "playwright", "proofkit._agents.tools.toolbox") if name in sys.modules])
+heavy = ("aiohttp", "httpx2", "mcp", "playwright", "proofkit._agents.tools.toolbox")
+print([name for name in heavy if name in sys.modules])
 """
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
     assert loaded.strip() == "['proofkit._agents.tools.toolbox']"
