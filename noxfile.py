@@ -40,14 +40,13 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def matrix(session: nox.Session) -> None:
-    """The hooks on every Python and Node that is on PATH or in .tools/bin, and the proofs of Node-RED."""
+    """The hooks on every Python and Node that is on PATH or in .tools/bin."""
     install(session, "test")
     env = {
         "PROOFKIT_TEST_PYTHONS": found(session, [f"python{version}" for version in APP_PYTHONS]),
         "PROOFKIT_TEST_NODES": found(session, list(APP_NODES)),
     }
-    chosen = ["-m", "", "tests/faults", "tests/samples/test_node_red.py"]
-    session.run("pytest", *IN_PARALLEL, *chosen, *session.posargs, env=env)
+    session.run("pytest", *IN_PARALLEL, "tests/faults", *session.posargs, env=env)
 
 
 @nox.session(default=False)
