@@ -19,10 +19,10 @@ class _Collector:
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         from proofkit._scenario.select import declares_proof
 
-        return ScenarioFile.from_parent(parent, path=file_path) if declares_proof(file_path) else None
+        return ProofFile.from_parent(parent, path=file_path) if declares_proof(file_path) else None
 
 
-class ScenarioFile(pytest.File):
+class ProofFile(pytest.File):
     def collect(self) -> list[pytest.Item]:
         from proofkit._engine.suites import runs_tests
         from proofkit._errors import UsageError

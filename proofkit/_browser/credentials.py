@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from playwright.sync_api import Page
 
 from proofkit._browser.devtools import DevTools, DevToolsError
-from proofkit._browser.tab import Frame
+from proofkit._browser.tab import PageFrame
 from proofkit._errors import ProofkitError
 from proofkit._evidence.journal import Journal
 from proofkit._scenario import require
@@ -97,7 +97,7 @@ class SessionCookies:
                     register(self._journal, name or "cookie", value)
 
 
-def note_password(journal: Journal, _: Frame, kind: str, typed: Any) -> None:
+def note_password(journal: Journal, _: PageFrame, kind: str, typed: Any) -> None:
     """Hears in_page/passwords.js. A password that is typed key by key is a secret at each length."""
     if kind == "password" and (typed["isWhole"] or len(typed["text"].strip()) >= MIN_SECRET_LENGTH):
         journal.add_secret(typed["name"], typed["text"])

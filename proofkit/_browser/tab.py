@@ -29,7 +29,7 @@ def script(*parts: str) -> str:
 
 
 @frozen
-class Frame:
+class PageFrame:
     id: str
     context: int  # that of proofkit's script; each document has a new one
 
@@ -56,9 +56,9 @@ class Tab:
     def __init__(self, session: TargetSession, target: str) -> None:
         self.session = session
         self.target = target  # also the main frame's id
-        self.listeners: list[Callable[[Frame, str, Any], object]] = []  # hear what the page's scripts tell
+        self.listeners: list[Callable[[PageFrame, str, Any], object]] = []  # hear what the page's scripts tell
         self.last_text: dict[int, str] = {}  # by context, the text of a document that is being left
-        self._frames: dict[int, Frame] = {}
+        self._frames: dict[int, PageFrame] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._report = asyncio.Event()
         self._commit = asyncio.Event()
@@ -75,12 +75,12 @@ class Tab:
         self._installed = self.start(self._install())
 
     @property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[PageFrame]:
         """The main frame first."""
         return sorted(self._frames.values(), key=lambda frame: frame.id != self.target)
 
     @property
-    def main(self) -> Frame:
+    def main(self) -> PageFrame:
         if not self._frames or self.frames[0].id != self.target:
             raise DevToolsError("the page has no document yet")
         return self.frames[0]
@@ -124,7 +124,7 @@ class Tab:
         await self._installed
         return dict(await self.unless_leaving(self.call(self.main, "stored")))
 
-    async def call(self, frame: Frame, function: str, *arguments: object) -> Any:
+    async def call(self, frame: PageFrame, function: str, *arguments: object) -> Any:
         expression = f"proofkit.{function}(...{json.dumps(arguments)})"
         options = {"contextId": frame.context, "returnByValue": True, "awaitPromise": True}
         reply = await self.session.send("Runtime.evaluate", expression=expression, **options)
@@ -132,7 +132,7 @@ class Tab:
             raise DevToolsError(reply["result"].get("description", "a script failed"))
         return reply["result"].get("value")
 
-    async def call_all(self, function: str, *arguments: object) -> dict[Frame, Any]:
+    async def call_all(self, function: str, *arguments: object) -> dict[PageFrame, Any]:
         """The answers of the frames that are still there."""
         frames = self.frames
         calls = [self.call(frame, function, *arguments) for frame in frames]
@@ -142,7 +142,7 @@ class Tab:
                 raise answer
         return {frame: answer for frame, answer in zip(frames, answers, strict=True) if frame.context in self._frames}
 
-    async def placement(self, frame: Frame) -> Placement | None:
+    async def placement(self, frame: PageFrame) -> Placement | None:
         """None for a frame that is not rendered."""
         if frame.id == self.target:
             left, top = (await self.call(frame, "view"))["offset"]
@@ -220,7 +220,7 @@ class Tab:
     def _context_created(self, event: Fields) -> None:
         context = event["context"]
         if context["name"] == _WORLD:
-            self._frames[context["id"]] = Frame(context["auxData"]["frameId"], context["id"])
+            self._frames[context["id"]] = PageFrame(context["auxData"]["frameId"], context["id"])
 
     def _forget(self, *contexts: int) -> None:
         for context in contexts:
@@ -232,7 +232,7 @@ class Tab:
             self._commit.set()
             self._commit = asyncio.Event()
 
-    async def _stay(self, frame: Frame) -> None:
+    async def _stay(self, frame: PageFrame) -> None:
         """This is delivered only if the navigation comes to nothing."""
         await self.call(frame, "stay")
         self.last_text.pop(frame.context, None)
@@ -241,11 +241,11 @@ class Tab:
         frame, message = self._frames.get(event["executionContextId"]), json.loads(event["payload"])
         if message["kind"] != "leaving":
             for listener in self.listeners:
-                listener(frame or Frame(self.target, 0), message["kind"], message["value"])
+                listener(frame or PageFrame(self.target, 0), message["kind"], message["value"])
         elif frame:
             self._still_navigating(frame, message["value"])
 
-    def _still_navigating(self, frame: Frame, text: str | None) -> None:
+    def _still_navigating(self, frame: PageFrame, text: str | None) -> None:
         if text is not None:
             if frame.context not in self.last_text:
                 self.start(self._stay(frame))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from proofkit._builds import locks
 from proofkit._builds.git import Git
-from proofkit._builds.remote import Remote, Unreachable
+from proofkit._builds.remote import Remote, RemoteFailed
 from proofkit._builds.source import Revision
 from proofkit._errors import ProofkitError
 from proofkit._evidence.codec import file_digest
@@ -31,7 +31,7 @@ def fill_in(git: Git, revision: Revision) -> None:
         if (lacking := _copy_from(storage, lacking)) and installed:
             try:
                 _fetch(git, remote, revision.id, storage)
-            except Unreachable as refusal:
+            except RemoteFailed as refusal:
                 complaint = str(refusal)
             lacking = _copy_from(storage, lacking)
     if lacking:

@@ -13,7 +13,7 @@ from proofkit._errors import ProofkitError
 POLL = 0.05
 
 
-class Cancelled(ProofkitError):
+class BuildCancelled(ProofkitError):
     def __init__(self) -> None:
         super().__init__("The build was cancelled.")
 
@@ -37,7 +37,7 @@ def lock(path: Path, *, shared: bool = False, cancel: threading.Event | None = N
         if file := try_lock(path, shared=shared):
             return file
         if cancel.wait(POLL):
-            raise Cancelled
+            raise BuildCancelled
 
 
 @contextlib.contextmanager

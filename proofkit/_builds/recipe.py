@@ -15,7 +15,7 @@ from attrs import frozen
 from proofkit._builds import cache, copies, installs
 from proofkit._builds.checkout import check_out
 from proofkit._builds.conditions import environment, named_by
-from proofkit._builds.locks import POLL, Cancelled
+from proofkit._builds.locks import POLL, BuildCancelled
 from proofkit._builds.packing import extract
 from proofkit._builds.source import Archive, Revision, Source
 from proofkit._errors import ProofkitError, UsageError
@@ -91,7 +91,7 @@ class Recipe:
             while not supervised.wait(POLL):
                 filled = filled or cache.disk_is_full()
                 if self.cancel.is_set():
-                    raise Cancelled
+                    raise BuildCancelled
                 if time.monotonic() > deadline:
                     return f"was still running after {TIMEOUT} s. It must end by itself; servers belong in run.server."
         if filled or cache.disk_is_full() or cache.disk_last_full() != last_full:

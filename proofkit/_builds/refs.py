@@ -6,7 +6,7 @@ from attrs import frozen
 
 from proofkit._builds import pull_request
 from proofkit._builds.git import Git
-from proofkit._builds.remote import Unreachable
+from proofkit._builds.remote import RemoteFailed
 from proofkit._builds.repository import Repository
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._scenario import require
@@ -40,7 +40,7 @@ def commit(repository: Repository, option: str, ref: str) -> str:
         if found := _beyond_the_clone(repository, ref):
             return found
         asked = ""
-    except Unreachable as refusal:
+    except RemoteFailed as refusal:
         asked = f"\nAsking the remotes did not help ({refusal})."
     known = git("for-each-ref", "--format=%(refname:short)").splitlines()
     remedy = require.near_matches(ref, known) or " Name a branch, a tag or a commit."
@@ -57,7 +57,7 @@ def named_target(repository: Repository, branch: str, head: str) -> TargetBranch
 def default_target(repository: Repository, head: str) -> TargetBranch:
     try:
         target = _pull_requests_target(repository) or _known_default(repository, head) or _remotes_default(repository)
-    except Unreachable as refusal:
+    except RemoteFailed as refusal:
         raise ProofkitError(
             f"This clone does not hold the branch to compare with, and asking for it failed ({refusal}).\n"
             "Fetch that branch, or pass --against BRANCH or --base REF."
@@ -77,7 +77,7 @@ def merge_base(repository: Repository, head: str, target: TargetBranch) -> tuple
     if lacking:
         try:
             repository.obtain(lacking, lambda: not _merge_base(repository, tips)[1])
-        except Unreachable as refusal:
+        except RemoteFailed as refusal:
             raise ProofkitError(
                 f"This clone has too little history to find the merge-base with {target.name}, and fetching more "
                 f"failed ({refusal}).\nRun `git fetch --unshallow` (in GitHub Actions, check out with "

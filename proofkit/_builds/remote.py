@@ -22,7 +22,7 @@ _ACCESS = re.compile(r"(credential|http|lfs|protocol|ssh|url)\..*|core\.(askpass
 _USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
 
 
-class Unreachable(ProofkitError):
+class RemoteFailed(ProofkitError):
     """A remote did not give what was asked of it."""
 
 
@@ -74,7 +74,7 @@ class Remote:
             if supervised.returncode == 0:
                 return output.read_text(errors="surrogateescape")
             complaint = errors.read_text(errors="replace").strip() if answered else f"no answer in {timeout:g} s"
-        raise Unreachable(f"{self.name}: {Redactor(environment_secrets()).text(_USER_INFO.sub('', complaint))}")
+        raise RemoteFailed(f"{self.name}: {Redactor(environment_secrets()).text(_USER_INFO.sub('', complaint))}")
 
     def beside(self, name: str, url: str) -> "Remote":
         """A submodule's remote, whose URL may be relative to this one."""

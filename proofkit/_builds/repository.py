@@ -12,14 +12,14 @@ from attrs import define, frozen
 
 from proofkit._builds import cache
 from proofkit._builds.git import Git, bare, quoted
-from proofkit._builds.remote import EVERY_BRANCH, Remote, Unreachable
+from proofkit._builds.remote import EVERY_BRANCH, Remote, RemoteFailed
 from proofkit._evidence.stored import write_atomically
 
 _BRANCHES = ("refs/heads", "refs/remotes")
 
 
 @frozen
-class Branch:
+class GitBranch:
     remote: str | None  # None for a local one
     name: str
     tip: str
@@ -54,20 +54,20 @@ class Repository:
         return repository
 
     @functools.cached_property
-    def branches(self) -> dict[str, Branch]:
+    def branches(self) -> dict[str, GitBranch]:
         """By full ref: the remotes' in their order, then the local ones."""
         listed = Git(self.work)("for-each-ref", "--format=%(refname) %(objectname) %(symref) %(HEAD)", *_BRANCHES)
         records = [line.split(" ", 3) for line in listed.split("\n") if line]
         places = {f"refs/remotes/{remote.name}/": remote.name for remote in self.remotes} | {"refs/heads/": None}
         return {
-            ref: Branch(remote, ref.removeprefix(place), tip, mark == "*", target.removeprefix(place))
+            ref: GitBranch(remote, ref.removeprefix(place), tip, mark == "*", target.removeprefix(place))
             for place, remote in places.items()
             for ref, tip, target, mark in records
             if ref.startswith(place)
         }
 
     @property
-    def current_branch(self) -> Branch | None:
+    def current_branch(self) -> GitBranch | None:
         return next((branch for branch in self.branches.values() if branch.is_current), None)
 
     def include(self, *git_dirs: Path) -> None:
@@ -112,7 +112,7 @@ class Repository:
                 try:
                     if refspecs:
                         remote.fetch(refspecs)
-                except Unreachable as refusal:
+                except RemoteFailed as refusal:
                     complaints[remote.name] = str(refusal)
                     continue
                 complaints.pop(remote.name, None)
@@ -120,7 +120,7 @@ class Repository:
                 if satisfied():
                     return
         nowhere = "no remote has it" if self.remotes else "there is no remote to ask"
-        raise Unreachable("\n".join(complaints.values()) or nowhere)
+        raise RemoteFailed("\n".join(complaints.values()) or nowhere)
 
     def complete(self, commit: str) -> None:
         """See to it that every file of `commit` is at hand. A partial clone or a submodule may lack some."""

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from proofkit._builds import pull_request, refs, working_tree
 from proofkit._builds.git import Git, repository_root
-from proofkit._builds.remote import Unreachable
+from proofkit._builds.remote import RemoteFailed
 from proofkit._builds.repository import Repository
 from proofkit._builds.source import Revision, Source, Supplied
 from proofkit._cache import cache_dir
@@ -92,7 +92,7 @@ def _committed(repository: Repository, sha: str, ref: str) -> Source:
     if not (commit := _describe(repository, sha, ref)):
         try:
             repository.complete(sha)
-        except Unreachable as refusal:
+        except RemoteFailed as refusal:
             raise ProofkitError(
                 f"This clone does not hold the commit {sha}, and fetching it failed ({refusal}).\n"
                 "Fetch it; in GitHub Actions, check out with `fetch-depth: 0`."

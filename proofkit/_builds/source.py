@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import frozen
 
 from proofkit._builds.git import GitFailed
-from proofkit._builds.remote import Unreachable
+from proofkit._builds.remote import RemoteFailed
 from proofkit._builds.repository import Repository
 from proofkit._errors import ProofkitError
 from proofkit._evidence.plan import Commit
@@ -45,7 +45,7 @@ class Revision:
     def complete(self) -> None:
         try:
             self.repository.complete(self.id)
-        except Unreachable as refusal:
+        except RemoteFailed as refusal:
             raise ProofkitError(
                 f"The files of {self.repository.work} at {self.id[:7]} are not on this machine, and fetching them "
                 f"failed ({refusal}).\nFetch that commit; for a submodule, `git submodule update --init --recursive`."

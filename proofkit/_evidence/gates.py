@@ -9,7 +9,7 @@ from proofkit._evidence.plan import Commit, Plan
 
 
 @frozen(kw_only=True)
-class Failure:
+class GateFailure:
     """A test that failed on at least one side. Without JUnit XML, the whole command is one test."""
 
     test: str
@@ -37,7 +37,7 @@ class GateResult:
     base_returncode: int
     head_returncode: int
     passed: int = 0  # on head
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[GateFailure, ...] = ()
     new_tests: tuple[NewTest, ...] = ()
     warnings: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()  # why finding no new failure would mean nothing

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from proofkit._evidence.gates import Failure
+from proofkit._evidence.gates import GateFailure
 from proofkit._gates.runner import CommandRun, Test
 from proofkit._suites import signature
 from proofkit._suites.junit import SEPARATOR
@@ -13,7 +13,7 @@ from proofkit._words import listed
 _LONGEST_SHOWN = 400
 
 
-def failures(command: str, base: CommandRun, head: CommandRun) -> list[Failure]:
+def failures(command: str, base: CommandRun, head: CommandRun) -> list[GateFailure]:
     before, after = _by_id(base), _by_id(head)
     ran = {place for case in head.cases if case.result != "skipped" for place in _enclosing(case)}
     found = [each for test in sorted({*before, *after}) for each in _one_test(test, before[test], after[test], ran)]
@@ -56,38 +56,38 @@ def _enclosing(case: Test) -> Iterator[str]:
     yield from case.containers
 
 
-def _one_test(test: str, base: list[Test], head: list[Test], ran: set[str]) -> Iterator[Failure]:
+def _one_test(test: str, base: list[Test], head: list[Test], ran: set[str]) -> Iterator[GateFailure]:
     """Several tests may have one name."""
     before, after = (Counter(case.signature for case in side if case.result == "failed") for side in (base, head))
     told = {case.signature: case.shown for case in (*base, *head)}
     for same in (before & after).elements():
-        yield Failure(test=test, status="shared", base=shown(told[same]), head=shown(told[same]))
+        yield GateFailure(test=test, status="shared", base=shown(told[same]), head=shown(told[same]))
     for old, new in itertools.zip_longest((before - after).elements(), (after - before).elements()):
         if old is None:
-            yield Failure(test=test, status="new", head=shown(told[new]))
+            yield GateFailure(test=test, status="new", head=shown(told[new]))
         elif new is not None:
             yield _changed(test, told[old], told[new])
         else:
             passes = any(case.result == "passed" for case in head) if head else test in ran
-            yield Failure(test=test, status="fixed" if passes else "gone", base=shown(told[old]))
+            yield GateFailure(test=test, status="fixed" if passes else "gone", base=shown(told[old]))
 
 
-def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator[Failure]:
+def _whole_command(command: str, base: CommandRun, head: CommandRun) -> Iterator[GateFailure]:
     before, after = _ending(base), _ending(head)
     if not (head.returncode or head.unusable):
-        yield Failure(test=command, status="fixed", base=shown(before))
+        yield GateFailure(test=command, status="fixed", base=shown(before))
     elif not (base.returncode or base.unusable):
-        yield Failure(test=command, status="new", head=shown(after))
+        yield GateFailure(test=command, status="new", head=shown(after))
     # In any order, as tools that work in parallel print.
     elif before[0] == after[0] and Counter(base.signature) == Counter(head.signature):
-        yield Failure(test=command, status="shared", base=shown(before), head=shown(after))
+        yield GateFailure(test=command, status="shared", base=shown(before), head=shown(after))
     else:
         yield _changed(command, before, after)
 
 
-def _changed(test: str, before: Sequence[str], after: Sequence[str]) -> Failure:
+def _changed(test: str, before: Sequence[str], after: Sequence[str]) -> GateFailure:
     hidden = " (It differs from base's in a value that is not shown.)" if Counter(before) == Counter(after) else ""
-    return Failure(test=test, status="changed", base=shown(before, after), head=shown(after, before) + hidden)
+    return GateFailure(test=test, status="changed", base=shown(before, after), head=shown(after, before) + hidden)
 
 
 def _ending(run: CommandRun) -> list[str]:

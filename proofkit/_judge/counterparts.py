@@ -15,7 +15,7 @@ from proofkit._evidence.events import WAIT, Call
 _MOST_ADDED = 3  # calls at one site; with more it is a loop, whose turns are alike
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """What the calls that one side cannot tell apart have in common."""
 
     server: str
@@ -31,7 +31,7 @@ class Site(NamedTuple):
 @frozen
 class Candidate:
     call: Call  # in head's control
-    site: Site
+    site: CallSite
     turn: int  # among the calls of its site, from 0
     other_stage: bool  # than base's call: start-up, a command or the scenario
     other_values: bool  # it asks for something else
@@ -63,7 +63,7 @@ class Matcher:
         for call in [call for call in head_trial if call.fired][:1]:
             self.head.setdefault(self.site(call), [call])
 
-    def site(self, call: Call) -> Site:
+    def site(self, call: Call) -> CallSite:
         return _site(call, self._shared)
 
     def turn(self, call: Call, log: Sequence[Call]) -> int:
@@ -92,13 +92,13 @@ class Matcher:
     def is_known_to_base(self, call: Call) -> bool:
         return any(site.values == self.site(call).values for site in self.base)
 
-    def _by_site(self, calls: Iterable[Call]) -> dict[Site, list[Call]]:
+    def _by_site(self, calls: Iterable[Call]) -> dict[CallSite, list[Call]]:
         sites = defaultdict(list)
         for call in calls:
             sites[self.site(call)].append(call)
         return dict(sites)
 
-    def _sites_like(self, own: Site) -> Iterator[Site]:
+    def _sites_like(self, own: CallSite) -> Iterator[CallSite]:
         by_rivals = defaultdict(list)
         for site in self.head:
             best = max(_likeness(site, other) for other in self.base)
@@ -166,15 +166,15 @@ def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | 
     yield from ((None, call) for _, call in moved if id(call) not in taken)
 
 
-def _site(call: Call, shared: frozenset[str]) -> Site:
-    return Site(call.process.rpartition(", pid ")[0], call.frames, _values(call) & shared)
+def _site(call: Call, shared: frozenset[str]) -> CallSite:
+    return CallSite(call.process.rpartition(", pid ")[0], call.frames, _values(call) & shared)
 
 
 def _values(*calls: Call) -> frozenset[str]:
     return frozenset(value for call in calls for value in call.values.values())
 
 
-def _likeness(one: Site, other: Site) -> tuple[int, ...]:
+def _likeness(one: CallSite, other: CallSite) -> tuple[int, ...]:
     def overlap(ours: frozenset[str], theirs: frozenset[str]) -> int:
         return len(ours & theirs) - len(ours ^ theirs)
 

@@ -31,7 +31,7 @@ from proofkit._secrets import Redactor
 RUNS = "proof-runs"
 _PYTHON = (sys.executable, "-P")  # -P: the agent can write in the working directory
 # A command that is killed with its cleaner would leave its scratch, secrets and all, until proofkit's next run.
-_CLEAN_UP = (*_PYTHON, "-c", "from proofkit._processes.scratch import sweep; sweep()")
+_CLEAN_UP = (*_PYTHON, "-c", "from proofkit._processes.scratch import reclaim_dead_runs as main; main()")
 _STEP = re.compile(r"\S.*: (?:started|\w+ \([\d.]+ s\))")
 _JUDGED = (0, 3, 4)  # the exit codes of a run that came to a verdict
 _GRACE = 20  # seconds in which a cancelled run may report the cells that it had finished

@@ -25,7 +25,7 @@ _LEAST_FREE = 2**18
 @contextlib.contextmanager
 def owned_scratch(keep: bool = False) -> Iterator[Path]:
     """A new private folder. However this process ends, the programs that log in it are ended and it is removed."""
-    sweep()
+    reclaim_dead_runs()
     scratch = _temporary_folder() / f"{_PREFIX}{secrets.token_hex(4)}"
     claim = Claim(str(scratch), keep, table.epoch())
     note = _notes() / scratch.name
@@ -59,19 +59,19 @@ def require_room(scratch: Path) -> None:
         )
 
 
-def sweep(*, kept_too: bool = False) -> list[Reclaimed]:
+def reclaim_dead_runs(*, kept_too: bool = False) -> list[Reclaimed]:
     """Take back the scratch of every run that is dead. One that was to be kept loses only its processes."""
-    swept = []
+    reclaimed = []
     for note in sorted(_notes().glob("*")):
         # A note that is locked belongs to a live run, and an empty one to a run that is about to lock it.
         with contextlib.suppress(BlockingIOError, FileNotFoundError, PermissionError), note.open("rb+") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if (content := lock.read()) and note.exists():
-                swept.append(_sweep_one(note, content, kept_too))
-    return swept
+                reclaimed.append(_reclaim_one(note, content, kept_too))
+    return reclaimed
 
 
-def _sweep_one(note: Path, content: bytes, kept_too: bool) -> Reclaimed:
+def _reclaim_one(note: Path, content: bytes, kept_too: bool) -> Reclaimed:
     try:
         claim = Claim.decode(content)
     except (ValueError, TypeError):  # cut short, so its run never got as far as making a folder

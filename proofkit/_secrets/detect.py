@@ -36,7 +36,7 @@ class Secret:
     value: str
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     name: str
@@ -46,13 +46,13 @@ class Span(NamedTuple):
 # Text
 
 
-def spans_in(text: str) -> Sequence[Span]:
+def spans_in(text: str) -> Sequence[SecretSpan]:
     return _remembered_spans(text) if len(text) < 300 else _spans(text)
 
 
-def _spans(text: str) -> Sequence[Span]:
+def _spans(text: str) -> Sequence[SecretSpan]:
     return tuple(
-        Span(*reading.original(found.start, found.end), found.name, _values(found, reading.text))
+        SecretSpan(*reading.original(found.start, found.end), found.name, _values(found, reading.text))
         for reading in unescaped(text)
         for found in patterns.in_text(reading.text)
     )
@@ -68,13 +68,13 @@ def _values(found: patterns.Found, text: str) -> tuple[str, ...]:
     return tuple(each for each in values if each and found.sure and not is_default(each))
 
 
-def _as_spans(finds: Iterable[patterns.Found], text: str, offset: int = 0) -> list[Span]:
-    return [Span(each.start - offset, each.end - offset, each.name, _values(each, text)) for each in finds]
+def _as_spans(finds: Iterable[patterns.Found], text: str, offset: int = 0) -> list[SecretSpan]:
+    return [SecretSpan(each.start - offset, each.end - offset, each.name, _values(each, text)) for each in finds]
 
 
 # JSON and records
 
-Change = Callable[[str, Sequence[Span], str], str]
+Change = Callable[[str, Sequence[SecretSpan], str], str]
 
 
 def rewritten(value: Any, change: Change, pointer: str = "", name: str = "", *, free: bool = True) -> Any:
@@ -109,10 +109,10 @@ def _items(items: Sequence[Any], change: Change, pointer: str, name: str, free: 
             yield rewritten(item, change, f"{pointer}/{index}", words[0] if is_header and index else name, free=free)
 
 
-def _in_options(words: Sequence[str]) -> dict[int, list[Span]]:
+def _in_options(words: Sequence[str]) -> dict[int, list[SecretSpan]]:
     """The secrets among a command's words, by word."""
     line, starts = " ".join(words), [0, *accumulate(len(word) + 1 for word in words)]
-    spans: dict[int, list[Span]] = defaultdict(list)
+    spans: dict[int, list[SecretSpan]] = defaultdict(list)
     # In this line each word stays one word, and keeps its length.
     for found in patterns.in_command(" ".join(re.sub(r"""[\s"'`\\]""", "_", word) for word in words)):
         index = bisect_right(starts, found.start) - 1
@@ -166,7 +166,7 @@ def secrets_in(value: object) -> list[Secret]:
 def secrets_by_pointer(value: object) -> list[tuple[str, Secret]]:
     found: list[tuple[str, Secret]] = []
 
-    def collect(text: str, spans: Sequence[Span], pointer: str) -> str:
+    def collect(text: str, spans: Sequence[SecretSpan], pointer: str) -> str:
         found.extend((pointer, Secret(span.name, each)) for span in spans for each in span.values)
         return text
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from proofkit._secrets.detect import Secret, Span
+from proofkit._secrets.detect import Secret, SecretSpan
 from proofkit._secrets.names import MIN_SECRET_LENGTH, looks_random, stands_out
 from proofkit._secrets.spellings import readings, spellings
 
@@ -51,32 +51,32 @@ class KnownSecrets:
             for offset in (0, len(value) - _BLOCK, *range(_BLOCK, len(value) - _BLOCK, _BLOCK)):
                 self._blocks.setdefault(value[offset : offset + _BLOCK], (value, offset))
 
-    def spans(self, text: str) -> Iterator[Span]:
+    def spans(self, text: str) -> Iterator[SecretSpan]:
         """They may overlap."""
         if self._grams and len(text) >= MIN_SECRET_LENGTH:
             for reading in readings(text):
-                yield from (Span(*reading.original(*span[:2]), span.name) for span in self.whole(reading.text))
+                yield from (SecretSpan(*reading.original(*span[:2]), span.name) for span in self.whole(reading.text))
         if self._has_short:
             yield from self._short(text)
         if self._blocks:
             yield from self._parts(text)
 
-    def whole(self, text: str) -> Iterator[Span]:
+    def whole(self, text: str) -> Iterator[SecretSpan]:
         grams, names = self._grams, self._names
         for position in range(0, len(text) if grams else 0, _STRIDE):
             for offset, length in grams.get(text[position : position + _GRAM], ()):
                 start = position - offset
                 if 0 <= start <= len(text) - length and (name := names.get(text[start : start + length])) is not None:
-                    yield Span(start, start + length, name)
+                    yield SecretSpan(start, start + length, name)
 
-    def _short(self, text: str) -> Iterator[Span]:
+    def _short(self, text: str) -> Iterator[SecretSpan]:
         """Only as whole words, since they may happen to be in a longer one."""
         for word in _WORD_START.finditer(text):
             for end in range(word.end(), min(word.start() + MIN_SECRET_LENGTH, len(text) + 1)):
                 if (name := self._names.get(text[word.start() : end])) and not text[end : end + 1].isalnum():
-                    yield Span(word.start(), end, name)
+                    yield SecretSpan(word.start(), end, name)
 
-    def _parts(self, text: str) -> Iterator[Span]:
+    def _parts(self, text: str) -> Iterator[SecretSpan]:
         """What is left of a secret that a test runner or a logger cut short."""
         blocks, done = self._blocks, 0
         for run in _UNBROKEN.finditer(text):
@@ -87,7 +87,7 @@ class KnownSecrets:
                     after = _common(text[position : position + len(secret) - offset], secret[offset:])
                     start, done = position - before, position + after
                     if _is_part(secret, text, start, done):
-                        yield Span(start, done, self._names[secret])
+                        yield SecretSpan(start, done, self._names[secret])
 
 
 def _common(one: str, other: str) -> int:

@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 from urllib.parse import quote
 
 from proofkit._cache import cache_dir
-from proofkit._secrets.detect import Secret, Span, rewritten, secrets_in, spans_in
+from proofkit._secrets.detect import Secret, SecretSpan, rewritten, secrets_in, spans_in
 from proofkit._secrets.detect import environment_secrets as environment_secrets
 from proofkit._secrets.known import KnownSecrets
 from proofkit._secrets.names import stands_out
@@ -78,9 +78,9 @@ class Redactor:
 
     def record(self, record: T) -> T:
         """A record or a JSON value with every free text redacted. Fields that hold one of a few fixed words stay."""
-        everything: list[Span] = []
+        everything: list[SecretSpan] = []
 
-        def redact(text: str, found: Sequence[Span], _pointer: str) -> str:
+        def redact(text: str, found: Sequence[SecretSpan], _pointer: str) -> str:
             everything.extend(found)
             return self._text(text, found)
 
@@ -89,7 +89,7 @@ class Redactor:
             redacted = rewritten(record, lambda text, found, _: wiser._text(text, found))
         return redacted
 
-    def _knowing(self, found: Iterable[Span]) -> Self:
+    def _knowing(self, found: Iterable[SecretSpan]) -> Self:
         """This one, or a copy that also knows what was found."""
         values = ((span.name, value) for span in found for value in span.values)
         if not (
@@ -100,12 +100,12 @@ class Redactor:
         other._known = [*self._known, KnownSecrets(new)]
         return other
 
-    def _spans(self, text: str, found: Sequence[Span]) -> list[Span]:
+    def _spans(self, text: str, found: Sequence[SecretSpan]) -> list[SecretSpan]:
         # The sort is stable, so of two equal spans the one with a registered name comes first.
         spans = [*(span for known in self._known for span in known.spans(text)), *found]
         return sorted(spans, key=lambda span: (span.start, -span.end))
 
-    def _without_secrets(self, text: str, found: Sequence[Span]) -> str:
+    def _without_secrets(self, text: str, found: Sequence[SecretSpan]) -> str:
         pieces, done = [], 0
         for start, end, name, _ in self._spans(text, found):
             if start >= done:
@@ -113,7 +113,7 @@ class Redactor:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def _text(self, text: str, found: Sequence[Span]) -> str:
+    def _text(self, text: str, found: Sequence[SecretSpan]) -> str:
         redacted = self._without_paths(self._without_secrets(text, found))
         # What was put in can itself spell a secret, alone or with its neighbours.
         return "[hidden]" if redacted != text and any(any(known.whole(redacted)) for known in self._known) else redacted

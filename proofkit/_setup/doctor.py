@@ -17,24 +17,24 @@ from proofkit._evidence.cell import Cell
 from proofkit._judge.outcome import outcome
 from proofkit._processes.scratch import owned_scratch
 
-_SPECIMEN = Path(__file__).with_name("specimen")
+_APP = Path(__file__).with_name("doctor_app")
 
 
 @frozen
-class Finding:
+class Diagnosis:
     subject: str
     works: bool | None  # None if it is absent, and only some users need it
     detail: str
 
 
-def examine(browser: str | None) -> Iterator[Finding]:
+def examine(browser: str | None) -> Iterator[Diagnosis]:
     yield _git()
     yield from _media(browser)
     yield _fault("Python", "python_fault", "The app's Python must be 3.9 or newer.")
     if shutil.which("node"):
         yield _fault("Node", "node_fault", "Node must be 20 or newer, and npm must reach a registry the first time.")
     else:
-        yield Finding("Node", None, "not on PATH; only proofs of Node apps need it")
+        yield Diagnosis("Node", None, "not on PATH; only proofs of Node apps need it")
 
 
 def install_browser() -> None:
@@ -49,48 +49,48 @@ def install_browser() -> None:
         raise ProofkitError(f"Playwright could not download Chromium ({cause}). {remedy}")
 
 
-def _git() -> Finding:
+def _git() -> Diagnosis:
     if not shutil.which("git"):
-        return Finding("git", False, "It is not on PATH. Install it.")
+        return Diagnosis("git", False, "It is not on PATH. Install it.")
     done = subprocess.run(["git", "--version"], capture_output=True, text=True)
-    return Finding("git", not done.returncode, (done.stdout or done.stderr).strip())
+    return Diagnosis("git", not done.returncode, (done.stdout or done.stderr).strip())
 
 
-def _media(browser: str | None) -> Iterator[Finding]:
+def _media(browser: str | None) -> Iterator[Diagnosis]:
     try:
         executable = find_browser(browser)
     except ProofkitError as error:
-        yield Finding("Chromium", False, str(error))
+        yield Diagnosis("Chromium", False, str(error))
         return
     cell = _run("media", executable)
     if not cell.views:
-        yield Finding("Chromium", False, _trouble(cell, REMEDY))
+        yield Diagnosis("Chromium", False, _trouble(cell, REMEDY))
         return
-    yield Finding("Chromium", True, f"{cell.views[0].browser}, at {executable}")
+    yield Diagnosis("Chromium", True, f"{cell.views[0].browser}, at {executable}")
     if not cell.stills:
-        yield Finding("still", False, _trouble(cell, REMEDY))
+        yield Diagnosis("still", False, _trouble(cell, REMEDY))
         return
-    yield Finding("still", True, f"{cell.stills[0].width}×{cell.stills[0].height}, the same twice")
+    yield Diagnosis("still", True, f"{cell.stills[0].width}×{cell.stills[0].height}, the same twice")
     if outcome(cell) == "pass" and cell.recordings and not cell.recordings[0].withheld:
-        yield Finding("recording", True, f"encoded {cell.recordings[0].seconds:.1f} s as H.264")
+        yield Diagnosis("recording", True, f"encoded {cell.recordings[0].seconds:.1f} s as H.264")
     else:
-        yield Finding("recording", False, _trouble(cell, "Set IMAGEIO_FFMPEG_EXE to an ffmpeg that has libx264."))
+        yield Diagnosis("recording", False, _trouble(cell, "Set IMAGEIO_FFMPEG_EXE to an ffmpeg that has libx264."))
 
 
-def _fault(runtime: str, proof: str, remedy: str) -> Finding:
+def _fault(runtime: str, proof: str, remedy: str) -> Diagnosis:
     try:
         cell = _run(proof, None)
     except ProofkitError as error:
-        return Finding(runtime, False, f"{error}\n{remedy}")
+        return Diagnosis(runtime, False, f"{error}\n{remedy}")
     if outcome(cell) != "pass":
-        return Finding(runtime, False, _trouble(cell, remedy))
-    return Finding(runtime, True, f"a fault fired exactly twice in {', '.join(cell.watches[0].runtimes)}")
+        return Diagnosis(runtime, False, _trouble(cell, remedy))
+    return Diagnosis(runtime, True, f"a fault fired exactly twice in {', '.join(cell.watches[0].runtimes)}")
 
 
 def _run(proof: str, browser: Path | None) -> Cell:
     """The cell with the most defects."""
     with owned_scratch() as scratch:
-        app = shutil.copytree(_SPECIMEN, scratch / "app")
+        app = shutil.copytree(_APP, scratch / "app")
         run(
             f"{app / 'proofs.py'}::{proof}",
             repo=app,

@@ -12,7 +12,7 @@ import pytest
 
 from proofkit._builds import cache
 from proofkit._errors import ProofkitError
-from proofkit._processes.scratch import owned_scratch, sweep
+from proofkit._processes.scratch import owned_scratch, reclaim_dead_runs
 from proofkit._processes.standalone import deferred, table, tree
 from proofkit._processes.standalone.reclaim import Claim
 from proofkit._processes.standalone.started import FOLDER, StartedProcesses
@@ -29,7 +29,7 @@ def notes(tmp_path, monkeypatch):
     (tmp_path / "cache" / "runs").mkdir(parents=True)
     with watch.bystander():
         yield tmp_path / "cache" / "runs"
-    sweep(kept_too=True)
+    reclaim_dead_runs(kept_too=True)
 
 
 class Owner:
@@ -103,7 +103,7 @@ def test_however_the_owner_ends_all_is_taken_back_and_another_run_is_untouched(o
         ending.popen.stdin.close()
         ending.popen.stdin = None
     ending.assert_taken_back()
-    assert sweep(kept_too=True) == []
+    assert reclaim_dead_runs(kept_too=True) == []
     assert (alive(other.children), other.scratch.exists()) == (other.children, True)
 
 
@@ -129,9 +129,9 @@ def test_kept_scratch_loses_only_its_processes(owner):
     kept = owner("keep")
     kept.popen.kill()
     assert_all_end([*kept.children, *kept.watchers])
-    sweep()
+    reclaim_dead_runs()
     assert (kept.scratch / "app.log").exists()
-    sweep(kept_too=True)
+    reclaim_dead_runs(kept_too=True)
     kept.assert_taken_back()
 
 
@@ -147,7 +147,7 @@ def test_stranger_with_a_recorded_pid_is_left_alone(tmp_path, notes, differs):
         recorded = table.one(stranger.pid)._replace(**({"start": "0"} if differs == "start" else {}))
         scratch = dead_run(tmp_path, notes, recorded, epoch="another boot" if differs == "epoch" else None)
         StartedProcesses(scratch / FOLDER / "another").begin(recorded, None)
-        assert [swept.stopped for swept in sweep()] == [0]
+        assert [reclaimed.stopped for reclaimed in reclaim_dead_runs()] == [0]
     assert not scratch.exists()
 
 
@@ -160,10 +160,10 @@ def test_failed_stop_is_reported_and_keeps_the_folder_for_a_retry(tmp_path, note
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(os, "kill", not_permitted)
             patch.setattr(tree, "KILL_PATIENCE", 0)
-            (swept,) = sweep()
+            (reclaimed,) = reclaim_dead_runs()
         still_there = scratch.exists()
-        (retried,) = sweep()
-    assert f"could not be stopped: {stuck.pid}." in swept.obstacle
+        (retried,) = reclaim_dead_runs()
+    assert f"could not be stopped: {stuck.pid}." in reclaimed.obstacle
     assert (still_there, retried.obstacle, scratch.exists()) == (True, None, False)
 
 
@@ -175,7 +175,7 @@ def test_folder_that_cannot_be_removed_fails_the_run_and_is_retried():
         patch.setattr("shutil.rmtree", busy)
         with pytest.raises(ProofkitError, match=r"not be removed .* `proofkit clean`"), owned_scratch() as scratch:
             pass
-    sweep()
+    reclaim_dead_runs()
     assert not scratch.exists()
 
 
@@ -212,7 +212,7 @@ def test_note_leads_only_to_a_real_folder_of_its_own_name(tmp_path, notes):
     (notes / "pk-link").write_bytes(Claim(str(tmp_path / "pk-link"), False, table.epoch()).encode())
     (notes / "pk-other").write_bytes(Claim(str(precious), False, table.epoch()).encode())
     (notes / "pk-cut").write_bytes(b'["/tm')
-    sweep()
+    reclaim_dead_runs()
     assert (precious.exists(), list(notes.iterdir())) == (True, [])
 
 

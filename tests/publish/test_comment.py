@@ -7,7 +7,7 @@ from proofkit._evidence import store
 from proofkit._evidence.captures import Capture, Captures
 from proofkit._evidence.events import Note
 from proofkit._evidence.folder import CAPTURES
-from proofkit._evidence.gates import Failure, GateResult
+from proofkit._evidence.gates import GateFailure, GateResult
 from tests.publish.description import Operation
 from tests.publish.folders import comparisons, links, plain, reported, still
 from tests.publish.github import ACTIONS, HANG_UP, NUMBER, REPOSITORY, error
@@ -161,7 +161,7 @@ def test_uncommitted_files_are_not_passed_off_as_the_head(github, publish, tmp_p
 def test_a_folder_of_gates_alone_is_published_and_updated(github, publish, tmp_path):
     sides = {"base": made.plan().base, "head": made.plan().head, "base_returncode": 0, "head_returncode": 1}
     for run in ("one", "two"):
-        failure = Failure(test=f"test{run}", status="new", head="AssertionError")
+        failure = GateFailure(test=f"test{run}", status="new", head="AssertionError")
         store.write_gate(tmp_path / run, GateResult(id=run, command="pytest", by="junit", failures=(failure,), **sides))
         publish(reported(tmp_path / run))
 

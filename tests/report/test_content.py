@@ -5,7 +5,7 @@ from attrs import evolve
 
 from proofkit._evidence import events
 from proofkit._evidence.cell import SetAside
-from proofkit._evidence.gates import Failure, NewTest
+from proofkit._evidence.gates import GateFailure, NewTest
 from tests.report.folders import gate, told
 from tests.report.rendered import folded, matrix, on_github, read, rows, text
 from tests.support.evidence import FAULT, cell, check, plan, proof, tally
@@ -73,7 +73,7 @@ def test_a_proof_without_faults_has_no_control():
 
 def test_a_good_result_cannot_hide_a_bad_one_further_down():
     refuted = proof(cell("head", 3, state="stuck"), of=plan(name="later"))
-    page = on_github(told(proof(), refuted, gates=(gate(Failure(test="t", status="new", head="boom")),)))
+    page = on_github(told(proof(), refuted, gates=(gate(GateFailure(test="t", status="new", head="boom")),)))
     assert text(page[0]) == "❌ Refuted ❌ New or changed failures · 1 of 2 proofs and 1 gate"
     assert rows(page[1]) == [
         ["❌ Refuted", "later", """head-fails: head does not pass: 'state' is "stuck", not "done\""""],
@@ -220,7 +220,7 @@ def test_refusals_console_errors_and_failed_requests_are_listed_together():
 
 
 def test_a_failure_shared_with_base_is_named_and_never_called_passed():
-    markdown = told(gates=(gate(Failure(test="test_old", status="shared", base="boom", head="boom"), passed=4),))
+    markdown = told(gates=(gate(GateFailure(test="test_old", status="shared", base="boom", head="boom"), passed=4),))
     assert headline(markdown) == "⚠️ Fails as base does · pytest"
     assert rows(on_github(markdown).find("table"))[0][0] == "test_old"
     assert "Of the 5 tests that head ran, 1 failed." in markdown
@@ -229,13 +229,13 @@ def test_a_failure_shared_with_base_is_named_and_never_called_passed():
 
 
 def test_a_command_that_fails_with_no_failed_test_is_not_counted_as_a_test():
-    markdown = told(gates=(gate(Failure(test="pytest", status="new", head="exit 1"), passed=4),))
+    markdown = told(gates=(gate(GateFailure(test="pytest", status="new", head="exit 1"), passed=4),))
     assert headline(markdown) == "❌ New or changed failures · pytest"
     assert "Of the 4 tests that head ran, none failed." in markdown
 
 
 def test_a_gate_lists_new_failures_first_and_calls_an_import_error_weaker():
-    failures = [Failure(test=status, status=status) for status in ("fixed", "shared", "gone", "changed", "new")]
+    failures = [GateFailure(test=status, status=status) for status in ("fixed", "shared", "gone", "changed", "new")]
     new_tests = (NewTest(test="a", on_base="fails"), NewTest(test="b", on_base="import-error", detail="no module"))
     failed, new = on_github(told(gates=(gate(*failures, new_tests=new_tests),))).findall("table")
     assert [row[0] for row in rows(failed)][:3] == ["new", "changed", "shared"]
@@ -243,5 +243,5 @@ def test_a_gate_lists_new_failures_first_and_calls_an_import_error_weaker():
 
 
 def test_a_new_test_that_head_fails_too_gets_no_tick():
-    both = gate(Failure(test="a", status="new", head="boom"), new_tests=(NewTest(test="a", on_base="fails"),))
+    both = gate(GateFailure(test="a", status="new", head="boom"), new_tests=(NewTest(test="a", on_base="fails"),))
     assert rows(on_github(told(gates=(both,))).findall("table")[1]) == [["a", "⚠️ fails on base and on head", ""]]

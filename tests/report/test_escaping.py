@@ -13,7 +13,7 @@ from proofkit._evidence import events
 from proofkit._evidence.cell import SetAside
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
 from proofkit._evidence.folder import Evidence
-from proofkit._evidence.gates import Failure, NewTest
+from proofkit._evidence.gates import GateFailure, NewTest
 from proofkit._judge import judge
 from proofkit._report import escape
 from proofkit._report.content import compose
@@ -70,7 +70,7 @@ def saturated(words):
     source = ScenarioFile(path=said, sha256=said, on_head="same", text=said.replace("\n", " "), omitted=said)
     code = Code(scenario=(source,), files=(FileDiff(base="a.py", head=said, hunks=(hunk,), omitted=said),))
     of = plan(code=code, name=said, description=" ".join(said.split()), head=commit, command=(said,))
-    failure, new = Failure(test=said, status="new", head=said), NewTest(test=said, on_base="fails", detail=said)
+    failure, new = GateFailure(test=said, status="new", head=said), NewTest(test=said, on_base="fails", detail=said)
     gates = (gate(failure, command=said, new_tests=(new,), warnings=(said,)),)
     return Evidence(proofs=(proof(full, broken, of=of, attempts=(attempt,)),), gates=gates)
 

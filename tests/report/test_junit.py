@@ -1,7 +1,7 @@
 from xml.etree import ElementTree
 
 from proofkit._evidence.folder import Evidence
-from proofkit._evidence.gates import Failure
+from proofkit._evidence.gates import GateFailure
 from proofkit._judge import judge
 from proofkit._report.junit import junit
 from tests.report.folders import gate
@@ -32,7 +32,7 @@ def test_a_part_of_a_run_is_skipped():
 
 
 def test_a_gate_fails_on_a_new_failure_and_does_not_pass_on_a_shared_one():
-    gates = tuple(gate(Failure(test="t", status=status), command=status) for status in ("new", "shared", "fixed"))
+    gates = tuple(gate(GateFailure(test="t", status=status), command=status) for status in ("new", "shared", "fixed"))
     assert results(suite(gates=gates)) == {"new": ["failure"], "shared": ["skipped"], "fixed": []}
 
 

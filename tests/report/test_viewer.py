@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from proofkit._evidence import events, store
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
-from proofkit._evidence.gates import Failure
+from proofkit._evidence.gates import GateFailure
 from proofkit._processes import wait
 from tests.report.folders import (
     BLUE,
@@ -317,7 +317,7 @@ def test_a_damaged_video_is_said_to_be_so_and_the_other_still_plays(visit, folde
 
 
 def test_with_several_results_a_bar_leads_to_each(visit, tmp_path):
-    store.write_gate(write(tmp_path, proof()), gate(Failure(test="t", status="new")))
+    store.write_gate(write(tmp_path, proof()), gate(GateFailure(test="t", status="new")))
     report(tmp_path)
     page = visit(tmp_path)
     page.get_by_role("navigation").get_by_role("link", name="pytest").click()

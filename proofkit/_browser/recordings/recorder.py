@@ -18,7 +18,7 @@ from proofkit._browser.box import Box
 from proofkit._browser.devtools import Detached, DevToolsError, Fields
 from proofkit._browser.recordings.encoder import FPS, FrameQueue, encode, even
 from proofkit._browser.screenshots import Screen, png_size
-from proofkit._browser.tab import Frame
+from proofkit._browser.tab import PageFrame
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Click, Recording
 from proofkit._evidence.journal import Journal, Shown
@@ -213,7 +213,7 @@ class Recorder:
             self._journal.add(Shown(self._file, text))
             self._searched = True
 
-    def _heard(self, frame: Frame, kind: str, value: Any) -> None:
+    def _heard(self, frame: PageFrame, kind: str, value: Any) -> None:
         if kind == "click":
             self._tab.start(self._clicked(frame, time.time() - self._began, *value))
         elif kind == "text":
@@ -222,7 +222,7 @@ class Recorder:
             except OSError as error:
                 self._failure = error
 
-    async def _clicked(self, frame: Frame, seconds: float, x: float, y: float) -> None:
+    async def _clicked(self, frame: PageFrame, seconds: float, x: float, y: float) -> None:
         if frame.id != self._tab.target:
             if not (place := await self._tab.placement(frame)):
                 return

@@ -12,7 +12,7 @@ from attrs import frozen
 from proofkit._browser.box import Box
 from proofkit._browser.devtools import DevToolsError
 from proofkit._browser.stills.first_frames import still_copy
-from proofkit._browser.tab import Frame, Tab
+from proofkit._browser.tab import PageFrame, Tab
 from proofkit._secrets import Redactor
 from proofkit._words import listed
 
@@ -42,7 +42,7 @@ class HeldPage:
         self._tab = tab
         self._secrets = secrets
         self._copies: dict[str, str | None] = {}
-        self._spans: dict[Frame, tuple[str, list[tuple[int, int, str]]]] = {}
+        self._spans: dict[PageFrame, tuple[str, list[tuple[int, int, str]]]] = {}
 
     async def hold(self, *, off_screen_too: bool) -> None:
         """Stop all that would move for ever. Whatever appears later in plain sight, `look` stops."""
@@ -101,7 +101,7 @@ class HeldPage:
         answer = await self._tab.call(frame, "changing", place.inside(box))
         return answer["name"], answer["mask"], answer["secondsLeft"]
 
-    def _secrets_in(self, frame: Frame, texts: list[str]) -> Iterator[tuple[str, int, int, int]]:
+    def _secrets_in(self, frame: PageFrame, texts: list[str]) -> Iterator[tuple[str, int, int, int]]:
         """Each secret's name, with a piece that holds some of it, and from where to where."""
         whole = "\n".join(texts)
         if frame not in self._spans or self._spans[frame][0] != whole:
@@ -111,13 +111,13 @@ class HeldPage:
             for index in range(bisect_right(offsets, start) - 1, bisect_left(offsets, end)):
                 yield name, index, max(0, start - offsets[index]), min(len(texts[index]), end - offsets[index])
 
-    async def _still_copy(self, frame: Frame, url: str) -> str | None:
+    async def _still_copy(self, frame: PageFrame, url: str) -> str | None:
         if url not in self._copies:
             with suppress(DevToolsError, ValueError):  # not loaded, or not yet
                 self._copies[url] = still_copy(await self._content(frame, url))
         return self._copies.get(url)
 
-    async def _content(self, frame: Frame, url: str) -> bytes:
+    async def _content(self, frame: PageFrame, url: str) -> bytes:
         """From Chromium's memory: a second request would be one that the app never made."""
         if url.startswith("data:"):
             kind, _, data = url.partition(",")

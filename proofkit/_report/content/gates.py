@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from proofkit._evidence.gates import Failure, GateResult, NewTest
+from proofkit._evidence.gates import GateFailure, GateResult, NewTest
 from proofkit._report.content.method import commit_line, facts
 from proofkit._report.document import (
     Block,
@@ -81,5 +81,5 @@ def _summary(gate: GateResult) -> str:
     return " ".join(parts)
 
 
-def _failure(failure: Failure) -> tuple[Span | Line, ...]:
+def _failure(failure: GateFailure) -> tuple[Span | Line, ...]:
     return code(failure.test), status(*FAILURES[failure.status]), code(failure.base or ""), code(failure.head or "")
