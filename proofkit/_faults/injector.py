@@ -14,7 +14,7 @@ from proofkit._evidence.journal import Journal
 from proofkit._faults.absence import Sightings
 from proofkit._faults.launches import Launches
 from proofkit._faults.ledger import Ledger
-from proofkit._faults.locate import Located
+from proofkit._faults.locate import FoundTarget, Located
 from proofkit._faults.records import AimedFault, AimedTap, CodeRoots, LinkMade, corner
 from proofkit._faults.taps import register, tapped_values
 from proofkit._processes.loop import Loop
@@ -167,7 +167,7 @@ class Injector:
             if isinstance(fault.effect, Delay | Hold) and ledger.resumed() < ledger.total()
         )
 
-    def _add_fault(self, fault: Fault, found: Located | None, spare: tuple[tuple[str, ...], ...]) -> None:
+    def _add_fault(self, fault: Fault, found: FoundTarget | None, spare: tuple[tuple[str, ...], ...]) -> None:
         times = firings(fault, self._defects)
         aim = AimedFault(
             id=f"fault-{len(self._ledgers)}",
@@ -199,7 +199,7 @@ class Injector:
         return self._ledgers[fault]
 
 
-def _on_function(found: Located) -> dict[str, Any]:
+def _on_function(found: FoundTarget) -> dict[str, Any]:
     function = found.function
     place = {"runtime": function.runtime, "place": function.place, "name": function.name}
     return {"target": found.target, "doubt": found.site.doubt, **place}

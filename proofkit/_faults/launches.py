@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from proofkit._evidence.journal import Journal
-from proofkit._faults.locate import Located
+from proofkit._faults.locate import FoundTarget
 from proofkit._faults.records import Aim, AimedFault, AimedTap, CodeRoots, HookLost, Launched, corner
 from proofkit._faults.runtime import LAUNCH_VARIABLE, HookSetup
 from proofkit._faults.runtimes import RUNTIMES
@@ -29,7 +29,7 @@ class Launches:
         self._numbers = itertools.count(1)
         self._latest: dict[str, Launched] = {}
 
-    def add_fault(self, aim: AimedFault, fault: Fault, found: Located) -> None:
+    def add_fault(self, aim: AimedFault, fault: Fault, found: FoundTarget) -> None:
         ledger = aim.ledger(self._journal)
         effect = {"kind": type(fault.effect).__name__.lower(), **attrs.asdict(fault.effect, recurse=False)}
         options = {option: getattr(fault, option) for option in ("skip", "at", "when", "caller", "promise")}
@@ -44,7 +44,7 @@ class Launches:
             **options,
         )
 
-    def add_tap(self, aim: AimedTap, found: Located) -> None:
+    def add_tap(self, aim: AimedTap, found: FoundTarget) -> None:
         self._add(aim, found, values=str(aim.file(self._journal)))
 
     def prepare(
@@ -96,7 +96,7 @@ class Launches:
     def any_starting(self) -> bool:
         return any(launched.starting.exists() for launched in list(self._latest.values()))
 
-    def _add(self, aim: Aim, found: Located, **members: object) -> None:
+    def _add(self, aim: Aim, found: FoundTarget, **members: object) -> None:
         file = found.site.file and str(found.site.file)
         entry = {"id": aim.id, "target": aim.target, "name": aim.name, "file": file, "detail": found.site.detail}
         self._entries.append((aim, json.loads(json.dumps(entry | members))))

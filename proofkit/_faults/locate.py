@@ -13,7 +13,7 @@ from proofkit._scenario.target import Function, parse_function
 
 
 @frozen
-class Located:
+class FoundTarget:
     target: str  # the alternative that this side has
     function: Function
     site: Site
@@ -22,8 +22,8 @@ class Located:
 
 @frozen
 class Located:
-    faults: tuple[Located | None, ...] = ()  # None for a link
-    taps: tuple[Located, ...] = ()
+    faults: tuple[FoundTarget | None, ...] = ()  # None for a link
+    taps: tuple[FoundTarget, ...] = ()
 
 
 def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
@@ -36,14 +36,14 @@ def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
     )
 
 
-def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> Located:
-    seen: list[Located] = []
-    unseen: list[Located] = []
+def _first_that_exists(aimed: Fault | Tap, checkout: Path, label: str) -> FoundTarget:
+    seen: list[FoundTarget] = []
+    unseen: list[FoundTarget] = []
     problems = []
     for target in alternatives(aimed):
         function = parse_function(target)
         try:
-            found = Located(target, function, RUNTIMES[function.runtime].find(function, aimed, checkout))
+            found = FoundTarget(target, function, RUNTIMES[function.runtime].find(function, aimed, checkout))
         except NoSuchTarget as absent:
             problems.append(f"{absent.problem} at {label}.\n{absent.advice}".strip())
             continue
