@@ -81,7 +81,7 @@ def merge_base(repository: Repository, head: str, target: TargetBranch) -> tuple
             raise ProofkitError(
                 f"This clone has too little history to find the merge-base with {target.name}, and fetching more "
                 f"failed ({refusal}).\nRun `git fetch --unshallow` (in GitHub Actions, check out with "
-                "`fetch-depth: 0`), or pass --base REF."
+                "`fetch-depth: 2147483647`), or pass --base REF."
             ) from None
         found, _ = _merge_base(repository, tips)
     if found is None:

@@ -95,7 +95,7 @@ def _committed(repository: Repository, sha: str, ref: str) -> Source:
         except RemoteFailed as refusal:
             raise ProofkitError(
                 f"This clone does not hold the commit {sha}, and fetching it failed ({refusal}).\n"
-                "Fetch it; in GitHub Actions, check out with `fetch-depth: 0`."
+                "Fetch it; in GitHub Actions, check out with `fetch-depth: 2147483647`."
             ) from None
         return _committed(repository, sha, ref)
     return Source(commit=commit, root=repository.work, origin=Revision(repository, sha))

@@ -1,7 +1,8 @@
 """A server that answers 500 when `work` raises."""
 
 import os
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
 
 
 def work() -> int:
@@ -18,4 +19,5 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+    # Not HTTPServer, which looks up the host's name: on macOS that can take 30 s.
+    TCPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
