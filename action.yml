@@ -38,6 +38,9 @@ inputs:
   public-url:
     description: Where anyone can read the bucket.
     default: ""
+  runner-media:
+    description: "true, to publish a test runner's screenshots and videos too. Nothing watched them for secrets."
+    default: "false"
   token:
     description: Posts the comment. No step that runs the app is given it.
     default: ${{ github.token }}
@@ -189,6 +192,7 @@ runs:
         COMMENT_NAME: ${{ inputs.name }}
         STORAGE: ${{ inputs.storage }}
         PUBLIC_URL: ${{ inputs.public-url }}
+        WITH_RUNNER_MEDIA: ${{ inputs.runner-media }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
         if [[ $LIBRARIES ]]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
@@ -196,6 +200,7 @@ runs:
         if [[ $PULL && $COMMENT == true ]]; then
           words=(--summary "--pr=$PULL" "--name=$COMMENT_NAME" "--storage=$STORAGE")
           if [[ $PUBLIC_URL ]]; then words+=("--public-url=$PUBLIC_URL"); fi
+          if [[ $WITH_RUNNER_MEDIA == true ]]; then words+=(--runner-media); fi
         fi
         "$INSTALLED/bin/proofkit" publish "$EVIDENCE" "${words[@]}"
 

@@ -20,6 +20,7 @@ from proofkit._publish.storage import choose
 @click.option("--public-url", metavar="URL", help="Where anyone can read the bucket, or what --upload-command stores.")
 @click.option("--upload-command", metavar="COMMAND", help="Uploads {file} and prints its URL, in place of --storage.")
 @click.option("--name", metavar="NAME", help="Which comment to update. Default: the one with the same proofs.")
+@click.option("--runner-media", is_flag=True, help="Include a test runner's screenshots and videos.")
 @click.option("--summary", "with_summary", is_flag=True, help="Write the job summary of GitHub Actions too.")
 @click.option("--summary-only", is_flag=True, help="Write the job summary, and send nothing.")
 @click.option("--dry-run", is_flag=True, help="Show what would go where, and send nothing.")
@@ -31,6 +32,7 @@ def command(
     public_url: str | None,
     upload_command: str | None,
     name: str | None,
+    runner_media: bool,
     with_summary: bool,
     summary_only: bool,
     dry_run: bool,
@@ -45,7 +47,7 @@ def command(
         raise UsageError("--summary-only sends nothing, so it has no --dry-run. Give one of them.")
     if with_summary or summary_only:
         summary.require()
-    publication = Publication.of(folder)
+    publication = Publication.of(folder, runner_media=runner_media)
     if summary_only:
         summarise(publication, terminal)
     elif dry_run:

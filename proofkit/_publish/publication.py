@@ -23,9 +23,10 @@ class Publication:
     folder: Path
     evidence: Evidence
     verdict: Verdict
+    runner_media: bool  # a test runner's screenshots and videos are shown too
 
     @classmethod
-    def of(cls, folder: Path) -> Self:
+    def of(cls, folder: Path, *, runner_media: bool = False) -> Self:
         if problems := verify(folder):
             listed = "".join(f"\n  {problem}" for problem in problems)
             raise ProofkitError(
@@ -43,7 +44,7 @@ class Publication:
                 f"{folder} was judged by an earlier release, and this one rules otherwise, so nothing was published. "
                 "Run `proofkit report` on the folder, and publish it again."
             )
-        return cls(folder, evidence, verdict)
+        return cls(folder, evidence, verdict, runner_media)
 
     @property
     def subject(self) -> str:
@@ -68,7 +69,15 @@ class Publication:
     ) -> str:
         opening = "".join(f"> [!WARNING]\n> {escape.text(notice)}\n\n" for notice in notices)
         left = limit - len(opening)
-        return opening + markdown(self.evidence, self.verdict, folder=self.folder, url=url, plays=plays, limit=left)
+        return opening + markdown(
+            self.evidence,
+            self.verdict,
+            folder=self.folder,
+            url=url,
+            plays=plays,
+            limit=left,
+            runner_media=self.runner_media,
+        )
 
     def draft(self, limit: int, plays: Callable[[str], bool] = never) -> tuple[str, list[Medium]]:
         """The text with paths for links, and the media that it shows."""

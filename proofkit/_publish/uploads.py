@@ -13,7 +13,14 @@ from proofkit._publish.api import Listener
 
 FILE = "published.json"
 
-_TYPES = {".gif": "image/gif", ".mp4": "video/mp4", ".png": "image/png"}
+_TYPES = {
+    ".gif": "image/gif",
+    ".jpeg": "image/jpeg",
+    ".jpg": "image/jpeg",
+    ".mp4": "video/mp4",
+    ".png": "image/png",
+    ".webm": "video/webm",
+}
 
 
 @frozen(kw_only=True)

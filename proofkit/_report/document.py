@@ -14,17 +14,17 @@ from proofkit._words import listed
 
 @frozen
 class Span:
-    """A run of text with a style. "status" is a verdict or an outcome, and "link" leads to a file of the evidence."""
+    """A run of text with a style. "status" is a verdict or an outcome, and the last three are files of the evidence."""
 
     text: str
-    style: Literal["plain", "code", "strong", "status", "tick", "link"]
+    style: Literal["plain", "code", "strong", "status", "tick", "link", "picture", "video"]
     tone: Tone = "neutral"
     path: str = ""
     anchor: str = ""  # a line of code or a section, which the viewer links to if the report has it
 
 
 Line: TypeAlias = tuple[str | Span, ...]  # a line break in its text is kept
-Only: TypeAlias = Literal["", "viewer", "comment"]
+Only: TypeAlias = Literal["", "viewer", "comment", "request"]  # "request": the viewer, and a comment that asks for it
 
 
 @frozen
@@ -148,14 +148,14 @@ def titled(title: Line, blocks: list[Block]) -> list[Block]:
     return [Heading(4, title), *blocks] if blocks else []
 
 
-def without(blocks: Iterable[Block], only: Only) -> list[Block]:
-    """Less the folds that are meant for that format alone. A fold with no title gives way to its contents."""
+def without(blocks: Iterable[Block], *only: Only) -> list[Block]:
+    """Less the folds that are meant only for those. A fold with no title gives way to its contents."""
     kept: list[Block] = []
     for block in blocks:
         if not isinstance(block, Fold):
             kept.append(block)
-        elif block.only != only:
-            inside = without(block.blocks, only)
+        elif block.only not in only:
+            inside = without(block.blocks, *only)
             kept += [evolve(block, blocks=tuple(inside))] if block.title else inside
     return kept
 

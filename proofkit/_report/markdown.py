@@ -26,6 +26,7 @@ from proofkit._report.document import (
     link,
     remarks,
     strong,
+    without,
     words,
 )
 from proofkit._report.pairs import MediaPair
@@ -50,21 +51,28 @@ def markdown(
     url: Callable[[str], str],
     plays: Callable[[str], bool] = never,
     limit: int | None = None,
+    runner_media: bool = False,
 ) -> str:
     """The report, with details dropped until it fits `limit` characters.
 
     `url` gives the link to a path in the folder, and `plays` says whether that MP4's link plays inline.
     """
-    return comment(compose(evidence, verdict, folder), folder, url, plays, limit)
+    return comment(compose(evidence, verdict, folder), folder, url, plays, limit, runner_media=runner_media)
 
 
 def comment(
-    whole: Sequence[Block], folder: Path, url: Callable[[str], str], plays: Callable[[str], bool], limit: int | None
+    whole: Sequence[Block],
+    folder: Path,
+    url: Callable[[str], str],
+    plays: Callable[[str], bool],
+    limit: int | None,
+    *,
+    runner_media: bool = False,
 ) -> str:
     # Asking for a link may upload its file, so the length is first tried with stand-ins for the links.
     final = _Writer(folder, cache(url), plays)
     writers = (_Writer(folder, lambda path: "x" * _LINK_ALLOWANCE + path, plays), final)
-    for blocks in shorten.versions(whole):
+    for blocks in shorten.versions(without(whole, "viewer", *(() if runner_media else ("request",)))):
         if limit is None or (shorten.may_fit(blocks, limit) and all(len(w.document(blocks)) <= limit for w in writers)):
             break
     return final.document(blocks)[:limit]
@@ -146,7 +154,9 @@ class _Writer:
         if span.style == "code":
             return escape.code(span.text)
         text = escape.text(span.text)
-        if span.style == "link":
+        if span.style == "picture":
+            return self._image(span.text, span.path)
+        if span.style in ("link", "video"):
             return f"[{text}]({self._address(span.path)})"
         if bold and span.style in ("strong", "status"):
             text = f"**{text}**"

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.codec import file_digest
-from proofkit._evidence.events import Check, Click, Json, Recording, Still
+from proofkit._evidence.events import Attachment, Check, Click, Json, Recording, Still
 from proofkit._evidence.plan import Plan
 from proofkit._report.matrix import Repeats, Row
 from proofkit._report.phrases import Tone, short
@@ -105,16 +105,19 @@ def row_pairs(folder: Path, plan: Plan, row: Row) -> Iterator[MediaPair]:
 
 def showing(pane: Pane, medium: Still | Recording, folder: Path, home: str, files: Mapping[str, str]) -> Pane:
     """The pane with its picture, which is shown only if it is the very file that was sealed in `home`."""
-    if medium.withheld:
-        return evolve(pane, absent=f"withheld: {medium.withheld}")
-    file = folder / home / medium.file
-    if not file.is_file():
-        return evolve(pane, absent="its file is missing")
-    if (sha256 := file_digest(file)) != files.get(medium.file):
-        return evolve(pane, absent="its file was altered after the run")
+    if why := why_not_shown(medium, folder / home, files):
+        return evolve(pane, absent=why)
     masked = medium.masked if isinstance(medium, Still) else ()
-    path = f"{home}/{medium.file}"
+    path, sha256 = f"{home}/{medium.file}", files[medium.file]
     return evolve(pane, path=path, sha256=sha256, width=medium.width, height=medium.height, masked=masked)
+
+
+def why_not_shown(medium: Still | Recording | Attachment, home: Path, files: Mapping[str, str]) -> str:
+    if medium.withheld:
+        return f"withheld: {medium.withheld}"
+    if not (file := home / medium.file).is_file():
+        return "its file is missing"
+    return "" if file_digest(file) == files.get(medium.file) else "its file was altered after the run"
 
 
 def _media(cell: Cell | None, kind: str) -> dict[str, Still | Recording]:

@@ -15,7 +15,6 @@ from proofkit._report.document import (
     Paragraph,
     Span,
     Table,
-    without,
 )
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import clipped, more
@@ -47,8 +46,7 @@ _ESSENTIAL_ROWS = 20
 
 def versions(blocks: Sequence[Block]) -> Iterator[list[Block]]:
     """The whole report first, and last its first heading alone."""
-    blocks = without(blocks, "viewer")
-    yield blocks
+    yield list(blocks)
     for limits in _TIGHTER:
         kept = list(_within(blocks, limits, limits.open))
         yield [*kept, _NOTICE]

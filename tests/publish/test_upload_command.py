@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from proofkit._publish.storage import base
-from tests.publish.folders import comparisons, links
+from tests.publish.folders import comparisons, links, reported
 from tests.publish.github import TOKEN
+from tests.report.folders import attached
 
 UPLOADER = """
 import json, os, pathlib, shutil, sys
@@ -107,3 +108,14 @@ def test_an_image_too_large_for_githubs_proxy_gets_a_warning(publish, folder, mo
 def test_options_that_cannot_work_are_refused_before_anything_is_sent(github, publish, folder, options, remedy):
     assert remedy in publish(folder, *options, expect=2).stderr
     assert not github.requests
+
+
+def test_a_runners_screenshots_and_videos_are_published_only_on_request(github, publish, tmp_path):
+    options = (reported(attached(tmp_path / "suite")), "--upload-command", f"{COMMAND} {{file}}")
+
+    publish(*options)
+    assert not Path("host").exists()
+
+    publish(*options, "--runner-media")
+    assert hosted(github) == {b"base screenshot 1", b"base video 1", b"head screenshot 1"}
+    assert [call["type"] for call in calls()] == ["image/jpeg", "image/png", "video/webm"]

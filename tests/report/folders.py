@@ -13,7 +13,7 @@ from PIL import Image
 
 from proofkit._evidence import store
 from proofkit._evidence.captures import Capture, Captures
-from proofkit._evidence.events import Recording, Still
+from proofkit._evidence.events import Attachment, Recording, Still
 from proofkit._evidence.folder import CAPTURES, Evidence
 from proofkit._evidence.gates import GateResult
 from proofkit._ffmpeg import BT709, SRGB_TAGS, ffmpeg
@@ -82,6 +82,21 @@ def pictured(out, base=None, head=None, **changes):
     """A proven fix whose cells at three defects each have a still."""
     images = {"base": base or picture(), "head": head or picture((100, 50, 140, 70))}
     cells = [with_still(out, evidence.cell(side, 3), image, **changes) for side, image in images.items()]
+    return evidence.write(out, evidence.proof(*cells))
+
+
+def attached(out, test="test_price"):
+    """A proven fix whose runner took a screenshot on each side, and a video on base alone."""
+    cells = []
+    for side, files in {
+        "base": {"screenshot 1": "1.jpg", "video 1": "2.webm"},
+        "head": {"screenshot 1": "1.png"},
+    }.items():
+        cell = evidence.cell(side, 3)
+        taken = tuple(Attachment(test=test, name=name, file=f"attachments/{file}") for name, file in files.items())
+        for each in taken:
+            store.write_atomically(out / "retries" / cell.folder / each.file, f"{side} {each.name}".encode())
+        cells.append(evolve(cell, attachments=taken))
     return evidence.write(out, evidence.proof(*cells))
 
 

@@ -11,6 +11,7 @@ from tests.report.folders import (
     BLUE,
     RED,
     WHITE,
+    attached,
     captured,
     contents,
     mp4,
@@ -176,3 +177,24 @@ def test_an_altered_capture_is_announced_first_and_not_shown(tmp_path):
     assert (tmp_path / "report.md").read_text().startswith("## ⚠️ Altered evidence")
     assert comparisons(tmp_path) == ["1-2-desktop.png"]
     assert "visual-evidence/2-mobile.png" not in linked(tmp_path)
+
+
+def test_a_runners_pictures_are_paired_in_the_viewer_and_only_mentioned_in_the_markdown(tmp_path):
+    def shown():
+        report(tmp_path)
+        page = parsed((tmp_path / "report.html").read_text())
+        (table,) = [each for each in page.iter("table") if each.find(".//img") is not None]
+        assert "test_<b>price</b>, 3 defects" in text(page)
+        return [[text(td) or td.find(".//*[@src]").get("src") for td in tr] for tr in table.iterfind("tbody/tr")]
+
+    base = HEAD.replace("head", "base")
+    attached(tmp_path, "test_<b>price</b>")
+    assert shown() == [
+        [f"{base}/attachments/1.jpg", f"{HEAD}/attachments/1.png"],
+        [f"{base}/attachments/2.webm", "No video 1."],
+    ]
+    markdown = (tmp_path / "report.md").read_text()
+    assert ("the runner’s own" in markdown, "attachments/" in markdown) == (True, False)
+
+    (tmp_path / HEAD / "attachments/1.png").write_text("edited")
+    assert shown()[0][1] == "Not shown: screenshot 1 (its cell was altered after the run)."

@@ -10,6 +10,7 @@ from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._report import matrix
 from proofkit._report.content import checks, details, method, source, trouble
+from proofkit._report.content.attachments import attachments_section
 from proofkit._report.content.reasons import reasons_section
 from proofkit._report.document import (
     Block,
@@ -67,6 +68,7 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     yield from source.code_section(plan, rows)
     if pictures := list(_pictures(plan, rows, folder)):
         yield from (Heading(3, ("Stills and recordings",)), *pictures)
+    yield from attachments_section(plan, detailed, folder)
     yield Heading(3, ("Details",))
     yield from checks.every_check(rows)
     yield from checks.every_cell(rows)

@@ -108,7 +108,7 @@ def _server_ends(cell: Cell) -> Iterator[Line]:
             lasted.append((code(server),))
     if lasted:
         names = joined(lasted, ", ")
-        yield (f"The server{'s' * (len(lasted) > 1)} ", *names, " did not exit until stopped.")
+        yield (f"The server{'s' * (len(lasted) > 1)} ", *names, " kept running.")
 
 
 def relevant_logs(cell: Cell) -> list[LogTail]:
