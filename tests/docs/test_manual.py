@@ -9,7 +9,7 @@ from tests.support.reference import PAGES, commands, reason_codes
 
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 README = ROOT / "README.md"
-every_page = pytest.mark.parametrize("page", [README, *DOCS], ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", [README, ROOT / "CHANGELOG.md", *DOCS], ids=lambda page: page.name)
 
 
 def prose(page):

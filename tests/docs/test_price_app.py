@@ -8,7 +8,9 @@ import pytest
 
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import Plan
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import Verdict
 from tests.support.cli import ROOT, proofkit, prove
 from tests.support.docs import examples, price_app
@@ -19,16 +21,23 @@ def run_lines(block, repo):
     return [proofkit(*shlex.split(line)[1:], cwd=repo, expect=0).stdout for line in block.splitlines()]
 
 
-def test_getting_started(tmp_path):
-    install, run = examples("getting-started.md", "sh")
+def words(text):
+    return " ".join(re.sub(r"\b[0-9a-f]{7}\b|─+", "", text).split())
+
+
+def test_getting_started_with_a_test_suite(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    _, sweep, named, _ = examples("getting-started.md", "sh")
+    swept, proved = run_lines(sweep + named, price_app(tmp_path, ""))
+    assert words(examples("getting-started.md", "text")[0]) in words(swept)
+    assert "Proven: survives_read_price" in proved
+
+
+def test_getting_started_with_a_scenario(tmp_path):
+    install, *_, run = examples("getting-started.md", "sh")
     assert install == "pip install ./proofkit\nproofkit doctor --install\n"  # test_relay and test_command_line do these
-    [printed] = run_lines(run, price_app(tmp_path, examples("getting-started.md", "python")[2]))
-    [shown] = examples("getting-started.md", "text")
-
-    def words(text):
-        return " ".join(re.sub(r"\b[0-9a-f]{7}\b|─+", "", text).split())
-
-    assert words(shown) in words(printed)
+    [printed] = run_lines(run, price_app(tmp_path, examples("getting-started.md", "python")[-1]))
+    assert words(examples("getting-started.md", "text")[1]) in words(printed)
 
 
 def test_readme(tmp_path):
@@ -56,7 +65,10 @@ def test_verdict_in_the_docs_has_exactly_the_stored_members():
     assert {"schema": 1, **codec.to_json(codec.from_json(example, Verdict))} == example
 
 
-@pytest.mark.parametrize(("record", "heading"), [(Plan, "## plan.json"), (Cell, "## cell.json")])
+@pytest.mark.parametrize(
+    ("record", "heading"),
+    [(Plan, "## plan.json"), (Cell, "## cell.json"), (Sweep, "## sweep.json"), (GateResult, "## A gate's file")],
+)
 def test_every_stored_member_is_described(record, heading):
     section = (ROOT / "docs/evidence.md").read_text().partition(heading)[2].partition("\n## ")[0]
     described = {name for row in re.findall(r"(?m)^\| (`.*?) \|", section) for name in re.findall(r"\w+", row)}

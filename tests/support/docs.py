@@ -13,8 +13,8 @@ def examples(page, language):
 
 def price_app(folder, scenario):
     """The app of "Getting started" and its fix, as a repository with `scenario` as its proof.py."""
-    app, fix, _ = examples("getting-started.md", "python")
+    app, fix, test, _ = examples("getting-started.md", "python")
     fixed = app.replace("def price():\n    return read_price()\n", fix)
-    repo = make_repo(folder / "app", {"app.py": app}, {"app.py": fixed})
+    repo = make_repo(folder / "app", {"app.py": app, "test_app.py": test}, {"app.py": fixed})
     (repo / "proof.py").write_text(scenario)
     return repo
