@@ -3,10 +3,10 @@
 import json
 import os
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import platformdirs
-import playwright
 
 from proofkit._errors import ProofkitError, UsageError
 
@@ -70,7 +70,7 @@ def _playwrights_own(headed: bool) -> Path | None:
 
 def _playwrights_folders() -> list[Path]:
     """Where the pinned builds are, if they are whole. Asking Playwright would take as long as starting Chromium."""
-    package = Path(playwright.__file__).parent / "driver" / "package"
+    package = Path(str(files("playwright"))) / "driver" / "package"
     named = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
     home = package / ".local-browsers" if named == "0" else Path(named or platformdirs.user_cache_path("ms-playwright"))
     builds = json.loads((package / "browsers.json").read_bytes())["browsers"]

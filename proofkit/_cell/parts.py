@@ -67,6 +67,7 @@ class CellParts:
         self.programs = stack.enter_context(
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
+        stack.callback(self.injector.disarm)  # calls that come of stopping the servers are not the scenario's
         self.looks = Looks(journal, self.injector.totals)
         self.observations = Observations(journal, self.injector, self.looks, control=self.control)
         self.stalls = StallMeter(journal, self.programs.pids)

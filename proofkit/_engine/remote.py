@@ -70,7 +70,9 @@ def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
             if is_cancelled():
                 local.abandon()
         out = scratch / "evidence"
-        Sealer(request, scratch).seal(out, [sent.plan], running.result(), local.journals)
+        sealer = Sealer(request, scratch)
+        sealer.write_plans(out, [sent.plan])
+        sealer.seal(out, [], running.result(), local.journals)  # the client adds the diff: it has both commits
         return [
             Sealed(cell, {file: (out / pair.proof / cell.folder / file).read_bytes() for file in cell.files})
             for cell in store.read(out).proofs[0].cells

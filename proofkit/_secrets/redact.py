@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self, TypeVar
@@ -65,7 +66,8 @@ class Redactor:
     def spans(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Where each secret starts and ends in `text`, and its name. They may overlap."""
         found = spans_in(text)
-        return (span[:3] for span in self._knowing(found)._spans(text, found))
+        spans = self._knowing(found)._spans(text, found)
+        return (next(names)[:3] for _, names in groupby(spans, lambda span: span[:2]))
 
     def text(self, text: str) -> str:
         found = spans_in(text)
