@@ -24,7 +24,7 @@ _STARTING = 15  # seconds that the worker gets on top of the timeout, before we 
 _STOPPING = 900  # for its encoders to catch up and its servers to stop
 _SLOW_MODULES = {  # by the words in a scenario that suggest them
     rb"\.page\(": ["proofkit._browser.browser"],
-    rb"\.link\(": ["proofkit._faults.links.proxy"],
+    rb"\.link\(": ["proofkit._faults.links"],
     rb"\.standin\(": ["proofkit._processes.serving", "proofkit._standins.service"],
     rb"(?i)openai|anthropic": ["proofkit._processes.serving", "proofkit._agents.models.service"],
     rb"CallTool\(": ["proofkit._agents.tools.http", "httpcore2"],

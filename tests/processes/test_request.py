@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proofkit._browser.find import find_browser
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Caution, Exchange
 from proofkit._requests import spelling, wire
 from proofkit._secrets import Secret
-from tests.support.tools import tool
 
 
 @pytest.fixture(scope="module")
@@ -325,7 +325,7 @@ def test_page_sends_just_what_its_browser_would_and_its_cookies_become_secrets(s
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=tool("chromium-headless-shell"))
+        browser = playwright.chromium.launch(executable_path=find_browser(None))
         page = browser.new_page()
         page.context.add_cookies([{"name": "foreign", "value": "another-hosts", "url": "http://other.invalid/"}])
         cookies = [

@@ -11,6 +11,7 @@ from attrs import evolve
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from proofkit._browser.find import find_browser
 from proofkit._evidence import events, store
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
 from proofkit._evidence.gates import GateFailure
@@ -30,7 +31,6 @@ from tests.report.folders import (
     with_still,
 )
 from tests.support.evidence import cell, check, plan, proof, tally, write
-from tests.support.tools import tool
 
 PATIENCE = 60_000
 MARKUP = "<img src=x onerror=alert(1)></script>"
@@ -83,7 +83,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium-headless-shell"))
+        yield playwright.chromium.launch(executable_path=find_browser(None))
 
 
 @pytest.fixture

@@ -1,20 +1,29 @@
 const { span, write } = require("./write.cjs");
 
-const RETRIED = "It failed, and passed only when Jest tried it again.";
+// A file's results hold only the last attempt of each test, so the first ones that failed are kept as they come.
+const failed = new Map();
+const key = (file, test) => `${file}\0${test.fullName}`;
 
 module.exports = class {
+  onTestCaseResult({ path }, test) {
+    if (test.status !== "failed" || test.invocations > 1) return;
+    failed.set(key(path, test), [...(failed.get(key(path, test)) ?? []), test]);
+  }
+
   onTestResult(_test, { testFilePath: file, testExecError, failureMessage, testResults, perfStats }) {
     if (testExecError) write({ file, names: [], result: "failed", failure: failureMessage ?? testExecError.message });
-    for (const test of testResults) {
-      const failures = test.invocations > 1 && test.status === "passed" ? [RETRIED] : test.failureMessages;
+    for (const last of testResults) {
+      const test = (last.invocations > 1 && failed.get(key(file, last))?.shift()) || last;
+      const [failure] = test.failureMessages;
+      const start = test.startedAt ?? test.startAt;
       write({
         file,
         names: [...test.ancestorTitles, test.title],
-        result: failures.length ? "failed" : test.status === "passed" ? "passed" : "skipped",
-        failure: failures[0],
-        inSetup: /_callCircusHook|for a hook/.test(failures[0] ?? ""),
+        result: failure ? "failed" : test.status === "passed" ? "passed" : "skipped",
+        failure,
+        inSetup: /_callCircusHook|for a hook/.test(failure ?? ""),
         // Before Jest 30, only the file's time is known.
-        ...(test.startAt ? span(test.startAt, test.duration) : span(perfStats.start, perfStats.end - perfStats.start)),
+        ...(start ? span(start, test.duration) : span(perfStats.start, perfStats.end - perfStats.start)),
       });
     }
   }
