@@ -22,6 +22,8 @@ _LARGEST_SOURCE = 500_000  # bytes; anything larger was built
 _MOST_FILES = 500
 _MOST_NAMESAKES = 3  # a name that more functions have, such as `get`, says nothing
 _ANY_ERROR = ("Exception", "BaseException")
+# No outage raises these. They steer the program, or follow from its own text, and so would come every time.
+_NO_FAILURE = re.compile(r"Cancel|Exit|Interrupt|Stop|(Memory|Import|ModuleNotFound|Name|Syntax|Unicode\w*)Error")
 _TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$|conftest\.py$)|[._](test|spec|min|d)\.\w+$")
 
 
@@ -181,11 +183,7 @@ def _guarded_in_python(source: str) -> Iterator[_Guarded]:
     for block in blocks:
         kinds = [handler.type or ast.Name("Exception") for handler in block.handlers]
         errors = tuple(ast.unparse(each) for kind in kinds for each in getattr(kind, "elts", [kind]))
-        errors = tuple(
-            error
-            for error in errors
-            if re.fullmatch(r"[\w.]+", error) and not re.search("Cancel|Exit|Interrupt|Stop", error)
-        )
+        errors = tuple(error for error in errors if re.fullmatch(r"[\w.]+", error) and not _NO_FAILURE.search(error))
         handling = "".join(ast.unparse(statement) for handler in block.handlers for statement in handler.body)
         for call in (node for statement in block.body for node in ast.walk(statement) if isinstance(node, ast.Call)):
             yield _Guarded(ast.unparse(call.func).rpartition(".")[2], errors, handling)

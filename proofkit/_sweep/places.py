@@ -84,6 +84,8 @@ class _Log:
         for call in calls:
             server, names, test = _server(call), _names(edge, call), _test(call)
             own = tuple(frame for frame in call.frames if not is_test(Frame.parse(frame).file))
+            if edge.only_in is not None:  # the change is to the handler around this line, whoever called it
+                own = (*own[:1], call.during)
             if (server, own) not in seen and _is_wanted(edge, call):
                 seen.add((server, own))
                 self.firsts.append(call)

@@ -22,6 +22,8 @@ from proofkit._sweep.trials import A_FEW, Reaction, Trial
 
 HAPPY_PATH = "happy_path"  # the module that the user's scenario is copied to
 
+# After a few failures, an app that retries in the background may have a write still to come, which is not lost.
+_CLEAREST = ("once", "for good", "a few times")
 _CLAIMS = {"fix": "Head withstands", "regression": "Head still withstands", "weakness": "The app withstands"}
 _TEMPLATE = '''"""A {kind} that `proofkit sweep` found. To prove it again, give this file to `proofkit run`."""
 
@@ -52,7 +54,7 @@ class Suspect:
 def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[Side, Observed]) -> Iterator[Suspect]:
     names = {happy_path.name.casefold()}
     for kind, group in _by_cause(trials, head_only="base" not in usual):
-        trial = min(group, key=lambda each: (not each.worse(kind).is_bad, each.times != "once"))
+        trial = min(group, key=lambda each: (not each.worse(kind).is_bad, _CLEAREST.index(each.times)))
         place, name = trial.place, _proof_name(kind, trial.place, names)
         names.add(name.casefold())
         finding = Finding(

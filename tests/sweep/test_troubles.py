@@ -81,6 +81,43 @@ import proofkit as pk
 def saves(run):
     run.check("saved", run.server("app", "{python} app.py").get("/save").status, equals=%d)
 """
+SAVES_LATER = """
+import os, threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+saved, tried = threading.Event(), threading.Event()
+
+def save():
+    for attempt in range(4):
+        if attempt == 3:  # after a pause that outlasts the happy path
+            tried.set()
+            threading.Event().wait()
+        try:
+            open(os.environ["HOME"] + "/note", "w").close()
+            saved.set()
+            return tried.set()
+        except OSError:
+            pass
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path == "/save":
+            threading.Thread(target=save, daemon=True).start()
+            tried.wait()
+        self.send_response(404 if self.path == "/note" and not saved.is_set() else 200)
+        self.end_headers()
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+LATER_PATH = """
+import proofkit as pk
+
+@pk.proof(claim="unchanged")
+def saves(run):
+    app = run.server("app", "{python} app.py")
+    run.check("saved", app.get("/save").status, equals=200)
+    run.check("kept", app.get("/note").status, equals=200)
+"""
 
 
 def sweep(repo, *options, expect):
@@ -117,6 +154,23 @@ def test_head_alone_that_cannot_start_after_a_kill(python_repo):
     assert found(sweep(python_repo, "--head-only", expect=0)) == {
         ("weakness", "save"): "the server app cannot start again"
     }
+
+
+def test_write_that_is_retried_later_counts_as_lost_only_while_the_failure_lasts(tmp_path):
+    repo = make_repo(tmp_path / "app", {"app.py": SAVES_LATER}, {"README": "An app."})
+    write_files(repo, {"proof.py": LATER_PATH})
+    [finding] = sweep(repo, "--head-only", expect=0)["findings"]
+    assert (finding["target"], finding["failure"]) == ("app.py:save", "a full disk, for good")
+
+
+def test_error_that_no_outage_raises_is_not_tried(tmp_path):
+    decoding = "def text():\n    return b'page'.decode()\n\ndef save():\n    %s\n\nclass"
+    guarded = "try:\n        text()\n    except (UnicodeError, ConnectionError):\n        pass"
+    before, after = PYTHON_APP.partition("def save")[0], PYTHON_APP.partition("class")[2]
+    repo = make_repo(tmp_path / "app", *({"app.py": before + decoding % body + after} for body in (guarded, "text()")))
+    write_files(repo, {"proof.py": PYTHON_PATH % 200})
+    [place] = sweep(repo, expect=3)["places"]
+    assert [each["failure"] for each in place["tried"]] == ["the error ConnectionError"]
 
 
 def test_budget_says_what_was_left_untried(python_repo):
