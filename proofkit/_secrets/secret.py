@@ -1,1 +1,0 @@
-from proofkit._secrets.detect import Secret as Secret
