@@ -1,8 +1,6 @@
 """What a name, and the look of a value, say about whether the value is a secret."""
 
-import base64
 import re
-from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
@@ -179,30 +177,3 @@ def stands_out(value: str) -> bool:
         return True
     mixed = re.search(r"[^\W\d_]", value) and re.search(r"[\d!#$%&*+?@^~]|[a-z][A-Z].*[a-z][A-Z]", value)
     return len(value) >= 5 and bool(mixed)
-
-
-def header_secrets(name: str, value: str) -> Iterator[str]:
-    """The secrets in a header: its value, and the parts of it that an app may show alone."""
-    if not is_credential_name(name):
-        return
-    yield value
-    yield from (part for part in _parts(name.lower(), value.strip()) if len(part) >= MIN_SECRET_LENGTH)
-
-
-def _parts(name: str, value: str) -> Iterator[str]:
-    if "cookie" in name:
-        pairs = value.split(";")
-        yield from (pair.partition("=")[2].strip(' "') for pair in (pairs[:1] if name == "set-cookie" else pairs))
-        return
-    scheme, _, credential = value.partition(" ")
-    yield credential.strip()
-    if scheme.lower() == "basic":
-        try:
-            yield base64.b64decode(credential).decode().partition(":")[2]
-        except ValueError:
-            return
-
-
-def url_passwords(text: str) -> list[str]:
-    """The passwords of URLs such as postgres://app:PASSWORD@db/app."""
-    return re.findall(r"://[^\s:/@]*:([^\s/@]+)@", text)
