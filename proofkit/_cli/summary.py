@@ -59,7 +59,7 @@ def _sweep(sweep: Sweep, width: int) -> Iterator[str]:
     for table in failure_map(sweep, sweep.places[:_MOST_PLACES]):
         yield from (*_grid([table.header, *table.rows], width), "")
     if rest := sweep.places[_MOST_PLACES:]:
-        yield f"  {more(len(rest), 'place')}, in the report"
+        yield f"  {more(len(rest), 'row')}, in the report"
     if sweep.places:
         yield _styled(map_legend(sweep))
     yield from (click.style(inert(f"Not verified: {gap}"), dim=True) for gap in sweep.unverified)

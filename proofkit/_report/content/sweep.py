@@ -67,7 +67,8 @@ def findings(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
         yield Paragraph(prose(sweep.problem))
         return
     sides = "on head" if sweep.head_only else "on base and on head"
-    tried = f"{counted(len(sweep.places), 'place')} where the app can fail, in {counted(sweep.cells, 'run')}"
+    places = {(place.server, place.frames) for place in sweep.places}  # one may reach several functions that can fail
+    tried = f"{counted(len(places), 'place')} where the app can fail, in {counted(sweep.cells, 'run')}"
     confirmed = " Each finding was then confirmed by a proof of its own." * bool(sweep.findings)
     yield Paragraph((f"proofkit caused failures {sides} at {tried} of the scenario.{confirmed}",))
     for kind, (plural, _, meaning) in FINDINGS.items():
@@ -78,7 +79,7 @@ def findings(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
 
 def _finding(finding: Finding, anchor: str) -> Line:
     where: Line = (evolve(strong(location(finding)), anchor=anchor),)
-    where += (" in ", code(finding.target)) if finding.file else ()
+    where += (" in ", code(finding.target.removeprefix(f"{finding.file}:"))) if finding.file else ()
     also = f" The same cause shows at {counted(len(finding.places), 'place')}." if finding.places[1:] else ""
     return (*where, "\n", *prose(effect(finding)), also, "\nProof: ", code(finding.proof))
 
@@ -124,7 +125,7 @@ def sweep_section(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
     yield from findings(sweep, anchors)
     if tables := tuple(failure_map(sweep, sweep.places)):
         yield from (Heading(3, ("Places and failures",)), Paragraph(map_legend(sweep), "caption"))
-        title = f"All {counted(len(sweep.places), 'place')}, nearest to the change first"
+        title = "Every place, nearest to the change first"
         yield from tables if len(sweep.places) <= _OPEN_PLACES else [Fold(title, tables)]
     if sweep.unverified:
         yield from (Heading(3, ("Not verified",)), Bullets(tuple(map(prose, sweep.unverified))))
