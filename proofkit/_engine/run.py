@@ -37,7 +37,7 @@ from proofkit.progress import Notice
 def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
     """`variants` are tried beside the declared faults."""
     with ExitStack() as stack:
-        session = Session.begin(invocation, stack)
+        session = RunSession.begin(invocation, stack)
         request, caller = session.request, session.caller
         plans = {chosen.proof.name: plan_of(chosen, request, variants) for chosen in request.chosen}
         pairs, sealer = pairs_of(request, variants), Sealer(request, session.scratch)
@@ -64,7 +64,7 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
 
 
 @frozen
-class Session:
+class RunSession:
     """What every cell of a run needs. It lasts until `stack` closes."""
 
     request: Request
@@ -75,7 +75,7 @@ class Session:
     deadline: float | None
 
     @classmethod
-    def begin(cls, invocation: Invocation, stack: ExitStack) -> "Session":
+    def begin(cls, invocation: Invocation, stack: ExitStack) -> "RunSession":
         options, caller = invocation.options, invocation.caller
         store.require_empty(invocation.out)
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))

@@ -15,7 +15,7 @@ from proofkit._report.phrases import OUTCOME_TONES, Tone, counted, literal
 
 
 @frozen
-class Trial:
+class CellRun:
     cell: Cell
     result: CellResult
     altered: bool
@@ -26,35 +26,35 @@ class Repeats:
     """Every run of one side in one row. There are none if it was not run."""
 
     side: Side
-    trials: tuple[Trial, ...]
+    runs: tuple[CellRun, ...]
 
     @property
     def outcomes(self) -> list[tuple[Outcome, int]]:
         """The commonest first, but "broken" last: a broken cell has the least to show."""
-        tally = Counter(trial.result.outcome for trial in self.trials)
+        tally = Counter(run.result.outcome for run in self.runs)
         return sorted(tally.items(), key=lambda item: (item[0] == "broken", -item[1]))
 
     @cached_property
-    def one_of_each_outcome(self) -> list[Trial]:
-        return [next(t for t in self.trials if t.result.outcome == outcome) for outcome, _ in self.outcomes]
+    def one_of_each_outcome(self) -> list[CellRun]:
+        return [next(run for run in self.runs if run.result.outcome == outcome) for outcome, _ in self.outcomes]
 
     @property
     def shown(self) -> Cell | None:
         """The repeat that stands for the others in pictures and conversations."""
-        return self.one_of_each_outcome[0].cell if self.trials else None
+        return self.one_of_each_outcome[0].cell if self.runs else None
 
     @property
     def passed(self) -> bool:
-        return all(trial.result.outcome == "pass" for trial in self.trials)
+        return all(run.result.outcome == "pass" for run in self.runs)
 
     @property
     def disregarded(self) -> bool:
-        return bool(self.trials) and all(trial.result.disregarded for trial in self.trials)
+        return bool(self.runs) and all(run.result.disregarded for run in self.runs)
 
     @property
     def statuses(self) -> list[tuple[str, Tone]]:
         """Such as "bug", or with repeats "bug 4 of 5" and "pass 1 of 5"."""
-        total, counts = len(self.trials), not self.disregarded
+        total, counts = len(self.runs), not self.disregarded
         return [
             (f"{outcome} {times} of {total}" if total > 1 else outcome, OUTCOME_TONES[outcome] if counts else "neutral")
             for outcome, times in self.outcomes
@@ -63,7 +63,7 @@ class Repeats:
     @property
     def fired(self) -> str:
         """Such as "fired 1 of 3", with a part for each fault."""
-        by_cell = [list(zip(t.cell.faults, (each.fired for each in t.result.faults), strict=True)) for t in self.trials]
+        by_cell = [list(zip(t.cell.faults, (each.fired for each in t.result.faults), strict=True)) for t in self.runs]
         parts = [_firings(tallies) for tallies in zip(*filter(None, by_cell), strict=False)]
         return "fired " + ", ".join(parts) if parts else ""
 
@@ -71,8 +71,8 @@ class Repeats:
     def readings(self) -> dict[str, list[tuple[Check, int]]]:
         """By name, each value that a check had, and in how many repeats. With more than one, the check varied."""
         alike: dict[str, dict[tuple[bool, str], list[Check]]] = defaultdict(lambda: defaultdict(list))
-        for trial in self.trials:
-            for check in trial.cell.checks:
+        for run in self.runs:
+            for check in run.cell.checks:
                 alike[check.name][check.ok, literal(check.actual)].append(check)
         return {
             name: sorted(((checks[0], len(checks)) for checks in values.values()), key=lambda reading: -reading[1])
@@ -119,17 +119,17 @@ class Row:
 
 
 def rows(proof: ProofEvidence, verdict: ProofVerdict) -> list[Row]:
-    trials: dict[tuple[str, int, Side], list[Trial]] = defaultdict(list)
+    runs: dict[tuple[str, int, Side], list[CellRun]] = defaultdict(list)
     altered, plan = {flaw.cell for flaw in proof.altered}, proof.plan
     for cell, result in zip(proof.cells, verdict.cells, strict=True):
-        trials[cell.variant, cell.defects, cell.side].append(Trial(cell, result, cell.id in altered))
+        runs[cell.variant, cell.defects, cell.side].append(CellRun(cell, result, cell.id in altered))
     aims = {cell.key.row: cell.aim for cell in proof.cells if cell.aim}
     keys = {*(("", count) for count in plan.counts), *(cell.key.row for cell in proof.cells)}
     found = []
     for variant, count in keys:
         aim = aims.get((variant, count))
         parent = aim.variant if aim else variant
-        base, head = tuple(trials[parent, count, "base"]), tuple(trials[variant, count, "head"])
+        base, head = tuple(runs[parent, count, "base"]), tuple(runs[variant, count, "head"])
         words = [parent, _occasion(plan, parent, count), f"aimed at {_aimed_at(aim)}" if aim else ""]
         row = Row(variant, count, ", ".join(filter(None, words)), (Repeats("base", base), Repeats("head", head)), aim)
         found.append(((parent, count, bool(aim), len(variant), variant), row))

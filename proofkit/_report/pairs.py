@@ -127,20 +127,20 @@ def _media(cell: Cell | None, kind: str) -> dict[str, Still | Recording]:
 
 def _pane(folder: Path, plan: Plan, row: Row, side: Repeats, medium: Still | Recording | None) -> Pane:
     # A picture is of one cell, so it tells of the repeats only if they disagree.
-    status, tone = (side if side.outcomes[1:] else Repeats(side.side, side.trials[:1])).statuses[0]
+    status, tone = (side if side.outcomes[1:] else Repeats(side.side, side.runs[:1])).statuses[0]
     pane = Pane(label=side.side, commit=short(plan.commit(side.side)), status=status, tone=tone)
     if (cell := side.shown) is None:
         return evolve(pane, absent="this side was not run")
-    trial, failed = side.one_of_each_outcome[0], row.failed_checks
+    run, failed = side.one_of_each_outcome[0], row.failed_checks
     checks = tuple((check, row.unlike(check)) for check in cell.checks if check.name in failed)
-    pane = evolve(pane, fired=Repeats(side.side, (trial,)).fired, checks=checks)
+    pane = evolve(pane, fired=Repeats(side.side, (run,)).fired, checks=checks)
     if side.disregarded:
         pane = evolve(pane, fired=f"{pane.fired}, but in another call")
-    if len(side.trials) > 1:
+    if len(side.runs) > 1:
         pane = evolve(pane, repeat=cell.repeat)
     if medium is None:
         return evolve(pane, absent="the cell broke without it" if cell.breakages else "the scenario did not take it")
-    if trial.altered:
+    if run.altered:
         return evolve(pane, absent="its cell was altered after the run")
     if isinstance(medium, Recording):
         pane = evolve(pane, seconds=medium.seconds, clicks=medium.clicks, moments=moments(cell, medium))

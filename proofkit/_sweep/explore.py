@@ -10,7 +10,7 @@ from proofkit._engine.background import Caller
 from proofkit._engine.builds import Builder, Ready
 from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.plan import plan_of
-from proofkit._engine.run import Session
+from proofkit._engine.run import RunSession
 from proofkit._errors import Cancelled, UsageError
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
@@ -32,7 +32,7 @@ class Unsteady(Exception):
 
 
 class Explorer:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RunSession) -> None:
         self.trials: list[Trial] = []
         self.usual: dict[Side, Observed] = {}  # what each side does when nothing fails
         self.cells = 0

@@ -11,7 +11,7 @@ from attrs import astuple, evolve
 
 from proofkit._engine.request import Invocation
 from proofkit._engine.result import Result
-from proofkit._engine.run import Session, prove
+from proofkit._engine.run import RunSession, prove
 from proofkit._engine.sealing import Sealer
 from proofkit._errors import UsageError
 from proofkit._evidence import store
@@ -43,7 +43,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
     )
     with owned_scratch() as proofs:
         with ExitStack() as stack:
-            session = Session.begin(evolve(invocation, options=options), stack)
+            session = RunSession.begin(evolve(invocation, options=options), stack)
             happy_path, sides = _happy_path(session.request.chosen), session.request.sides
             explorer = Explorer(session)
             record = Sweep(

@@ -113,10 +113,8 @@ def test_what_was_not_verified_and_warnings_are_never_folded():
 def test_repeats_give_k_of_n_and_name_the_check_that_varied_even_among_many():
     failing = [check(f"always {number}", 0, equals=1) for number in range(8)]
     states = ["stuck", "stuck", "done", "stuck", "stuck"]
-    trials = [
-        cell("base", 3, n, checks=(*failing, check(actual=state, fired=(1,)))) for n, state in enumerate(states, 1)
-    ]
-    base, _ = matrix(told(proof(*trials, of=plan(repeats=5))))["3 defects"]
+    runs = [cell("base", 3, n, checks=(*failing, check(actual=state, fired=(1,)))) for n, state in enumerate(states, 1)]
+    base, _ = matrix(told(proof(*runs, of=plan(repeats=5))))["3 defects"]
     assert base.split("\n")[1] == '✗ state varied: "stuck" ×4, "done" ×1'
 
     markdown = told(proof(cell("base", 3, 4, state="done", fired=3), of=plan(repeats=5)))

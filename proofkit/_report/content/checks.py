@@ -52,7 +52,7 @@ def _explanations(rows: Sequence[Row]) -> Iterator[Line]:
         terms["A cell"] = f"is one run of the scenario on one side: {example}."
     if any(row.occasion == "control" for row in rows):
         terms["The control"] = "has no defect, and shows that the scenario passes without one."
-    seen = {trial.result.outcome for side in sides for trial in side.trials}
+    seen = {run.result.outcome for side in sides for run in side.runs}
     terms |= {f"{outcome.title()}:": meaning for outcome, meaning in _OUTCOMES.items() if outcome in seen}
     if "bug" in seen and any(c.is_test and not c.names_bug for row in rows for c in row.failed_checks.values()):
         terms["Bug:"] = "a test failed while a defect fired."
@@ -72,11 +72,11 @@ def _explanations(rows: Sequence[Row]) -> Iterator[Line]:
 
 
 def _stopped_early(base: Repeats, head: Repeats) -> bool:
-    if not (base.trials and head.trials) or base.passed or not head.passed:
+    if not (base.runs and head.runs) or base.passed or not head.passed:
         return False
     shown = base.one_of_each_outcome[0]
     all_seen = shown.result.fired == sum(sum(tally.armings) for tally in shown.cell.faults)
-    return all_seen and shown.result.outcome != "broken" and 0 < shown.result.fired < head.trials[0].result.fired
+    return all_seen and shown.result.outcome != "broken" and 0 < shown.result.fired < head.runs[0].result.fired
 
 
 def _entry(row: Row, side: Repeats) -> Line:
@@ -113,18 +113,18 @@ def every_check(rows: Sequence[Row]) -> list[Block]:
 
 def every_cell(rows: Sequence[Row]) -> list[Block]:
     """Without repeats, the matrix has said it all."""
-    if all(len(side.trials) < 2 for row in rows for side in row.sides):
+    if all(len(side.runs) < 2 for row in rows for side in row.sides):
         return []
     body: list[Sequence[Line | Span | str]] = []
     sides = [side for row in rows for side in row.own_sides]
     for side in sides:
         for outcome, times in side.outcomes:
-            for trial in islice((each for each in side.trials if each.result.outcome == outcome), _MOST_REPEATS):
-                one = Repeats(side.side, (trial,))
-                body.append((trial.cell.id, status(*one.statuses[0]), one.fired, failed_checks(trial.cell.checks)))
+            for run in islice((each for each in side.runs if each.result.outcome == outcome), _MOST_REPEATS):
+                one = Repeats(side.side, (run,))
+                body.append((run.cell.id, status(*one.statuses[0]), one.fired, failed_checks(run.cell.checks)))
             if times > _MOST_REPEATS:
                 body.append((more(times - _MOST_REPEATS), status(*one.statuses[0]), "", ""))
-    title = f"Every repeat ({counted(sum(len(side.trials) for side in sides), 'cell')})"
+    title = f"Every repeat ({counted(sum(len(side.runs) for side in sides), 'cell')})"
     return fold(title, table(["Cell", "Outcome", "Fault", "Checks"], body))
 
 
@@ -156,7 +156,7 @@ def _wanted(row: Row, checks: Sequence[Check]) -> Line:
 
 
 def _readings(side: Repeats, name: str) -> Line:
-    total, readings = len(side.trials), side.readings.get(name, [])
+    total, readings = len(side.runs), side.readings.get(name, [])
     lines: list[Line] = [
         (tick(check.ok), " ", code(literal(check.actual)), f" in {times} of {total}" if total > 1 else "")
         for check, times in readings[:_MOST_REPEATS]

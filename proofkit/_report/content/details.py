@@ -104,7 +104,7 @@ def _message(cell: Cell | None, message: Message | None) -> Line:
 
 
 def calls(rows: Sequence[Row]) -> list[Block]:
-    cells = [trial.cell for row in rows for side in row.own_sides for trial in side.one_of_each_outcome]
+    cells = [run.cell for row in rows for side in row.own_sides for run in side.one_of_each_outcome]
     blocks = [block for cell in cells for tally in cell.faults for block in _calls(cell, tally)]
     return fold("Calls of each target", _timed(blocks))
 

@@ -35,7 +35,7 @@ def reason_lines(reasons: Sequence[Reason], rows: Sequence[Row]) -> list[Line]:
     """The deciding reason comes first. Cells that share a reason are told once, and so is each remedy."""
     if not reasons:
         return []
-    meanings = {t.cell.id: f"{s.side}, {row.occasion}" for row in rows for s in row.own_sides for t in s.trials}
+    meanings = {t.cell.id: f"{s.side}, {row.occasion}" for row in rows for s in row.own_sides for t in s.runs}
     alike = defaultdict(list)
     for reason in reasons:
         alike[reason.code, without_ports(reason.message)].append(reason)

@@ -79,7 +79,7 @@ def _fired_at(side: Repeats) -> Line:
         lines.append((more(len(sites) - _MOST_SITES, "place"),))
     if side.disregarded and sites:
         lines.append(("This is another call than base’s, so it does not count.",))
-    return joined(lines) or ("It did not fire." if side.trials else "Not run.",)
+    return joined(lines) or ("It did not fire." if side.runs else "Not run.",)
 
 
 def _circumstances(call: Call) -> Line:
@@ -121,7 +121,7 @@ def _check_results(rows: Sequence[Row]) -> dict[str, list[Line]]:
     """By scenario line, how often the checks made there held on each side."""
     held: dict[str, Counter[tuple[Side, bool]]] = defaultdict(Counter)
     for side in (side for row in rows for side in row.own_sides if not side.disregarded):
-        for check in (check for trial in side.trials for check in trial.cell.checks):
+        for check in (check for run in side.runs for check in run.cell.checks):
             held[check.line][side.side, check.ok] += 1
 
     def told(side: Side, ok: int, failed: int) -> Line:
@@ -138,7 +138,7 @@ def _firing_lines(rows: Sequence[Row]) -> dict[str, Line]:
     """By anchor, what to say of each line from which a target was called when it fired."""
     said: dict[str, Line] = {}
     for side in sorted((side for row in rows for side in row.own_sides), key=lambda side: side.disregarded):
-        for target, frames in (site for trial in side.one_of_each_outcome for site in _sites(trial.cell)):
+        for target, frames in (site for run in side.one_of_each_outcome for site in _sites(run.cell)):
             if frames and (place := place_of(frames[0])):
                 aside = ", in a cell that does not count" * side.disregarded
                 line = (strong(f"On {side.side}"), " the defect fired here, in the call of ", code(target), aside)

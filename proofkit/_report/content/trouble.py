@@ -76,8 +76,8 @@ def _frame(frame: ScenarioFrame) -> Line:
 
 def failed_cells(rows: Sequence[Row], side: Side) -> list[tuple[Row, Cell]]:
     """Of each row, a cell that ran to its end and did not pass."""
-    trials = ((row, t) for row in rows for each in row.own_sides if each.side == side for t in each.one_of_each_outcome)
-    return [(row, t.cell) for row, t in trials if t.result.outcome in ("bug", "other") and not t.result.disregarded]
+    runs = ((row, t) for row in rows for each in row.own_sides if each.side == side for t in each.one_of_each_outcome)
+    return [(row, t.cell) for row, t in runs if t.result.outcome in ("bug", "other") and not t.result.disregarded]
 
 
 def why_they_failed(rows: Sequence[Row]) -> Iterator[Block]:
@@ -145,9 +145,7 @@ def passing_logs(rows: Sequence[Row]) -> list[Block]:
 def attempts(proof: ProofEvidence, rows: list[Row]) -> list[Block]:
     if not proof.attempts:
         return []
-    counting = {
-        trial.cell.id: Repeats(side.side, (trial,)) for row in rows for side in row.sides for trial in side.trials
-    }
+    counting = {run.cell.id: Repeats(side.side, (run,)) for row in rows for side in row.sides for run in side.runs}
     body = [(cell.id, _set_aside(cell), _counted(counting.get(cell.id))) for cell in proof.attempts]
     why = Paragraph(("An attempt is set aside without a look at its checks, and has no part in the verdict.",))
     beside = table(["Cell", "Set aside", "The attempt that counts"], body, "sides")
