@@ -6,6 +6,7 @@ the defect on those that are left is found by trying it, in same_defect.py.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from attrs import frozen
@@ -89,6 +90,16 @@ class Matcher:
         ]
         return sorted(found, key=lambda candidate: not candidate.plausible)
 
+    def may_have_gone(self, firing: Call) -> bool:
+        """Whether head has fewer of some calls that look alike, so that those left may all be the others."""
+        own = self.site(firing)
+        if (own,) in self._rivals.values():
+            return False
+        alike = {site for rivals in self._rivals.values() if own in rivals for site in rivals}
+        before = [len(self.base[site]) for site in alike]
+        after = [len(self.head[site]) for site, rivals in self._rivals.items() if alike.intersection(rivals)]
+        return len(after) < len(before) and sum(after) < sum(before)
+
     def is_known_to_base(self, call: Call) -> bool:
         return any(site.values == self.site(call).values for site in self.base)
 
@@ -98,15 +109,30 @@ class Matcher:
             sites[self.site(call)].append(call)
         return dict(sites)
 
-    def _sites_like(self, own: CallSite) -> Iterator[CallSite]:
-        by_rivals = defaultdict(list)
+    @cached_property
+    def _rivals(self) -> dict[CallSite, tuple[CallSite, ...]]:
+        """For each of head's sites, those of base that it is most like."""
+        rivals = {}
         for site in self.head:
             best = max(_likeness(site, other) for other in self.base)
-            by_rivals[tuple(other for other in self.base if _likeness(site, other) == best)].append(site)
+            rivals[site] = tuple(other for other in self.base if _likeness(site, other) == best)
+        return rivals
+
+    def _sites_like(self, own: CallSite) -> Iterator[CallSite]:
+        by_rivals = defaultdict(list)
+        for site, rivals in self._rivals.items():
+            by_rivals[rivals].append(site)
         for rivals, sites in by_rivals.items():
             if own in rivals:
-                # Where each side has as many sites that look alike, only their order tells them apart.
-                yield from [sites[rivals.index(own)]] if len(sites) == len(rivals) else sites
+                yield from [sites[rivals.index(own)]] if self._line_up(rivals, sites) else sites
+
+    def _line_up(self, on_base: Sequence[CallSite], on_head: Sequence[CallSite]) -> bool:
+        """Whether order can pair sites that look alike. It cannot if one has moved to another step or thread."""
+        return len(on_base) == len(on_head) and all(
+            self.base[ours][0].during == self.head[theirs][0].during
+            and (ours.functions & theirs.functions or ours.functions == theirs.functions)
+            for ours, theirs in zip(on_base, on_head, strict=True)
+        )
 
     def _turns(self, firing: Call, calls: list[Call]) -> list[int]:
         """Base's turn at this site, and the later ones to which added calls may have pushed it."""

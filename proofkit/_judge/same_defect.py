@@ -95,6 +95,8 @@ def _compare_arming(row: _Row, fault: int, arming: int, comparison: Comparison) 
             continue
         if doubt := _lack_of_a_counterpart(row, fault, trials):
             _misplaced(row, comparison, firing, doubt)
+        elif row.plan.declaration.claim == "fix" and matcher.may_have_gone(firing):
+            _misplaced(row, comparison, firing, "head has fewer calls like it, and this may be the one that has gone")
         elif untried := [trial for trial in trials[:MAX_AIMS] if trial.result == "untried"]:
             comparison.wanted += [(row.base.defects, trial.aim) for trial in untried]
         elif doubt := _doubt_after_trying(trials):
