@@ -80,14 +80,15 @@ class _Log:
         self._before: dict[int, dict[str, int]] = {}
         self._alone: dict[int, dict[str, int]] = {}
         self.firsts: list[Call] = []
-        seen = set()
+        seen: set[tuple[str, ...]] = set()
         for call in calls:
             server, names, test = _server(call), _names(edge, call), _test(call)
             own = tuple(frame for frame in call.frames if not is_test(Frame.parse(frame).file))
-            if edge.only_in is not None:  # the change is to the handler around this line, whoever called it
-                own = (*own[:1], call.during)
-            if (server, own) not in seen and _is_wanted(edge, call):
-                seen.add((server, own))
+            alike = {(server, *own)}
+            if edge.only_in is not None:  # the change is to the handler around this line: once a step is enough
+                alike.add((server, *own[:1], call.during))
+            if alike.isdisjoint(seen) and _is_wanted(edge, call):
+                seen |= alike
                 self.firsts.append(call)
                 self._before[call.number] = {name: self._counts[server, name] for name in names}
                 self._alone[call.number] = {
