@@ -88,7 +88,7 @@ def large_har(standins: StandIns, folder: Path) -> None:
     count = write_har(file := folder / "large.har")
     began, busy, memory = time.perf_counter(), time.process_time(), psutil.Process().memory_info().rss
     standin = standins.open("large", file)
-    assert ask(standin, f"/{count - 1}").status == 200
+    assert ask(standin, f"/{count - 1}", Cookie="sid=another").status == 200
     took, busy = time.perf_counter() - began, time.process_time() - busy
     kept = (psutil.Process().memory_info().rss - memory) / 10**6
     print(f"200 MB HAR, {count} entries, to its first answer: {took:.1f} s ({busy:.1f} CPU-s), {kept:.0f} MB kept")
