@@ -122,7 +122,8 @@ def proofkit(folder, path, seconds, meter, video=True):
 @contextmanager
 def playwrights_ffmpeg(folder):
     """Playwright wants a build of its own. Any with VP8 serves, linked where it looks."""
-    with mock.patch.dict(os.environ, PLAYWRIGHT_BROWSERS_PATH=str(folder)):
+    browser = str(find.find_browser(None))  # before Playwright's own builds are out of sight
+    with mock.patch.dict(os.environ, PLAYWRIGHT_BROWSERS_PATH=str(folder), PROOFKIT_BROWSER=browser):
         command = [sys.executable, "-m", "playwright", "install", "--dry-run", "ffmpeg"]
         home = Path(re.search("Install location: +(.+)", subprocess.check_output(command, text=True))[1])
         home.mkdir()
