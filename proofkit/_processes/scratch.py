@@ -5,7 +5,6 @@ import fcntl
 import os
 import secrets
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -85,9 +84,10 @@ def _notes() -> Path:
 
 
 def _temporary_folder() -> Path:
-    usual = Path(tempfile.gettempdir()).resolve()
-    too_long = len(os.fsencode(usual)) > _LONGEST_PARENT
-    return Path("/tmp").resolve() if too_long and os.access("/tmp", os.W_OK) else usual
+    """`tempfile` would try each folder by writing a file there, which a kill could leave."""
+    named, usual = Path(os.environ.get("TMPDIR") or "/tmp").resolve(), Path("/tmp").resolve()
+    is_usable = len(os.fsencode(named)) <= _LONGEST_PARENT and named.is_dir() and os.access(named, os.W_OK)
+    return usual if not is_usable and os.access(usual, os.W_OK) else named
 
 
 @contextlib.contextmanager

@@ -3,15 +3,16 @@
 import contextlib
 import functools
 import os
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._errors import UsageError
 from proofkit._faults.python.modules import is_standard
 from proofkit._lines import read_lines
+from proofkit._processes.scratch import owned_scratch
+from proofkit._processes.supervised import Supervised
 
 HOOK = Path(__file__).resolve().parents[1] / "hooks" / "python"
 
@@ -36,18 +37,15 @@ def probe(python: Path, module: str, name: str = "") -> Probed | None:
 
 
 def _ask(python: Path, module: str, name: str) -> Probed | None:
-    with tempfile.TemporaryDirectory(prefix="proofkit-probe-") as folder:
-        answer = Path(folder, "answer")
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            subprocess.run(
-                [python, "-I", "-B", "-c", _PROGRAM, HOOK, answer, module, name],
-                cwd=folder,
-                env={"HOME": folder, "PATH": os.environ.get("PATH", os.defpath)},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_TIMEOUT,
-            )
+    with owned_scratch() as folder:  # an import can hang, or start a daemon
+        answer = folder / "answer"
+        argv = [str(python), "-I", "-B", "-c", _PROGRAM, str(HOOK), str(answer), module, name]
+        env = {"HOME": str(folder), "TMPDIR": str(folder), "PATH": os.environ.get("PATH", os.defpath)}
+        with (
+            contextlib.suppress(UsageError),
+            Supervised.start(argv, env=env, cwd=folder, stdout=folder / "log") as asked,
+        ):
+            asked.wait(_TIMEOUT)
         return next((Probed(**line) for line in read_lines(answer)), None)
 
 
