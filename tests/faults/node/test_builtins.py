@@ -80,6 +80,16 @@ def test_network_calls_fail_as_they_do_when_refused_and_never_reach_the_peer(app
     ]
 
 
+def test_failure_of_one_target_does_not_use_up_the_fault_of_another_below_it(app):
+    call = "() => emitted(processes.spawn('true')).then(([, , code]) => code)"
+    app.write({"main.js": f"{FAILURES}{ATTEMPT}attempt({call}, {call});"})
+    app.aim(
+        Fault("node:child_process:spawn", Raise("EAGAIN")),
+        Fault("node:child_process:ChildProcess.spawn", Raise("EMFILE")),
+    )
+    assert app.run("node main.js") == ["EAGAIN", "EMFILE"]
+
+
 def test_every_way_of_importing_gets_the_fault(app):
     app.write(
         {

@@ -81,7 +81,7 @@ function completed({ effect, system }, spelling, [first]) {
   return { ...effect, error: error ?? "TypeError", message: isWorded ? effect.message : "fetch failed", attributes };
 }
 
-/** Runs `work` while `owner[key]` is another function. */
+/** Runs `work` while `owner[key]` has another value. */
 function swapped(owner, key, replacement, work) {
   const original = owner[key];
   owner[key] = replacement;
@@ -148,6 +148,9 @@ const FAIL = {
   result: (error) => ({ error, status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null }),
 };
 
+// A failure may be acted out through another target, as http.get is through net.connect. That call is not the app's.
+const acting = { failure: false };
+
 /** Gives what `step` gives to `next`, at once unless it has to wait. An error goes to `done` on a later turn. */
 function then(step, next, done) {
   const fail = (error) => void later(() => done(error));
@@ -180,7 +183,7 @@ function standIn(original, entry) {
   function replacement(...args) {
     const target = new.target === replacement ? original : new.target;
     const run = (given = args) => (target ? construct(original, given, target) : apply(original, this, given));
-    if (!guarded(aims[0], () => isForTheApp(replacement))) return run();
+    if (acting.failure || !guarded(aims[0], () => isForTheApp(replacement))) return run();
 
     const callsBack = typeof args.at(-1) === "function" && (style === "callback" || style === "child");
     const promises = style === "promise" || aims.some((aim) => aim.promise);
@@ -202,7 +205,7 @@ function standIn(original, entry) {
       outcome = call.enter();
     } catch (error) {
       if (!FAIL[style]) throw error;
-      return FAIL[style](error, { self: this, args, run, spelling, isMethod });
+      return swapped(acting, "failure", true, () => FAIL[style](error, { self: this, args, run, spelling, isMethod }));
     }
     if (outcome) return outcome.value;
     return callsBack ? run(leaving(call, args)) : call.leave(run());
