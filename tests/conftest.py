@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -12,6 +13,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SLOW_FOLDERS = ("tests/samples/", "tests/end_to_end/", "tests/docs/", "tests/mcp_server/", "tests/setup/")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """pytest's usual folder is too deep for the path of a Unix socket. Pass --basetemp to keep the tests' files."""
+    if not config.option.basetemp:
+        folder = tempfile.TemporaryDirectory(prefix="", dir="/tmp", ignore_cleanup_errors=True)
+        config.option.basetemp = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 def pytest_collection_modifyitems(items):

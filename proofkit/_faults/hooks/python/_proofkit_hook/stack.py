@@ -15,7 +15,7 @@ _HOOK = __file__.rpartition("/")[0] + "/"
 _WRAPPER = "call_wrapped"  # the hook's frame that stands for a function written in C
 _SCRIPT = "run_script"  # and the one below `python app.py`
 # Python opens files of its own to import, to run a script and to print a traceback.
-_PYTHONS_FILES = ("<frozen importlib._", "<frozen zipimport", "linecache.py")
+_PYTHONS_FILES = ("<frozen importlib._", "<frozen zipimport", "linecache.py", "<frozen linecache>")
 _PYTHONS_FUNCTIONS = ("_get_code_from_file", "invoke_excepthook")
 
 _places: dict[str, tuple[str, str]] = {}
