@@ -2,8 +2,8 @@
 
 import contextlib
 import errno
+import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +11,11 @@ from proofkit._cache import cache_dir
 from proofkit._errors import ProofkitError
 
 _FULL = 2**20  # free bytes
+
+
+def temporary_dir() -> Path:
+    """Not `tempfile`'s choice: it tries each folder with a file, which a kill could leave and a full disk refuses."""
+    return Path(os.environ.get("TMPDIR") or "/tmp").absolute()
 
 
 @contextlib.contextmanager
@@ -28,7 +33,7 @@ def os_errors_explained(out: Path | None = None) -> Iterator[None]:
 def _full_disk(file: str | None, out: Path | None) -> str:
     """A failed write does not name its file, so the folders that proofkit writes to are asked."""
     remedies = {
-        Path(tempfile.gettempdir()): "set TMPDIR to a folder on another disk",
+        temporary_dir(): "set TMPDIR to a folder on another disk",
         cache_dir(): "remove old builds with `proofkit clean`",
         (out or Path()).absolute(): "name an --out on another disk",
     }

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from proofkit._cache import cache_dir
+from proofkit._disks import temporary_dir
 from proofkit._errors import ProofkitError
 from proofkit._processes import standalone
 from proofkit._processes.standalone import started, table
@@ -84,8 +85,7 @@ def _notes() -> Path:
 
 
 def _temporary_folder() -> Path:
-    """`tempfile` would try each folder by writing a file there, which a kill could leave."""
-    named, usual = Path(os.environ.get("TMPDIR") or "/tmp").resolve(), Path("/tmp").resolve()
+    named, usual = temporary_dir().resolve(), Path("/tmp").resolve()
     is_usable = len(os.fsencode(named)) <= _LONGEST_PARENT and named.is_dir() and os.access(named, os.W_OK)
     return usual if not is_usable and os.access(usual, os.W_OK) else named
 
