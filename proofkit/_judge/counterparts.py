@@ -137,8 +137,8 @@ class Matcher:
     def _turns(self, firing: Call, calls: list[Call]) -> list[int]:
         """Base's turn at this site, and the later ones to which added calls may have pushed it."""
         on_base, before = self.base[self.site(firing)], self._base_trial
-        if self._keeps_its_turn(firing, calls):
-            return [self.turn(firing, before)]
+        if self._keeps_its_turn(firing, own_turn := self.turn(firing, before), on_base, calls):
+            return [own_turn]
         turns = [turn for turn, call in enumerate(calls) if call.during == firing.during]
         if turns and firing.during not in ("", WAIT):
             on_base, before = ([call for call in log if call.during == firing.during] for log in (on_base, before))
@@ -148,17 +148,16 @@ class Matcher:
         is_background = any(call.during == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
         return turns[first : first + 1 + (added if 0 < added <= _MOST_ADDED and not is_background else 0)]
 
-    def _keeps_its_turn(self, firing: Call, calls: list[Call]) -> bool:
+    def _keeps_its_turn(self, firing: Call, turn: int, on_base: list[Call], calls: list[Call]) -> bool:
         """Work that a step only sets off runs in that step or in the pause after it, by chance. That adds no call."""
-        on_base, turn = self.base[self.site(firing)], self.turn(firing, self._base_trial)
-        tried = [call for call in self._head_trial if self.site(call) == self.site(calls[0])]
-        return (
-            turn < len(calls) == len(on_base)
-            and all(
-                len({ours.during, theirs.during} - {"", WAIT}) < 2 for ours, theirs in zip(on_base, calls, strict=True)
-            )
-            and firing.during in (call.during for call in (calls[turn], *tried[turn : turn + 1]))
-        )
+        if not turn < len(calls) == len(on_base):
+            return False
+        steps = ({ours.during, theirs.during} - {"", WAIT} for ours, theirs in zip(on_base, calls, strict=True))
+        if any(len(pair) > 1 for pair in steps):
+            return False
+        site = self.site(calls[0])
+        tried = [call for call in self._head_trial if self.site(call) == site]
+        return firing.during in (call.during for call in (calls[turn], *tried[turn : turn + 1]))
 
     def _differ(self, firing: Call, call: Call) -> bool:
         """Whether `call` asks for something else. A fix may add words, as in data.json.tmp, or make a value random."""
