@@ -4,6 +4,7 @@ A scenario may look through proofkit, Playwright, a library of its own or a plai
 a profiler does, and takes every one that can reach outside the process for a look.
 """
 
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -31,6 +32,12 @@ _IO_MODULES = {"_io", "io", "posix", "mmap", "select", "_socket", "_ssl", "_sqli
 # After one of these, the scenario may hear from the app at any moment.
 _LISTENING = {"on", "once", "route", "route_web_socket", "expose_binding", "expose_function"}
 _THREAD_STARTS = {"start_new_thread", "start_joinable_thread"}
+# The methods of proofkit and Playwright that can set the app to work. Their other methods only read.
+_ACTION = re.compile(
+    r"server|command|tests|start|stop|kill|release|recover|call_tool|request|fetch|get|head|post|put|patch|delete"
+    r"|goto|go_.*|reload|close|(dbl)?click|tap|hover|focus|blur|fill|clear|type|insert_text|press.*|(un)?check"
+    r"|se(lect|t)_.*|drag_.*|drop|dispatch_event|scroll_.*|down|up|move|wheel|eval.*|fast_forward|run_for"
+)
 
 
 class Looks:
@@ -42,6 +49,7 @@ class Looks:
         self._inside: FrameType | None = None  # the frame whose return ends the present step
         self._builtin = False  # the step is a call of a built-in function, which has no frame of its own
         self._step: tuple[_Kind, str, float] = ("neither", "", 0)
+        self._action, self._ended = "", time.time()  # the last action's label, and when the last step ended
 
     def seen(self) -> tuple[int, ...]:
         """Each fault's firings by the end of the last look."""
@@ -60,9 +68,15 @@ class Looks:
             if kind := _kind_of_builtin(called):
                 self._begin(frame, kind, "", builtin=True)
 
-    def _begin(self, frame: FrameType, kind: _Kind, label: str, *, builtin: bool = False) -> None:
+    def _begin(self, frame: FrameType, kind: _Kind, label: str | None, *, builtin: bool = False) -> None:
+        """A look without a label continues the last action, whose work runs before or during the look by chance."""
         self._inside, self._builtin = frame, builtin
         self.after_firing += kind == "look" and any(self._seen)
+        if label is None:
+            self._step = (kind, self._action, self._ended)
+            return
+        if kind == "look":
+            self._action = label
         self._step = (kind, WAIT if kind == "wait" else label, time.time())
 
     def _end(self, event: str) -> None:
@@ -71,8 +85,9 @@ class Looks:
         self._inside, (kind, label, began) = None, self._step
         if kind == "look":
             self._seen = self._totals()
+        self._ended = time.time()
         if label:
-            self._journal.add(Step(label, began, time.time()))
+            self._journal.add(Step(label, began, self._ended))
 
 
 def _kind_of_function(frame: FrameType) -> _Kind | None:
@@ -96,11 +111,13 @@ def _kind_of_builtin(function: Any) -> _Kind | None:
     return "look" if module in _IO_MODULES or is_extension else None
 
 
-def _label(frame: FrameType) -> str:
-    """Such as "get /work", for a method of proofkit's or Playwright's. A query often holds a token, so it goes."""
+def _label(frame: FrameType) -> str | None:
+    """Such as "get /work", for an action of proofkit's or Playwright's. A query often holds a token, so it goes."""
     code = frame.f_code
     if not frame.f_globals["__name__"].startswith(("proofkit.", "playwright.")):
         return ""
+    if not _ACTION.fullmatch(code.co_name):
+        return None
     first = frame.f_locals.get(code.co_varnames[1]) if code.co_argcount > 1 else None
     is_place = code.co_varnames[1:2] in (("path",), ("method",), ("url",), ("selector",), ("name",)) and isinstance(
         first, str

@@ -146,18 +146,25 @@ class Matcher:
             turns = list(range(len(calls)))
         first, added = min(self.turn(firing, before), len(turns) - 1), len(turns) - max(len(on_base), 1)
         is_background = any(call.during == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
-        return turns[first : first + 1 + (added if 0 < added <= _MOST_ADDED and not is_background else 0)]
+        turns = turns[first : first + 1 + (added if 0 < added <= _MOST_ADDED and not is_background else 0)]
+        # Where head has added no call, another step may only mean that the same call ran sooner or later.
+        may_be_the_same = own_turn < len(calls) <= len(self.base[self.site(firing)]) and own_turn not in turns
+        return [*turns, own_turn] if may_be_the_same else turns
 
     def _keeps_its_turn(self, firing: Call, turn: int, on_base: list[Call], calls: list[Call]) -> bool:
-        """Work that a step only sets off runs in that step or in the pause after it, by chance. That adds no call."""
+        """Work that a step only sets off runs in that step or after it, by chance. That adds no call."""
         if not turn < len(calls) == len(on_base):
             return False
-        steps = ({ours.during, theirs.during} - {"", WAIT} for ours, theirs in zip(on_base, calls, strict=True))
-        if any(len(pair) > 1 for pair in steps):
+        on_base_tried, tried = self._at(firing, self._base_trial), self._at(calls[0], self._head_trial)
+        if _in_other_steps(on_base[:1], on_base_tried) or _in_other_steps(calls[:1], tried):
+            return True  # two runs of one side disagree, so the steps say nothing
+        if _in_other_steps(on_base, calls):
             return False
-        site = self.site(calls[0])
-        tried = [call for call in self._head_trial if self.site(call) == site]
         return firing.during in (call.during for call in (calls[turn], *tried[turn : turn + 1]))
+
+    def _at(self, call: Call, log: Sequence[Call]) -> list[Call]:
+        site = self.site(call)
+        return [each for each in log if self.site(each) == site]
 
     def _differ(self, firing: Call, call: Call) -> bool:
         """Whether `call` asks for something else. A fix may add words, as in data.json.tmp, or make a value random."""
@@ -203,6 +210,10 @@ def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | 
             yield one, other
     yield from ((call, None) for _, call in left if id(call) not in taken)
     yield from ((None, call) for _, call in moved if id(call) not in taken)
+
+
+def _in_other_steps(ours: Sequence[Call], theirs: Sequence[Call]) -> bool:
+    return any(len({one.during, other.during} - {"", WAIT}) > 1 for one, other in zip(ours, theirs, strict=False))
 
 
 def _site(call: Call, shared: frozenset[str]) -> CallSite:

@@ -164,3 +164,46 @@ def test_failure_on_another_call_is_disregarded_in_the_open(proofs):
     proof = proofs["fix_that_skip_misses"]
     assert [cell.id for cell in proof.cells if cell.disregarded] == ["head-n1-r1"]
     assert any("head-n1-r1 does not pass" in gap for gap in proof.unverified)
+
+
+# The page loads so many items within the click, and the others once the scenario has begun to wait for the result.
+ITEMS = """<button>Load</button><script>
+function load() {
+  const request = new XMLHttpRequest();
+  request.open("GET", "/work", false);
+  request.send();
+  return request.status === 200;
+}
+document.querySelector("button").onclick = async () => {
+  let loaded = 0;
+  for (let item = 0; item < 3; item++) {
+    while (item >= %d && !window.awaited) await new Promise(requestAnimationFrame);
+    if (load()) loaded++;
+    else if (%s) return (document.title = "error");
+  }
+  document.title = `${loaded} items`;
+};
+</script>"""
+LOADS_ITEMS = """
+import proofkit as pk
+
+@pk.proof(faults=[pk.Fault("app.py:fetch")], defects=[3])
+def items(run):
+    page = run.page(run.server("app", "{python} app.py"))
+    page.goto("/")
+    page.set_content((run.checkout / "items.html").read_text())
+    page.get_by_role("button").click()
+    shown = page.wait_for_function("window.awaited = true, document.title").json_value()
+    run.check("shown", shown, equals=f"{3 - run.defects} items", bug="error")
+"""
+
+
+def test_a_call_belongs_to_the_click_that_set_it_off_whenever_it_comes(tmp_path):
+    app = {"app.py": APP % PLAIN, "proof.py": LOADS_ITEMS}
+    base, head = ({**app, "items.html": ITEMS % side} for side in [(0, "true"), (1, "false")])
+    repo = make_repo(tmp_path / "app", base, head)
+
+    (proof,) = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "out").proofs
+
+    assert (proof.verdict, [cell.id for cell in proof.cells if cell.variant]) == ("proven", [])
+    assert "during the scenario’s `click`" in (tmp_path / "out/report.md").read_text()
