@@ -7,6 +7,8 @@ a profiler does, and takes every one that can reach outside the process for a lo
 import re
 import sys
 import time
+import traceback
+from collections import Counter
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal, TypeAlias
@@ -14,6 +16,7 @@ from typing import Any, Literal, TypeAlias
 from proofkit._evidence.events import WAIT
 from proofkit._evidence.journal import Journal
 from proofkit._faults.calls import Step
+from proofkit._processes.wait import until
 
 _Kind: TypeAlias = Literal["look", "wait", "neither"]
 
@@ -38,6 +41,7 @@ _ACTION = re.compile(
     r"|goto|go_.*|reload|close|(dbl)?click|tap|hover|focus|blur|fill|clear|type|insert_text|press.*|(un)?check"
     r"|se(lect|t)_.*|drag_.*|drop|dispatch_event|scroll_.*|down|up|move|wheel|eval.*|fast_forward|run_for"
 )
+_POLLS = {"get", "head", "evaluate"}  # inside run.until, these only read too
 
 
 class Looks:
@@ -49,7 +53,8 @@ class Looks:
         self._inside: FrameType | None = None  # the frame whose return ends the present step
         self._builtin = False  # the step is a call of a built-in function, which has no frame of its own
         self._step: tuple[_Kind, str, float] = ("neither", "", 0)
-        self._action, self._ended = "", time.time()  # the last action's label, and when the last step ended
+        self._action, self._ended = "", time.time()  # the last action, and when the last step ended
+        self._page_actions: Counter[str] = Counter()
 
     def seen(self) -> tuple[int, ...]:
         """Each fault's firings by the end of the last look."""
@@ -68,16 +73,20 @@ class Looks:
             if kind := _kind_of_builtin(called):
                 self._begin(frame, kind, "", builtin=True)
 
-    def _begin(self, frame: FrameType, kind: _Kind, label: str | None, *, builtin: bool = False) -> None:
-        """A look without a label continues the last action, whose work runs before or during the look by chance."""
+    def _begin(self, frame: FrameType, kind: _Kind, label: str, *, builtin: bool = False) -> None:
         self._inside, self._builtin = frame, builtin
         self.after_firing += kind == "look" and any(self._seen)
-        if label is None:
-            self._step = (kind, self._action, self._ended)
-            return
-        if kind == "look":
-            self._action = label
-        self._step = (kind, WAIT if kind == "wait" else label, time.time())
+        began = time.time()
+        if label and _only_reads(frame):
+            began = self._ended  # what the last action set off runs before or during this look, by chance
+        elif kind == "look":
+            self._action = self._numbered(label) if label and _is_playwright(frame) else label
+        self._step = (kind, WAIT if kind == "wait" else label, began)
+
+    def _numbered(self, label: str) -> str:
+        """A click's label does not say on what."""
+        self._page_actions[label] += 1
+        return f"{label} no. {self._page_actions[label]}"
 
     def _end(self, event: str) -> None:
         if self._builtin == (event == "return"):
@@ -87,7 +96,7 @@ class Looks:
             self._seen = self._totals()
         self._ended = time.time()
         if label:
-            self._journal.add(Step(label, began, self._ended))
+            self._journal.add(Step(label, WAIT if kind == "wait" else self._action, began, self._ended))
 
 
 def _kind_of_function(frame: FrameType) -> _Kind | None:
@@ -111,13 +120,22 @@ def _kind_of_builtin(function: Any) -> _Kind | None:
     return "look" if module in _IO_MODULES or is_extension else None
 
 
-def _label(frame: FrameType) -> str | None:
-    """Such as "get /work", for an action of proofkit's or Playwright's. A query often holds a token, so it goes."""
+def _only_reads(frame: FrameType) -> bool:
+    name = frame.f_code.co_name
+    if name in _POLLS:
+        return any(caller.f_code is until.__code__ for caller, _ in traceback.walk_stack(frame))
+    return not _ACTION.fullmatch(name)
+
+
+def _is_playwright(frame: FrameType) -> bool:
+    return bool(frame.f_globals["__name__"].startswith("playwright."))
+
+
+def _label(frame: FrameType) -> str:
+    """Such as "get /work", for a method of proofkit's or Playwright's. A query often holds a token, so it goes."""
     code = frame.f_code
     if not frame.f_globals["__name__"].startswith(("proofkit.", "playwright.")):
         return ""
-    if not _ACTION.fullmatch(code.co_name):
-        return None
     first = frame.f_locals.get(code.co_varnames[1]) if code.co_argcount > 1 else None
     is_place = code.co_varnames[1:2] in (("path",), ("method",), ("url",), ("selector",), ("name",)) and isinstance(
         first, str

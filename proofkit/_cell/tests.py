@@ -65,7 +65,7 @@ class Suites:
         for name, case in ran.items():
             failure = self._failure(case)
             if case.span:
-                self._journal.add(Step(f"test {name}", *case.span))
+                self._journal.add(Step(f"test {name}", f"test {name}", *case.span))
             was_hit = any(case.span[0] <= time <= case.span[1] for time in times) if case.span else any(fired)
             if name in bugs:
                 shows_bug = bugs[name] in f"{failure}\n{self._said(case)}" and (was_hit or not fired)

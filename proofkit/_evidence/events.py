@@ -94,7 +94,8 @@ class Call:
     caller: str = ""  # "follow (relay/delegation.py:40)", or a link's request line
     frames: tuple[str, ...] = ()  # the app's own callers, innermost first, each spelt like `caller`
     values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
-    during: str = ""  # the scenario's last action, such as "get /work" or "command"; or WAIT
+    during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
+    action: str = ""  # the same; but while it only reads, what it last did to the app: "click no. 2"
     arming: int = 1
     nth: int = 1  # among the calls of its arming that have its frames
 

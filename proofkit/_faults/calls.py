@@ -29,6 +29,7 @@ class Step:
     """A journal event that is never published: something that the scenario did."""
 
     label: str
+    action: str  # see Call
     began: float  # Unix time, since a request can be over within a millisecond
     ended: float
 
@@ -43,6 +44,7 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
     def call(detail: dict[str, Any]) -> Call:
         launched, at = launches.get(detail.get("launch", "")), journal.at(detail["time"])
         running: Phase = "command" if launched and launched.server is None and not launched.page else "scenario"
+        during, action = _step_at(steps, detail["time"])
         return Call(
             number=earlier[detail["arming"] - 1] + detail["rank"],
             fired=ledger.fires(detail["rank"]),
@@ -52,7 +54,8 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
             caller=detail.get("caller") or next(iter(detail["frames"]), ""),
             frames=tuple(detail["frames"]),
             values=arguments.digested(detail["values"]),
-            during=_during(steps, detail["time"]),
+            during=during,
+            action=action,
             arming=detail["arming"],
             nth=detail["nth"],
         )
@@ -73,9 +76,9 @@ def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
             yield {**detail, "nth": seen[site]}
 
 
-def _during(steps: list[Step], at: float) -> str:
+def _step_at(steps: list[Step], at: float) -> tuple[str, str]:
     index = bisect.bisect_right(steps, at, key=lambda step: step.began) - 1
-    return steps[index].label if index >= 0 and at <= steps[index].ended else ""
+    return (steps[index].label, steps[index].action) if index >= 0 and at <= steps[index].ended else ("", "")
 
 
 class _Arguments:

@@ -13,7 +13,7 @@ from attrs import frozen
 
 from proofkit._evidence.events import WAIT, Call
 
-_MOST_ADDED = 3  # calls at one site; with more it is a loop, whose turns are alike
+_MOST_ADDED = 3  # calls at one site; with more it is a loop, of whose turns the first and the last are tried
 
 
 class CallSite(NamedTuple):
@@ -129,7 +129,7 @@ class Matcher:
     def _line_up(self, on_base: Sequence[CallSite], on_head: Sequence[CallSite]) -> bool:
         """Whether order can pair sites that look alike. It cannot if one has moved to another step or thread."""
         return len(on_base) == len(on_head) and all(
-            self.base[ours][0].during == self.head[theirs][0].during
+            self.base[ours][0].action == self.head[theirs][0].action
             and (ours.functions & theirs.functions or ours.functions == theirs.functions)
             for ours, theirs in zip(on_base, on_head, strict=True)
         )
@@ -139,14 +139,15 @@ class Matcher:
         on_base, before = self.base[self.site(firing)], self._base_trial
         if self._keeps_its_turn(firing, own_turn := self.turn(firing, before), on_base, calls):
             return [own_turn]
-        turns = [turn for turn, call in enumerate(calls) if call.during == firing.during]
-        if turns and firing.during not in ("", WAIT):
-            on_base, before = ([call for call in log if call.during == firing.during] for log in (on_base, before))
+        turns = [turn for turn, call in enumerate(calls) if call.action == firing.action]
+        if turns and firing.action not in ("", WAIT):
+            on_base, before = ([call for call in log if call.action == firing.action] for log in (on_base, before))
         else:
             turns = list(range(len(calls)))
         first, added = min(self.turn(firing, before), len(turns) - 1), len(turns) - max(len(on_base), 1)
-        is_background = any(call.during == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
-        turns = turns[first : first + 1 + (added if 0 < added <= _MOST_ADDED and not is_background else 0)]
+        is_background = any(call.action == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
+        pushed = 0 if is_background else max(added, 0)
+        turns = turns[first : first + 1 + pushed : 1 if pushed <= _MOST_ADDED else pushed]
         # Where head has added no call, another step may only mean that the same call ran sooner or later.
         may_be_the_same = own_turn < len(calls) <= len(self.base[self.site(firing)]) and own_turn not in turns
         return [*turns, own_turn] if may_be_the_same else turns
@@ -160,7 +161,7 @@ class Matcher:
             return True  # two runs of one side disagree, so the steps say nothing
         if _in_other_steps(on_base, calls):
             return False
-        return firing.during in (call.during for call in (calls[turn], *tried[turn : turn + 1]))
+        return firing.action in (call.action for call in (calls[turn], *tried[turn : turn + 1]))
 
     def _at(self, call: Call, log: Sequence[Call]) -> list[Call]:
         site = self.site(call)
@@ -197,11 +198,11 @@ def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | 
             moved.append((site, call))
     left = [(_site(call, shared), call) for calls in unpaired.values() for call in calls]
     couples = [
-        ((*_likeness(ours, theirs), one.during == other.during), one, other)
+        ((*_likeness(ours, theirs), one.action == other.action), one, other)
         for ours, one in left
         for theirs, other in moved
         if ours.server == theirs.server and (ours.values & theirs.values or ours.values == theirs.values)
-        if ours.values or ours.functions & theirs.functions or one.during == other.during != ""
+        if ours.values or ours.functions & theirs.functions or one.action == other.action != ""
     ]
     taken: set[int] = set()
     for _, one, other in sorted(couples, key=lambda couple: couple[0], reverse=True):
@@ -213,7 +214,7 @@ def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | 
 
 
 def _in_other_steps(ours: Sequence[Call], theirs: Sequence[Call]) -> bool:
-    return any(len({one.during, other.during} - {"", WAIT}) > 1 for one, other in zip(ours, theirs, strict=False))
+    return any(len({one.action, other.action} - {"", WAIT}) > 1 for one, other in zip(ours, theirs, strict=False))
 
 
 def _site(call: Call, shared: frozenset[str]) -> CallSite:

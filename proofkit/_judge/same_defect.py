@@ -164,13 +164,13 @@ def _trial(
     )
     others = {rival.call.frames for rival in rivals} - {call.frames}
 
-    is_after_polls = call.during != WAIT and any(
-        each.during == WAIT for each in matcher.head[candidate.site][: candidate.turn]
+    is_after_polls = call.action != WAIT and any(
+        each.action == WAIT for each in matcher.head[candidate.site][: candidate.turn]
     )
 
     def is_no_poll(firing: Call) -> bool:
         """A poller that shares the site shifts the count from run to run."""
-        return not is_after_polls or firing.during == call.during
+        return not is_after_polls or firing.action == call.action
 
     def hits(cell: Cell) -> bool:
         """It fired on the candidate, with as many defects left as base had, and no rival took any of the rest."""

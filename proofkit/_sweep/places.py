@@ -39,7 +39,7 @@ class Place:
     reaches: Mapping[Side, Reach]  # always has head; base too, unless the place is new
     frame: Frame  # the one that a finding names: the innermost that the change touches, or else the innermost
     distance: int  # from the change
-    during: str
+    action: str
     writes: bool
     serves_a_write: bool  # it is called on the way to one
 
@@ -86,7 +86,7 @@ class _Log:
             own = tuple(frame for frame in call.frames if not is_test(Frame.parse(frame).file))
             alike = {(server, *own)}
             if edge.only_in is not None:  # the change is to the handler around this line: once a step is enough
-                alike.add((server, *own[:1], call.during))
+                alike.add((server, *own[:1], call.action))
             if alike.isdisjoint(seen) and _is_wanted(edge, call):
                 seen |= alike
                 self.firsts.append(call)
@@ -128,7 +128,7 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
         reaches={side: logs[side].reach(call, fault, name) for side, call in calls.items()},
         frame=frame,
         distance=min(map(change.distance, frames)),
-        during=head.during,
+        action=head.action,
         writes=edge.writes or bool(_WRITING_REQUEST.match(frame.function)),
         serves_a_write=bool(_WRITING_STEP.match(head.during)),
     )

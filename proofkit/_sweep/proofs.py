@@ -85,7 +85,7 @@ def _by_cause(trials: Iterable[Trial], *, head_only: bool) -> list[tuple[Kind, l
     by_step: dict[tuple[Kind, str, str], str] = {}
     for trial in sorted(trials, key=lambda each: isinstance(each.place.edge.target, Link)):
         if kind := trial.kind(head_only=head_only):
-            step = (kind, trial.place.during, trial.symptom(kind))
+            step = (kind, trial.place.action, trial.symptom(kind))
             cause = by_step.setdefault(step, trial.place.name)
             groups[kind, cause if isinstance(trial.place.edge.target, Link) else trial.place.name].append(trial)
     return [(kind, groups[kind, cause]) for kind, cause in sorted(groups, key=lambda key: KINDS.index(key[0]))]

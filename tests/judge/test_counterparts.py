@@ -12,7 +12,7 @@ def calls(*steps, fired=False):
     """If `fired`, the defect fired on the last."""
     frames = ("on_output (app.js:9)",)
     return [
-        Call(number=n, nth=n, fired=fired and n == len(steps), at=n, phase="scenario", frames=frames, during=step)
+        Call(number=n, nth=n, fired=fired and n == len(steps), at=n, phase="scenario", frames=frames, action=step)
         for n, step in enumerate(steps, 1)
     ]
 
@@ -49,6 +49,7 @@ def test_order_pairs_calls_whose_step_changes_from_run_to_run(early_side):
     ("base_control", "head_trial", "head_control", "expected"),
     [
         pytest.param(["get /work"], "get /work", ["get /work"] * 2, [1, 2], id="a call is added"),
+        pytest.param(["get /work"], "get /work", ["get /work"] * 6, [1, 6], id="a loop of calls is added"),
         pytest.param(["get /work"], "get /", ["get /", "get /work"], [2], id="one is added to an earlier step"),
         pytest.param(["get /work"], WAIT, [WAIT, "get /work"], [2], id="a poll is added"),
         pytest.param(["get /work", "get /next"], "get /work", ["get /work"] * 2, [1, 2], id="one comes a step sooner"),
