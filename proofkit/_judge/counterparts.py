@@ -55,6 +55,7 @@ class Matcher:
         # A value that only one side has, such as a random id, cannot pair two calls.
         self._shared = _values(*base_trial, *base_control) & _values(*head_trial, *head_control)
         self._base_trial, self._base_control, self._head_trial = base_trial, base_control, head_trial
+        self._base_tried, self._head_tried = self._by_site(base_trial), self._by_site(head_trial)
         first = next(call for call in base_trial if call.fired)
         # A control may never reach the call: a second fault's target can be called only after the first has fired.
         reached = any(call.frames == first.frames for call in base_control)
@@ -85,7 +86,7 @@ class Matcher:
         found = [
             Candidate(call, site, turn, call.phase != firing.phase, not any_values and self._differ(firing, call))
             for site in sites
-            for turn in self._turns(firing, self.head[site])
+            for turn in self._turns(firing, site)
             for call in [self.head[site][turn]]
         ]
         return sorted(found, key=lambda candidate: not candidate.plausible)
@@ -134,11 +135,20 @@ class Matcher:
             for ours, theirs in zip(on_base, on_head, strict=True)
         )
 
-    def _turns(self, firing: Call, calls: list[Call]) -> list[int]:
-        """Base's turn at this site, and the later ones to which added calls may have pushed it."""
-        on_base, before = self.base[self.site(firing)], self._base_trial
-        if self._keeps_its_turn(firing, own_turn := self.turn(firing, before), on_base, calls):
+    def _turns(self, firing: Call, site: CallSite) -> list[int]:
+        """Which of head's calls at `site` might be the one on which base fired."""
+        on_base, calls = self.base[self.site(firing)], self.head[site]
+        own_turn = self.turn(firing, self._base_trial)
+        if own_turn < len(calls) == len(on_base) and self._keeps_its_turn(firing, own_turn, site):
             return [own_turn]
+        turns = self._turns_by_step(firing, on_base, calls)
+        # Where head has added no call, another step may only mean that the same call ran sooner or later.
+        may_be_the_same = own_turn < len(calls) <= len(on_base) and own_turn not in turns
+        return [*turns, own_turn] if may_be_the_same else turns
+
+    def _turns_by_step(self, firing: Call, on_base: list[Call], calls: list[Call]) -> list[int]:
+        """Base's turn in its step, and the later ones to which added calls may have pushed it."""
+        before = self._base_trial
         turns = [turn for turn, call in enumerate(calls) if call.action == firing.action]
         if turns and firing.action not in ("", WAIT):
             on_base, before = ([call for call in log if call.action == firing.action] for log in (on_base, before))
@@ -147,25 +157,18 @@ class Matcher:
         first, added = min(self.turn(firing, before), len(turns) - 1), len(turns) - max(len(on_base), 1)
         is_background = any(call.action == WAIT for call in (*on_base, *(calls[turn] for turn in turns)))
         pushed = 0 if is_background else max(added, 0)
-        turns = turns[first : first + 1 + pushed : 1 if pushed <= _MOST_ADDED else pushed]
-        # Where head has added no call, another step may only mean that the same call ran sooner or later.
-        may_be_the_same = own_turn < len(calls) <= len(self.base[self.site(firing)]) and own_turn not in turns
-        return [*turns, own_turn] if may_be_the_same else turns
+        return turns[first : first + 1 + pushed : 1 if pushed <= _MOST_ADDED else pushed]
 
-    def _keeps_its_turn(self, firing: Call, turn: int, on_base: list[Call], calls: list[Call]) -> bool:
+    def _keeps_its_turn(self, firing: Call, turn: int, site: CallSite) -> bool:
         """Work that a step only sets off runs in that step or after it, by chance. That adds no call."""
-        if not turn < len(calls) == len(on_base):
-            return False
-        on_base_tried, tried = self._at(firing, self._base_trial), self._at(calls[0], self._head_trial)
+        own = self.site(firing)
+        on_base, on_base_tried = self.base[own], self._base_tried[own]
+        calls, tried = self.head[site], self._head_tried.get(site, [])
         if _in_other_steps(on_base[:1], on_base_tried) or _in_other_steps(calls[:1], tried):
             return True  # two runs of one side disagree, so the steps say nothing
         if _in_other_steps(on_base, calls):
             return False
         return firing.action in (call.action for call in (calls[turn], *tried[turn : turn + 1]))
-
-    def _at(self, call: Call, log: Sequence[Call]) -> list[Call]:
-        site = self.site(call)
-        return [each for each in log if self.site(each) == site]
 
     def _differ(self, firing: Call, call: Call) -> bool:
         """Whether `call` asks for something else. A fix may add words, as in data.json.tmp, or make a value random."""
