@@ -2,7 +2,7 @@
 
 import json
 
-from proofkit._cell.looks import Looks
+from proofkit._cell.steps import StepTracker
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Check, Json, Note
 from proofkit._evidence.journal import Journal
@@ -27,14 +27,14 @@ UNSET = Unset()
 
 
 class Observations:
-    def __init__(self, journal: Journal, injector: Injector, looks: Looks, *, control: bool) -> None:
-        self._journal, self._injector, self._looks, self._control = journal, injector, looks, control
+    def __init__(self, journal: Journal, injector: Injector, steps: StepTracker, *, control: bool) -> None:
+        self._journal, self._injector, self._steps, self._control = journal, injector, steps, control
         self._names: set[tuple[str, str]] = set()
         self._bytes = 0
 
     def check(self, name: str, actual: Json, equals: Json, bug: Json) -> None:
         # Read first: a defect that fires while the values are being copied cannot have caused them.
-        fired, pending = self._looks.seen(), self._injector.pending()
+        fired, pending = self._steps.seen(), self._injector.pending()
         self._require_new("check", name)
         named = bug is not UNSET
         actual = self._value(f"The value of the check {name!r}", actual)

@@ -112,7 +112,7 @@ class _ObservingRun(Run):
         if same(self.values[name], require.json_value(f"equals= of the check {name!r}", equals)):
             self.held.append(name)
         elif self.fails_later is None:
-            self.fails_later = self._parts.looks.after_firing > 0
+            self.fails_later = self._parts.steps.after_firing > 0
 
 
 def _troubles(parts: CellParts, run: _ObservingRun) -> Iterator[str]:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from proofkit._agents.agents import Agents
 from proofkit._cell.job import Job
-from proofkit._cell.looks import Looks
 from proofkit._cell.observations import Observations
 from proofkit._cell.stalls import StallMeter
+from proofkit._cell.steps import StepTracker
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
 from proofkit._faults.injector import Injector
@@ -68,8 +68,8 @@ class CellParts:
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
         stack.callback(self.injector.disarm)  # calls that come of stopping the servers are not the scenario's
-        self.looks = Looks(journal, self.injector.totals)
-        self.observations = Observations(journal, self.injector, self.looks, control=self.control)
+        self.steps = StepTracker(journal, self.injector.totals)
+        self.observations = Observations(journal, self.injector, self.steps, control=self.control)
         self.stalls = StallMeter(journal, self.programs.pids)
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()

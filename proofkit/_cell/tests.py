@@ -16,7 +16,7 @@ from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
 from proofkit._evidence.events import Attachment, Caution, Check
 from proofkit._faults.calls import Step
-from proofkit._faults.records import AimedFault
+from proofkit._faults.records import InjectedFault
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, fill, spelt, words
 from proofkit._servers.launch import variables
@@ -65,7 +65,7 @@ class Suites:
         for name, case in ran.items():
             failure = self._failure(case)
             if case.span:
-                self._journal.add(Step(f"test {name}", f"test {name}", *case.span))
+                self._journal.add(Step(f"test {name}", f"test {name}", *case.span, test=name))
             was_hit = any(case.span[0] <= time <= case.span[1] for time in times) if case.span else any(fired)
             if name in bugs:
                 shows_bug = bugs[name] in f"{failure}\n{self._said(case)}" and (was_hit or not fired)
@@ -173,7 +173,7 @@ class Suites:
             )
 
     def _firing_times(self) -> Iterator[float]:
-        for ledger in (fault.ledger(self._journal) for fault in self._journal.read(AimedFault)):
+        for ledger in (fault.ledger(self._journal) for fault in self._journal.read(InjectedFault)):
             yield from (call["time"] for call in ledger.details() if ledger.fires(call["rank"]))
 
     def _name(self, case: TestCase) -> str:

@@ -14,7 +14,7 @@ from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.plan import SIDES
 from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
-from proofkit._report.content import trouble
+from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.reasons import reason_lines
 from proofkit._report.content.sweep import failure_map, findings, map_legend, sweep_headline
@@ -80,10 +80,10 @@ def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[s
         yield f"  {more(len(rest), 'reason')}, in the report"
     if proof.cells:
         yield from ("", *_table(proof, matrix, width), "")
-    for group in trouble.broken_groups(proof.cells)[:_MOST_BREAKAGES]:
-        yield from _blocks([*trouble.what_broke(group), *trouble.logs(trouble.relevant_logs(group[0]))])
-    for row, cell in trouble.failed_cells(matrix, "head")[:1]:
-        yield from _blocks(trouble.why_it_failed(row, cell))
+    for group in failures.broken_groups(proof.cells)[:_MOST_BREAKAGES]:
+        yield from _blocks([*failures.what_broke(group), *failures.logs(failures.relevant_logs(group[0]))])
+    for row, cell in failures.failed_cells(matrix, "head")[:1]:
+        yield from _blocks(failures.why_it_failed(row, cell))
     for caution in dict.fromkeys(caution.message for cell in proof.cells for caution in cell.cautions):
         yield _styled((status("Warning:", "doubt"), " ", caution))
     yield from (click.style(inert(f"Not verified: {gap}"), dim=True) for gap in judged.unverified)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from proofkit._browser.find import find_browser
 from proofkit._builds.sides import resolve
 from proofkit._disks import os_errors_explained
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._engine.request import Invocation, Options, PathLike, Shard, as_folder, as_path, as_paths
 from proofkit._engine.result import Result
 from proofkit._engine.run import prove
@@ -59,16 +59,16 @@ def run(
 def invoke(work: Callable[[Invocation], Result], arguments: Mapping[str, Any]) -> Result:
     """Call `work` with the arguments of `run`, checked. Those that are left out have their defaults."""
     invocation = _checked({**(run.__kwdefaults__ or {}), **arguments})
-    caller = invocation.caller
+    front_end = invocation.front_end
     try:
         with os_errors_explained(invocation.out):
             result = work(invocation)
     except ProofkitError as error:
         # It may quote a scenario or a build, and both can see the environment's credentials.
         error.args = (Redactor(environment_secrets()).without_secrets(str(error)),)
-        raise caller.raised or error from None
-    if caller.raised:
-        raise Interrupted(result) if isinstance(caller.raised, KeyboardInterrupt) else caller.raised
+        raise front_end.raised or error from None
+    if front_end.raised:
+        raise Interrupted(result) if isinstance(front_end.raised, KeyboardInterrupt) else front_end.raised
     return result
 
 
@@ -90,7 +90,7 @@ def _checked(given: dict[str, Any]) -> Invocation:
         repo=repo,
         resolve=functools.partial(resolve, repo, dirty=require.flag("dirty", given.pop("dirty")), **sides),
         out=checked("out", as_path),
-        caller=Caller(on_progress, cancel),
+        front_end=FrontEnd(on_progress, cancel),
         options=Options(
             defects=checked("defects", require.items),
             shard=checked("shard", lambda _, text: Shard.parse(text)),

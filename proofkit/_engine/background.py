@@ -28,7 +28,7 @@ def in_background(work: Callable[P, T], *arguments: P.args, **options: P.kwargs)
     return future
 
 
-class Caller:
+class FrontEnd:
     """Whoever started the run. Ctrl-C and an error in their callback stop it as `cancel` does, and are kept."""
 
     def __init__(

@@ -10,22 +10,22 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from proofkit._builds.build import Build, BuildFailed, built_sides, copied_secrets
-from proofkit._engine.background import Caller, in_background
+from proofkit._engine.background import FrontEnd, in_background
 from proofkit._engine.request import Request
 from proofkit._evidence.plan import Side
 from proofkit._faults.locate import Located, locate
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.proof import ProofOptions
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit._secrets import Secret
 from proofkit.progress import BuildEnded, BuildStarted
 
 
 @frozen(kw_only=True)
-class Ready:
+class BuiltSide:
     """One side of one proof, on which cells can run."""
 
-    chosen: Chosen
+    loaded: LoadedProof
     build: Build
     label: str  # "base (3f2a9c1)"
     repositories: tuple[Path, ...]
@@ -33,7 +33,7 @@ class Ready:
     secrets: tuple[Secret, ...]  # in its `copy` files
 
     def locate(self, faults: tuple[Fault, ...], checkout: Path) -> Located:
-        return locate(evolve(self.chosen.proof, faults=faults), checkout, self.label)
+        return locate(evolve(self.loaded.proof, faults=faults), checkout, self.label)
 
 
 _Builds = Mapping[Side, Build | BuildFailed]
@@ -42,16 +42,16 @@ _Builds = Mapping[Side, Build | BuildFailed]
 class Builder:
     """Its builds stay in use until `stack` closes."""
 
-    def __init__(self, request: Request, scratch: Path, stack: ExitStack, caller: Caller) -> None:
-        self._request, self._scratch, self._stack, self._caller = request, scratch, stack, caller
+    def __init__(self, request: Request, scratch: Path, stack: ExitStack, front_end: FrontEnd) -> None:
+        self._request, self._scratch, self._stack, self._front_end = request, scratch, stack, front_end
         self._sources = {"base": request.sides.base, "head": request.sides.head}
         self._cancel = threading.Event()
 
-    def ready(self, wanted: Iterable[Chosen]) -> dict[tuple[str, Side], Ready | BuildFailed]:
+    def ready(self, wanted: Iterable[LoadedProof]) -> dict[tuple[str, Side], BuiltSide | BuildFailed]:
         by_recipe, options = defaultdict(list), self._request.options
-        for chosen in wanted:
-            by_recipe[chosen.proof.build, chosen.proof.copy].append(chosen)
-        ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
+        for loaded in wanted:
+            by_recipe[loaded.proof.build, loaded.proof.copy].append(loaded)
+        ready: dict[tuple[str, Side], BuiltSide | BuildFailed] = {}
         for group in by_recipe.values():
             builds = self._build_both(group[0].proof, {side for each in group for side in options.sides_of(each)})
             ready |= {
@@ -70,12 +70,12 @@ class Builder:
             rebuild=self._request.options.rebuild,
             logs=self._scratch / "builds",
             cancel=self._cancel,
-            began=lambda side: self._caller.tell(BuildStarted(side, self._commit(side))),
+            began=lambda side: self._front_end.tell(BuildStarted(side, self._commit(side))),
             ended=self._ended,
         )
         building = in_background(self._stack.enter_context, both)
         try:
-            self._caller.wait(lambda timeout: not wait([building], timeout).not_done)
+            self._front_end.wait(lambda timeout: not wait([building], timeout).not_done)
         except BaseException:
             self._cancel.set()
             wait([building])
@@ -85,22 +85,22 @@ class Builder:
     def _ended(self, side: Side, build: Build | BuildFailed) -> None:
         commit = self._commit(side)
         if isinstance(build, BuildFailed):
-            self._caller.tell(BuildEnded(side, commit, "failed"))
+            self._front_end.tell(BuildEnded(side, commit, "failed"))
         else:
-            self._caller.tell(BuildEnded(side, commit, "reused" if build.reused else "built"))
+            self._front_end.tell(BuildEnded(side, commit, "reused" if build.reused else "built"))
 
-    def _ready(self, chosen: Chosen, side: Side, builds: _Builds) -> Ready | BuildFailed:
+    def _ready(self, loaded: LoadedProof, side: Side, builds: _Builds) -> BuiltSide | BuildFailed:
         build, root = builds[side], self._request.sides.root
         if isinstance(build, BuildFailed):
             return build
         checkouts = [each.path for each in builds.values() if isinstance(each, Build)]
-        return Ready(
-            chosen=chosen,
+        return BuiltSide(
+            loaded=loaded,
             build=build,
-            secrets=tuple(copied_secrets(self._sources["head"].root, chosen.proof.copy)),
+            secrets=tuple(copied_secrets(self._sources["head"].root, loaded.proof.copy)),
             label=f"{side} ({self._commit(side)})",
             repositories=(root, *checkouts),
-            exempt=tuple(file for file in chosen.paths if file == chosen.file or not _differs(file, root, checkouts)),
+            exempt=tuple(file for file in loaded.paths if file == loaded.file or not _differs(file, root, checkouts)),
         )
 
     def _commit(self, side: Side) -> str:

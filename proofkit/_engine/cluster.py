@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import evolve
 
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._engine.pairs import Pair, begin_cell
 from proofkit._engine.remote import RemoteProof, Sealed, pack_proof, run_pair
 from proofkit._engine.request import Request
@@ -34,10 +34,10 @@ class Cluster:
     """Each pair is pinned to a worker. Left alone, Dask would rerun a lost one without leaving a record."""
 
     def __init__(
-        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, caller: Caller
+        self, request: Request, plans: Mapping[str, Plan], scratch: Path, stack: ExitStack, front_end: FrontEnd
     ) -> None:
         self.journals: list[Journal] = []  # stays empty: secrets do not leave the workers
-        self._request, self._plans, self._scratch, self._caller = request, plans, scratch, caller
+        self._request, self._plans, self._scratch, self._front_end = request, plans, scratch, front_end
         self._client = stack.enter_context(_connect(request.options.cluster or ""))
         self._proofs: dict[str, RemoteProof] = {}
         self._sent: dict[tuple[str, str], Any] = {}  # by worker and proof
@@ -46,8 +46,8 @@ class Cluster:
         self._abandon = threading.Event()
 
     def prepare(self, pairs: Sequence[Pair]) -> None:
-        for chosen in self._request.chosen:
-            self._proofs[chosen.proof.name] = pack_proof(chosen, self._plans[chosen.proof.name], self._request)
+        for loaded in self._request.loaded:
+            self._proofs[loaded.proof.name] = pack_proof(loaded, self._plans[loaded.proof.name], self._request)
 
     def place(self, pair: Pair) -> str | None:
         placed, jobs = list(self._placed), self._request.options.jobs
@@ -65,7 +65,7 @@ class Cluster:
 
     def run(self, pair: Pair, place: str) -> list[Unsealed]:
         for side in pair.sides:
-            self._caller.tell(CellStarted(pair.proof, str(pair.key(side))))
+            self._front_end.tell(CellStarted(pair.proof, str(pair.key(side))))
         plan = self._plans[pair.proof]
         cells = {side: begin_cell(pair, side, plan, self._scratch) for side in pair.sides}
         try:
@@ -81,7 +81,7 @@ class Cluster:
             self._placed.remove((pair, place))
         for side in pair.sides:
             ended = CellEnded(pair.proof, str(pair.key(side)), "stopped")
-            self._caller.tell(evolve(ended, result=outcome(gather(cells[side]))) if side in cells else ended)
+            self._front_end.tell(evolve(ended, result=outcome(gather(cells[side]))) if side in cells else ended)
         return list(cells.values())
 
     def abandon(self) -> None:

@@ -17,13 +17,13 @@ from proofkit._builds.diff import both_sides
 from proofkit._builds.git import Git
 from proofkit._builds.sides import Sides
 from proofkit._errors import ProofkitError
-from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile, place_of
+from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
 from proofkit._evidence.events import Tally
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._report.phrases import clipped
 from proofkit._scenario import scenario
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit._secrets import Redactor
 
 MAX_FILES = 50
@@ -54,29 +54,31 @@ class _Line(NamedTuple):
     head: int
 
 
-def code_of(chosen: Chosen, sides: Sides, cells: Iterable[Unsealed], redactor: Redactor) -> Code:
+def code_of(loaded: LoadedProof, sides: Sides, cells: Iterable[Unsealed], redactor: Redactor) -> Code:
     """`redactor` must know all the run's secrets. If git cannot give the diff, the result says so."""
     trees: dict[Side, str] = {"base": sides.base.commit.tree, "head": sides.head.commit.tree}
     try:
         with both_sides(sides) as git:
-            on_head = _scenario_on_head(git, trees["head"], chosen, sides.root)
+            on_head = _scenario_on_head(git, trees["head"], loaded, sides.root)
             committed = all(side.commit.sha and not side.commit.dirty for side in (sides.base, sides.head))
             code = _diff(git, trees, _fired(cells), redactor, programs_only=not committed)
     except ProofkitError as error:
         on_head, code = None, Code(omitted=redactor.text(f"The diff could not be read: {error}"))
-    names = sorted(chosen.files, key=lambda name: (name != chosen.file.name, not name.endswith(".py"), name))
-    return evolve(code, scenario=tuple(_scenario_file(chosen, name, on_head, redactor) for name in names[:MAX_FILES]))
+    names = sorted(loaded.files, key=lambda name: (name != loaded.file.name, not name.endswith(".py"), name))
+    return evolve(code, scenario=tuple(_scenario_file(loaded, name, on_head, redactor) for name in names[:MAX_FILES]))
 
 
-def _scenario_on_head(git: Git, tree: str, chosen: Chosen, root: Path) -> dict[str, bytes]:
-    inside = {name: path for name, path in zip(chosen.files, chosen.paths, strict=True) if path.is_relative_to(root)}
+def _scenario_on_head(git: Git, tree: str, loaded: LoadedProof, root: Path) -> dict[str, bytes]:
+    inside = {name: path for name, path in zip(loaded.files, loaded.paths, strict=True) if path.is_relative_to(root)}
     blobs = _blobs(git, {name: f"{tree}:{path.relative_to(root)}" for name, path in inside.items()})
     contents = _contents(git, blobs.values())
     return {name: contents[blob.id] for name, blob in blobs.items()}
 
 
-def _scenario_file(chosen: Chosen, name: str, on_head: Mapping[str, bytes] | None, redactor: Redactor) -> ScenarioFile:
-    digest, path = chosen.files[name], chosen.file.parent / name
+def _scenario_file(
+    loaded: LoadedProof, name: str, on_head: Mapping[str, bytes] | None, redactor: Redactor
+) -> ScenarioFile:
+    digest, path = loaded.files[name], loaded.file.parent / name
     file = ScenarioFile(path=redactor.text(name), sha256=digest, on_head="unknown" if on_head is None else "absent")
     if on_head and name in on_head:
         # Git may check a file out with other line endings than it stores.
@@ -148,8 +150,8 @@ def _fired(cells: Iterable[Unsealed]) -> _Fired:
     lines = defaultdict(set)
     for cell in cells:
         for call in (call for tally in cell.journal.read(Tally) for call in tally.log if call.fired):
-            if call.frames and (place := place_of(call.frames[0])):
-                lines[cell.heading.side, place[0]].add(place[1])
+            if call.frames and call.frames[0].file:
+                lines[cell.heading.side, call.frames[0].file].add(call.frames[0].line)
     return lines
 
 

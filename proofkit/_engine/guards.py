@@ -9,37 +9,37 @@ from proofkit._builds.diff import any_is_the_apps
 from proofkit._builds.sides import Sides
 from proofkit._scenario.fault import Fault, Tap, alternatives
 from proofkit._scenario.scenario import parse
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 
 
-def with_guards(chosen: Sequence[Chosen], sides: Sides, *, every: bool) -> tuple[Chosen, ...]:
+def with_guards(loaded: Sequence[LoadedProof], sides: Sides, *, every: bool) -> tuple[LoadedProof, ...]:
     return tuple(
         evolve(each, proof=evolve(each.proof, claim="unchanged"), guard=True)
         if every or _is_on_base(each, sides)
         else each
-        for each in chosen
+        for each in loaded
     )
 
 
-def _is_on_base(chosen: Chosen, sides: Sides) -> bool:
+def _is_on_base(loaded: LoadedProof, sides: Sides) -> bool:
     """Whether base holds this proof as it is now. Its file may have gained other proofs since."""
-    inside = [file for file in chosen.paths if file.is_relative_to(sides.root) and file.is_file()]
+    inside = [file for file in loaded.paths if file.is_relative_to(sides.root) and file.is_file()]
     on_base = {file: sides.base.read(str(file.relative_to(sides.root))) for file in inside}
-    if not (earlier := on_base.get(chosen.file)):
+    if not (earlier := on_base.get(loaded.file)):
         return False
-    if earlier != chosen.file.read_bytes():
+    if earlier != loaded.file.read_bytes():
         try:
-            was = _statements_of(chosen.proof.name, ast.parse(earlier))
+            was = _statements_of(loaded.proof.name, ast.parse(earlier))
         except (SyntaxError, ValueError):
             return False
-        if not was or was != _statements_of(chosen.proof.name, parse(chosen.file)):
+        if not was or was != _statements_of(loaded.proof.name, parse(loaded.file)):
             return False
-    aimed: list[Fault | Tap] = [*chosen.proof.faults, *chosen.proof.taps]
+    aimed: list[Fault | Tap] = [*loaded.proof.faults, *loaded.proof.taps]
     targets = [target for each in aimed for target in alternatives(each)]
     edited = [
-        file for file, content in on_base.items() if file != chosen.file and content not in (None, file.read_bytes())
+        file for file, content in on_base.items() if file != loaded.file and content not in (None, file.read_bytes())
     ]
-    return all(any_is_the_apps(sides, [file], chosen.paths, targets) for file in edited)
+    return all(any_is_the_apps(sides, [file], loaded.paths, targets) for file in edited)
 
 
 def _statements_of(proof: str, module: ast.Module) -> list[str]:

@@ -10,20 +10,20 @@ from typing import Any
 import attrs
 
 from proofkit._cell.workers import Workers
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._errors import UsageError
 from proofkit._processes.standalone.endings import ending
-from proofkit._scenario.select import Chosen, select
+from proofkit._scenario.select import LoadedProof, select
 
 
-def load(paths: Sequence[str], scratch: Path, workers: Workers, caller: Caller) -> tuple[Chosen, ...]:
+def load(paths: Sequence[str], scratch: Path, workers: Workers, front_end: FrontEnd) -> tuple[LoadedProof, ...]:
     answer = scratch / "scenarios.pickle"
     # What they print may hold a secret that is not registered yet. Each cell prints it again, into its own log.
     with workers.start(_answer, answer, paths, cwd=Path.cwd(), stdout=scratch / "loading.log") as loader:
-        caller.wait(loader.wait)
+        front_end.wait(loader.wait)
     if not answer.exists():
         raise UsageError(f"Python {ending(loader.returncode or 0)} while it loaded {' and '.join(paths)}.")
-    loaded: tuple[Chosen, ...] | UsageError = pickle.loads(answer.read_bytes())
+    loaded: tuple[LoadedProof, ...] | UsageError = pickle.loads(answer.read_bytes())
     if isinstance(loaded, UsageError):
         raise loaded
     return loaded

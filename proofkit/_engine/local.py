@@ -13,8 +13,8 @@ from proofkit._builds.build import BuildFailed, NotPrivate
 from proofkit._cell.job import Job, Stall
 from proofkit._cell.launch import Abandoned, launch
 from proofkit._cell.workers import Workers
-from proofkit._engine.background import Caller, in_background
-from proofkit._engine.builds import Builder, Ready
+from proofkit._engine.background import FrontEnd, in_background
+from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.capacity import Capacity
 from proofkit._engine.pairs import Pair, begin_cell
 from proofkit._engine.request import Request
@@ -35,12 +35,12 @@ class Local:
         scratch: Path,
         stack: ExitStack,
         workers: Workers,
-        caller: Caller,
+        front_end: FrontEnd,
     ) -> None:
         self.journals: list[Journal] = []
         self._request, self._plans, self._scratch, self._stack = request, plans, scratch, stack
-        self._workers, self._caller = workers, caller
-        self._ready: dict[tuple[str, Side], Ready | BuildFailed] = {}
+        self._workers, self._front_end = workers, front_end
+        self._ready: dict[tuple[str, Side], BuiltSide | BuildFailed] = {}
         self._located: dict[tuple[str, Path], Located] = {}  # the declared faults, in each private copy
         self._placed: list[Pair] = []
         self._capacity = Capacity()
@@ -48,12 +48,12 @@ class Local:
 
     def prepare(self, pairs: Sequence[Pair]) -> None:
         names = {pair.proof for pair in pairs}
-        wanted = [chosen for chosen in self._request.chosen if chosen.proof.name in names]
-        self._ready = Builder(self._request, self._scratch, self._stack, self._caller).ready(wanted)
+        wanted = [loaded for loaded in self._request.loaded if loaded.proof.name in names]
+        self._ready = Builder(self._request, self._scratch, self._stack, self._front_end).ready(wanted)
         for (name, _), ready in self._ready.items():
-            if isinstance(ready, Ready):  # so that a target which cannot work is refused before any cell runs
-                with ready.build.private_copy(whole=ready.chosen.proof.serial) as checkout:
-                    self._located[name, checkout] = ready.locate(ready.chosen.proof.faults, checkout)
+            if isinstance(ready, BuiltSide):  # so that a target which cannot work is refused before any cell runs
+                with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
+                    self._located[name, checkout] = ready.locate(ready.loaded.proof.faults, checkout)
 
     def place(self, pair: Pair) -> str | None:
         placed = list(self._placed)
@@ -88,7 +88,7 @@ class Local:
         if self._abandon.is_set():
             return None
         name, ready = str(pair.key(side)), self._ready[pair.proof, side]
-        self._caller.tell(CellStarted(pair.proof, name))
+        self._front_end.tell(CellStarted(pair.proof, name))
         cell = begin_cell(pair, side, self._plans[pair.proof], self._scratch)
         self.journals.append(cell.journal)
         if isinstance(ready, BuildFailed):
@@ -103,22 +103,22 @@ class Local:
             except NotPrivate as trouble:
                 cell.journal.add(Breakage(cause="build", message=str(trouble)))
             except Abandoned:
-                self._caller.tell(CellEnded(pair.proof, name, "stopped"))
+                self._front_end.tell(CellEnded(pair.proof, name, "stopped"))
                 return None
         stall = max((stall.seconds for stall in cell.journal.read(Stall)), default=0)
         cell = evolve(cell, heading=evolve(cell.heading, seconds=cell.journal.now(), stall=stall))
-        self._caller.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
+        self._front_end.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
         return cell
 
-    def _run_cell(self, pair: Pair, ready: Ready, checkout: Path, journal: Journal) -> None:
-        faults = (pair.variant or ready.chosen.proof).faults
+    def _run_cell(self, pair: Pair, ready: BuiltSide, checkout: Path, journal: Journal) -> None:
+        faults = (pair.variant or ready.loaded.proof).faults
         if not pair.variant and (pair.proof, checkout) not in self._located:
             self._located[pair.proof, checkout] = ready.locate(faults, checkout)
         job = Job(
-            scenario=ready.chosen.file,
-            scenario_files=ready.chosen.files,
+            scenario=ready.loaded.file,
+            scenario_files=ready.loaded.files,
             proof=pair.proof,
-            timeout=ready.chosen.proof.timeout,
+            timeout=ready.loaded.proof.timeout,
             defects=pair.defects,
             checkout=checkout,
             faults=faults,
@@ -128,7 +128,7 @@ class Local:
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,
             exempt=ready.exempt,
-            heads_tests=ready.chosen.heads_tests,
+            heads_tests=ready.loaded.heads_tests,
             browser=self._request.options.browser,
             headed=self._request.options.headed,
             cwd=self._request.cwd,

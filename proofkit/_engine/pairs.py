@@ -68,7 +68,7 @@ def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
     options = request.options
     rows = [
         (proof, variant, count)
-        for proof in (chosen.proof for chosen in request.chosen)
+        for proof in (loaded.proof for loaded in request.loaded)
         for count in options.counts(proof)
         for variant in (None, *(variants if count else ()))
     ]
@@ -78,7 +78,7 @@ def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
         )
     # In turn, state that one side leaves may help the next. That must not hide a regression, so there head goes first.
     sides = {
-        each.proof.name: options.sides_of(each)[:: 1 if each.proof.claim == "fix" else -1] for each in request.chosen
+        each.proof.name: options.sides_of(each)[:: 1 if each.proof.claim == "fix" else -1] for each in request.loaded
     }
     pairs = [
         Pair(

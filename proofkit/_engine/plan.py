@@ -15,31 +15,31 @@ from proofkit._evidence.plan import Declaration, DeclaredFault, Plan
 from proofkit._scenario.command import spelt
 from proofkit._scenario.fault import Fault, alternatives
 from proofkit._scenario.proof import ProofOptions
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit._scenario.target import Link, describe
 from proofkit._version import __version__
 
 
-def plan_of(chosen: Chosen, request: Request, variants: Sequence[Variant]) -> Plan:
-    proof, sides, options = chosen.proof, request.sides, request.options
+def plan_of(loaded: LoadedProof, request: Request, variants: Sequence[Variant]) -> Plan:
+    proof, sides, options = loaded.proof, request.sides, request.options
     declaration = _declaration(proof)
     commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
-    inside = chosen.file.is_relative_to(sides.root)
-    scenario = str(chosen.file.relative_to(sides.root)) if inside else chosen.file.name
+    inside = loaded.file.is_relative_to(sides.root)
+    scenario = str(loaded.file.relative_to(sides.root)) if inside else loaded.file.name
     targets = [target for each in (*map(alternatives, proof.faults), *map(alternatives, proof.taps)) for target in each]
     plan = Plan(
         rules=codec.SCHEMA,
         name=proof.name,
-        description=chosen.description,
+        description=loaded.description,
         scenario=scenario,
-        scenario_files=chosen.files,
+        scenario_files=loaded.files,
         declaration=declaration,
         base=sides.base.commit,
         head=sides.head.commit,
-        fingerprint=codec.digest([proof.name, chosen.files, codec.to_json(declaration), commits]),
+        fingerprint=codec.digest([proof.name, loaded.files, codec.to_json(declaration), commits]),
         inputs=inputs(sides.base, sides.head, proof.build, proof.copy),
-        only_scenarios_differ=changes_only_scenarios(sides, chosen.file, chosen.paths, targets),
-        guard=chosen.guard,
+        only_scenarios_differ=changes_only_scenarios(sides, loaded.file, loaded.paths, targets),
+        guard=loaded.guard,
         counts=options.counts(proof),
         variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,

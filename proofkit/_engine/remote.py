@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from proofkit._builds import packing
 from proofkit._builds.sides import Sides
 from proofkit._cell.workers import Workers
-from proofkit._engine.background import Caller, in_background
+from proofkit._engine.background import FrontEnd, in_background
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair
 from proofkit._engine.request import Options, Request
@@ -20,7 +20,7 @@ from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Plan
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit._version import __version__
 
 
@@ -28,7 +28,7 @@ from proofkit._version import __version__
 class RemoteProof:
     version: str
     plan: Plan
-    chosen: Chosen
+    loaded: LoadedProof
     files: dict[str, bytes]  # by path from the scenario's folder
     base: bytes
     head: bytes
@@ -41,14 +41,14 @@ class Sealed:
     media: dict[str, bytes]
 
 
-def pack_proof(chosen: Chosen, plan: Plan, request: Request) -> RemoteProof:
+def pack_proof(loaded: LoadedProof, plan: Plan, request: Request) -> RemoteProof:
     return RemoteProof(
         version=__version__,
         plan=plan,
-        chosen=chosen,
-        files={name: (chosen.file.parent / name).read_bytes() for name in chosen.files},
-        base=packing.pack(request.sides.base, chosen.proof.copy),
-        head=packing.pack(request.sides.head, chosen.proof.copy),
+        loaded=loaded,
+        files={name: (loaded.file.parent / name).read_bytes() for name in loaded.files},
+        base=packing.pack(request.sides.base, loaded.proof.copy),
+        head=packing.pack(request.sides.head, loaded.proof.copy),
         jobs=request.options.jobs,
     )
 
@@ -63,7 +63,7 @@ def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
     with ExitStack() as stack:
         scratch = stack.enter_context(owned_scratch())
         request = _request(sent, pair, scratch / "scenario", rebuild)
-        local = Local(request, {pair.proof: sent.plan}, scratch, stack, stack.enter_context(Workers()), Caller())
+        local = Local(request, {pair.proof: sent.plan}, scratch, stack, stack.enter_context(Workers()), FrontEnd())
         local.prepare([pair])
         running = in_background(local.run, pair, local.place(pair) or "")
         while not wait([running], timeout=0.2).done:
@@ -82,10 +82,10 @@ def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
 def _request(sent: RemoteProof, pair: Pair, folder: Path, rebuild: bool) -> Request:
     for name, content in sent.files.items():
         store.write_atomically(folder / name, content)
-    chosen = evolve(sent.chosen, file=folder / sent.chosen.file.name)
+    loaded = evolve(sent.loaded, file=folder / sent.loaded.file.name)
     sides = Sides(root=folder, base=packing.unpack(sent.base), head=packing.unpack(sent.head), warnings=())
     side = None if pair.sides[1:] else pair.sides[0]
-    return Request((chosen,), sides, folder, Options(side=side, jobs=sent.jobs, rebuild=rebuild))
+    return Request((loaded,), sides, folder, Options(side=side, jobs=sent.jobs, rebuild=rebuild))
 
 
 def _cancellation() -> Callable[[], bool]:

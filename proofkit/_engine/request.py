@@ -9,12 +9,12 @@ from typing import Literal, TypeAlias
 from attrs import frozen
 
 from proofkit._builds.sides import Sides
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._errors import UsageError
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._scenario import require
 from proofkit._scenario.proof import MAX_DEFECTS, ProofOptions
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 
 AUTO_REPEATS = 3
 AUTO_MORE = 2
@@ -73,8 +73,8 @@ class Options:
     def wanted_sides(self) -> tuple[Side, ...]:
         return (self.side,) if self.side else SIDES
 
-    def sides_of(self, chosen: Chosen) -> tuple[Side, ...]:
-        return tuple(side for side in self.wanted_sides if side == "head" or not chosen.guard)
+    def sides_of(self, loaded: LoadedProof) -> tuple[Side, ...]:
+        return tuple(side for side in self.wanted_sides if side == "head" or not loaded.guard)
 
     @property
     def repeats(self) -> int:
@@ -103,7 +103,7 @@ class Invocation:
     resolve: Callable[..., Sides]  # takes `not_app`
     out: Path | None
     options: Options
-    caller: Caller
+    front_end: FrontEnd
     before_judging: Callable[[Path], object] = lambda folder: None  # may add to the sealed evidence
 
 
@@ -111,7 +111,7 @@ class Invocation:
 class Request:
     """The options, with the scenarios loaded and both sides decided."""
 
-    chosen: tuple[Chosen, ...]
+    loaded: tuple[LoadedProof, ...]
     sides: Sides
     cwd: Path  # of the scenarios
     options: Options

@@ -11,15 +11,15 @@ from attrs import evolve, frozen
 
 from proofkit._builds.git import repository_root
 from proofkit._cell.workers import Workers, for_run
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._engine.early_media import EarlyMedia
 from proofkit._engine.executor import Executor
-from proofkit._engine.further import Further
 from proofkit._engine.guards import with_guards
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair, Variant, pairs_of
 from proofkit._engine.plan import plan_of
+from proofkit._engine.proof_strategy import ProofStrategy
 from proofkit._engine.request import Invocation, Request
 from proofkit._engine.result import Result, conclude
 from proofkit._engine.schedule import AddsPairs, Schedule
@@ -30,7 +30,7 @@ from proofkit._evidence import store
 from proofkit._evidence.plan import Plan
 from proofkit._exits import ExitCode
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit.progress import Notice
 
 
@@ -38,17 +38,19 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
     """`variants` are tried beside the declared faults."""
     with ExitStack() as stack:
         session = RunSession.begin(invocation, stack)
-        request, caller = session.request, session.caller
-        plans = {chosen.proof.name: plan_of(chosen, request, variants) for chosen in request.chosen}
+        request, front_end = session.request, session.front_end
+        plans = {loaded.proof.name: plan_of(loaded, request, variants) for loaded in request.loaded}
         pairs, sealer = pairs_of(request, variants), Sealer(request, session.scratch)
         with _evidence_folder(invocation.out, request.sides.root, plans) as folder:
             executor = session.executor(plans, pairs)
             sealer.write_plans(folder, plans.values())
             early = stack.enter_context(EarlyMedia(session.scratch, plans, sealer.seal_on_trial))
-            schedule = session.run(pairs, executor, early.watching(Further(request, plans, pairs, caller).after))
+            schedule = session.run(
+                pairs, executor, early.watching(ProofStrategy(request, plans, pairs, front_end).after)
+            )
 
         ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
-        caller.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
+        front_end.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
         schedule.cells.clear()  # the folder has them now
         executor.journals.clear()
         invocation.before_judging(folder)
@@ -59,7 +61,7 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
         kept = f"Scratch, with raw logs and secrets, is kept in {session.scratch} until `proofkit clean`."
         result = evolve(result, warnings=(*result.warnings, kept))
     failed = errors or schedule.machinery_failed
-    code = ExitCode.INTERRUPTED if caller.cancelled else ExitCode.FAILED if failed else result.exit_code
+    code = ExitCode.INTERRUPTED if front_end.cancelled else ExitCode.FAILED if failed else result.exit_code
     return evolve(result, exit_code=int(code), errors=errors)
 
 
@@ -71,51 +73,51 @@ class RunSession:
     scratch: Path
     workers: Workers
     stack: ExitStack
-    caller: Caller
+    front_end: FrontEnd
     deadline: float | None
 
     @classmethod
     def begin(cls, invocation: Invocation, stack: ExitStack) -> "RunSession":
-        options, caller = invocation.options, invocation.caller
+        options, front_end = invocation.options, invocation.front_end
         store.require_empty(invocation.out)
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
         workers = stack.enter_context(for_run())
-        chosen = load(invocation.paths, scratch, workers, caller)
-        sides = invocation.resolve(not_app=_not_app(chosen, invocation.repo, invocation.out))
-        chosen = with_suites(chosen, sides, scratch)
+        loaded = load(invocation.paths, scratch, workers, front_end)
+        sides = invocation.resolve(not_app=_not_app(loaded, invocation.repo, invocation.out))
+        loaded = with_suites(loaded, sides, scratch)
         if options.guard:
-            chosen = with_guards(chosen, sides, every=options.guard == "every")
+            loaded = with_guards(loaded, sides, every=options.guard == "every")
         for warning in sides.warnings:
-            caller.tell(Notice(warning, warning=True))
+            front_end.tell(Notice(warning, warning=True))
         deadline = None if options.budget is None else time.monotonic() + options.budget
-        return cls(Request(chosen, sides, Path.cwd(), options), scratch, workers, stack, caller, deadline)
+        return cls(Request(loaded, sides, Path.cwd(), options), scratch, workers, stack, front_end, deadline)
 
     def executor(self, plans: Mapping[str, Plan], pairs: Sequence[Pair]) -> Executor:
         """One that is ready for these pairs: here, both sides are built and the targets found."""
         if self.request.options.cluster is None:
-            executor: Executor = Local(self.request, plans, self.scratch, self.stack, self.workers, self.caller)
+            executor: Executor = Local(self.request, plans, self.scratch, self.stack, self.workers, self.front_end)
         else:
             from proofkit._engine.cluster import Cluster  # Dask is an extra
 
-            executor = Cluster(self.request, plans, self.scratch, self.stack, self.caller)
+            executor = Cluster(self.request, plans, self.scratch, self.stack, self.front_end)
         executor.prepare(pairs)
-        if self.caller.cancelled:
+        if self.front_end.cancelled:
             raise Cancelled
         return executor
 
     def run(self, pairs: Sequence[Pair], executor: Executor, further: AddsPairs) -> Schedule:
-        schedule = Schedule(self.request.options, pairs, executor, further, self.caller, self.deadline)
-        self.caller.uninterrupted(schedule.run)
+        schedule = Schedule(self.request.options, pairs, executor, further, self.front_end, self.deadline)
+        self.front_end.uninterrupted(schedule.run)
         if schedule.error and not schedule.cells:
             raise schedule.error
         return schedule
 
 
-def _not_app(chosen: Sequence[Chosen], repo: Path, out: Path | None) -> list[Path]:
+def _not_app(loaded: Sequence[LoadedProof], repo: Path, out: Path | None) -> list[Path]:
     """The files whose being uncommitted is no reason for a warning."""
-    paths = [*(path for each in chosen for path in each.paths), *([out] if out else [])]
+    paths = [*(path for each in loaded for path in each.paths), *([out] if out else [])]
     with contextlib.suppress(UsageError):  # two supplied checkouts need no repository
-        paths += [repository_root(repo) / name for each in chosen for name in each.proof.copy]
+        paths += [repository_root(repo) / name for each in loaded for name in each.proof.copy]
     return paths
 
 

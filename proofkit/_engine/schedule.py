@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from attrs import evolve
 
 from proofkit._cell.stalls import STARVED
-from proofkit._engine.background import Caller, in_background
+from proofkit._engine.background import FrontEnd, in_background
 from proofkit._engine.executor import Executor
 from proofkit._engine.pairs import Pair
 from proofkit._engine.request import AUTO_MORE, AUTO_REPEATS, Options
@@ -36,14 +36,14 @@ class Schedule:
         pairs: Sequence[Pair],
         executor: Executor,
         further: AddsPairs,
-        caller: Caller,
+        front_end: FrontEnd,
         deadline: float | None,
     ) -> None:
         self.cells: list[Unsealed] = []
         self.stopped: Literal["budget", "interrupt"] | None = None
         self.error: ProofkitError | OSError | None = None  # the first that kept a pair from running
         self.machinery_failed = False  # in a cell that had no try left
-        self._options, self._executor, self._further, self._caller = options, executor, further, caller
+        self._options, self._executor, self._further, self._front_end = options, executor, further, front_end
         self._deadline = deadline
         self._waiting = deque(pairs)
         self._running: dict[Future[list[Unsealed]], tuple[Pair, float]] = {}
@@ -54,7 +54,7 @@ class Schedule:
     def run(self) -> None:
         """After an interrupt or an error this returns too, so that the cells which finished are not lost."""
         try:
-            while (self._waiting or self._running) and not self._caller.cancelled:
+            while (self._waiting or self._running) and not self._front_end.cancelled:
                 with self._ending_on_error():
                     self._start_what_fits()
                 self._take_in(_TICK)
@@ -134,7 +134,7 @@ class Schedule:
             self._waiting.extend(evolve(fresh, repeat=AUTO_REPEATS + more) for more in range(1, AUTO_MORE + 1))
 
     def _say(self, news: str) -> None:
-        self._caller.tell(Notice(news))
+        self._front_end.tell(Notice(news))
 
 
 def _reviewed(pair: Pair, cells: list[Unsealed]) -> tuple[list[Unsealed], Pair | None]:

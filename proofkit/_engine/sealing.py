@@ -18,11 +18,11 @@ from proofkit._secrets import Redactor, Secret, environment_secrets, secrets_in
 class Sealer:
     def __init__(self, request: Request, scratch: Path) -> None:
         self._request = request
-        root, copies = request.sides.root, {name for chosen in request.chosen for name in chosen.proof.copy}
+        root, copies = request.sides.root, {name for loaded in request.loaded for name in loaded.proof.copy}
         # Read now, as the builds will: a .env may be edited while the cells run.
         self._secrets = [*environment_secrets(), *copied_secrets(request.sides.head.root, sorted(copies))]
-        self._secrets += secrets_in([list(command) for chosen in request.chosen for command in chosen.proof.build])
-        elsewhere = {each.file.parent: "{scenario}" for each in request.chosen if not each.file.is_relative_to(root)}
+        self._secrets += secrets_in([list(command) for loaded in request.loaded for command in loaded.proof.build])
+        elsewhere = {each.file.parent: "{scenario}" for each in request.loaded if not each.file.is_relative_to(root)}
         self._paths = {**elsewhere, root: "{repository}", scratch: "{run}"}
         self._redactor = Redactor(self._secrets, self._paths)
 
@@ -33,11 +33,11 @@ class Sealer:
     def seal(self, out: Path, plans: Iterable[Plan], cells: Sequence[Unsealed], journals: Iterable[Journal]) -> None:
         also = [secret for journal in journals for secret in journal.read(Secret)]
         self._redactor = seal(out, cells, [*self._secrets, *also], self._paths)
-        chosen = {each.proof.name: each for each in self._request.chosen}
+        loaded = {each.proof.name: each for each in self._request.loaded}
         for plan in plans:
             # Only now, since the scenario's text may hold a secret that it registers.
             own = (cell for cell in cells if cell.proof == plan.name)
-            code = code_of(chosen[plan.name], self._request.sides, own, self._redactor)
+            code = code_of(loaded[plan.name], self._request.sides, own, self._redactor)
             store.write_plan(out, evolve(_redacted(plan, self._redactor), code=code))
 
     def seal_on_trial(self, folder: Path, plan: Plan, cells: Sequence[Unsealed]) -> None:

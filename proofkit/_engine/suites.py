@@ -9,7 +9,7 @@ from attrs import evolve
 from proofkit._builds.build import built
 from proofkit._builds.diff import changed_files
 from proofkit._builds.sides import Sides
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 
 _RUNS_TESTS = re.compile(rb"\.tests\b")
 _OF_TESTS = re.compile(
@@ -21,19 +21,19 @@ _USES_A_RUNNER = re.compile(
 )
 
 
-def with_suites(chosen: Sequence[Chosen], sides: Sides, scratch: Path) -> tuple[Chosen, ...]:
+def with_suites(loaded: Sequence[LoadedProof], sides: Sides, scratch: Path) -> tuple[LoadedProof, ...]:
     """Suites often have a fixed port or database, and Playwright's would reuse the other side's server unasked."""
-    if not (suites := [each for each in chosen if runs_tests(each)]):
-        return tuple(chosen)
+    if not (suites := [each for each in loaded if runs_tests(each)]):
+        return tuple(loaded)
     files = _heads_tests(sides, scratch)
     return tuple(
         evolve(each, proof=evolve(each.proof, serial=True), heads_tests=files) if each in suites else each
-        for each in chosen
+        for each in loaded
     )
 
 
-def runs_tests(chosen: Chosen) -> bool:
-    sources = (file.read_bytes() for file in chosen.paths if file.suffix == ".py" and file.is_file())
+def runs_tests(loaded: LoadedProof) -> bool:
+    sources = (file.read_bytes() for file in loaded.paths if file.suffix == ".py" and file.is_file())
     return any(_RUNS_TESTS.search(source.replace(b"\0", b"")) for source in sources)
 
 

@@ -32,10 +32,10 @@ class CallAim:
     variant: str  # of the cells that it is compared with
     fault: int
     target: str
-    frames: tuple[str, ...] | None = None  # of the call; None if only the target is another
+    frames: tuple[events.Frame, ...] | None = None  # of the call; None if only the target is another
     skip: int | None = None
     earlier: int = 0  # the defects that base had met before this call, which the cell leaves out
-    spare: tuple[tuple[str, ...], ...] = ()  # the frames of the calls that are not counted
+    uncounted: tuple[tuple[events.Frame, ...], ...] = ()  # the frames of the calls that are not counted
 
 
 @frozen(kw_only=True)
@@ -67,7 +67,7 @@ class Cell:
     notes: tuple[events.Note, ...] = ()
     windows: tuple[events.Window, ...] = ()
     faults: tuple[events.Tally, ...] = ()  # in the declaration's order
-    watches: tuple[events.Watch, ...] = ()
+    watches: tuple[events.HookedProgram, ...] = ()
     servers: tuple[events.ServerEvent, ...] = ()
     exchanges: tuple[events.Exchange, ...] = ()
     messages: tuple[events.Message, ...] = ()

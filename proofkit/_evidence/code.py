@@ -1,6 +1,5 @@
 """The code that a reviewer must read to trust a proof: its scenario, and the change. It is part of plan.json."""
 
-import re
 from typing import Literal
 
 from attrs import frozen
@@ -38,9 +37,3 @@ class Code:
     scenario: tuple[ScenarioFile, ...] = ()  # the file with the proof comes first
     files: tuple[FileDiff, ...] = ()
     omitted: str = ""  # which changed files are not here, and why
-
-
-def place_of(frame: str) -> tuple[str, int] | None:
-    """The file and the line of a frame such as "work (app.py:12)"."""
-    found = re.search(r" \((.+):(\d{1,9})\)$", frame)
-    return (found[1], int(found[2])) if found else None

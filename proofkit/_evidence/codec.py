@@ -12,7 +12,7 @@ from cattrs.preconf.json import make_converter
 
 T = TypeVar("T")
 
-SCHEMA = 2  # the newest. A file has the oldest schema whose readers understand it.
+SCHEMA = 3  # the newest. A file has the oldest schema whose readers understand it.
 
 _converter = make_converter()
 

@@ -82,6 +82,19 @@ class Window:
     line: str = ""
 
 
+@frozen(order=True)
+class Frame:
+    """A line of code that a call came from. A request on a link has only a `function`, such as "GET /jobs/*"."""
+
+    function: str
+    file: str = ""  # from the checkout; in a library, from its package
+    line: int = 0
+    in_library: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.function} ({self.file}:{self.line})" if self.file else self.function
+
+
 @frozen(kw_only=True)
 class Call:
     """One counted call of a fault's target."""
@@ -90,12 +103,14 @@ class Call:
     fired: bool
     at: float
     phase: Phase
-    process: str = ""  # "local, pid 412"
+    program: str = ""  # a server's name, "the command migrate.py" or "the page"; empty on a link
+    pid: int = 0
     caller: str = ""  # "follow (relay/delegation.py:40)", or a link's request line
-    frames: tuple[str, ...] = ()  # the app's own callers, innermost first, each spelt like `caller`
+    frames: tuple[Frame, ...] = ()  # the app's own callers, innermost first; if it has none, its libraries'
     values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
     during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
     action: str = ""  # the same; but while it only reads, what it last did to the app: "click no. 2"
+    test: str = ""  # of a suite, the one that was running
     arming: int = 1
     nth: int = 1  # among the calls of its arming that have its frames
 
@@ -115,7 +130,7 @@ class Tally:
 
 
 @frozen(kw_only=True)
-class Watch:
+class HookedProgram:
     """What the hooks saw of one server."""
 
     server: str

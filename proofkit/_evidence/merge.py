@@ -13,7 +13,6 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.folder import CAPTURES, GATES, SWEEP, Evidence, ProofEvidence
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import SIDES, Flaw, Plan
-from proofkit._evidence.stored import save
 from proofkit._evidence.sweep import KINDS, ONE_SHARD, Sweep
 
 _Part = tuple[Path, ProofEvidence]
@@ -56,7 +55,7 @@ def merge(parts: dict[Path, Evidence], out: Path) -> None:
         store.write_plan(out, _merged_plan([proof for _, proof in proofs], gates))
         for source, cell in _renumbered(proofs):
             _copy(source, out / name / cell.folder, cell.files)
-            save(out / name / cell.folder / "cell.json", cell, id=cell.id)
+            store.copy_cell(out, name, cell)
 
 
 def _merged_sweep(shards: Sequence[Sweep]) -> Sweep:

@@ -70,7 +70,7 @@ def gather(cell: Unsealed) -> Cell:
         notes=read(events.Note),
         windows=read(events.Window),
         faults=read(events.Tally),
-        watches=read(events.Watch),
+        watches=read(events.HookedProgram),
         servers=read(events.ServerEvent),
         exchanges=read(events.Exchange),
         messages=read(events.Message),

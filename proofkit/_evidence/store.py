@@ -50,12 +50,13 @@ def write_plan(out: Path, plan: Plan) -> None:
 
 def write_cell(out: Path, proof: str, cell: Cell) -> None:
     """Write cell.json, last, with the hashes of the media that are already beside it."""
-    folder = out / proof / cell.folder
-    save(
-        folder / "cell.json",
-        evolve(cell, files=_hashes(folder, (*cell.stills, *cell.recordings, *cell.attachments))),
-        id=cell.id,
-    )
+    files = _hashes(out / proof / cell.folder, (*cell.stills, *cell.recordings, *cell.attachments))
+    copy_cell(out, proof, evolve(cell, files=files))
+
+
+def copy_cell(out: Path, proof: str, cell: Cell) -> None:
+    """Write a cell that has been sealed before, with the hashes that it had."""
+    save(out / proof / cell.folder / "cell.json", cell, schema=codec.SCHEMA, id=cell.id)
 
 
 def write_gate(out: Path, gate: GateResult) -> None:

@@ -10,6 +10,7 @@ from cattrs import BaseValidationError, transform_error
 
 from proofkit._errors import UsageError
 from proofkit._evidence import codec
+from proofkit._evidence.migrations import upgraded
 
 T = TypeVar("T")
 
@@ -42,7 +43,9 @@ def load(path: Path, kind: type[T]) -> tuple[T, bool]:
     """The record, and whether it matches its digest."""
     data = _parse(path)
     try:
-        record = codec.from_json(data, kind)
+        record = codec.from_json(upgraded(data, kind), kind)
+    except (AttributeError, KeyError, TypeError):
+        raise Damaged(path, f"is damaged: it is not as schema {data['schema']} has it") from None
     except BaseValidationError as error:
         raise Damaged(path, f"is damaged: {transform_error(error)[0]}") from None
     # A release with other fields than ours hashed what it wrote; a tool that added a member left the rest as it was.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from proofkit._evidence.journal import Journal
 from proofkit._faults.launches import losses
-from proofkit._faults.records import Aim, HookLost, Launched, LinkMade, LinkUsed
+from proofkit._faults.records import HookLost, Injection, Launched, LinkOpened, LinkUsed
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._faults.suggest import similar_functions
 from proofkit._scenario import require
@@ -16,10 +16,10 @@ _HOW_IT_TRAVELS = (
 )
 
 
-class Sightings:
+class HookReports:
     """What the launches that a function's fault or tap could reach have said of it."""
 
-    def __init__(self, journal: Journal, aim: Aim) -> None:
+    def __init__(self, journal: Journal, aim: Injection) -> None:
         self._aim = aim
         self._all = list(journal.read(Launched))
         self._eligible = {each.folder: each for each in self._all if each.faults and aim.reaches(each.server)}
@@ -79,9 +79,9 @@ class Sightings:
         return list(dict.fromkeys(report[member] for report in self._reports if report["kind"] == kind))
 
 
-def link_hint(journal: Journal, aim: Aim) -> str:
+def link_hint(journal: Journal, aim: Injection) -> str:
     """Why a link's fault counted nothing."""
-    made = [link.name for link in journal.read(LinkMade)]
+    made = [link.name for link in journal.read(LinkOpened)]
     if aim.place not in made:
         remedy = f" Call run.link({aim.place!r}, …) and give the app its url."
         return f"The scenario never made a link named {aim.place!r}.{_instead(aim.place, made)}{remedy}"

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import frozen
 
-from proofkit._evidence.events import Call, Phase
+from proofkit._evidence.events import Call, Frame, Phase
 from proofkit._evidence.journal import Journal, Port
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import CodeRoots, Launched
@@ -32,6 +32,7 @@ class Step:
     action: str  # see Call
     began: float  # Unix time, since a request can be over within a millisecond
     ended: float
+    test: str = ""
 
 
 def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
@@ -44,18 +45,20 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
     def call(detail: dict[str, Any]) -> Call:
         launched, at = launches.get(detail.get("launch", "")), journal.at(detail["time"])
         running: Phase = "command" if launched and launched.server is None and not launched.page else "scenario"
-        during, action = _step_at(steps, detail["time"])
+        step, frames = _step_at(steps, detail["time"]), tuple(Frame(*each) for each in detail["frames"])
         return Call(
             number=earlier[detail["arming"] - 1] + detail["rank"],
             fired=ledger.fires(detail["rank"]),
             at=at,
             phase="start-up" if detail["starting"] else running,
-            process=f"{launched.label}, pid {detail['pid']}" if launched else "",
-            caller=detail.get("caller") or next(iter(detail["frames"]), ""),
-            frames=tuple(detail["frames"]),
+            program=launched.label if launched else "",
+            pid=detail.get("pid", 0),
+            caller=detail.get("caller") or str(next(iter(frames), "")),
+            frames=frames,
             values=arguments.digested(detail["values"]),
-            during=during,
-            action=action,
+            during=step.label if step else "",
+            action=step.action if step else "",
+            test=step.test if step else "",
             arming=detail["arming"],
             nth=detail["nth"],
         )
@@ -68,7 +71,7 @@ def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
     seen: Counter[object] = Counter()
     kept = 0
     for index, detail in enumerate(ledger.details()):
-        seen[site := (detail["arming"], *detail["frames"])] += 1
+        seen[site := (detail["arming"], *map(tuple, detail["frames"]))] += 1
         is_near = abs(detail["rank"] - ledger.skip) <= _NEAR_SKIP
         is_telling = index < _FIRST_CALLS or is_near or seen[site] <= _OF_EACH_SITE
         if ledger.traced or (is_telling and kept < _MOST_CALLS):
@@ -76,9 +79,9 @@ def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
             yield {**detail, "nth": seen[site]}
 
 
-def _step_at(steps: list[Step], at: float) -> tuple[str, str]:
+def _step_at(steps: list[Step], at: float) -> Step | None:
     index = bisect.bisect_right(steps, at, key=lambda step: step.began) - 1
-    return (steps[index].label, steps[index].action) if index >= 0 and at <= steps[index].ended else ("", "")
+    return steps[index] if index >= 0 and at <= steps[index].ended else None
 
 
 class _Arguments:

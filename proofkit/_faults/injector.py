@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.cell import CallAim
-from proofkit._evidence.events import Json
+from proofkit._evidence.events import Frame, Json
 from proofkit._evidence.journal import Journal
-from proofkit._faults.absence import Sightings
+from proofkit._faults.absence import HookReports
 from proofkit._faults.launches import Launches
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.locate import FoundTarget, Located
-from proofkit._faults.records import AimedFault, AimedTap, CodeRoots, LinkMade, corner
+from proofkit._faults.records import CodeRoots, InjectedFault, InjectedTap, LinkOpened, faults_folder
 from proofkit._faults.taps import register, tapped_values
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
@@ -59,20 +59,20 @@ class Injector:
         self._defects, self._traced = defects, traced
         self._links = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
-        self._taps: dict[Tap, AimedTap] = {}
+        self._taps: dict[Tap, InjectedTap] = {}
         surroundings = CodeRoots(
             checkout=checkout.resolve(),
             scratch=scratch.resolve(),
             repositories=tuple(path.resolve() for path in repositories),
             scenario_files=tuple(path.resolve() for path in scenario_files),
         )
-        corner(journal).mkdir()
+        faults_folder(journal).mkdir()
         journal.add(surroundings)
         self._launches = Launches(journal, surroundings)
         for index, (fault, found) in enumerate(zip(faults, located.faults, strict=True)):
-            self._add_fault(fault, found, aim.spare if aim and aim.fault == index else ())
+            self._add_fault(fault, found, aim.uncounted if aim and aim.fault == index else ())
         for tap, found in zip(taps, located.taps, strict=True):
-            self._taps[tap] = aimed = AimedTap(id=f"tap-{len(self._taps)}", **_on_function(found))
+            self._taps[tap] = aimed = InjectedTap(id=f"tap-{len(self._taps)}", **_on_function(found))
             self._launches.add_tap(aimed, found)
             journal.add(aimed)
 
@@ -130,8 +130,8 @@ class Injector:
         if not (aim := self._taps.get(tap)):
             raise UsageError("This Tap is not one of the proof's. Add it to @proof(taps=[…]).")
         if not until(lambda: tapped_values(self._journal, aim), require.seconds("timeout", timeout), sleep=sleep):
-            sightings = Sightings(self._journal, aim)
-            why = sightings.hook_missing(called=False) or sightings.hint()
+            reports = HookReports(self._journal, aim)
+            why = reports.hook_missing(called=False) or reports.hint()
             raise ProofkitError(f"The tap on {aim.target} saw no result within {timeout:g} s: {why}")
         values = tapped_values(self._journal, aim)
         register(self._journal, aim, values)
@@ -140,12 +140,12 @@ class Injector:
     def link(self, name: str, url: str) -> "LinkEndpoint":
         from proofkit._faults.links import opened
 
-        if LinkMade(require.name("a link's name", name)) in self._journal.read(LinkMade):
+        if LinkOpened(require.name("a link's name", name)) in self._journal.read(LinkOpened):
             raise UsageError(f"There is a link named {name!r} already. Keep its Endpoint, or choose another name.")
         own = {f: ledger for f, ledger in self._ledgers.items() if isinstance(f.target, Link) and f.target.name == name}
         link = opened(name, url, own, self._journal, self._loop, self._ports, starting=self._launches.any_starting)
         endpoint = self._links.enter_context(link)
-        self._journal.add(LinkMade(name))
+        self._journal.add(LinkOpened(name))
         return endpoint
 
     def page_hook(self) -> "PageHook | None":
@@ -167,16 +167,16 @@ class Injector:
             if isinstance(fault.effect, Delay | Hold) and ledger.resumed() < ledger.total()
         )
 
-    def _add_fault(self, fault: Fault, found: FoundTarget | None, spare: tuple[tuple[str, ...], ...]) -> None:
+    def _add_fault(self, fault: Fault, found: FoundTarget | None, uncounted: tuple[tuple[Frame, ...], ...]) -> None:
         times = firings(fault, self._defects)
-        aim = AimedFault(
+        aim = InjectedFault(
             id=f"fault-{len(self._ledgers)}",
             server=fault.server,
             skip=fault.skip,
             times=None if times == "all" else times,
             quota=quota(fault, self._defects),
             others=found.others if found else (),
-            spare=spare,
+            uncounted=uncounted,
             traced=self._traced,
             **(_on_function(found) if found else _on_link(fault)),
         )

@@ -11,7 +11,7 @@ import attrs
 
 from proofkit._evidence.journal import Journal
 from proofkit._faults.locate import FoundTarget
-from proofkit._faults.records import Aim, AimedFault, AimedTap, CodeRoots, HookLost, Launched, corner
+from proofkit._faults.records import CodeRoots, HookLost, InjectedFault, InjectedTap, Injection, Launched, faults_folder
 from proofkit._faults.runtime import LAUNCH_VARIABLE, HookSetup
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._scenario.fault import Fault
@@ -25,11 +25,11 @@ class Launches:
     def __init__(self, journal: Journal, surroundings: CodeRoots) -> None:
         self._journal = journal
         self._surroundings = surroundings
-        self._entries: list[tuple[Aim, dict[str, Any]]] = []
+        self._entries: list[tuple[Injection, dict[str, Any]]] = []
         self._numbers = itertools.count(1)
         self._latest: dict[str, Launched] = {}
 
-    def add_fault(self, aim: AimedFault, fault: Fault, found: FoundTarget) -> None:
+    def add_fault(self, aim: InjectedFault, fault: Fault, found: FoundTarget) -> None:
         ledger = aim.ledger(self._journal)
         effect = {"kind": type(fault.effect).__name__.lower(), **attrs.asdict(fault.effect, recurse=False)}
         options = {option: getattr(fault, option) for option in ("skip", "at", "when", "caller", "promise")}
@@ -38,19 +38,19 @@ class Launches:
             found,
             ledger=str(ledger.folder),
             times=ledger.times,
-            spare=ledger.spare,
+            uncounted=[list(map(attrs.astuple, frames)) for frames in ledger.uncounted],
             detailed=ledger.detailed,
             effect=effect,
             **options,
         )
 
-    def add_tap(self, aim: AimedTap, found: FoundTarget) -> None:
+    def add_tap(self, aim: InjectedTap, found: FoundTarget) -> None:
         self._add(aim, found, values=str(aim.file(self._journal)))
 
     def prepare(
         self, server: str | None, argv: Sequence[str], env: Mapping[str, str], *, faults: bool
     ) -> dict[str, str]:
-        folder = corner(self._journal) / f"launch-{next(self._numbers)}"
+        folder = faults_folder(self._journal) / f"launch-{next(self._numbers)}"
         launched = Launched(folder=folder, server=server, label=server or _command_label(argv), faults=faults)
         (shims := folder / "shims").mkdir(parents=True)
         if server is not None:
@@ -87,7 +87,7 @@ class Launches:
         """None unless a JavaScript file is aimed at."""
         from proofkit._faults.node.page import PageHook  # only a cell with a page pays for it
 
-        folder = corner(self._journal) / f"launch-{next(self._numbers)}"
+        folder = faults_folder(self._journal) / f"launch-{next(self._numbers)}"
         launched = Launched(folder=folder, server=None, label="the page", faults=True, page=True)
         if hook := PageHook.needed(folder, self._config(launched, "node"), loop):
             self._journal.add(launched)
@@ -96,7 +96,7 @@ class Launches:
     def any_starting(self) -> bool:
         return any(launched.starting.exists() for launched in list(self._latest.values()))
 
-    def _add(self, aim: Aim, found: FoundTarget, **members: object) -> None:
+    def _add(self, aim: Injection, found: FoundTarget, **members: object) -> None:
         file = found.site.file and str(found.site.file)
         entry = {"id": aim.id, "target": aim.target, "name": aim.name, "file": file, "detail": found.site.detail}
         self._entries.append((aim, json.loads(json.dumps(entry | members))))
@@ -112,8 +112,8 @@ class Launches:
             "repositories": list(map(str, self._surroundings.repositories)),
             "reports": str(launched.reports_file),
             "starting": str(launched.starting),
-            "faults": [entry for aim, entry in entries if isinstance(aim, AimedFault)],
-            "taps": [entry for aim, entry in entries if isinstance(aim, AimedTap)],
+            "faults": [entry for aim, entry in entries if isinstance(aim, InjectedFault)],
+            "taps": [entry for aim, entry in entries if isinstance(aim, InjectedTap)],
         }
 
     def _note_losses(self, launched: Launched, argv: Sequence[str], env: Mapping[str, str]) -> None:

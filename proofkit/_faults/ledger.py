@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from attrs import frozen
+from attrs import astuple, frozen
 
+from proofkit._evidence.events import Frame
 from proofkit._lines import append_line, read_lines
 
 
@@ -20,7 +21,7 @@ class Ledger:
     folder: Path
     skip: int
     times: int | Literal["all"]
-    spare: tuple[tuple[str, ...], ...] = ()  # the frames of calls that are not counted
+    uncounted: tuple[tuple[Frame, ...], ...] = ()  # the frames of calls that are not counted
     traced: bool = False  # a sweep wants to hear of every call
 
     @property
@@ -87,16 +88,17 @@ class Ledger:
         return sorted(read_lines(self.folder / "calls.jsonl"), key=lambda call: (call["arming"], call["rank"]))
 
     def count(
-        self, frames: Sequence[str], values: Sequence[tuple[str, str | int]], *, caller: str = "", starting: bool
+        self, frames: Sequence[Frame], values: Sequence[tuple[str, str | int]], *, caller: str = "", starting: bool
     ) -> bool:
         """Count a call as a hook does, and return whether it fires."""
-        if not (arming := self._state()) or tuple(frames) in self.spare:
+        if not (arming := self._state()) or tuple(frames) in self.uncounted:
             return False
         rank = self._append(str(arming), b".")
         edges = (0, self.skip, self.skip + (0 if self.times == "all" else self.times))
         if any(edge < rank <= edge + self.detailed for edge in edges):
             call = {"arming": arming, "rank": rank, "time": time.time(), "starting": starting}
-            append_line(self.folder / "calls.jsonl", {**call, "caller": caller, "frames": frames, "values": values})
+            described = {"caller": caller, "frames": list(map(astuple, frames)), "values": values}
+            append_line(self.folder / "calls.jsonl", call | described)
         return self.fires(rank)
 
     def resume(self) -> None:

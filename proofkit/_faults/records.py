@@ -5,17 +5,18 @@ from typing import Any
 
 from attrs import frozen
 
+from proofkit._evidence.events import Frame
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
 from proofkit._lines import read_lines
 
 
-def corner(journal: Journal) -> Path:
+def faults_folder(journal: Journal) -> Path:
     return journal.folder.resolve() / "inject"
 
 
 @frozen(kw_only=True)
-class Aim:
+class Injection:
     """A fault or a tap, as it applies to this cell."""
 
     id: str
@@ -31,24 +32,28 @@ class Aim:
 
 
 @frozen(kw_only=True)
-class AimedFault(Aim):
+class InjectedFault(Injection):
     skip: int
     times: int | None  # None for every call
     quota: int
     others: tuple[str, ...] = ()
-    spare: tuple[tuple[str, ...], ...] = ()
+    uncounted: tuple[tuple[Frame, ...], ...] = ()
     traced: bool = False
 
     def ledger(self, journal: Journal) -> Ledger:
         return Ledger(
-            corner(journal) / self.id, self.skip, "all" if self.times is None else self.times, self.spare, self.traced
+            faults_folder(journal) / self.id,
+            self.skip,
+            "all" if self.times is None else self.times,
+            self.uncounted,
+            self.traced,
         )
 
 
 @frozen(kw_only=True)
-class AimedTap(Aim):
+class InjectedTap(Injection):
     def file(self, journal: Journal) -> Path:
-        return corner(journal) / f"{self.id}.jsonl"
+        return faults_folder(journal) / f"{self.id}.jsonl"
 
 
 @frozen(kw_only=True)
@@ -93,7 +98,7 @@ class HookLost:
 
 
 @frozen
-class LinkMade:
+class LinkOpened:
     name: str
 
 

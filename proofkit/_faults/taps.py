@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from proofkit._evidence.events import Json
 from proofkit._evidence.journal import Journal
-from proofkit._faults.records import AimedTap
+from proofkit._faults.records import InjectedTap
 from proofkit._lines import read_lines
 from proofkit._secrets import MIN_SECRET_LENGTH, Secret
 
 
-def tapped_values(journal: Journal, tap: AimedTap) -> list[Json]:
+def tapped_values(journal: Journal, tap: InjectedTap) -> list[Json]:
     return [record.get("value") for record in read_lines(tap.file(journal))]
 
 
-def register(journal: Journal, tap: AimedTap, values: Iterable[Json]) -> None:
+def register(journal: Journal, tap: InjectedTap, values: Iterable[Json]) -> None:
     known = {secret.value for secret in journal.read(Secret)}
     for text in dict.fromkeys(text for value in values for text in _texts(value, whole=True)):
         if text not in known:

@@ -7,26 +7,13 @@ the defect on those that are left is found by trying it, in same_defect.py.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from attrs import frozen
 
 from proofkit._evidence.events import WAIT, Call
+from proofkit._judge.likeness import CallSite, likeness, site_of, values_of
 
 _MOST_ADDED = 3  # calls at one site; with more it is a loop, of whose turns the first and the last are tried
-
-
-class CallSite(NamedTuple):
-    """What the calls that one side cannot tell apart have in common."""
-
-    server: str
-    frames: tuple[str, ...]
-    values: frozenset[str]
-
-    @property
-    def functions(self) -> frozenset[str]:
-        """Without their files and lines, which a change moves."""
-        return frozenset(frame.rpartition(" (")[0] or frame for frame in self.frames)
 
 
 @frozen
@@ -53,7 +40,7 @@ class Matcher:
         head_control: Sequence[Call],
     ) -> None:
         # A value that only one side has, such as a random id, cannot pair two calls.
-        self._shared = _values(*base_trial, *base_control) & _values(*head_trial, *head_control)
+        self._shared = values_of(*base_trial, *base_control) & values_of(*head_trial, *head_control)
         self._base_trial, self._base_control, self._head_trial = base_trial, base_control, head_trial
         self._base_tried, self._head_tried = self._by_site(base_trial), self._by_site(head_trial)
         first = next(call for call in base_trial if call.fired)
@@ -66,7 +53,7 @@ class Matcher:
             self.head.setdefault(self.site(call), [call])
 
     def site(self, call: Call) -> CallSite:
-        return _site(call, self._shared)
+        return site_of(call, self._shared)
 
     def turn(self, call: Call, log: Sequence[Call]) -> int:
         return sum(each.number < call.number and self.site(each) == self.site(call) for each in log)
@@ -82,7 +69,7 @@ class Matcher:
     def candidates(self, firing: Call, *, any_values: bool) -> list[Candidate]:
         """The likeliest first."""
         own = self.site(firing)
-        sites = sorted(self._sites_like(own), key=lambda site: _likeness(site, own), reverse=True)
+        sites = sorted(self._sites_like(own), key=lambda site: likeness(site, own), reverse=True)
         found = [
             Candidate(call, site, turn, call.phase != firing.phase, not any_values and self._differ(firing, call))
             for site in sites
@@ -115,8 +102,8 @@ class Matcher:
         """For each of head's sites, those of base that it is most like."""
         rivals = {}
         for site in self.head:
-            best = max(_likeness(site, other) for other in self.base)
-            rivals[site] = tuple(other for other in self.base if _likeness(site, other) == best)
+            best = max(likeness(site, other) for other in self.base)
+            rivals[site] = tuple(other for other in self.base if likeness(site, other) == best)
         return rivals
 
     def _sites_like(self, own: CallSite) -> Iterator[CallSite]:
@@ -185,51 +172,5 @@ class Matcher:
         )
 
 
-def paired(base: Sequence[Call], head: Sequence[Call]) -> Iterator[tuple[Call | None, Call | None]]:
-    """Each of base's calls with the one on head that is most like it. One that is like none stands alone."""
-    shared = _values(*base) & _values(*head)
-    unpaired = defaultdict(list)
-    for call in base:
-        site = _site(call, shared)
-        unpaired[site.server, site.functions, site.values].append(call)
-    moved = []
-    for call in head:
-        site = _site(call, shared)
-        if same := unpaired[site.server, site.functions, site.values]:
-            yield same.pop(0), call
-        else:
-            moved.append((site, call))
-    left = [(_site(call, shared), call) for calls in unpaired.values() for call in calls]
-    couples = [
-        ((*_likeness(ours, theirs), one.action == other.action), one, other)
-        for ours, one in left
-        for theirs, other in moved
-        if ours.server == theirs.server and (ours.values & theirs.values or ours.values == theirs.values)
-        if ours.values or ours.functions & theirs.functions or one.action == other.action != ""
-    ]
-    taken: set[int] = set()
-    for _, one, other in sorted(couples, key=lambda couple: couple[0], reverse=True):
-        if not taken & {id(one), id(other)}:
-            taken |= {id(one), id(other)}
-            yield one, other
-    yield from ((call, None) for _, call in left if id(call) not in taken)
-    yield from ((None, call) for _, call in moved if id(call) not in taken)
-
-
 def _in_other_steps(ours: Sequence[Call], theirs: Sequence[Call]) -> bool:
     return any(len({one.action, other.action} - {"", WAIT}) > 1 for one, other in zip(ours, theirs, strict=False))
-
-
-def _site(call: Call, shared: frozenset[str]) -> CallSite:
-    return CallSite(call.process.rpartition(", pid ")[0], call.frames, _values(call) & shared)
-
-
-def _values(*calls: Call) -> frozenset[str]:
-    return frozenset(value for call in calls for value in call.values.values())
-
-
-def _likeness(one: CallSite, other: CallSite) -> tuple[int, ...]:
-    def overlap(ours: frozenset[str], theirs: frozenset[str]) -> int:
-        return len(ours & theirs) - len(ours ^ theirs)
-
-    return one.server == other.server, overlap(one.values, other.values), overlap(one.functions, other.functions)

@@ -14,7 +14,7 @@ from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.values import brief, same
 from proofkit._evidence.verdict import Reason
 from proofkit._evidence.verdict import ReasonCode as Code
-from proofkit._judge import treatment
+from proofkit._judge import questions
 from proofkit._judge.order import base_runs_wanted
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
 from proofkit._judge.same_defect import Comparison
@@ -101,10 +101,10 @@ def standins_answered(proof: Case) -> Iterator[Reason]:
             yield Reason(Code.REQUEST_WITHHELD, cell.id, f"{request} was withheld ({why}). {remedy}")
 
 
-def same_treatment(proof: Case) -> Iterator[Reason]:
+def same_questions(proof: Case) -> Iterator[Reason]:
     for cells in _by_row(_completed(proof)):
         if len({cell.side for cell in cells}) == len(SIDES):
-            differences = ((cell, treatment.difference(cells[0], cell)) for cell in cells[1:])
+            differences = ((cell, questions.difference(cells[0], cell)) for cell in cells[1:])
             yield from (Reason(Code.CHECKS_DIFFER, cell.id, how) for cell, how in differences if how)
 
 
@@ -257,7 +257,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     each_side_ran_its_own_code,
     none_broken,
     standins_answered,
-    same_treatment,
+    same_questions,
     control_makes_the_same_checks,
     a_fix_names_its_bug,
     hooks_were_there,

@@ -160,7 +160,7 @@ def _trial(
         frames=call.frames,
         skip=call.nth - 1,
         earlier=earlier,
-        spare=tuple(dict.fromkeys(site.frames for site in matcher.head if site.frames != call.frames)),
+        uncounted=tuple(dict.fromkeys(site.frames for site in matcher.head if site.frames != call.frames)),
     )
     others = {rival.call.frames for rival in rivals} - {call.frames}
 
@@ -253,5 +253,5 @@ def _name(row: _Row, fault: int, aim: str) -> str:
 
 
 def _place(call: Call) -> str:
-    place = " from ".join(call.frames[:2]) or f"call {call.number}"
+    place = " from ".join(map(str, call.frames[:2])) or f"call {call.number}"
     return f"{place}, call {call.nth} there" if call.nth > 1 and call.frames else place

@@ -55,7 +55,7 @@ def log_tails(journal: Journal) -> None:
         if (text := _text_before(file, file.stat().st_size)).strip():
             journal.add(LogTail(name=name, text=text))
         # A firing on a link names no process, and any server may have felt it.
-        own = (call for call in firings if not call.process or call.process.startswith(f"{name}, pid "))
+        own = (call for call in firings if call.program in ("", name))
         if (first := next(own, None)) and (end := _end_of_aftermath(file, journal.origin + first.at)):
             journal.add(LogTail(name=name, text=_text_before(file, end), around="firing"))
 

@@ -137,7 +137,7 @@ def rows(proof: ProofEvidence, verdict: ProofVerdict) -> list[Row]:
 
 
 def _aimed_at(aim: CallAim) -> str:
-    return aim.frames[0] if aim.frames else aim.target
+    return str(aim.frames[0]) if aim.frames else aim.target
 
 
 def _occasion(plan: Plan, variant: str, count: int) -> str:

@@ -18,7 +18,7 @@ _DECLARES = re.compile(rb"(?m)^@(\w+\.)?proof\b")
 
 
 @frozen
-class Chosen:
+class LoadedProof:
     proof: ProofOptions
     description: str
     line: tuple[str, int]  # where its function is defined
@@ -32,16 +32,16 @@ class Chosen:
         return [self.file.parent / name for name in self.files]
 
 
-def select(arguments: Iterable[str]) -> list[Chosen]:
+def select(arguments: Iterable[str]) -> list[LoadedProof]:
     """By name, so that every machine has them in the same order."""
-    chosen: dict[str, Chosen] = {}
+    loaded: dict[str, LoadedProof] = {}
     for each in (each for argument in arguments for each in _select(argument)):
         # A name becomes a folder, and macOS does not tell `Retry` from `retry`.
-        first = chosen.setdefault(each.proof.name.casefold(), each)
+        first = loaded.setdefault(each.proof.name.casefold(), each)
         if (first.line, first.proof.name) != (each.line, each.proof.name):
             places = " and ".join(dict.fromkeys(os.path.relpath(one.file) for one in (first, each)))
             raise UsageError(f"Two proofs are named {each.proof.name}, in {places}. Rename one of them.")
-    return [chosen[name] for name in sorted(chosen)]
+    return [loaded[name] for name in sorted(loaded)]
 
 
 def fingerprints(folder: Path, files: Iterable[Path]) -> dict[str, str]:
@@ -56,7 +56,7 @@ def _digest(file: Path) -> str:
         return ""
 
 
-def _select(argument: str) -> list[Chosen]:
+def _select(argument: str) -> list[LoadedProof]:
     given, _, name = argument.partition("::")
     path = Path(given)
     if not given or not path.exists():
@@ -82,17 +82,17 @@ def declares_proof(file: Path) -> bool:
     return file.suffix == ".py" and file.is_file() and bool(_DECLARES.search(file.read_bytes().replace(b"\0", b"")))
 
 
-def _load(file: Path) -> list[Chosen]:
+def _load(file: Path) -> list[LoadedProof]:
     files = fingerprints(file.parent, companions(file))
     with scenario.opened(file) as proofs:
         names = [proof.name for proof in proofs]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"Two proofs in {os.path.relpath(file)} are named {repeated[0]}. Rename one of them.")
-        return [_chosen(proof, file, files) for proof in proofs]
+        return [_loaded(proof, file, files) for proof in proofs]
 
 
-def _chosen(proof: Proof, file: Path, files: dict[str, str]) -> Chosen:
+def _loaded(proof: Proof, file: Path, files: dict[str, str]) -> LoadedProof:
     options = ProofOptions(**{field.name: getattr(proof, field.name) for field in fields(ProofOptions)})
     code = getattr(proof.scenario, "__code__", None)
     line = (os.path.normpath(code.co_filename), code.co_firstlineno) if code else (str(file), 0)
-    return Chosen(options, inspect.getdoc(proof.scenario) or "", line, file, files)
+    return LoadedProof(options, inspect.getdoc(proof.scenario) or "", line, file, files)

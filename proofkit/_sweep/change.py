@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from proofkit._errors import ProofkitError
+from proofkit._evidence.events import Frame
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._faults.runtime import Definition
 from proofkit._faults.runtimes import RUNTIMES
@@ -25,17 +26,6 @@ _ANY_ERROR = ("Exception", "BaseException")
 # No outage raises these. They steer the program, or follow from its own text, and so would come every time.
 _NO_FAILURE = re.compile(r"Cancel|Exit|Interrupt|Stop|(Memory|Import|ModuleNotFound|Name|Syntax|Unicode\w*)Error")
 _TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$|conftest\.py$)|[._](test|spec|min|d)\.\w+$")
-
-
-class Frame(NamedTuple):
-    function: str
-    file: str
-    line: int
-
-    @classmethod
-    def parse(cls, text: str) -> "Frame":
-        match = re.fullmatch(r"(.*) \((.*):(\d+)\)", text)
-        return cls(match[1], match[2], int(match[3])) if match else cls(text, "", 0)
 
 
 class _Guarded(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from attrs import evolve
 
 from proofkit._cell.observed import Observed
-from proofkit._engine.background import Caller
-from proofkit._engine.builds import Builder, Ready
+from proofkit._engine.background import FrontEnd
+from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.plan import plan_of
 from proofkit._engine.run import RunSession
@@ -37,9 +37,9 @@ class Explorer:
         self.usual: dict[Side, Observed] = {}  # what each side does when nothing fails
         self.cells = 0
         self._session, self._options = session, session.request.options
-        [self._chosen] = session.request.chosen
-        self._proof = self._chosen.proof
-        plans = {self._proof.name: plan_of(self._chosen, session.request, ())}
+        [self._loaded] = session.request.loaded
+        self._proof = self._loaded.proof
+        plans = {self._proof.name: plan_of(self._loaded, session.request, ())}
         self.executor = session.executor(plans, [self._pair("happy", (), 0, self._options.wanted_sides)])
         self._by_variant: dict[str, Trial] = {}
         self._began = self._told = 0.0
@@ -73,17 +73,17 @@ class Explorer:
         if pairs and (error := self._session.run(pairs, self.executor, self._after).error):
             raise error
 
-    def _builds(self) -> dict[Side, Ready]:
+    def _builds(self) -> dict[Side, BuiltSide]:
         """Those that the happy path has just run on, so none is made again."""
         session = self._session
         request = evolve(session.request, options=evolve(self._options, rebuild=False))
-        builds = Builder(request, session.scratch, session.stack, Caller()).ready([self._chosen])
-        return {side: build for (_, side), build in builds.items() if isinstance(build, Ready)}
+        builds = Builder(request, session.scratch, session.stack, FrontEnd()).ready([self._loaded])
+        return {side: build for (_, side), build in builds.items() if isinstance(build, BuiltSide)}
 
     def _happy_path(self, name: str, probes: tuple[Fault, ...]) -> dict[Side, Cell]:
         pair = self._pair(name, probes, 0, self._options.wanted_sides)
         schedule = evolve(self._session, deadline=None).run([pair], self.executor, lambda *_: ())
-        if self._session.caller.cancelled:
+        if self._session.front_end.cancelled:
             raise Cancelled
         cells = {cell.side: cell for cell in map(gather, schedule.cells) if not cell.set_aside}
         self.cells += len(cells)
@@ -125,10 +125,10 @@ class Explorer:
             self._say(f"Tried {done:,} of {len(self.trials):,} failures; about {left:,.0f} s left.")
 
     def _say(self, news: str) -> None:
-        self._session.caller.tell(Notice(news))
+        self._session.front_end.tell(Notice(news))
 
 
-def _exists(edge: Edge, builds: Mapping[Side, Ready]) -> bool:
+def _exists(edge: Edge, builds: Mapping[Side, BuiltSide]) -> bool:
     """An app may lack a library, and a side one of the change's functions."""
     try:
         for ready in builds.values():

@@ -9,12 +9,12 @@ from attrs import evolve, frozen
 
 from proofkit._engine.request import Shard
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Call
+from proofkit._evidence.events import Call, Frame
 from proofkit._evidence.plan import Side
-from proofkit._judge.counterparts import paired
+from proofkit._judge.likeness import paired
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Link, describe
-from proofkit._sweep.change import Change, Frame, is_file_of, is_test
+from proofkit._sweep.change import Change, is_file_of, is_test
 from proofkit._sweep.failures import Edge
 
 _WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
@@ -25,7 +25,7 @@ _WRITING_REQUEST = re.compile(r"(POST|PUT|PATCH|DELETE) ")
 class Reach:
     """How a fault reaches a place's first call on one side."""
 
-    frames: tuple[str, ...]
+    frames: tuple[Frame, ...]
     fault: Fault
     calls: int  # that the fault counts in a run where nothing fails
     test: str  # of a suite, the one that makes the call
@@ -44,7 +44,7 @@ class Place:
     serves_a_write: bool  # it is called on the way to one
 
     @property
-    def frames(self) -> tuple[str, ...]:
+    def frames(self) -> tuple[Frame, ...]:
         return self.reaches["head"].frames
 
     @property
@@ -80,11 +80,11 @@ class _Log:
         self._before: dict[int, dict[str, int]] = {}
         self._alone: dict[int, dict[str, int]] = {}
         self.firsts: list[Call] = []
-        seen: set[tuple[str, ...]] = set()
+        seen: set[tuple[object, ...]] = set()
         for call in calls:
             server, names, test = _server(call), _names(edge, call), _test(call)
-            own = tuple(frame for frame in call.frames if not is_test(Frame.parse(frame).file))
-            alike = {(server, *own)}
+            own = tuple(frame for frame in call.frames if not is_test(frame.file))
+            alike: set[tuple[object, ...]] = {(server, *own)}
             if edge.only_in is not None:  # the change is to the handler around this line: once a step is enough
                 alike.add((server, *own[:1], call.action))
             if alike.isdisjoint(seen) and _is_wanted(edge, call):
@@ -120,7 +120,7 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
         fault = evolve(edge.probe, target=evolve(edge.target, method=method, path=path) if path else edge.target)
     else:
         fault = evolve(edge.probe, server=_server(head) or None, caller=name or None)
-    frames = [Frame.parse(frame) for frame in head.frames] or [Frame("", "", 0)]
+    frames = list(head.frames) or [Frame("", "", 0)]
     frame = min(frames, key=lambda each: change.distance(each) > 0)
     return Place(
         edge=edge,
@@ -137,13 +137,13 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
 def _names(edge: Edge, call: Call) -> list[str]:
     """What can narrow a fault to this call: its callers' names, or on a link its request."""
     if isinstance(edge.target, Link):
-        return [*(call.frames if edge.target.path else ()), ""]
-    names = (Frame.parse(frame).function for frame in call.frames)
+        return [*(map(str, call.frames) if edge.target.path else ()), ""]
+    names = (frame.function for frame in call.frames)
     return [*dict.fromkeys(name for name in names if re.fullmatch(r"[\w$.]+", name)), ""]
 
 
 def _is_wanted(edge: Edge, call: Call) -> bool:
-    if not call.frames or is_test((frame := Frame.parse(call.frames[0])).file):
+    if not call.frames or is_test((frame := call.frames[0]).file):
         return False
     if edge.only_in is None:
         return True
@@ -151,13 +151,13 @@ def _is_wanted(edge: Edge, call: Call) -> bool:
 
 
 def _test(call: Call) -> str:
-    return call.during.removeprefix("test ") if call.during.startswith("test ") else ""
+    return call.test
 
 
 def _server(call: Call) -> str:
-    label = call.process.rpartition(", pid ")[0]
+    label = call.program
     return "" if call.phase == "command" or label == "the page" else label
 
 
-def _function_of(place: Place) -> tuple[str, ...]:
-    return place.server, Frame.parse(place.frames[0]).function, *place.frames[1:]
+def _function_of(place: Place) -> tuple[object, ...]:
+    return place.server, place.frames[0].function, *place.frames[1:]

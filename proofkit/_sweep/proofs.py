@@ -66,7 +66,7 @@ def suspects(trials: Iterable[Trial], happy_path: ProofOptions, usual: Mapping[S
             symptom=trial.symptom(kind),
             name=name,
             proof=f"{SWEEP}/{name}.py",
-            places=tuple(dict.fromkeys(" from ".join(each.place.frames) for each in group))[:20],
+            places=tuple(dict.fromkeys(" from ".join(map(str, each.place.frames)) for each in group))[:20],
         )
         yield Suspect(finding, _source(finding, trial, happy_path, usual["head"]))
 

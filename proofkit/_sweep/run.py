@@ -19,7 +19,7 @@ from proofkit._evidence.sweep import ONE_SHARD, Finding, Sweep, SweptPlace
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._judge import judge
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 from proofkit._scenario.target import describe
 from proofkit._secrets import Redactor
 from proofkit._sweep.explore import Explorer, Unsteady
@@ -44,7 +44,7 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
     with owned_scratch() as proofs:
         with ExitStack() as stack:
             session = RunSession.begin(evolve(invocation, options=options), stack)
-            happy_path, sides = _happy_path(session.request.chosen), session.request.sides
+            happy_path, sides = _happy_path(session.request.loaded), session.request.sides
             explorer = Explorer(session)
             record = Sweep(
                 scenario=happy_path.proof.name,
@@ -68,10 +68,10 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
             findings=tuple(suspect.finding for suspect in found),
             places=tuple(_map(explorer.trials)),
             cells=explorer.cells,
-            unverified=tuple(_gaps(record, explorer.trials, interrupted=invocation.caller.cancelled)),
+            unverified=tuple(_gaps(record, explorer.trials, interrupted=invocation.front_end.cancelled)),
         )
         if found:
-            invocation.caller.tell(Notice(f"Confirming each of {len(found)} findings with a proof."))
+            invocation.front_end.tell(Notice(f"Confirming each of {len(found)} findings with a proof."))
         return prove(
             evolve(
                 invocation,
@@ -86,8 +86,8 @@ def sweep(invocation: Invocation, *, head_only: bool) -> Result:
         )
 
 
-def _happy_path(chosen: Sequence[Chosen]) -> Chosen:
-    plain = [each for each in chosen if not each.proof.faults]
+def _happy_path(loaded: Sequence[LoadedProof]) -> LoadedProof:
+    plain = [each for each in loaded if not each.proof.faults]
     if len(plain) != 1:
         names = ", ".join(each.proof.name for each in plain)
         remedy = f"Name one as FILE::NAME: {names}." if plain else "`proofkit init` writes one."
@@ -95,7 +95,7 @@ def _happy_path(chosen: Sequence[Chosen]) -> Chosen:
     return plain[0]
 
 
-def _copied_name(happy_path: Chosen, name: str) -> str:
+def _copied_name(happy_path: LoadedProof, name: str) -> str:
     if ".." in Path(name).parts:
         raise UsageError(f"The happy path imports {name}, so it cannot be copied beside a finding. Move that file.")
     return f"{HAPPY_PATH}.py" if name == happy_path.file.name else name
@@ -107,7 +107,9 @@ def _map(trials: Sequence[Trial]) -> Iterator[SweptPlace]:
         by_place[id(trial.place)].append(trial)
     for first, *others in by_place.values():
         place, tried = first.place, tuple(trial.told() for trial in (first, *others))
-        yield SweptPlace(frames=place.frames, server=place.server, target=describe(place.edge.target), tried=tried)
+        yield SweptPlace(
+            frames=tuple(map(str, place.frames)), server=place.server, target=describe(place.edge.target), tried=tried
+        )
 
 
 def _gaps(record: Sweep, trials: Sequence[Trial], *, interrupted: bool) -> Iterator[str]:

@@ -9,7 +9,7 @@ import proofkit as pk
 from proofkit._engine import capacity
 from proofkit._engine.pairs import pairs_of
 from proofkit._engine.request import Options, Request, Shard
-from proofkit._scenario.select import Chosen
+from proofkit._scenario.select import LoadedProof
 
 
 @pk.proof(faults=[pk.Fault("app:work")])
@@ -19,7 +19,9 @@ def template(run):
 
 def request(counts, **options):
     proofs = [evolve(template, name=f"proof{index}", defects=tuple(each)) for index, each in enumerate(counts)]
-    return Request(tuple(Chosen(each, "", ("", 0), Path(), {}) for each in proofs), None, Path(), Options(**options))
+    return Request(
+        tuple(LoadedProof(each, "", ("", 0), Path(), {}) for each in proofs), None, Path(), Options(**options)
+    )
 
 
 @given(

@@ -41,5 +41,5 @@ def test_variants_share_the_controls_and_their_shards_merge(tmp_path):
         "head-lies-n1-r1": ("bug", 1),
     }
     assert [(reason["code"], reason["cell"]) for reason in whole["reasons"]] == [("head-fails", "head-lies-n1-r1")]
-    assert json.loads((tmp_path / "all/retries/plan.json").read_text())["schema"] == 2
+    assert json.loads((tmp_path / "all/retries/plan.json").read_text())["schema"] == 3
     proofkit("verify", tmp_path / "all", expect=0)

@@ -24,6 +24,16 @@ def is_kept(stored, read):
     return stored == read
 
 
+def as_released(record):
+    """Spelt as it was when frames and processes were text."""
+    data = codec.to_json(record)
+    for tally, spelt in zip(getattr(record, "faults", ()), data.get("faults", ()), strict=True):
+        for call, members in zip(tally.log, spelt["log"], strict=True):
+            members["process"] = f"{call.program}, pid {call.pid}" if call.program else ""
+            members["frames"] = list(map(str, call.frames))
+    return data
+
+
 def edited(tmp_path, name, change):
     copy = shutil.copytree(RELEASED / name, tmp_path / name)
     verdict = json.loads((copy / "verdict.json").read_text())
@@ -44,7 +54,7 @@ def test_every_stored_fact_is_read_and_verifies(folder):
         facts = {
             key: each for key, each in json.loads(file.read_text()).items() if key not in ("schema", "id", "digest")
         }
-        assert is_kept(facts, codec.to_json(record))
+        assert is_kept(facts, as_released(record))
     assert verify(folder) == []
 
 

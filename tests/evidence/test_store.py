@@ -45,8 +45,8 @@ def test_unknown_members_are_ignored(folder, file):
 
 @pytest.mark.parametrize("file", [CELL, PLAN])
 def test_newer_schema_is_refused_with_the_remedy(folder, file):
-    edit(folder / file, schema=3)
-    assert "has schema 3, newer than the schema 2" in proofkit("report", folder, expect=2).stderr
+    edit(folder / file, schema=4)
+    assert "has schema 4, newer than the schema 3" in proofkit("report", folder, expect=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from proofkit._evidence.events import Breakage, Tally, Watch
+from proofkit._evidence.events import Breakage, HookedProgram, Tally
 from proofkit._faults.collect import collect
 from proofkit._faults.injector import Injector
 from proofkit._faults.locate import locate
@@ -132,7 +132,7 @@ class Cell(ExitStack):
 
     @property
     def watch(self):
-        return self.events(Watch)[0]
+        return self.events(HookedProgram)[0]
 
     @property
     def breakages(self):

@@ -3,6 +3,7 @@
 import pytest
 
 from proofkit._evidence.cell import CallAim
+from proofkit._evidence.events import Frame
 from proofkit._lines import read_lines
 from proofkit._scenario.fault import Fault
 from tests.faults.cell import DEFECT, ask
@@ -63,12 +64,14 @@ def test_a_call_is_described_by_the_apps_frames_and_its_arguments_as_passed(pyth
         ["options.n", 1],
     ]
     assert long["values"] == [["first.a", 1], *([f"rest.{n}", n] for n in range(15))]
-    assert [frame.split()[0] for frame in mixed["frames"]] == ["outer", "<lambda>", "attempt", "serve", "<module>"]
-    assert (mixed["frames"][0], threaded["frames"]) == ("outer (app.py:23)", [])
+    assert [frame[0] for frame in mixed["frames"]] == ["outer", "<lambda>", "attempt", "serve", "<module>"]
+    assert (mixed["frames"][0], threaded["frames"]) == (["outer", "app.py", 23, False], [])
 
 
 def test_calls_from_spared_frames_are_not_counted(python_app):
     python_app.write({"app.py": "import attempts\ndef work(): pass\nwork()\nattempts.show(work, work)"})
-    aim = CallAim(name="call2", variant="", fault=0, target="app.py:work", spare=(("<module> (app.py:3)",),))
+    aim = CallAim(
+        name="call2", variant="", fault=0, target="app.py:work", uncounted=((Frame("<module>", "app.py", 3),),)
+    )
     python_app.aim("app.py:work", aim=aim)
     assert (python_app.run(), python_app.tally.calls) == ([DEFECT, None], 2)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofkit._evidence.events import Breakage, Tally, Watch
+from proofkit._evidence.events import Breakage, HookedProgram, Tally
 from proofkit._faults.collect import collect
 from proofkit._faults.ledger import Ledger
 from proofkit._scenario.fault import Fault
@@ -97,7 +97,7 @@ def test_counts_outlive_sigkill_and_restart(app):
     assert [(call.number, call.fired) for call in app.tally.log] == list(
         enumerate([False, True, True, False, False], 1)
     )
-    assert len({call.process for call in app.tally.log}) == 3
+    assert len({call.pid for call in app.tally.log}) == 3
 
 
 def test_each_arming_starts_the_count_again_even_long_after_the_fault_was_spent(app):
@@ -122,7 +122,7 @@ def test_nothing_fires_in_a_control_and_nobody_waits_for_it(app):
 def test_a_fault_for_one_server_leaves_other_servers_and_commands_alone(app):
     app.aim(Fault("app:work", server="local", times="all"))
     assert [ask(app.start(server=name), "work()") for name in ("remote", None, "local")] == ["ok", "ok", DEFECT]
-    assert [watch.server for watch in app.events(Watch)] == ["remote", "local"]
+    assert [watch.server for watch in app.events(HookedProgram)] == ["remote", "local"]
 
 
 def test_the_log_says_who_spent_the_fault_and_in_which_phase(app):
@@ -133,10 +133,8 @@ def test_the_log_says_who_spent_the_fault_and_in_which_phase(app):
     ask(server, "work()")
     log = app.tally.log
     assert [(call.fired, call.phase) for call in log] == [(True, "command"), (True, "start-up"), (False, "scenario")]
-    assert [call.process.rpartition(", pid ")[2] for call in log] == [
-        str(each.pid) for each in (command, server, server)
-    ]
-    assert (log[1].process, log[1].caller) == (f"app, pid {server.pid}", "attempt (attempts.py:5)")
+    assert [call.pid for call in log] == [command.pid, server.pid, server.pid]
+    assert (log[1].program, log[1].caller) == ("app", "attempt (attempts.py:5)")
     assert 0 < log[0].at <= log[1].at <= log[2].at <= app.journal.now()
 
 
@@ -218,4 +216,4 @@ def test_a_record_cut_short_by_a_kill_costs_no_other(app):
 
 def test_a_worker_that_never_made_an_injector_leaves_nothing_to_collect(journal):
     collect(journal)
-    assert [event for kind in (Tally, Watch, Breakage) for event in journal.read(kind)] == []
+    assert [event for kind in (Tally, HookedProgram, Breakage) for event in journal.read(kind)] == []

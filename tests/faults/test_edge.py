@@ -114,7 +114,7 @@ def test_a_test_runners_own_calls_are_not_counted(cell):
     cell.write({"test_it.py": "def test_it():\n    open(__file__).close()"})
     cell.aim("builtins:open", defects=0)
     assert cell.start("{python} -m pytest --junitxml=out.xml", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").wait() == 0
-    assert [call["frames"] for call in described(cell)] == [["test_it (test_it.py:2)"]]
+    assert [call["frames"] for call in described(cell)] == [[["test_it", "test_it.py", 2, False]]]
 
 
 def test_exit_between_the_write_and_the_rename_is_one_line(app):
@@ -125,7 +125,7 @@ def test_exit_between_the_write_and_the_rename_is_one_line(app):
     assert process.wait() == -signal.SIGKILL
     assert ((app.checkout / "draft").read_text(), (app.checkout / "saved").exists()) == ("new", False)
     [call] = described(app)
-    assert (call["frames"][0], call["values"]) == ("save (app.py:19)", [["src", "draft"], ["dst", "saved"]])
+    assert (call["frames"][0], call["values"]) == (["save", "app.py", 19, False], [["src", "draft"], ["dst", "saved"]])
 
 
 def test_at_exit_the_work_is_done_and_return_and_taps_apply(app):

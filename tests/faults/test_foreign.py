@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from proofkit._evidence.events import Watch
+from proofkit._evidence.events import HookedProgram
 from tests.faults.cell import DEFECT
 from tests.support.repos import write_files
 
@@ -101,4 +101,4 @@ def test_a_command_that_takes_faults_is_watched_too(app):
     app.aim()
     app.run(server=None, PYTHONPATH="src")
     app.run("python3 app.py", server=None, PYTHONPATH=str(app.repository / "src"))
-    assert [(watch.server, len(watch.foreign)) for watch in app.events(Watch)] == [("the command python3", 2)]
+    assert [(watch.server, len(watch.foreign)) for watch in app.events(HookedProgram)] == [("the command python3", 2)]

@@ -4,13 +4,13 @@ import itertools
 
 import pytest
 
-from proofkit._evidence.events import WAIT, Call
+from proofkit._evidence.events import WAIT, Call, Frame
 from proofkit._judge.counterparts import Matcher
 
 
 def calls(*steps, fired=False):
     """If `fired`, the defect fired on the last."""
-    frames = ("on_output (app.js:9)",)
+    frames = (Frame("on_output", "app.js", 9),)
     return [
         Call(number=n, nth=n, fired=fired and n == len(steps), at=n, phase="scenario", frames=frames, action=step)
         for n, step in enumerate(steps, 1)

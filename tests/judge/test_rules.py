@@ -3,7 +3,7 @@
 import pytest
 from attrs import evolve
 
-from proofkit._evidence.events import Breakage, Still, Watch, Window
+from proofkit._evidence.events import Breakage, HookedProgram, Still, Window
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.plan import Flaw
 from proofkit._judge import judge
@@ -37,7 +37,7 @@ INCONCLUSIVE = {
     "a hash differs": (proof(altered=(Flaw("stills/a.png does not match"),)), "evidence-altered"),
     "parts differ": (proof(incomparable=(Flaw("other commits"),)), "not-comparable"),
     "one tree": (proof(of=plan(head=evolve(plan().head, tree=plan().base.tree))), "same-code"),
-    "foreign code": (proof(cell("base", 0, watches=(Watch(server="app", foreign=("a.py",)),))), "foreign-code"),
+    "foreign code": (proof(cell("base", 0, watches=(HookedProgram(server="app", foreign=("a.py",)),))), "foreign-code"),
     "an exception beside the bug": (proof(cell("base", 1, breakages=CRASH)), "cell-broken"),
     "no check": (proof(cell("head", 1, checks=())), "cell-broken"),
     "other windows": (proof(cell("head", 1, windows=(Window(seconds=30),))), "checks-differ"),
@@ -155,7 +155,7 @@ def test_what_was_not_verified_stands_beside_the_verdict():
         name="a", file="stills/a.png", width=1, height=1, sha256="", earlier_sha256="", gap_ms=500, withheld="a secret"
     )
     pending = (check(bug="stuck", fired=(1,), pending=(0,)),)
-    head = cell("head", 1, checks=pending, stills=(still,), watches=(Watch(server="db"),))
+    head = cell("head", 1, checks=pending, stills=(still,), watches=(HookedProgram(server="db"),))
     verdict = judge(Evidence(proofs=(proof(head, of=plan(counts=(0, 1))),))).proofs[0]
     assert verdict.verdict == "proven"
     expected = ["were not run: 3", "ran only once", "No hook could watch the server db", "still pending", "is withheld"]

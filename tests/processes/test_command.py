@@ -164,8 +164,8 @@ def test_log_tail_never_begins_in_the_middle_of_a_line(tmp_path_factory, lines):
     assert kept == lines[-len(kept) :] or (len(lines[-1].encode()) >= 24 and "too long" in tail.text)
 
 
-@pytest.mark.parametrize("process", ["web, pid 7", ""], ids=["in the server", "on a link"])
-def test_lines_around_a_firing_are_found_in_a_talkative_servers_log(cell, process):
+@pytest.mark.parametrize("program", ["web", ""], ids=["in the server", "on a link"])
+def test_lines_around_a_firing_are_found_in_a_talkative_servers_log(cell, program):
     script = """
         seq -f 'an earlier error %g' 500; while [ ! -e go ]; do sleep 0.01; done
         seq -f 'before %g' 500; echo Traceback; seq -f 'after %g' 5000; sleep 600
@@ -178,7 +178,7 @@ def test_lines_around_a_firing_are_found_in_a_talkative_servers_log(cell, proces
         return file.stat().st_size in [size for _, size in read_lines(logs.growth_of(file))]
 
     assert until(lambda: all(map(noted, files)), PATIENCE)
-    firing = Call(number=1, fired=True, at=cell.journal.now() + 0.002, phase="scenario", process=process)
+    firing = Call(number=1, fired=True, at=cell.journal.now() + 0.002, phase="scenario", program=program)
     cell.journal.add(Tally(target="app:work", quota=1, log=(firing,)))
     assert until(lambda: cell.journal.now() > firing.at, PATIENCE)
     (cell.checkout / "go").touch()

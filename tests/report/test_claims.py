@@ -80,8 +80,8 @@ def test_a_variant_has_rows_and_files_of_its_own(tmp_path):
 
 
 def test_a_cell_that_aims_at_another_call_stands_beside_base_and_is_explained(tmp_path):
-    aim = CallAim(name="call2", variant="", fault=0, target="app:work", frames=("save (app.py:9)",))
-    base = with_still(tmp_path, fired_from(cell("base", 1), "save (app.py:5)"), picture())
+    aim = CallAim(name="call2", variant="", fault=0, target="app:work", frames=(events.Frame("save", "app.py", 9),))
+    base = with_still(tmp_path, fired_from(cell("base", 1), events.Frame("save", "app.py", 5)), picture())
     aimed = with_still(
         tmp_path, fired_from(cell("head", 1, variant="call2", aim=aim, run="aimed"), *aim.frames), picture()
     )
@@ -93,8 +93,11 @@ def test_a_cell_that_aims_at_another_call_stands_beside_base_and_is_explained(tm
 
 
 def test_it_shows_where_the_defect_fired_on_each_side():
-    cells = [fired_from(cell("base", n), "get (app.py:5)") for n in (1, 3)]
-    cells += [fired_from(cell("head", n), "retry (lib.py:2)", "get (app.py:6)") for n in (1, 3)]
+    cells = [fired_from(cell("base", n), events.Frame("get", "app.py", 5)) for n in (1, 3)]
+    cells += [
+        fired_from(cell("head", n), events.Frame("retry", "lib.py", 2), events.Frame("get", "app.py", 6))
+        for n in (1, 3)
+    ]
     assert rows(on_github(told(proof(*cells))).findall("table")[1]) == [
         [
             "1 defect\n3 defects",
@@ -108,7 +111,9 @@ def test_the_comment_has_the_scenario_in_a_fold_and_marks_the_line_of_each_firin
     hunk = Hunk(base=4, head=4, lines=(" def get():", "-    work()", "+    retried(work)"))
     scenario = ScenarioFile(path="proof.py", sha256="5" * 64, on_head="different", text="import proofkit")
     code = Code(scenario=(scenario,), files=(FileDiff(base="app.py", head="app.py", hunks=(hunk,)),))
-    markdown = told(proof(*(fired_from(cell(side, 1), "get (app.py:5)") for side in SIDES), of=plan(code=code)))
+    markdown = told(
+        proof(*(fired_from(cell(side, 1), events.Frame("get", "app.py", 5)) for side in SIDES), of=plan(code=code))
+    )
     fold = folded(markdown, "The scenario")
     assert text(fold.find("p")) == f"proof.py · ⚠️ head has another version of this file · SHA-256 {'5' * 64}"
     assert text(fold.find("pre")) == "import proofkit"

@@ -154,8 +154,8 @@ def test_an_attempt_that_was_set_aside_stands_beside_the_one_that_counts():
 
 def test_the_calls_of_a_target_show_who_spent_the_fault():
     log = (
-        events.Call(number=1, fired=True, at=0.25, phase="start-up", process="app, pid 7", caller="warm (app.py:3)"),
-        events.Call(number=2, fired=False, at=4, phase="scenario", process="app, pid 8", caller="serve (app.py:9)"),
+        events.Call(number=1, fired=True, at=0.25, phase="start-up", program="app", pid=7, caller="warm (app.py:3)"),
+        events.Call(number=2, fired=False, at=4, phase="scenario", program="app", pid=8, caller="serve (app.py:9)"),
     )
     calls = folded(told(proof(cell("head", 1, faults=(tally(1, 1, log=log, calls=900),)))), "Calls of each target")
     assert "head-n1-r1: 900 calls of app:work, of which 2 are listed." in map(text, calls.iterfind("p"))

@@ -45,7 +45,13 @@ def saturated(words):
     """Evidence with `words` in every place that an app or a user can reach."""
     said = f"x{words}x"
     call = events.Call(
-        number=1, fired=True, at=1, phase="scenario", process=said, frames=("f (a.py:1)", said), during=said
+        number=1,
+        fired=True,
+        at=1,
+        phase="scenario",
+        program=said,
+        frames=(events.Frame("f", "a.py", 1), events.Frame(said)),
+        during=said,
     )
     full = cell(
         "base",
@@ -56,7 +62,7 @@ def saturated(words):
         faults=(tally(1, 1, target=said, log=(call,), hint=said),),
         logs=(events.LogTail(name=said, text=said, around="firing"),),
         servers=(events.ServerEvent(server=said, kind="exited", at=1, returncode=1, line=said),),
-        watches=(events.Watch(server=said),),
+        watches=(events.HookedProgram(server=said),),
         exchanges=(events.Exchange(kind="withheld", to=said, method=said, path=said, at=1, error=said),),
         messages=tuple(events.Message(agent=said, kind=kind, text=said, at=1) for kind in ("say", "tool-call")),
         page_events=(events.PageEvent(kind="console-error", text=said, at=1),),

@@ -49,7 +49,11 @@ PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobil
 def eventful(out, side):
     """Each still has a box of its own on white. Base's recording ends before head's."""
     bare = cell(side, 3)
-    where = {"process": "a-server-with-a-long-name, pid 412345", "frames": (f"work (app.py:{FIRED_AT[side]})",)}
+    where = {
+        "program": "a-server-with-a-long-name",
+        "pid": 412345,
+        "frames": (events.Frame("work", "app.py", FIRED_AT[side]),),
+    }
     calls = tuple(evolve(call, at=BEGAN + call.number / 2, **where) for call in bare.faults[0].log)
     full = evolve(
         bare,

@@ -4,7 +4,7 @@ from attrs import evolve
 
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell, CellKey
-from proofkit._evidence.events import Call, Check, Tally, Watch, Window
+from proofkit._evidence.events import Call, Check, HookedProgram, Tally, Window
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Commit, Declaration, DeclaredFault, Plan
 from proofkit._evidence.values import same
@@ -54,7 +54,7 @@ def cell(side, defects, repeat=1, *, state=None, fired=None, **changes):
         checks=(check(actual=state or ("stuck" if stuck else "done"), bug="stuck", fired=(fired,)),),
         windows=(Window(seconds=20),),
         faults=(tally(defects, fired),),
-        watches=(Watch(server="app", runtimes=("Python 3.11.7",)),),
+        watches=(HookedProgram(server="app", runtimes=("Python 3.11.7",)),),
     )
     return evolve(made, **changes)
 

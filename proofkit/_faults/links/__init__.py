@@ -98,7 +98,7 @@ class _Connections:
 
     async def _serve(self, client: Peer) -> None:
         passage = self._faults.connection()
-        if await passage.meet("entry"):
+        if await passage.apply_faults("entry"):
             raise ConnectionResetError
         send = through(passage, client.send)
         if self._faults.need_requests or self._upstream.needs_own_name:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from urllib.parse import parse_qsl, unquote
 
 from proofkit._errors import UsageError
-from proofkit._evidence.events import Breakage
+from proofkit._evidence.events import Breakage, Frame
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import LinkUsed
@@ -27,7 +27,7 @@ class Passage:
         self._ledgers = ledgers
         self._label = label
         # Like a function's, a request's site is the same whatever the id in its path.
-        self._frames = [re.sub(r"(?<=/)(?!v\d+\b)[^/]*\d[^/]*", "*", label)]
+        self._frames = [Frame(re.sub(r"(?<=/)(?!v\d+\b)[^/]*\d[^/]*", "*", label))]
         self._values = [("request", label), *((f"#{name}", value) for name, value in parse_qsl(query))]
         self._starting = starting
         self._passed = 0
@@ -38,7 +38,7 @@ class Passage:
     def may_truncate(self) -> bool:
         return bool(self._cuts)
 
-    async def meet(self, at: str) -> Reset | Respond | None:
+    async def apply_faults(self, at: str) -> Reset | Respond | None:
         """Wait out each Delay and Hold that fires here, and return the effect that ends the passage, if one does."""
         for fault, ledger in self._ledgers.items():
             if fault.at == at and not isinstance(fault.effect, Truncate) and self._fires(fault):
@@ -105,7 +105,7 @@ class LinkFaults:
             ledger.arm()
         if ledger.times and ledger.calls()[-1] < fault.skip:
             raise UsageError(f"skip={fault.skip} would let this cut pass. Give the fault armed=False, and no skip.")
-        return ledger.count(["a cut"], [], caller="link.cut()", starting=self._starting())
+        return ledger.count([Frame("a cut")], [], caller="link.cut()", starting=self._starting())
 
     def unreadable(self, protocol: str) -> None:
         """Its bytes pass, but a fault on requests would miss them in silence."""

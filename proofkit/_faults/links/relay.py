@@ -15,7 +15,7 @@ def through(passage: Passage, send: Send, *, answered: bool = False) -> Send:
 
     async def faulty(data: bytes) -> None:
         nonlocal answered
-        if not answered and await passage.meet("exit"):
+        if not answered and await passage.apply_faults("exit"):
             raise ConnectionResetError
         answered = True
         kept, truncated = passage.clip(data)

@@ -91,7 +91,7 @@ class Conversation:
         return not closing
 
     async def _meet(self, passage: Passage, at: str) -> Respond | None:
-        ending = await _first_of(passage.meet(at), self._client_gives_up())
+        ending = await _first_of(passage.apply_faults(at), self._client_gives_up())
         if isinstance(ending, Reset):
             raise ConnectionResetError
         return ending

@@ -120,7 +120,7 @@ def _calls(cell: Cell, tally: Tally) -> Iterator[Block]:
 
 def _streaks(log: Sequence[Call]) -> Iterator[list[Call]]:
     """Every firing has a row of its own. Passing calls in a row from one place share one."""
-    for _, alike in groupby(log, lambda call: (call.fired and call.number, call.phase, call.process, _caller(call))):
+    for _, alike in groupby(log, lambda call: (call.fired and call.number, call.phase, call.pid, _caller(call))):
         yield list(alike)
 
 
@@ -128,12 +128,13 @@ def _call_row(cell: Cell, streak: list[Call]) -> list[str | Span]:
     first, ends = streak[0], streak[:1] + streak[1:][-1:]
     numbers, times = "–".join(str(call.number) for call in ends), " to ".join(time_of(cell, call.at) for call in ends)
     fault = strong("fired") if first.fired else "passed"
-    return [numbers, fault, times, first.phase, first.process, code(_caller(first))]
+    process = f"{first.program}, pid {first.pid}" if first.program else ""
+    return [numbers, fault, times, first.phase, process, code(_caller(first))]
 
 
 def _caller(call: Call) -> str:
     """Under a decorator of the app's own, the innermost frame alone is the same for every call."""
-    return " ← ".join(call.frames[:3]) or call.caller
+    return " ← ".join(map(str, call.frames[:3])) or call.caller
 
 
 def requests(cells: Sequence[Cell]) -> list[Block]:

@@ -9,7 +9,7 @@ from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._report import matrix
-from proofkit._report.content import checks, details, method, source, trouble
+from proofkit._report.content import checks, details, failures, method, source
 from proofkit._report.content.attachments import attachments_section
 from proofkit._report.content.reasons import reasons_section
 from proofkit._report.document import (
@@ -61,9 +61,9 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
     yield from reasons_section(verdict.reasons, rows)
     yield from checks.matrix_section(plan, rows)
-    yield from trouble.broken_cells(proof.cells)
+    yield from failures.broken_cells(proof.cells)
     yield from source.firings([row for row in rows if row.name in kept])
-    yield from trouble.why_they_failed(rows)
+    yield from failures.why_they_failed(rows)
     yield from _caveats(proof, verdict)
     yield from source.code_section(plan, rows)
     if pictures := list(_pictures(plan, rows, folder)):
@@ -72,9 +72,9 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     yield Heading(3, ("Details",))
     yield from checks.every_check(rows)
     yield from checks.every_cell(rows)
-    yield from trouble.attempts(proof, rows)
+    yield from failures.attempts(proof, rows)
     yield from details.steps(detailed)
-    yield from trouble.passing_logs(detailed)
+    yield from failures.passing_logs(detailed)
     yield from details.notes(detailed)
     yield from details.conversations(detailed)
     yield from details.calls(detailed)

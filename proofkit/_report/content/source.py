@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile, place_of
-from proofkit._evidence.events import WAIT, Call
+from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
+from proofkit._evidence.events import WAIT, Call, Frame
 from proofkit._evidence.plan import SIDES, Plan, Side
 from proofkit._report.document import (
     Block,
@@ -57,13 +57,13 @@ def firings(rows: Sequence[Row]) -> Iterator[Block]:
         yield from table(["Injected", "Base", "Head"], body, "sides")
 
 
-def _sites(cell: Cell | None) -> dict[tuple[str, tuple[str, ...]], Call]:
+def _sites(cell: Cell | None) -> dict[tuple[str, tuple[Frame, ...]], Call]:
     """The first firing from each place, by its target and its frames."""
-    sites: dict[tuple[str, tuple[str, ...]], Call] = {}
+    sites: dict[tuple[str, tuple[Frame, ...]], Call] = {}
     for tally in cell.faults if cell else ():
         for call in tally.log:
             if call.fired:
-                sites.setdefault((tally.target, call.frames or tuple(filter(None, [call.caller]))), call)
+                sites.setdefault((tally.target, call.frames or (Frame(call.caller),) * bool(call.caller)), call)
     return sites
 
 
@@ -72,8 +72,8 @@ def _fired_at(side: Repeats) -> Line:
     for (target, frames), call in list(sites.items())[:_MOST_SITES]:
         lines.append(("In ", code(target)))
         for frame in frames:
-            place = place_of(frame)
-            lines.append(("from ", jump(frame, _diff_anchor(side.side, *place)) if place else code(frame)))
+            anchor = _diff_anchor(side.side, frame.file, frame.line)
+            lines.append(("from ", jump(str(frame), anchor) if frame.file else code(str(frame))))
         lines.append(_circumstances(call))
     if len(sites) > _MOST_SITES:
         lines.append((more(len(sites) - _MOST_SITES, "place"),))
@@ -83,11 +83,10 @@ def _fired_at(side: Repeats) -> Line:
 
 
 def _circumstances(call: Call) -> Line:
-    process = call.process.rpartition(", pid ")[0]
     during: Line = ("during the scenario’s ", code(call.during)) if call.during else ()
     if call.phase == "start-up" or call.during == WAIT:
         during = ("during start-up" if call.phase == "start-up" else "while the scenario waited",)
-    return joined([("in the process ", code(process)) if process else (), during], ", ")
+    return joined([("in ", code(call.program)) if call.program else (), during], ", ")
 
 
 def code_section(plan: Plan, rows: Sequence[Row]) -> Iterator[Block]:
@@ -139,10 +138,10 @@ def _firing_lines(rows: Sequence[Row]) -> dict[str, Line]:
     said: dict[str, Line] = {}
     for side in sorted((side for row in rows for side in row.own_sides), key=lambda side: side.disregarded):
         for target, frames in (site for run in side.one_of_each_outcome for site in _sites(run.cell)):
-            if frames and (place := place_of(frames[0])):
+            if frames and frames[0].file:
                 aside = ", in a cell that does not count" * side.disregarded
                 line = (strong(f"On {side.side}"), " the defect fired here, in the call of ", code(target), aside)
-                said.setdefault(_diff_anchor(side.side, *place), line)
+                said.setdefault(_diff_anchor(side.side, frames[0].file, frames[0].line), line)
     return said
 
 

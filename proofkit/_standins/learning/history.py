@@ -8,7 +8,7 @@ from attrs import define, field
 
 from proofkit._evidence.events import Json
 from proofkit._standins.learning import values
-from proofkit._standins.learning.layout import Question, Resource, Sample, Segments, ServiceLayout, Spot
+from proofkit._standins.learning.layout import Address, Question, Resource, Sample, Segments, ServiceLayout
 from proofkit._standins.learning.values import ABSENT, CONTENT, UNKNOWN, Member, Row
 
 Effect: TypeAlias = Literal["list", "read", "create", "repeat", "update", "delete", "missing", "refused", "other"]
@@ -30,7 +30,7 @@ class Happening:
     """A recorded exchange with a collection."""
 
     sample: Sample
-    spot: Spot
+    address: Address
     effect: Effect = "other"
     item: Segments = ()  # the object's path
     old: Version | None = None
@@ -59,8 +59,10 @@ class History:
         self._created: dict[Segments, Happening] = {}
         for sample in samples:
             status = sample.entry.status
-            if (sample.succeeded or (status >= 400 and status not in _PASSING)) and (spot := layout.spot(sample)):
-                self.happenings.append(self._follow(Happening(sample, spot, item=spot.item, envelope=sample.answer)))
+            if (sample.succeeded or (status >= 400 and status not in _PASSING)) and (address := layout.address(sample)):
+                self.happenings.append(
+                    self._follow(Happening(sample, address, item=address.item, envelope=sample.answer))
+                )
         for resource in layout.resources.values():
             self._fill_gaps(resource)
 
@@ -70,31 +72,33 @@ class History:
         return (resource, values.text(value)) if value else None
 
     def _follow(self, event: Happening) -> Happening:
-        sample, spot = event.sample, event.spot
+        sample, address = event.sample, event.address
         if not sample.succeeded:
-            missing = spot.key is not None and sample.entry.status in (404, 410) and not self._current.get(spot.item)
-            event.effect = "missing" if missing and not spot.action else "refused"
-            if event.effect == "missing" and spot.item not in self._current:
-                self.never_there.add(spot.item)
-                self._current[spot.item] = None
-        elif spot.key is not None:
+            missing = (
+                address.key is not None and sample.entry.status in (404, 410) and not self._current.get(address.item)
+            )
+            event.effect = "missing" if missing and not address.action else "refused"
+            if event.effect == "missing" and address.item not in self._current:
+                self.never_there.add(address.item)
+                self._current[address.item] = None
+        elif address.key is not None:
             self._follow_item(event)
         elif sample.method == "POST":
             self._follow_create(event)
-        elif sample.method == "GET" and (listed := spot.resource.listed(sample.answer)) is not None:
+        elif sample.method == "GET" and (listed := address.resource.listed(sample.answer)) is not None:
             event.effect = "list"
             event.envelope = values.replaced(sample.answer, listed[0], CONTENT)
             for each in listed[1]:
-                self._see(event, (*spot.path, str(each[spot.resource.key])), each)
+                self._see(event, (*address.path, str(each[address.resource.key])), each)
         return event
 
     def _follow_create(self, event: Happening) -> None:
-        sample, resource = event.sample, event.spot.resource
+        sample, resource = event.sample, event.address.resource
         place = resource.find(sample.answer)
         key = sample.located if place is None else values.at(sample.answer, place)[resource.key]
         if key is None:
             return
-        event.item = (*event.spot.path, str(key))
+        event.item = (*event.address.path, str(key))
         if not self._current.get(event.item):
             event.effect, event.new = "create", self._begin(event)
             self._created[event.item] = event
@@ -106,43 +110,45 @@ class History:
 
     def _shared_mark(self, first: Happening, again: Happening) -> Member | None:
         """What two requests for one object had in common, and no request for another."""
-        resource = first.spot.resource
+        resource = first.address.resource
         if resource in self.repeat_marks:
             same = self.repeat_mark(resource, first.sample) == self.repeat_mark(resource, again.sample)
             return self.repeat_marks[resource] if same else None
         shared = _marks(resource, first.sample).items() & _marks(resource, again.sample).items()
-        others = [each for each in self._created.values() if each.spot.resource is resource and each is not first]
+        others = [each for each in self._created.values() if each.address.resource is resource and each is not first]
         own = [mark for mark, _ in shared.difference(*(_marks(resource, each.sample).items() for each in others))]
         named = [mark for mark in own if "idempoten" in mark[-1].lower()]
         chosen = named or (own if others else [])
         return chosen[0] if len(chosen) == 1 else None
 
     def _follow_item(self, event: Happening) -> None:
-        sample, spot = event.sample, event.spot
-        place = spot.resource.find(sample.answer, spot.key)
-        gone = spot.item in self._current and not self._current[spot.item]
-        if sample.method == "GET" and place is not None and not spot.action:
+        sample, address = event.sample, event.address
+        place = address.resource.find(sample.answer, address.key)
+        gone = address.item in self._current and not self._current[address.item]
+        if sample.method == "GET" and place is not None and not address.action:
             event.effect = "read"
-        elif not sample.asked.writes or (sample.method == "POST" and place is None and spot.item not in self._current):
+        elif not sample.asked.writes or (
+            sample.method == "POST" and place is None and address.item not in self._current
+        ):
             return
-        elif sample.method == "DELETE" and not spot.action:
-            event.effect, event.old = ("missing", None) if gone else ("delete", self._version(event, spot.item))
-            self._current[spot.item] = None
-            self._deleted_keys.add(spot.item[-1])
-            if event.old and (place is None or not _is_all_of(event.old, values.at(sample.answer, place), spot)):
+        elif sample.method == "DELETE" and not address.action:
+            event.effect, event.old = ("missing", None) if gone else ("delete", self._version(event, address.item))
+            self._current[address.item] = None
+            self._deleted_keys.add(address.item[-1])
+            if event.old and (place is None or not _is_all_of(event.old, values.at(sample.answer, place), address)):
                 return
             event.envelope = sample.answer if place is None else values.replaced(sample.answer, place, CONTENT)
             return
-        elif not spot.action and (gone or (sample.entry.status == 201 and spot.item not in self._current)):
+        elif not address.action and (gone or (sample.entry.status == 201 and address.item not in self._current)):
             event.effect, event.new = "create", self._begin(event)
         else:
-            event.effect, event.old = "update", self._version(event, spot.item)
+            event.effect, event.old = "update", self._version(event, address.item)
             event.new = self._begin(event)
         self._see_answer(event, place)
 
     def _begin(self, event: Happening) -> Version:
         self._current[event.item] = version = Version()
-        self.versions[event.spot.resource].append(version)
+        self.versions[event.address.resource].append(version)
         return version
 
     def _version(self, event: Happening, item: Segments) -> Version:
@@ -150,7 +156,7 @@ class History:
         if not (version := self._current.get(item)):
             version = self._current[item] = Version()
             self.initial.setdefault(item, version)
-            self.versions[event.spot.resource].append(version)
+            self.versions[event.address.resource].append(version)
         return version
 
     def _see_answer(self, event: Happening, place: Member | None) -> None:
@@ -160,23 +166,23 @@ class History:
                 self._see(event, event.item, values.at(event.sample.answer, place))
 
     def _see(self, event: Happening, item: Segments, shown: dict[str, Json]) -> None:
-        version, row = self._version(event, item), event.spot.resource.row(shown)
+        version, row = self._version(event, item), event.address.resource.row(shown)
         event.shown.append((item, row))
         if row != version.row:
             changed = {member for member, value in row.items() if version.row.setdefault(member, value) != value}
             cleared = {m for m in changed if row[m] is None and values.text(version.row[m]) in self._deleted_keys}
-            self.drifting[event.spot.resource] |= changed - cleared
-            self.cleared |= {(event.spot.resource, member) for member in cleared}
-        version.views.add(event.spot.operation)
+            self.drifting[event.address.resource] |= changed - cleared
+            self.cleared |= {(event.address.resource, member) for member in cleared}
+        version.views.add(event.address.operation)
 
     def _fill_gaps(self, resource: Resource) -> None:
         """A member is absent from an object if a view that shows such members did not show it. Else it is unknown."""
         shown: dict[str, Counter[Member]] = defaultdict(Counter)
         sent: set[Member] = set()
-        for event in (each for each in self.happenings if each.spot.resource is resource):
+        for event in (each for each in self.happenings if each.address.resource is resource):
             sent.update(resource.sent(event.sample) or ())
             for _, row in event.shown:
-                shown[event.spot.operation].update([(), *row])
+                shown[event.address.operation].update([(), *row])
         standard = {member for seen in shown.values() for member in seen if seen[member] == seen[()]} - sent
         for view, seen in shown.items():
             had = {member for each in self.versions[resource] if view in each.views for member in each.row}
@@ -187,9 +193,11 @@ class History:
                     version.row[member] = UNKNOWN
 
 
-def _is_all_of(version: Version, shown: dict[str, Json], spot: Spot) -> bool:
+def _is_all_of(version: Version, shown: dict[str, Json], address: Address) -> bool:
     """Whether the answer to a delete is the object itself."""
-    return spot.resource.row(shown) == version.row or (not version.row and len(shown) >= len(spot.resource.members))
+    return address.resource.row(shown) == version.row or (
+        not version.row and len(shown) >= len(address.resource.members)
+    )
 
 
 def _marks(resource: Resource, question: Question) -> dict[Member, str]:

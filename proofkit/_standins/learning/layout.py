@@ -134,7 +134,7 @@ class Resource:
 
 
 @frozen
-class Spot:
+class Address:
     """What a request addresses."""
 
     resource: Resource
@@ -181,7 +181,7 @@ class ServiceLayout:
             pattern += (ANY if resource and (segment.isdecimal() or not resource.numbered) else segment,)
         return pattern
 
-    def spot(self, question: Question) -> Spot | None:
+    def address(self, question: Question) -> Address | None:
         path, ending = question.address
         pattern = self.pattern(path)
         operation = f"{question.method} /{'/'.join(pattern)}{ending}"
@@ -189,13 +189,13 @@ class ServiceLayout:
         if question.query and not listing:
             operation += "?" + "&".join(map("=".join, question.query.items()))
         if resource := self.resources.get(pattern):
-            return Spot(resource, path, None, "", operation, path)
+            return Address(resource, path, None, "", operation, path)
         if pattern in self._views:
             resource, within = self._views[pattern]
-            return Spot(resource, resource.pattern, None, "", operation, path, within)
+            return Address(resource, resource.pattern, None, "", operation, path, within)
         for depth in (len(path) - 1, len(path) - 2):
             if depth > 0 and pattern[depth] == ANY and (resource := self.resources.get(pattern[:depth])):
-                return Spot(resource, path[:depth], path[depth], "".join(path[depth + 1 :]), operation, path[:depth])
+                return Address(resource, path[:depth], path[depth], "".join(path[depth + 1 :]), operation, path[:depth])
         return None
 
     def about(self, asked: Asked) -> list[Resource]:

@@ -9,9 +9,9 @@ from proofkit._standins.entry import HarEntry
 from proofkit._standins.learning import values
 from proofkit._standins.learning.history import Happening
 from proofkit._standins.learning.inference import Inference
-from proofkit._standins.learning.layout import Question, Resource, Sample, Spot, split
+from proofkit._standins.learning.layout import Address, Question, Resource, Sample, split
 from proofkit._standins.learning.model import learn
-from proofkit._standins.learning.replies import Made
+from proofkit._standins.learning.replies import InferredReply
 from proofkit._standins.lookup import Lookup, Withheld, from_one_host, whole
 from proofkit._standins.matching import Asked
 
@@ -34,20 +34,20 @@ class Learned:
         self._served: Counter[HarEntry] = Counter()
         self._examples = cache(self._distinct_examples)
 
-    def take(self, asked: Asked) -> HarEntry | Made:
+    def take(self, asked: Asked) -> HarEntry | InferredReply:
         question = Question(asked)
-        spot = self._layout.spot(question)
-        if recording := self._as_recorded(question, spot):
+        address = self._layout.address(question)
+        if recording := self._as_recorded(question, address):
             return recording
-        if not spot or all(event.effect == "other" for event in self._model.recordings.get(spot.operation, ())):
+        if not address or all(event.effect == "other" for event in self._model.recordings.get(address.operation, ())):
             return self._replay(asked)
-        examples = from_one_host(self._examples(spot.operation), asked)
+        examples = from_one_host(self._examples(address.operation), asked)
         if refusal := self._lookup.missing_credentials(examples, asked):
             raise refusal
-        made = self._inference.answer(question, spot)
+        made = self._inference.answer(question, address)
         if asked.writes and made.status < 300:
             self._reached = None
-            self._written.add(spot.resource)
+            self._written.add(address.resource)
         return made
 
     def lose_track(self, write: Asked) -> None:
@@ -69,17 +69,17 @@ class Learned:
     def collections(self) -> list[str]:
         return list(map(str, self._layout.resources.values()))
 
-    def _as_recorded(self, question: Question, spot: Spot | None) -> HarEntry | None:
+    def _as_recorded(self, question: Question, address: Address | None) -> HarEntry | None:
         """While the app has written just what the recording did, the service is in a state that was recorded."""
-        if self._reached is None or (question.asked.writes and not spot):
+        if self._reached is None or (question.asked.writes and not address):
             return None
         try:
             answers = [each for each in self._lookup.answers(question.asked) if self._stage[each] == self._reached]
             self._lookup.require_unchanged(question.asked)
         except Withheld:
             return None
-        if spot and question.asked.writes:
-            repeated = self._model.history.repeat_mark(spot.resource, question) in self._inference.created
+        if address and question.asked.writes:
+            repeated = self._model.history.repeat_mark(address.resource, question) in self._inference.created
             answers = [each for each in answers if self._is_repeat(each) == repeated]
         if not answers:
             return None
@@ -94,10 +94,10 @@ class Learned:
 
     def _follow(self, question: Question, event: Happening) -> None:
         self._reached = self._stage[event.sample.entry] + 1
-        self._written.add(event.spot.resource)
+        self._written.add(event.address.resource)
         self._inference.state.replay(event)
         if event.new:
-            self._inference.note(question, event.spot, event.item, event.new.row)
+            self._inference.note(question, event.address, event.item, event.new.row)
         elif event.effect == "other":
             self._doubt(question.asked)
 
@@ -116,21 +116,24 @@ class Learned:
         """The collections that may now differ from what they were when the first of these was recorded."""
         if self._reached == self._stage[answers[0]]:
             return set()
-        return self._written | {event.spot.resource for event in self._writes[: self._stage[answers[0]]]}
+        return self._written | {event.address.resource for event in self._writes[: self._stage[answers[0]]]}
 
     def _may_have_changed(self, answers: Sequence[HarEntry], about: set[Resource]) -> bool:
         first, last = self._stage[answers[0]], self._stage[answers[-1]]
         if any(each.body != answers[0].body for each in answers):
             return first != last or bool(self._written_since(answers))
-        harmless = {event.spot.resource for event in self._writes[first:last]}
+        harmless = {event.address.resource for event in self._writes[first:last]}
         suspects = self._written_since(answers) - harmless
         return bool(suspects if _has_figures(answers[0]) else suspects & about)
 
     def _doubt(self, write: Asked) -> None:
-        state, spot = self._inference.state, self._layout.spot(Question(write))
+        state, address = self._inference.state, self._layout.address(Question(write))
         why = f"{write}, which the HAR does not explain, may have changed it"
-        if spot and not spot.action and (spot.key is not None) != (write.route[0] == "POST"):
-            for item in (spot.item, *(each for _, each in state.dependants(spot.item) if write.route[0] == "DELETE")):
+        if address and not address.action and (address.key is not None) != (write.route[0] == "POST"):
+            for item in (
+                address.item,
+                *(each for _, each in state.dependants(address.item) if write.route[0] == "DELETE"),
+            ):
                 state.doubt(item, why)
         else:
             state.doubts |= dict.fromkeys(self._layout.about(write) or self._layout.resources.values(), why)

@@ -240,7 +240,7 @@ def _learn_answers(rule: ListRule, explained: Sequence[tuple[Listed, Selection]]
         if pages.says_more(event) and not chosen.more:
             return None
         if not chosen.more and (signs or len(chosen.rows) != chosen.size):
-            rule.covered.add((event.spot.address, rule.filters(event.sample)))
+            rule.covered.add((event.address.address, rule.filters(event.sample)))
         if signs and chosen.size is None:
             rule.longest = max(rule.longest or 0, chosen.total)
         rule.past_the_end |= chosen.offset > 0 and not chosen.rows

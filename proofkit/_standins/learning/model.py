@@ -10,7 +10,7 @@ from proofkit._standins.entry import HarEntry
 from proofkit._standins.learning import refusals, relations, writes
 from proofkit._standins.learning.formulas import KEY, VALUE, Fact, Facts
 from proofkit._standins.learning.history import Effect, Happening, History
-from proofkit._standins.learning.layout import Question, Resource, Sample, Segments, ServiceLayout, Spot
+from proofkit._standins.learning.layout import Address, Question, Resource, Sample, Segments, ServiceLayout
 from proofkit._standins.learning.listings import Listed, ListRule, list_rule
 from proofkit._standins.learning.queries import Meaning
 from proofkit._standins.learning.refusals import Accepted, Attempt, Cause
@@ -60,24 +60,24 @@ def learn(recordings: Iterable[HarEntry]) -> Model:
     references = relations.references(history)
     model = Model(history, references, relations.linked_members(history, references))
     for event in history.happenings:
-        model.recordings[event.spot.operation].append(event)
+        model.recordings[event.address.operation].append(event)
     _learn_lists(model)
     facts = _recorded_facts(model)
     for resource in history.layout.resources.values():
-        events = [event for event in history.happenings if event.spot.resource is resource]
+        events = [event for event in history.happenings if event.address.resource is resource]
         _learn_writes(model, resource, events, facts)
         _learn_replies(model, events, facts)
     _learn_refusals(model, facts)
     return model
 
 
-def facts_of(question: Question, spot: Spot, state: State, now: float) -> Facts:
+def facts_of(question: Question, address: Address, state: State, now: float) -> Facts:
     """What an answer may be made of, apart from the new object."""
-    facts = writes.facts_of(spot, state, now, spot.resource.sent(question) or {})
+    facts = writes.facts_of(address, state, now, address.resource.sent(question) or {})
     facts |= {_BODY: question.sent, _METHOD: question.method, _PATH: str(question.asked).partition(" ")[2]}
-    if spot.key is not None:
-        facts[KEY] = writes.as_key(spot.key, spot.resource.numbered)
-        facts |= writes.prefixed("old", state.get(spot.item) or {})
+    if address.key is not None:
+        facts[KEY] = writes.as_key(address.key, address.resource.numbered)
+        facts |= writes.prefixed("old", state.get(address.item) or {})
     return facts
 
 
@@ -85,10 +85,10 @@ def _recorded_facts(model: Model) -> dict[Happening, Facts]:
     state, facts = model.begin(), {}
     for event in replayed(model.history, state):
         if event.effect != "list":
-            facts[event] = facts_of(event.sample, event.spot, state, event.sample.entry.began)
+            facts[event] = facts_of(event.sample, event.address, state, event.sample.entry.began)
             if version := event.new or (event.old if event.effect == "repeat" else None):
                 facts[event] |= writes.prefixed("new", version.row)
-                facts[event][KEY] = writes.as_key(event.item[-1], event.spot.resource.numbered)
+                facts[event][KEY] = writes.as_key(event.item[-1], event.address.resource.numbered)
     return facts
 
 
@@ -96,7 +96,7 @@ def _learn_lists(model: Model) -> None:
     found = _listings(model)
     paging: dict[str, list[Meaning]] = {}
     for operation, listed in sorted(found.items(), key=lambda each: -len(each[1])):
-        resource = listed[0].event.spot.resource
+        resource = listed[0].event.address.resource
         # Its links may use parameters that were only ever tried on another collection.
         rule = list_rule(resource, listed, {}) or list_rule(resource, listed, paging)
         if not rule or rule.orders.get(frozenset()) == []:
@@ -115,8 +115,10 @@ def _learn_lists(model: Model) -> None:
 def _listings(model: Model) -> dict[str, list[Listed]]:
     state, found = model.begin(), defaultdict(list)
     for event in replayed(model.history, state):
-        if event.effect in ("list", "refused") and event.spot.key is None and event.sample.method == "GET":
-            found[event.spot.operation].append(Listed(event, event.spot.among(state.lists[event.spot.path].values())))
+        if event.effect in ("list", "refused") and event.address.key is None and event.sample.method == "GET":
+            found[event.address.operation].append(
+                Listed(event, event.address.among(state.lists[event.address.path].values()))
+            )
     return found
 
 
@@ -131,10 +133,10 @@ def _learn_writes(model: Model, resource: Resource, events: Sequence[Happening],
     model.accepted[resource] = Accepted(sent.values(), (each.row for each in model.history.versions[resource]))
     if_sent = writes.echoes(resource, [facts[event] for event in done if event.new])
     created = writes.create_rule(resource, [facts[event] for event in done if event.effect == "create"], if_sent)
-    if posted := [facts[event] for event in done if event.effect == "create" and event.spot.key is None]:
+    if posted := [facts[event] for event in done if event.effect == "create" and event.address.key is None]:
         created.key = writes.key_rule([each for each in posted if ("sent", resource.key) not in each])
     for (operation, effect), group in _grouped(done).items():
-        partial, action = group[0].sample.method != "PUT", bool(group[0].spot.action)
+        partial, action = group[0].sample.method != "PUT", bool(group[0].address.action)
         if effect == "create":
             model.writes[operation, effect] = created
         elif effect == "update":
@@ -151,7 +153,7 @@ def _learn_replies(model: Model, events: Sequence[Happening], facts: dict[Happen
     # One message for a missing object mostly serves every method, and then each has more examples.
     missing = _reply([event for event in events if event.effect == "missing"], facts)
     for (operation, effect), group in _grouped(events).items():
-        if effect == "other" or (effect == "refused" and not group[0].sample.asked.writes and group[0].spot.key):
+        if effect == "other" or (effect == "refused" and not group[0].sample.asked.writes and group[0].address.key):
             model.unexplained[operation] = group[0]
         elif effect == "missing" and missing:
             model.replies[operation, effect] = missing
@@ -160,15 +162,15 @@ def _learn_replies(model: Model, events: Sequence[Happening], facts: dict[Happen
     # A PUT may create what is missing and a DELETE may not mind, so those must have been seen to refuse.
     methods = {"GET", "PATCH", *(each.sample.method for each in model.history.happenings if each.effect == "missing")}
     for event in events:
-        if missing and event.spot.key and not event.spot.action and event.sample.method in methods:
-            model.replies.setdefault((event.spot.operation, "missing"), missing)
+        if missing and event.address.key and not event.address.action and event.sample.method in methods:
+            model.replies.setdefault((event.address.operation, "missing"), missing)
 
 
 def _reply(events: Sequence[Happening], facts: dict[Happening, Facts]) -> ReplyRule | None:
     kinds = {"missing": (), "refused": ("value", "body"), "delete": ("old",), "read": ("old",)}
     wanted = ("key", "parent", "path", "method", *kinds.get(events[0].effect, ("new",))) if events else ()
     names = dict.fromkeys(name for event in events for name in facts[event] if name[0] in wanted)
-    keys = {("new", events[0].spot.resource.key), ("old", events[0].spot.resource.key)} if events else set()
+    keys = {("new", events[0].address.resource.key), ("old", events[0].address.resource.key)} if events else set()
     return reply_rule([(facts[event], event) for event in events], [name for name in names if name not in keys])
 
 
@@ -177,26 +179,28 @@ def _learn_refusals(model: Model, facts: dict[Happening, Facts]) -> None:
     state = model.begin()
     for event in replayed(model.history, state):
         if event.effect == "refused" and event.sample.asked.writes:
-            resource, required = event.spot.resource, sorted(model.required.get(event.spot.operation, ()))
+            resource, required = event.address.resource, sorted(model.required.get(event.address.operation, ()))
             own = [each for each in model.references if each.source is resource]
-            attempt = attempt_at(event.sample, event.spot, state)
+            attempt = attempt_at(event.sample, event.address, state)
             candidates[event] = list(refusals.causes(event, attempt, model.accepted[resource], required, own))
     believed: dict[Resource, set[Cause]] = defaultdict(set)
     for event, causes in candidates.items():
-        believed[event.spot.resource].update(causes)
+        believed[event.address.resource].update(causes)
     state = model.begin()
     for event in replayed(model.history, state):
         if event.changes:
-            attempt = attempt_at(event.sample, event.spot, state)
-            believed[event.spot.resource] = {each for each in believed[event.spot.resource] if not each.holds(attempt)}
-            model.loose.update(each for each in model.references if dangles(each, event.spot, attempt))
+            attempt = attempt_at(event.sample, event.address, state)
+            believed[event.address.resource] = {
+                each for each in believed[event.address.resource] if not each.holds(attempt)
+            }
+            model.loose.update(each for each in model.references if dangles(each, event.address, attempt))
     examples = defaultdict(list)
     for event, causes in candidates.items():
-        resource = event.spot.resource
+        resource = event.address.resource
         left = refusals.chosen(event, [each for each in causes if each in believed[resource]])
         model.refusals[resource] |= dict.fromkeys(left)
         if not left:
-            model.unexplained[event.spot.operation] = event
+            model.unexplained[event.address.operation] = event
         elif len(left) == 1:
             facts[event][VALUE] = facts[event].get(("sent", *left[0].member), ABSENT)
             examples[resource, left[0]].append(event)
@@ -205,18 +209,18 @@ def _learn_refusals(model: Model, facts: dict[Happening, Facts]) -> None:
         model.refusals[resource][cause] = _reply(events, facts)
 
 
-def attempt_at(question: Question, spot: Spot, state: State) -> Attempt:
-    return Attempt(spot.operation, spot.item, spot.resource.sent(question) or {}, state)
+def attempt_at(question: Question, address: Address, state: State) -> Attempt:
+    return Attempt(address.operation, address.item, address.resource.sent(question) or {}, state)
 
 
-def dangles(reference: Reference, spot: Spot, attempt: Attempt) -> bool:
+def dangles(reference: Reference, address: Address, attempt: Attempt) -> bool:
     """Whether a write names an object that is not known to be there."""
-    target = reference.follow(attempt.item, attempt.sent) if reference.source is spot.resource else None
+    target = reference.follow(attempt.item, attempt.sent) if reference.source is address.resource else None
     return target is not None and not attempt.state.exists(target)
 
 
 def _grouped(events: Iterable[Happening]) -> dict[tuple[str, Effect], list[Happening]]:
     groups = defaultdict(list)
     for event in events:
-        groups[event.spot.operation, event.effect].append(event)
+        groups[event.address.operation, event.effect].append(event)
     return groups

@@ -72,7 +72,7 @@ def causes(
             yield from (each for each in (*dangling, _duplicate(member)) if each.holds(attempt))
             if text(value) not in accepted.values[member]:
                 yield _unusual(member, value, list(accepted.values[member].values()), event.sample.answer)
-    if event.spot.key is not None:
+    if event.address.key is not None:
         if event.sample.method == "DELETE" and any(attempt.state.dependants(attempt.item)):
             yield Cause("other objects refer to it", (), _still_needed(attempt.operation))
         for member, value in (attempt.state.get(attempt.item) or {}).items():

@@ -54,7 +54,7 @@ def _with_deletes(history: History, found: Sequence[Reference]) -> list[Referenc
         if event.effect in ("update", "delete"):
             last_seen[event.item] = number
         elif event.effect == "missing" or (event.effect == "list" and not event.sample.query):
-            last_sought[event.item if event.spot.key else event.spot.path] = number
+            last_sought[event.item if event.address.key else event.address.path] = number
     state, outcomes = State(history, found), defaultdict(set)
     for number, event in enumerate(replayed(history, state)):
         for reference, item in state.dependants(event.item) if event.effect == "delete" else ():
@@ -71,7 +71,9 @@ def _outcome(seen: set[str]) -> Json:
 
 def linked_members(history: History, found: Sequence[Reference]) -> dict[Resource, dict[Member, Linked]]:
     """Members that count the objects which refer to this one, or show a member of one that it refers to."""
-    sent = {(e.spot.resource, member) for e in history.happenings for member in e.spot.resource.sent(e.sample) or ()}
+    sent = {
+        (e.address.resource, member) for e in history.happenings for member in e.address.resource.sent(e.sample) or ()
+    }
     fixed = sent | {(each.source, each.member) for each in found}
     candidates = {
         resource: {
@@ -85,7 +87,7 @@ def linked_members(history: History, found: Sequence[Reference]) -> dict[Resourc
     state = State(history, found)
     for event in history.happenings:
         state.replay(event)
-        left = candidates[event.spot.resource]
+        left = candidates[event.address.resource]
         for item, row in event.shown:
             for member in left.keys() & row.keys():
                 for link in list(left[member]):

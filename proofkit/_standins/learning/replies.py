@@ -20,7 +20,7 @@ _LINK = re.compile(r'<([^>]*)>;\s*rel="([^"]*)"')
 
 
 @frozen
-class Made:
+class InferredReply:
     """An answer that the service never gave."""
 
     status: int
@@ -34,7 +34,7 @@ class ReplyRule:
     body: Formula
     headers: dict[str, Formula]
 
-    def make(self, facts: Facts, content: Json = UNKNOWN) -> Made | None:
+    def make(self, facts: Facts, content: Json = UNKNOWN) -> InferredReply | None:
         """None if these facts leave any of it open."""
         headers = {name: formula.of(facts) for name, formula in self.headers.items()}
         if any(value in (UNKNOWN, CONTENT) and _NEEDED.fullmatch(name) for name, value in headers.items()):
@@ -48,7 +48,7 @@ class ReplyRule:
         except ValueError:
             return None
         pairs = tuple((name, str(value)) for name, value in headers.items() if not isinstance(value, Gap))
-        return Made(self.status, pairs, b"" if body is ABSENT else body.encode(errors="replace"))
+        return InferredReply(self.status, pairs, b"" if body is ABSENT else body.encode(errors="replace"))
 
 
 def _filled(gap: Gap, content: Json) -> Json:

@@ -51,10 +51,10 @@ def summarise(recordings: Sequence[HarEntry]) -> HarSummary:
 
 def _findings(model: Model, resource: Resource) -> Iterator[str | Unlearned]:
     history = model.history
-    events = [event for event in history.happenings if event.spot.resource is resource]
+    events = [event for event in history.happenings if event.address.resource is resource]
     initial = sum(history.layout.pattern(item[:-1]) == resource.pattern for item in history.initial)
     yield f"Its key is {resource.key}. Objects known at the start: {initial:,}."
-    for operation in dict.fromkeys(event.spot.operation for event in events):
+    for operation in dict.fromkeys(event.address.operation for event in events):
         yield from _operation(model, resource, operation, model.recordings[operation])
     for member, (words, _) in model.linked[resource].items():
         yield f"{name(member)} is {words}."
@@ -89,7 +89,12 @@ def _operation(
             yield f"{operation} {effect}s an object ({reply.status}): {'; '.join([*keyed, *_members(rule, made)])}."
             refused = {cause.member for cause in model.certain if cause == refusals.missing(cause.member, operation)}
             yield from _open_members(operation, rule, made, refused)
-            if effect == "create" and events[0].spot.key is None and not keyed and (resource.key,) not in rule.if_sent:
+            if (
+                effect == "create"
+                and events[0].address.key is None
+                and not keyed
+                and (resource.key,) not in rule.if_sent
+            ):
                 yield Unlearned(f"{operation}: how {resource.key} is made.", "Record two more, one after the other.")
         elif effect == "repeat":
             mark = name(model.history.repeat_marks[resource][1:])

@@ -8,7 +8,7 @@ from proofkit._evidence.events import Json
 from proofkit._standins.learning import formulas, generated
 from proofkit._standins.learning.formulas import KEY, Examples, Fact, Facts, Formula, Rule, explain, fact, reproduces
 from proofkit._standins.learning.generated import MADE, NOW, SEED
-from proofkit._standins.learning.layout import ANY, Resource, Spot
+from proofkit._standins.learning.layout import ANY, Address, Resource
 from proofkit._standins.learning.state import State
 from proofkit._standins.learning.values import ABSENT, UNKNOWN, Gap, Member, Row, identical, is_plain, text
 
@@ -41,12 +41,12 @@ class WriteRule:
         return row
 
 
-def facts_of(spot: Spot, state: State, now: float, sent: Row) -> Facts:
+def facts_of(address: Address, state: State, now: float, sent: Row) -> Facts:
     """What a service may draw on when it is asked to write."""
-    resource, path = spot.resource, spot.path
+    resource, path = address.resource, address.path
     last = next(reversed(state.lists[path]), "0")
     parents = [each for each, general in zip(path, resource.pattern, strict=True) if general == ANY]
-    parents += spot.address[-2:-1] if spot.within else ()
+    parents += address.address[-2:-1] if address.within else ()
     return {
         NOW: now,
         MADE: state.made[resource],

@@ -136,7 +136,9 @@ def test_many_targets_at_once_see_the_apps_calls_and_not_the_loaders(app, comman
         env = app.injector.prepare("app", command.split(), app.env, app.checkout)
         subprocess.run(command.split(), cwd=app.checkout, env=env, stdout=log, stderr=log, check=True)
     assert (app.scratch / "log").read_text() == "0\n"
-    assert {tally.target: [call.frames for call in tally.log] for tally in app.events(Tally) if tally.calls} == {
+    assert {
+        tally.target: [tuple(map(str, call.frames)) for call in tally.log] for tally in app.events(Tally) if tally.calls
+    } == {
         "node:fs/promises:writeFile": [("save (lib.cjs:1)", "<anonymous> (main.mjs:3)")],
         "lib.cjs:save": [("<anonymous> (main.mjs:3)",)],
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from proofkit._faults.records import AimedFault
+from proofkit._faults.records import InjectedFault
 from proofkit._scenario.fault import Fault
 from proofkit.effects import Exit, Return
 from tests.faults.node.app import ATTEMPT, DEFECT
@@ -117,7 +117,7 @@ def test_a_fault_for_one_server_leaves_the_other_alone(app):
 
 def described(app):
     app.close()
-    return next(iter(app.journal.read(AimedFault))).ledger(app.journal).details()
+    return next(iter(app.journal.read(InjectedFault))).ledger(app.journal).details()
 
 
 @pytest.mark.parametrize("at", ["entry", "exit"])
@@ -140,10 +140,10 @@ def test_a_call_is_described_by_the_apps_frames_and_its_arguments_as_passed(app,
     app.run("node main.js")
     [call] = described(app)
     assert call["frames"] == [
-        "work (main.js:4)",
-        "<anonymous> (main.js:5)",
-        "main (main.js:5)",
-        "<anonymous> (main.js:6)",
+        ["work", "main.js", 4, False],
+        ["<anonymous>", "main.js", 5, False],
+        ["main", "main.js", 5, False],
+        ["<anonymous>", "main.js", 6, False],
     ]
     assert call["values"] == [
         ["id", 7],
@@ -163,7 +163,7 @@ def test_a_dependencys_frames_stand_in_where_the_app_has_none(app):
     )
     app.aim("main.js:load", defects=0)
     app.run("node main.js")
-    assert [call["frames"] for call in described(app)] == [["Immediate.tick (timer/index.js:1)"]]
+    assert [call["frames"] for call in described(app)] == [[["Immediate.tick", "timer/index.js", 1, True]]]
 
 
 @pytest.mark.parametrize("at", ["entry", "exit"])
@@ -172,6 +172,7 @@ def test_a_call_with_spared_frames_is_not_counted(app, at):
     app.write({"main.js": f"{source}setImmediate(early); setImmediate(() => attempt(late));"})
     app.aim(Fault("main.js:load", at=at))
     config = Path(app.injector.prepare("app", ["node"], app.env, app.checkout)["PROOFKIT_LAUNCH"], "node.json")
-    config.write_text(config.read_text().replace('"spare": []', '"spare": [["Immediate.early (main.js:2)"]]'))
+    uncounted = '"uncounted": [[["Immediate.early", "main.js", 2, false]]]'
+    config.write_text(config.read_text().replace('"uncounted": []', uncounted))
     assert app.run(["env", f"PROOFKIT_LAUNCH={config.parent}", str(app.node), "main.js"]) == [DEFECT]
-    assert [call.frames[0] for call in app.tally.log] == ["late (main.js:3)"]
+    assert [str(call.frames[0]) for call in app.tally.log] == ["late (main.js:3)"]

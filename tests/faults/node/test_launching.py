@@ -190,7 +190,7 @@ def test_a_build_made_after_the_lookup_is_reached_and_its_callers_have_their_own
     app.aim(Fault("src/store.ts:Store.load", when="identifier === 2", caller="load"))
     app.plain(f"{ESBUILD} --minify --sourcemap --format={form} --outfile={built}")
     assert app.run(f"node {built}") == [1, DEFECT]
-    assert app.tally.log[0].frames == (
+    assert tuple(map(str, app.tally.log[0].frames)) == (
         "load (src/main.ts:2)",
         "<anonymous> (src/main.ts:11)",
         "attempt (src/main.ts:6)",

@@ -179,7 +179,7 @@ def test_vites_pages_and_workers_are_reached_by_the_sources_names(app, loop, com
     page = opened(app, loop, fault, defects=2, command=command.format(node=app.node))
     calls = ["price('jam')", "basket('tea')", "inWorker()", "price('tea')"]
     assert [attempt(page, call) for call in calls] == [3, DEFECT, DEFECT, 3]
-    assert app.tally.log[0].frames[0].endswith("showBasket (src/main.ts:3)")
+    assert str(app.tally.log[0].frames[0]).endswith("showBasket (src/main.ts:3)")
     assert (app.tally.calls, app.tally.hook_missing, app.breakages) == (3, None, [])
 
 

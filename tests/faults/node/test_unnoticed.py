@@ -48,7 +48,7 @@ def test_faults_fire_and_are_described_under_a_tests_mocks(app, mock):
     assert app.run("node main.js") == [DEFECT, 1]
     assert injector.tapped(tap) == 1
     first = app.tally.log[0]
-    assert (first.frames[0], app.breakages) == ("work (main.js:2)", [])
+    assert (str(first.frames[0]), app.breakages) == ("work (main.js:2)", [])
     assert 0 < first.at <= app.journal.at(time.time())
 
 

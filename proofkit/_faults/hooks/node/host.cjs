@@ -49,9 +49,9 @@ function isFromCaller(fault, call) {
   return false;
 }
 
-function isSpared({ spare }, call) {
-  const spelt = spare?.length && frames(call.callers).join("\n");
-  return spare?.some((each) => each.join("\n") === spelt);
+function isUncounted({ uncounted }, call) {
+  const spelt = uncounted?.length && frames(call.callers).join("\n");
+  return uncounted?.some((each) => each.join("\n") === spelt);
 }
 
 /** Counts the call, unless the fault leaves it out. */
@@ -60,7 +60,7 @@ function fires(fault, call) {
     fault.counter.isArmed() &&
     (fault.caller === null || isFromCaller(fault, call)) &&
     (fault.when === null || call.holds(fault)) &&
-    !isSpared(fault, call) &&
+    !isUncounted(fault, call) &&
     fault.counter.count(call)
   );
 }

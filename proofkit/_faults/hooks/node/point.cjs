@@ -64,7 +64,7 @@ class Call {
   /** Take now what will have changed once the body has run or a wait has passed. */
   remember(fault) {
     if (fault.when !== null) this.#inputsOf(fault);
-    if (fault.caller !== null || fault.spare?.length) void this.callers;
+    if (fault.caller !== null || fault.uncounted?.length) void this.callers;
     if (host.wantsDetails(fault)) void [this.callers, this.values];
   }
 

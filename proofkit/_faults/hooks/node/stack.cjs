@@ -107,7 +107,7 @@ function writtenName({ file, line, column, content }, running) {
   return isKept ? running : (name ?? "<anonymous>");
 }
 
-/** A frame's name, its spelling, and whether the app's authors wrote it. */
+/** A frame's name, its record, and whether the app's authors wrote it. */
 function describe(site) {
   if (!mappers.has(site.file)) mappers.set(site.file, mapperOf(site.file));
   const mapper = mappers.get(site.file);
@@ -118,8 +118,8 @@ function describe(site) {
   const name = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
   const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
   const isOutside = inPackage.startsWith("/");
-  const text = `${name} (${isOutside ? basename(file) : inPackage}:${at ? at.line + 1 : site.at[0]})`;
-  return { name, text, own: inPackage === file && !isOutside };
+  const own = inPackage === file && !isOutside;
+  return { name, own, record: [name, isOutside ? basename(file) : inPackage, at ? at.line + 1 : site.at[0], !own] };
 }
 
 /** The frames outside Node itself, innermost first. */
@@ -143,11 +143,11 @@ function isNamed(sites, wanted) {
   });
 }
 
-/** The nearest of the app's frames, or else of its dependencies', as "follow (relay/jobs.ts:40)". */
+/** The nearest of the app's frames, or else of its dependencies', each as [name, file, line, in a library]. */
 function frames(sites) {
   const [own, others] = [[], []];
   for (const frame of outsideNode(sites)) {
-    (frame.own ? own : others).push(frame.text);
+    (frame.own ? own : others).push(frame.record);
     if (own.length === MOST_FRAMES) break;
   }
   return own.length ? own : others.slice(0, MOST_FRAMES);

@@ -120,7 +120,7 @@ function count({ id, callers, values, holds, mistake }) {
   const evaluate = () => (mistake ? void report("error", { id, message: mistake }) : holds);
   const fires = Boolean(host.fires(fault, { callers, values, holds: evaluate }));
   const { arming, settled } = fault.counter;
-  const isPicky = fault.caller !== null || fault.spare?.length;
+  const isPicky = fault.caller !== null || fault.uncounted?.length;
   return { fires, arming, settled: !arming || (settled === fires && !isPicky) };
 }
 

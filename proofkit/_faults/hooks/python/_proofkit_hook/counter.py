@@ -26,7 +26,7 @@ class CallCounter:
         self._lasting: bool = fault["times"] == "all"
         self._skip: int = fault["skip"]
         self._detailed: int = fault.get("detailed", 500)  # calls after each edge
-        self._spare: list[list[str]] = fault.get("spare") or []
+        self._uncounted: list[list[list[object]]] = fault.get("uncounted") or []
         self._edges = (0, self._skip) if self._lasting else (0, self._skip, self._skip + fault["times"])
         self._maps: list[mmap] = []
         self.state = self._map("state", Original.reading, ACCESS_READ).cast("I")
@@ -38,7 +38,7 @@ class CallCounter:
 
     def count(self, arming: int, arguments: Arguments) -> bool:
         """Count one call, and return whether it fires."""
-        if self._spare and stack.describe_callers(self._config["checkout"]) in self._spare:
+        if self._uncounted and stack.describe_callers(self._config["checkout"]) in self._uncounted:
             return False
         settled, calls, lock = self._settled
         if settled == arming:

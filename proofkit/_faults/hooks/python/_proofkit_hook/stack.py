@@ -63,15 +63,15 @@ def is_for_the_app(checkout: str, caller: str | None) -> bool:
     return whose is not None
 
 
-def describe_callers(checkout: str) -> list[str]:
+def describe_callers(checkout: str) -> list[list[object]]:
     """The nearest callers in the app's own files, since a retry decorator's frame says little; else in libraries."""
-    found: dict[str, list[str]] = {"app": [], "library": []}
+    found: dict[str, list[list[object]]] = {"app": [], "library": []}
     for frame in callers():
         code = frame.f_code
         whose, file = _place(code.co_filename, checkout)
         is_console_script = code.co_name == "<module>" and not file.endswith(".py")
         if whose in found and len(found[whose]) < _MAX_FRAMES and not is_console_script:
-            found[whose].append(f"{code.co_name} ({file}:{frame.f_lineno})")
+            found[whose].append([code.co_name, file, frame.f_lineno, whose == "library"])
     return found["app"] or found["library"]
 
 

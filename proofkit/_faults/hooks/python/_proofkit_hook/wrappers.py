@@ -120,7 +120,7 @@ def _wrapper(
         fault.stand_at_edge(namespace)
         places[fault.at].append((fault, parameters.condition(fault.when, namespace) if fault.when else None))
 
-    def meet(at: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    def apply_faults(at: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """The value of a Return that fired, if one did."""
         for fault, holds in places[at]:
             if fault.fires(holds and (lambda holds=holds: holds(args, kwargs)), parameters.pairs(args, kwargs)):
@@ -133,9 +133,9 @@ def _wrapper(
 
     def call_wrapped(*args: Any, **kwargs: Any) -> Any:
         try:
-            if not (results := meet("entry", args, kwargs)):
+            if not (results := apply_faults("entry", args, kwargs)):
                 results = [original(*args, **kwargs)]
-                results += meet("exit", args, kwargs)
+                results += apply_faults("exit", args, kwargs)
             for tap in taps:
                 tap.saw(results[-1])
             return results[-1]

@@ -44,7 +44,7 @@ _ACTION = re.compile(
 _POLLS = {"get", "head", "evaluate"}  # inside run.until, these only read too
 
 
-class Looks:
+class StepTracker:
     def __init__(self, journal: Journal, totals: Callable[[], tuple[int, ...]]) -> None:
         self._journal, self._totals = journal, totals
         self._seen = totals()

@@ -1,4 +1,4 @@
-"""Whether two cells got the same treatment: the same windows, and the same questions asked."""
+"""Whether two cells had the same windows, and were asked the same questions."""
 
 import re
 
@@ -9,7 +9,7 @@ from proofkit._evidence.values import brief, same
 
 
 def difference(one: Cell, other: Cell) -> str | None:
-    """The first way in which the treatment of `other` differs from that of `one`."""
+    """The first way in which what `other` was asked differs from what `one` was."""
     windows = [[window.seconds for window in cell.windows] for cell in (one, other)]
     if windows[0] != windows[1]:
         return f"it had windows of {brief(windows[1])} s, but {one.id} had {brief(windows[0])} s"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from proofkit._engine.background import Caller
+from proofkit._engine.background import FrontEnd
 from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import store
@@ -19,10 +19,10 @@ _Row = tuple[str, int]
 _CONTROLS: _Row = ("", 0)
 
 
-class Further:
-    def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair], caller: Caller) -> None:
-        self._caller = caller
-        self._proofs = {chosen.proof.name: chosen.proof for chosen in request.chosen}
+class ProofStrategy:
+    def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair], front_end: FrontEnd) -> None:
+        self._front_end = front_end
+        self._proofs = {loaded.proof.name: loaded.proof for loaded in request.loaded}
         self._plans = plans
         self._variants = {pair.variant.name: pair.variant for pair in pairs if pair.variant}
         self._ended: dict[str, dict[_Row, list[Unsealed]]] = defaultdict(lambda: defaultdict(list))
@@ -38,7 +38,7 @@ class Further:
         new = [keyed[key] for key in reversed(keyed) if key not in self._added]
         self._added |= keyed.keys()
         for why in dict.fromkeys(why for _, why in new):
-            self._caller.tell(Notice(f"{pair.proof}: {why}"))
+            self._front_end.tell(Notice(f"{pair.proof}: {why}"))
         return [added for added, _ in new]
 
     def _wanted(self, name: str, row: _Row) -> Iterator[tuple[Pair, str]]:
