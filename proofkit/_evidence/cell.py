@@ -69,6 +69,7 @@ class Cell:
     faults: tuple[events.Tally, ...] = ()  # in the declaration's order
     watches: tuple[events.HookedProgram, ...] = ()
     servers: tuple[events.ServerEvent, ...] = ()
+    commands: tuple[events.CommandEnd, ...] = ()
     exchanges: tuple[events.Exchange, ...] = ()
     messages: tuple[events.Message, ...] = ()
     views: tuple[events.View, ...] = ()

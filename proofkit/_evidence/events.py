@@ -148,6 +148,15 @@ class ServerEvent:
 
 
 @frozen(kw_only=True)
+class CommandEnd:
+    command: str  # "command 1 (python)", as its logs are named
+    at: float
+    returncode: int
+    timed_out: bool = False
+    line: str = ""
+
+
+@frozen(kw_only=True)
 class Exchange:
     """An HTTP request that the scenario sent, or that a stand-in served or withheld. Never a header or a body."""
 

@@ -72,6 +72,7 @@ def gather(cell: Unsealed) -> Cell:
         faults=read(events.Tally),
         watches=read(events.HookedProgram),
         servers=read(events.ServerEvent),
+        commands=read(events.CommandEnd),
         exchanges=read(events.Exchange),
         messages=read(events.Message),
         views=read(events.View),
@@ -164,7 +165,7 @@ def _reason_to_withhold(file: str, journal: Journal, redactor: Redactor) -> str 
 
 def _fewer(cell: Cell) -> Cell:
     """Bound what an app can make any number of."""
-    kinds = ("breakages", "servers", "exchanges", "messages", "page_events")
+    kinds = ("breakages", "servers", "commands", "exchanges", "messages", "page_events")
     for kind in [kind for kind in kinds if len(getattr(cell, kind)) > MAX_EVENTS]:
         caution = f"Only the first {MAX_EVENTS:,} of {len(getattr(cell, kind)):,} {kind.replace('_', ' ')} are kept."
         cautions = (*cell.cautions, events.Caution(message=caution))

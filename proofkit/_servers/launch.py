@@ -76,6 +76,7 @@ class Surroundings:
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(home),
             "TMPDIR": str(temporary),
+            "PYTHONUNBUFFERED": "1",  # or what `print` writes would reach the log late, and after a kill never
             **inherited,
             **({"PORT": str(port)} if port else {}),
             **own,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.events import Breakage
+from proofkit._evidence.events import Breakage, CommandEnd
 from proofkit._evidence.journal import Journal, Port
 from proofkit._processes.logs import DEFERRED, new_log
 from proofkit._processes.ports import Ports
@@ -129,7 +129,10 @@ class Programs:
         stdout, stderr = new_log(self._journal, f"{name}, stdout"), new_log(self._journal, f"{name}, stderr")
         supervised = Supervised.start(launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr)
         self._commands[supervised] = subject = f"The command `{' '.join(argv)}`"
-        return finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang)
+        done = finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang)
+        at = self._journal.now()
+        self._journal.add(CommandEnd(command=name, at=at, returncode=done.returncode, timed_out=done.timed_out))
+        return done
 
     def defer(self, command: Command) -> None:
         argv = words("command", command)

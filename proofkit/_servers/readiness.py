@@ -64,10 +64,7 @@ def log_line(pattern: re.Pattern[str], log: Path) -> Probe:
         texts = (_COLOUR.sub("", line.decode(errors="replace")).removesuffix("\r") for line in lines)
         if fresh and any(map(pattern.search, texts)):
             return None
-        return (
-            f"no line of its log matched `{pattern.pattern}`. If it holds its output back, make it flush "
-            '(for Python: env={"PYTHONUNBUFFERED": "1"}).'
-        )
+        return f"no line of its log matched `{pattern.pattern}`. If it holds its output back, make it flush."
 
     return probe
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.events import Breakage, Call, LogTail, Tally
+from proofkit._evidence.events import Breakage, Call, CommandEnd, LogTail, Tally
 from proofkit._evidence.journal import Journal
 from proofkit._lines import read_lines
 from proofkit._processes import logs
@@ -79,6 +79,12 @@ def test_unexpected_code_raises_and_its_log_is_offered(cell):
 
 def test_with_expect_none_any_ending_is_an_observation(cell):
     assert cell.programs.command(["sh", "-c", "kill -KILL $$"], expect=None).returncode == -signal.SIGKILL
+    assert [(end.command, end.returncode) for end in cell.events(CommandEnd)] == [("command 1 (sh)", -signal.SIGKILL)]
+
+
+def test_what_python_prints_outlives_a_kill(cell):
+    dying = ["{python}", "-Sc", "import os; print('last words'); os.kill(os.getpid(), 9)"]
+    assert cell.programs.command(dying, expect=None).stdout == "last words\n"
 
 
 def test_timeout_kills_it_whatever_was_expected(cell):

@@ -109,6 +109,7 @@ class TestEnvironment:
             "PORT": str(server.port),
             "HOME": str(server.home),
             "TMPDIR": str(server.home.with_name("tmp")),
+            "PYTHONUNBUFFERED": "1",
             "PATH": os.environ["PATH"],
             "LC_ALL": "C.UTF-8",
             "LD_LIBRARY_PATH": libraries,
