@@ -62,7 +62,7 @@ _remembered_spans = lru_cache(maxsize=4096)(_spans)  # the cells of a run mostly
 
 
 def _values(found: patterns.Found, text: str) -> tuple[str, ...]:
-    """It, and what an app would make of it and may then show alone."""
+    """The value, and what an app would make of it and may then show alone."""
     value = text[found.start : found.end]
     values = [*(reading.text for reading in unescaped(value)), patterns.decoded(value).partition(":")[2]]
     return tuple(each for each in values if each and found.sure and not is_default(each))
@@ -206,12 +206,16 @@ _SETTING = re.compile(
 def secrets_in_files(files: Iterable[Path]) -> list[Secret]:
     """In settings files, such as .env, and in files that are one credential."""
     small = (file for file in files if file.stat().st_size <= _LARGEST_SETTINGS_FILE)
-    return list(dict.fromkeys(secret for file in small for secret in _in_file(file)))
+    return list(dict.fromkeys(secret for file in small for secret in secrets_in_file(file, _text_of(file))))
 
 
-def _in_file(file: Path) -> Iterator[Secret]:
+def _text_of(file: Path) -> str:
+    """PowerShell writes a .env as UTF-16. Refusing that file would leave its secrets unknown."""
     content = file.read_bytes()
-    text = content.decode(json.detect_encoding(content), errors="replace")
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def secrets_in_file(file: Path, text: str) -> Iterator[Secret]:
     is_env = bool(re.search(r"^\.env|\.env$|\.vars$", file.name))
     for setting in _SETTING.finditer(text):
         name = setting["name"]

@@ -29,6 +29,7 @@ class KnownSecrets:
         self._shared: dict[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]] = {}
         self._blocks: dict[str, tuple[str, int]] = {}  # a secret that holds the block, and where
         self._has_short = False
+        self._folded: dict[str, str] = {}  # the names, by the letters and digits of the value
         for secret in secrets:
             self.add(secret)
 
@@ -39,6 +40,7 @@ class KnownSecrets:
         value = secret.value.strip()
         if secret.value in self or not stands_out(value):
             return
+        self._folded.setdefault(_folded(value), secret.name)
         self._has_short |= len(value) < MIN_SECRET_LENGTH
         for spelling in spellings(secret.value):
             if len(spelling) >= MIN_SECRET_LENGTH or spelling == value:
@@ -52,7 +54,7 @@ class KnownSecrets:
                 self._blocks.setdefault(value[offset : offset + _BLOCK], (value, offset))
 
     def spans(self, text: str) -> Iterator[SecretSpan]:
-        """They may overlap."""
+        """The spans may overlap."""
         if self._grams and len(text) >= MIN_SECRET_LENGTH:
             for reading in readings(text):
                 yield from (SecretSpan(*reading.original(*span[:2]), span.name) for span in self.whole(reading.text))
@@ -68,6 +70,14 @@ class KnownSecrets:
                 start = position - offset
                 if 0 <= start <= len(text) - length and (name := names.get(text[start : start + length])) is not None:
                     yield SecretSpan(start, start + length, name)
+
+    def in_name(self, name: str) -> str | None:
+        """The secret that a name was made from. Making a name changes case and punctuation, and may cut it short."""
+        letters = _folded(name)
+        for value, called in self._folded.items():
+            if len(value) >= MIN_SECRET_LENGTH and (value[:_PIECE] in letters or value[-_PIECE:] in letters):
+                return called
+        return None
 
     def _short(self, text: str) -> Iterator[SecretSpan]:
         """Only as whole words, since they may happen to be in a longer one."""
@@ -88,6 +98,10 @@ class KnownSecrets:
                     start, done = position - before, position + after
                     if _is_part(secret, text, start, done):
                         yield SecretSpan(start, done, self._names[secret])
+
+
+def _folded(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower())
 
 
 def _common(one: str, other: str) -> int:

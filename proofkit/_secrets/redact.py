@@ -13,10 +13,11 @@ from typing import Self, TypeVar
 from urllib.parse import quote
 
 from proofkit._cache import cache_dir
-from proofkit._secrets.detect import Secret, SecretSpan, rewritten, secrets_in, spans_in
+from proofkit._secrets.detect import Secret, SecretSpan, rewritten, secrets_in, secrets_in_file, spans_in
 from proofkit._secrets.detect import environment_secrets as environment_secrets
 from proofkit._secrets.known import KnownSecrets
 from proofkit._secrets.names import stands_out
+from proofkit._secrets.readable import as_text, has_packed_data
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class Redactor:
         self._paths = _spelt({**environment, Path.home(): "~", cache_dir(): "{cache}", **paths})
 
     def with_paths(self, paths: Mapping[Path, str]) -> Self:
-        """It shares this one's secrets."""
+        """A redactor that shares this one's secrets, and hides these paths too."""
         other = copy.copy(self)
         other._paths = self._paths | _spelt(paths)
         return other
@@ -56,6 +57,19 @@ class Redactor:
         if isinstance(content, bytes):
             return next((span.name for span in self._known[0].whole(content.decode(errors="replace"))), None)
         return next((name for _, _, name in self.spans(content)), None)
+
+    def can_publish(self, name: str, content: bytes) -> bool:
+        """Whether a file may be copied as it is: the detector could read all of it, and found no secret there."""
+        text = as_text(content)
+        if text is None or has_packed_data(text) or self.name(name) != name:
+            return False
+        settings = () if name.endswith(".py") else secrets_in_file(Path(name), text)
+        return not (self.finds(text) or any(settings))
+
+    def name(self, name: str) -> str:
+        """A name or a relative path that was made from a user's text, redacted."""
+        redacted = self.without_secrets(name)
+        return f"[secret:{called}]" if (called := self._known[0].in_name(redacted)) else redacted
 
     def holds_secret(self, name: str, value: object) -> bool:
         """Whether anything of a member or an argument with this name would be hidden."""
