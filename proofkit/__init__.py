@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from proofkit._scenario.proof import proof as proof
     from proofkit._scenario.target import Link as Link
     from proofkit._servers.command import Completed as Completed
+    from proofkit._servers.databases import Database as Database
     from proofkit._servers.server import Server as Server
     from proofkit._standins.standins import Received as Received
     from proofkit._standins.standins import StandIn as StandIn
@@ -35,6 +36,7 @@ else:
         "Cancelled": "_errors",
         "CellResult": "_evidence.verdict",
         "Completed": "_servers.command",
+        "Database": "_servers.databases",
         "Endpoint": "_processes.endpoint",
         "Fault": "_scenario.fault",
         "Link": "_scenario.target",

@@ -18,6 +18,7 @@ from proofkit._evidence.stored import write_atomically
 from proofkit._processes import wait
 from proofkit._scenario import require
 from proofkit._secrets import MIN_SECRET_LENGTH
+from proofkit._servers.databases import Database, start_postgres, start_redis
 from proofkit._servers.server import Server, server_headers
 
 if TYPE_CHECKING:
@@ -91,6 +92,14 @@ class Run:
             may_exit=may_exit,
             external=external,
         )
+
+    def postgres(self, name: str = "postgres") -> Database:
+        """Start an empty PostgreSQL for this cell. Its `env` holds DATABASE_URL and the PG* variables."""
+        return start_postgres(self._parts.programs, self._parts.journal, self.scratch, name)
+
+    def redis(self, name: str = "redis") -> Database:
+        """Start an empty Redis for this cell. Its `env` holds REDIS_URL, REDIS_HOST and REDIS_PORT."""
+        return start_redis(self._parts.programs, name)
 
     def command(
         self,

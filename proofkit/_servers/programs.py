@@ -80,6 +80,7 @@ class Programs:
         timeout: float = 60,
         may_exit: bool = False,
         external: bool = False,
+        peer: bool = False,
     ) -> Server:
         require.name("A server's name", name)
         if any(name.casefold() == other.name.casefold() for other in self._servers):
@@ -93,6 +94,7 @@ class Programs:
             timeout=require.seconds("timeout", timeout, zero=False),
             may_exit=require.flag("may_exit", may_exit),
             external=require.flag("external", external),
+            peer=peer,
             launch=self._surroundings.launch(
                 argv, folder=f"_servers/{name}", port=port, env=env, inherit=inherit, cwd=cwd
             ),

@@ -44,6 +44,7 @@ class Settings:
     timeout: float
     may_exit: bool
     external: bool
+    peer: bool = False  # something that the app talks to, such as its database: it gets no hook
 
 
 class ServerProcess:
@@ -58,7 +59,9 @@ class ServerProcess:
         self.was_ready = False
         self.failure: str | None = None  # why its end breaks the cell
         launch = settings.launch
-        env = surroundings.hooks.prepare(settings.name, launch.argv, dict(launch.env), launch.cwd)
+        env = dict(launch.env)
+        if not settings.peer:
+            env = surroundings.hooks.prepare(settings.name, launch.argv, env, launch.cwd)
         self._in_order = threading.Lock()
         with self._in_order:
             started = ServerEvent(server=settings.name, kind="started", at=self._journal.now())
@@ -218,7 +221,8 @@ class Server(Client):
             raise
         finally:
             self._origin.probing = None
-            self._surroundings.hooks.ready(self.name, process.supervised.pids())
+            if not self._settings.peer:
+                self._surroundings.hooks.ready(self.name, process.supervised.pids())
 
     def _paused(self, process: ServerProcess) -> AbstractContextManager[None]:
         # An app may accept connections while it is still starting up, and those calls are not the probe's doing.

@@ -1,8 +1,5 @@
 """A Django app on a PostgreSQL of its own, with a deadlock in the middle of a transaction."""
 
-import os
-import re
-
 import proofkit as pk
 from proofkit.effects import Raise
 
@@ -14,28 +11,13 @@ DEADLOCK = pk.Fault(
 )
 BUILD = ["{python} -m venv .venv", ".venv/bin/pip install -r requirements.txt"]
 MANAGE = ".venv/bin/python manage.py"
-NOT_ROOT = "unshare --user --map-user=65534" if os.geteuid() == 0 else ""  # PostgreSQL refuses to run as root
-
-
-def start_postgres(run: pk.Run) -> dict[str, str]:
-    """Start an empty database for this cell, and return the variables that lead to it."""
-    programs = run.command("pg_config --bindir").stdout.strip()
-    password = run.secret("database-password")
-    run.write("password", password)
-    env = {"PGDATA": "{scratch}/postgres", "PGHOST": "127.0.0.1", "PGUSER": "shop", "PGPASSWORD": password}
-    options = "--username=shop --pwfile={scratch}/password --auth=scram-sha-256 --locale=C --encoding=UTF8 --no-sync"
-    run.command(f"{NOT_ROOT} {programs}/initdb {options}", env=env)
-    options = "-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"
-    ready = re.compile("ready to accept connections")
-    postgres = run.server("postgres", f"{NOT_ROOT} {programs}/postgres {options}", env=env, ready=ready)
-    return env | {"PGPORT": str(postgres.port), "PGDATABASE": "postgres"}
 
 
 @pk.proof(faults=[DEADLOCK], defects=[2], build=BUILD)
 def order_survives_deadlock(run: pk.Run) -> None:
     """An order that meets a deadlock is placed all the same, and only once."""
     password = run.secret("user-password")
-    env = start_postgres(run) | {"SECRET_KEY": run.secret("secret-key"), "DJANGO_SUPERUSER_PASSWORD": password}
+    env = run.postgres().env | {"SECRET_KEY": run.secret("secret-key"), "DJANGO_SUPERUSER_PASSWORD": password}
     run.command(f"{MANAGE} migrate", env=env)
     run.command(f"{MANAGE} loaddata items", env=env)
     run.command(f"{MANAGE} createsuperuser --no-input --username=demo --email=demo@example.com", env=env)

@@ -27,7 +27,7 @@ from tests.support.cli import ROOT
 SNAPSHOT = ROOT / "tests/public.txt"
 MODULES = (proofkit, proofkit.effects, proofkit.replay, proofkit.progress)
 DECLARED = ("proof", "Fault", "Link", "Tap", "run")
-HANDED = ("Run", "Server", "Session", "Response", "Completed", "Endpoint", "Agent", "Proof")
+HANDED = ("Run", "Server", "Session", "Response", "Completed", "Database", "Endpoint", "Agent", "Proof")
 HANDED += ("LinkEndpoint", "StandIn", "Received", "Observed", "Result", "ProofVerdict", "CellResult", "Reason")
 
 
