@@ -64,6 +64,7 @@ class Cell:
     logs: tuple[events.LogTail, ...] = ()
     cautions: tuple[events.Caution, ...] = ()
     checks: tuple[events.Check, ...] = ()
+    tests: tuple[events.TestRun, ...] = ()  # in the order run
     notes: tuple[events.Note, ...] = ()
     windows: tuple[events.Window, ...] = ()
     faults: tuple[events.Tally, ...] = ()  # in the declaration's order

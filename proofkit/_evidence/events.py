@@ -68,6 +68,21 @@ class Check:
 
 
 @frozen(kw_only=True)
+class TestRun:
+    """One test of a suite that a sweep observed. A file that did not load counts as one test, named by its path."""
+
+    __test__ = False  # for pytest, in the modules that import it
+
+    name: str  # the same in every cell and on both sides
+    file: str  # from the checkout
+    result: Literal["passed", "failed", "set-up failed", "not loaded", "hung", "died"]
+    by_assertion: bool = False  # it failed on an assertion about a value, not at an exception from the code under test
+    failure: str = ""
+    at: float = 0  # with `ended`, its span without fixtures and hooks; the command's, if the runner does not say
+    ended: float = 0
+
+
+@frozen(kw_only=True)
 class Note:
     name: str
     value: Json

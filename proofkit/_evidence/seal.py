@@ -67,6 +67,7 @@ def gather(cell: Unsealed) -> Cell:
         logs=tuple(log for log in read(events.LogTail) if log.around == "firing" or not passed),
         cautions=tuple(dict.fromkeys(read(events.Caution))),
         checks=checks,
+        tests=read(events.TestRun),
         notes=read(events.Note),
         windows=read(events.Window),
         faults=read(events.Tally),

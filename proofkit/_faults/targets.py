@@ -23,12 +23,12 @@ from proofkit._faults.runtime import Definition
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import declares_proof
+from proofkit._suites.test_files import is_test_file
 from proofkit._words import listed
 
 BuildSteps: TypeAlias = tuple[Sequence[Sequence[str]], Sequence[str]]  # a proof's `build` and `copy`
 
 _SUFFIXES = {suffix: runtime for runtime in RUNTIMES.values() for suffix in runtime.suffixes}
-_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_[^/]*$|conftest\.py$)|[._](test|spec)\.\w+$")
 _PINS = re.compile(
     r"(requirements|constraints).*\.(txt|in)$|(pyproject\.toml|setup\.(py|cfg)|package\.json)$|[.-]lock\b"
 )
@@ -107,7 +107,7 @@ class _Lister:
             names = (Path(file), Path(file).with_suffix(""))
             asked = [*places, *(Path(str(place).replace(".", "/")) for place in places)]  # a module, by its name
             return any(name.is_relative_to(place) for name in names for place in asked) or not (
-                places or _TEST.search(file)
+                places or is_test_file(file)
             )
 
         lines = changed_lines(sides)
@@ -125,7 +125,7 @@ class _Lister:
     def _around(
         self, lines: Mapping[str, set[int]], base: Files, head: Files, is_wanted: Callable[[str], bool]
     ) -> list[Target]:
-        edited = [file for file in head if lines.get(file) and (is_wanted(file) or not _TEST.search(file))]
+        edited = [file for file in head if lines.get(file) and (is_wanted(file) or not is_test_file(file))]
         touched = [
             (target, file, definition)
             for target, definition in self._read({file: head[file] for file in edited})

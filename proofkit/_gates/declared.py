@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from proofkit._gates.runner import Test
+from proofkit._suites.test_files import is_test_file
 
-_MAY_HOLD_TESTS = re.compile(r"(?i)(test|spec).*\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs)$")
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs)$")
 _DECLARATION = re.compile(
     r"""(?m)^[ \t]*(?:\w+ )*(?:def|func|fn|fun|void|function) (?P<function>\w+)"""
     r"""|^(?![ \t]*(?://|\*|\#))[^\n]{0,200}?\b(?:x?it|x?test)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.{1,300}?)\2"""
@@ -30,7 +31,7 @@ class TestFiles:
     def declared(self) -> dict[str, Counter[str]]:
         """By a test's own title, how often each file declares it."""
         found: dict[str, Counter[str]] = {}
-        for file in filter(_MAY_HOLD_TESTS.search, self._files):
+        for file in filter(is_test_file, filter(_SOURCE.search, self._files)):
             for title in titles(self.text(file)):
                 found.setdefault(title, Counter())[file] += 1
         return found

@@ -13,13 +13,14 @@ from attrs import evolve, frozen
 from proofkit._builds.git import Git
 from proofkit._errors import UsageError
 from proofkit._scenario.command import spelt
+from proofkit._suites.test_files import is_test_file
 
 _VENV = "{python} -m venv .venv"
 _VENV_PYTHON = ".venv/bin/python"
 _FRAMEWORK = re.compile(r"(?m)^(?P<name>\w+)(?: *:[^=\n]+)? *= *(?:\w+\.)?(?P<kind>FastAPI|Starlette|Quart|Flask)\(")
 _FLASK_FACTORY = re.compile(r"(?ms)^def create_app\(.*\bFlask\(")
 _SERVES = re.compile(r"\b(serve_forever|run_app|uvicorn\.run|app\.run|serve)\(")
-_ASIDE = re.compile(r"(^|/)(tests?|docs?|examples?|proofs?|node_modules|\.[^/]*)/|(^|/)(test_[^/]*|conftest\.py)$")
+_ASIDE = re.compile(r"(^|/)(docs?|examples?|proofs?|node_modules|\.[^/]*)/")
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _RUNNER = re.compile(r"^[^&|;]*(\b(playwright test|vitest|jest)| --test)( [^&|;]*)?$")
 _LOCKS = {
@@ -63,7 +64,7 @@ class Checkout:
     def python_sources(self) -> Iterator[tuple[str, str]]:
         """The nearest to the root first."""
         for name in sorted(self.files, key=lambda name: (name.count("/"), name)):
-            if name.endswith(".py") and not _ASIDE.search(name):
+            if name.endswith(".py") and not (_ASIDE.search(name) or is_test_file(name)):
                 yield name, self.text(name)
 
 
