@@ -13,6 +13,7 @@ from proofkit._builds.source import Revision, Source, Supplied
 from proofkit._cache import cache_dir
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.plan import Commit
+from proofkit._scenario.settings import OWN_FILE
 from proofkit._words import listed
 
 
@@ -49,6 +50,7 @@ def resolve(
             f"The cache, {cache_dir()}, is inside the repository, so a checkout there would load the repository's own "
             "node_modules and settings. Set PROOFKIT_CACHE_DIR to a folder outside it."
         )
+    apart += (root / OWN_FILE,)  # the settings are read from the working tree, and are no part of the app
     repository = Repository.open(root)
     merge = None
     if not (head or head_dir or dirty):

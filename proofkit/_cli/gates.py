@@ -10,6 +10,7 @@ from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
 from proofkit._cli.conclude import show_result
 from proofkit._cli.options import json_option, out_option, rebuild_option, side_options
+from proofkit._cli.settings import or_from_settings
 from proofkit._engine.result import conclude
 from proofkit._errors import UsageError
 from proofkit._evidence import store
@@ -36,7 +37,7 @@ class _Gates(click.Command):
 
 
 @click.command("gates", cls=_Gates, options_metavar="[OPTIONS] --")
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", nargs=-1)
 @side_options
 @click.option("--build", metavar="COMMAND", multiple=True, help="Run this once in each checkout first. Repeatable.")
 @click.option("--copy", metavar="PATH", multiple=True, help="An untracked file that both checkouts need. Repeatable.")
@@ -71,6 +72,7 @@ def command(
     \b
     proofkit gates -- {python} -m pytest --junitxml={junit}
     """
+    command, build, copy = or_from_settings(sides_options["repo"], command, build, copy)
     request = GateRequest(
         command=command_words(command),
         build=[words("--build", each) for each in build],

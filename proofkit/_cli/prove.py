@@ -10,6 +10,7 @@ from proofkit import effects
 from proofkit._cli import run, terminal
 from proofkit._cli.gates import command_words
 from proofkit._cli.options import seconds
+from proofkit._cli.settings import or_from_settings
 from proofkit._engine.request import Invocation
 from proofkit._engine.result import Result
 from proofkit._engine.run import prove
@@ -37,7 +38,7 @@ def {name}(run: pk.Run) -> None:
 
 
 @click.command("prove", options_metavar="[OPTIONS] --")
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", nargs=-1)
 @click.option(
     "--fault", "targets", metavar="TARGET", multiple=True, required=True, help="A function that fails. Repeatable."
 )
@@ -69,6 +70,9 @@ def command(
     \b
     proofkit prove --fault app.py:read_price --raise ConnectionError -- {python} -m pytest tests/test_price.py
     """
+    command, options["build"], options["copy"] = or_from_settings(
+        options["repo"], command, options["build"], options["copy"]
+    )
     argv = command_words(command)
     of_faults = {name: value for name in ("when", "caller", "skip", "at") if (value := options.pop(name))}
     of_proof = {

@@ -18,6 +18,7 @@ from proofkit._errors import UsageError
 from proofkit._faults.targets import BuildSteps, list_targets
 from proofkit._scenario.command import spelt, words
 from proofkit._scenario.select import declares_proof, select
+from proofkit._scenario.settings import read_settings
 from proofkit._setup.app import Checkout, find_app
 
 _HEADINGS = {
@@ -65,11 +66,13 @@ def _scenarios_in(root: Path) -> list[Path]:
 
 
 def _builds(root: Path, scenarios: list[Path]) -> list[BuildSteps]:
-    """With no scenario yet, the build that `proofkit init` would write."""
+    """Those of the scenarios and the settings. With neither, the build that `proofkit init` would write."""
     # What a scenario prints as it loads may hold a secret.
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         steps = [(each.proof.build, each.proof.copy) for file in scenarios for each in select([str(file)])]
-    if not scenarios and (root / ".git").exists():
+    if (settings := read_settings(root)).build:
+        steps.append((settings.build, settings.copy))
+    elif not scenarios and (root / ".git").exists():
         steps = [(tuple(words("a build command", each) for each in find_app(Checkout.at(root), "true").build), ())]
     for build, _ in dict.fromkeys(steps):
         if build:
