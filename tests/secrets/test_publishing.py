@@ -29,12 +29,15 @@ def _zipped(content):
         HARMLESS,
         "\ufeffcafé\r\n\tdone\x1b[0m".encode(),
         b'"integrity": "sha512-' + base64.b64encode(bytes(range(64))) + b'",\n',
-        b"def login(password):\n    return check(password=password)\n",
         b"9f86d081" * 16,
     ],
 )
 def test_plain_text_without_a_secret_can_be_published(content):
     assert REDACTOR.can_publish("data/prices.har", content)
+
+
+def test_a_program_is_not_read_as_settings():
+    assert REDACTOR.can_publish("login.py", b"def login(password):\n    return check(password=password)\n")
 
 
 @pytest.mark.parametrize(
