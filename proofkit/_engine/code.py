@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -24,7 +23,7 @@ from proofkit._evidence.seal import Unsealed
 from proofkit._report.phrases import clipped
 from proofkit._scenario import scenario
 from proofkit._scenario.select import LoadedProof
-from proofkit._secrets import Redactor
+from proofkit._secrets import Redactor, as_text, without_packed_data
 
 MAX_FILES = 50
 MAX_BYTES = 500_000  # of one file
@@ -79,7 +78,7 @@ def _scenario_file(
     loaded: LoadedProof, name: str, on_head: Mapping[str, bytes] | None, redactor: Redactor
 ) -> ScenarioFile:
     digest, path = loaded.files[name], loaded.file.parent / name
-    file = ScenarioFile(path=redactor.text(name), sha256=digest, on_head="unknown" if on_head is None else "absent")
+    file = ScenarioFile(path=redactor.name(name), sha256=digest, on_head="unknown" if on_head is None else "absent")
     if on_head and name in on_head:
         # Git may check a file out with other line endings than it stores.
         spellings = (on_head[name], on_head[name].replace(b"\n", b"\r\n"))
@@ -137,7 +136,7 @@ def _redacted(lines: Sequence[str], wanted: Collection[int], redactor: Redactor)
             spans = SequenceMatcher(None, before, after).get_opcodes()
             after = [line for _, i, j, k, m in spans for line in (after[k:m] + [""] * (j - i))[: j - i]]
         redacted.update(enumerate(after, run[0]))
-    return {number: clipped(redacted[number], MAX_COLUMNS) for number in wanted}
+    return {number: clipped(without_packed_data(redacted[number]), MAX_COLUMNS) for number in wanted}
 
 
 def _runs(numbers: Iterable[int]) -> Iterator[list[int]]:
@@ -176,14 +175,14 @@ def _diff(git: Git, trees: Mapping[Side, str], fired: _Fired, redactor: Redactor
     edits = _edits(git, trees, [path for file in shown if file.changed for path in (file.base, file.head) if path])
 
     def filled(file: FileDiff) -> FileDiff:
-        named = evolve(file, base=redactor.text(file.base), head=redactor.text(file.head), omitted=omitted[file])
+        named = evolve(file, base=redactor.name(file.base), head=redactor.name(file.head), omitted=omitted[file])
         if named.omitted:
             return named
         ids = [blob.id if blob else "" for blob in blobs[file]]
-        texts = [(data := contents.get(each, b"")).decode(json.detect_encoding(data), "replace") for each in ids]
-        if any("\0" in text for text in texts):
-            return evolve(named, omitted="it is not text")
-        base, head = map(_lines, texts)
+        texts = [as_text(contents.get(each, b"")) for each in ids]
+        if None in texts:
+            return evolve(named, omitted="it is not UTF-8 text")
+        base, head = (_lines(text or "") for text in texts)
         lines = list(_merged(len(base), len(head), edits.get((ids[0], ids[1]), [])))
         wanted = _wanted(lines, *(fired.get((side, getattr(file, side)), set()) for side in SIDES))
         cut = f"only {MAX_LINES:,} of {len(wanted):,} lines are kept" if wanted[MAX_LINES:] else ""
@@ -247,12 +246,12 @@ def _edits(git: Git, trees: Mapping[Side, str], paths: Sequence[str]) -> dict[tu
 
 
 def _merged(base: int, head: int, edits: Sequence[Sequence[int]]) -> Iterator[_Line]:
-    """Both versions of a whole file as one list, from their lengths. Git may count otherwise in UTF-16."""
+    """Both versions of a whole file as one list, from their lengths."""
     done = 0
     for old, removed, new, added in (*edits, (base, 0, head, 0)):
-        yield from (_Line(" ", number + old - new, number) for number in range(done + 1, min(new, head) + 1))
-        yield from (_Line("-", number, new + 1) for number in range(old + 1, min(old + removed, base) + 1))
-        yield from (_Line("+", old + removed + 1, number) for number in range(new + 1, min(new + added, head) + 1))
+        yield from (_Line(" ", number + old - new, number) for number in range(done + 1, new + 1))
+        yield from (_Line("-", number, new + 1) for number in range(old + 1, old + removed + 1))
+        yield from (_Line("+", old + removed + 1, number) for number in range(new + 1, new + added + 1))
         done = new + added
 
 

@@ -17,6 +17,7 @@ from proofkit._secrets.names import (
     looks_random,
     says_nothing,
 )
+from proofkit._secrets.statements import named_values
 
 
 class Found(NamedTuple):
@@ -27,7 +28,7 @@ class Found(NamedTuple):
 
 
 def in_text(text: str) -> Iterator[Found]:
-    for pattern in (_settings, _pairs, _markup, _urls, in_command, _sentences, _tokens, _private_keys):
+    for pattern in (_settings, _pairs, _statements, _markup, _urls, in_command, _sentences, _tokens, _private_keys):
         yield from pattern(text)
 
 
@@ -91,7 +92,7 @@ _SETTING = re.compile(
 _QUOTED = re.compile(
     r"""(?:\[\s*+|(?<=":)\r?\n[ \t]*+|[A-Z]\w{1,30}+\()?[bfru]?(["'`])(?:\1\1)?+(?P<value>(?:(?!\1)[^\\\r\n]|\\.)*+)"""
 )
-# It ends before the next setting of a list, of a connection string or of a form.
+# A bare value ends before the next setting of a list, of a connection string or of a form.
 _BARE = re.compile(
     r"""(?:[^\s"'`<>\\,;&]|(?<=\w)["'`>](?=\w)|[,;](?![\w.-]{2,40}+[=:])|&(?![a-z_]{2,40}+=|\w{2,4};))++"""
 )
@@ -231,6 +232,12 @@ def _pairs(text: str) -> Iterator[Found]:
 def is_pair(name: str, value: str) -> bool:
     """Two words in a row may be just a list of names."""
     return holds(name) >= Holds.TOKEN and (name[0] == "#" or not is_words(value) or bool(_SCHEME.match(value)))
+
+
+def _statements(text: str) -> Iterator[Found]:
+    for name, start, end in named_values(text):
+        if not is_identifier(value := text[start:end]) or (holds(name) == Holds.PASSWORD and value.isalpha()):
+            yield from (each._replace(sure=looks_random(value)) for each in under_name(name, text, start, end))
 
 
 def _markup(text: str) -> Iterator[Found]:

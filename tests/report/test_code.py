@@ -1,5 +1,7 @@
 """The scenario and the diff that a plan holds."""
 
+import base64
+import gzip
 import random
 
 import pytest
@@ -67,12 +69,12 @@ def test_files_that_are_new_gone_renamed_binary_or_huge_are_named(collected):
     head |= {"lock.json": "x" * 600_000, "wide.txt": "two\r\n".encode("utf-16")}
     files = {(file.base, file.head): file for file in collected(base, head).files}
     assert {names: file.omitted or file.hunks[0].lines[-1] for names, file in files.items()} == {
-        ("", "a.png"): "it is not text",
+        ("", "a.png"): "it is not UTF-8 text",
         ("gone.py", ""): "-bye",
         ("", "lock.json"): "it is over 500 kB",
         ("old.py", "moved.py"): "+more",
         ("", "new.py"): "+hi",
-        ("wide.txt", "wide.txt"): "+two",
+        ("wide.txt", "wide.txt"): "it is not UTF-8 text",
     }
 
 
@@ -85,6 +87,14 @@ def test_the_lines_of_a_firing_are_kept_first_even_where_nothing_changed(collect
     assert (numbered(changed, "head")[190], changed.omitted) == ("line 90", "only 10 of 110 lines are kept")
     assert (unchanged.changed, list(numbered(unchanged, "base"))) == (False, list(range(47, 54)))
     assert code.omitted == "Only 2 of 3 files are kept."
+
+
+def test_packed_data_and_a_name_made_from_a_secret_leave_the_diff(collected):
+    packed = base64.b64encode(gzip.compress(b"unknown-to-all")).decode()
+    head = {"data.py": f'BODY = "{packed}"\n', "hooks/qhzvm_xkwpt.py": "pass\n"}
+    files = collected({}, head, secrets=["Qhzvm-Xkwpt"]).files
+    assert files[0].hunks[0].lines == ('+BODY = "[packed data]"',)
+    assert files[1].head.startswith("[secret:")
 
 
 def test_secrets_leave_the_diff_and_the_lines_keep_their_numbers(collected):
