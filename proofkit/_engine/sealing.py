@@ -53,4 +53,5 @@ class Sealer:
 
 
 def _redacted(plan: Plan, redactor: Redactor) -> Plan:
+    plan = evolve(plan, scenario_files={redactor.name(name): each for name, each in plan.scenario_files.items()})
     return evolve(redactor.record(plan), name=plan.name, fingerprint=plan.fingerprint)

@@ -1,5 +1,6 @@
 """Sealing: the only way from scratch into the evidence folder. Allowlist, redact, clip, scan again, hash."""
 
+import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ LOG_LINES = 30
 _FIRING_LINES = 45
 _MOST_CAUTIONS = 20
 _KINDS = {"breakages": "an error", "exchanges": "a request", "messages": "an agent's message", "faults": "a call"}
+_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|\x1aE\xdf\xa3|....ftyp", re.DOTALL)  # PNG, JPEG, WebM, MP4
 _MARGIN = 100_000  # longer than any spelling of a secret
 
 
@@ -143,6 +145,8 @@ def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequenc
 
 def release(media: Media, journal: Journal, folder: Path, redactor: Redactor) -> Media:
     """Copy a still or a recording into the evidence, or say why it is withheld."""
+    if (file := redactor.name(media.file)) != media.file:
+        return evolve(media, name=redactor.name(media.name), file=file, withheld="its name holds a secret")
     reason = media.withheld or _reason_to_withhold(media.file, journal, redactor)
     if reason:
         return evolve(media, withheld=reason)
@@ -152,15 +156,15 @@ def release(media: Media, journal: Journal, folder: Path, redactor: Redactor) ->
 
 
 def _reason_to_withhold(file: str, journal: Journal, redactor: Redactor) -> str | None:
-    if redactor.text(file) != file:
-        return "its name holds a secret"
     if not journal.media(file).is_file():
         return "its file was lost before sealing"
     for shown in journal.read(Shown):
         if shown.file == file and (name := redactor.finds(shown.text)):
             return f"the secret {name!r} was visible on the page"
-    if name := redactor.finds(journal.media(file).read_bytes()):
+    if name := redactor.finds(content := journal.media(file).read_bytes()):
         return f"the last scan found the secret {name!r} in the file"
+    if not (_PICTURE.match(content) or redactor.can_publish(file, content)):
+        return "it is no picture, and may hold a secret"
     return None
 
 

@@ -1,3 +1,5 @@
+import gzip
+
 import attrs
 import pytest
 
@@ -43,6 +45,15 @@ def test_last_scan_withholds_a_file_that_holds_a_secret(sealed, journal, tmp_pat
         "its file was lost before sealing",
     ]
     assert [file.name for file in tmp_path.glob("out/**/*.png")] == ["clean.png"]
+
+
+def test_a_name_made_from_a_secret_and_an_archive_named_as_a_picture_are_withheld(sealed, journal, tmp_path):
+    name = SECRET.upper().replace("-", "_")
+    journal.media(f"stills/{name}.png").write_bytes(b"\x89PNG")
+    journal.media("attachments/1.png").write_bytes(gzip.compress(SECRET.encode() * 9))
+    result = sealed(still(name), events.Attachment(test="a", name="screenshot 1", file="attachments/1.png"))
+    assert (name in repr(result), list(tmp_path.glob("out/**/*.png"))) == (False, [])
+    assert result.attachments[0].withheld == "it is no picture, and may hold a secret"
 
 
 @pytest.mark.parametrize("shift", range(0, len(SECRET), 5))

@@ -8,6 +8,7 @@ import pytest
 
 from proofkit._builds.sides import resolve
 from proofkit._engine import code as collecting
+from proofkit._evidence.events import Frame
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import Unsealed
 from proofkit._scenario.select import select
@@ -81,7 +82,8 @@ def test_files_that_are_new_gone_renamed_binary_or_huge_are_named(collected):
 def test_the_lines_of_a_firing_are_kept_first_even_where_nothing_changed(collected, monkeypatch):
     monkeypatch.setattr(collecting, "MAX_LINES", 10)
     monkeypatch.setattr(collecting, "MAX_FILES", 2)
-    base, fired = {"y.py": NUMBERED, "z.py": NUMBERED}, [("base", "f (z.py:50)"), ("head", "g (y.py:190)")]
+    base = {"y.py": NUMBERED, "z.py": NUMBERED}
+    fired = [("base", Frame(function="f", file="z.py", line=50)), ("head", Frame(function="g", file="y.py", line=190))]
     code = collected(base, {"a.py": "new", "y.py": "new\n" * 100 + NUMBERED}, fired=fired)
     changed, unchanged = code.files
     assert (numbered(changed, "head")[190], changed.omitted) == ("line 90", "only 10 of 110 lines are kept")
