@@ -122,6 +122,7 @@ class Call:
     pid: int = 0
     caller: str = ""  # "follow (relay/delegation.py:40)", or a link's request line
     frames: tuple[Frame, ...] = ()  # the app's own callers, innermost first; if it has none, its libraries'
+    library_frames: tuple[Frame, ...] = ()  # the nearest few between the target and the app's own callers
     values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
     during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
     action: str = ""  # the same; but while it only reads, what it last did to the app: "click no. 2"

@@ -55,6 +55,7 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
             pid=detail.get("pid", 0),
             caller=detail.get("caller") or str(next(iter(frames), "")),
             frames=frames,
+            library_frames=tuple(Frame(*each) for each in detail.get("library_frames", ())),
             values=arguments.digested(detail["values"]),
             during=step.label if step else "",
             action=step.action if step else "",

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from attrs import field, frozen
 
+from proofkit._faults.outline import Outline
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._scenario.target import Function
 
@@ -61,6 +62,9 @@ class Runtime(Protocol):
 
     def functions(self, files: Sequence[Path]) -> dict[Path, list[Definition]]:
         """What each file defines, in order. A file that cannot be parsed is left out."""
+
+    def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
+        """For each file's name and content, or None if it cannot be parsed."""
 
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         """Store the config, write the shims, and return the whole environment with the hook in it.

@@ -183,7 +183,7 @@ class _Lister:
         return [
             (Target(target=f"{place}:{each.name}", file=file, line=each.first_line), each)
             for path, file in paths.items()
-            for place in [_place(file, path)]
+            for place in [place_of(file, path)]
             for each in defined.get(path, ())
         ]
 
@@ -213,7 +213,7 @@ def _language(file: str) -> str:
     return _SUFFIXES[Path(file).suffix].name
 
 
-def _place(file: str, path: Path) -> str:
+def place_of(file: str, path: Path) -> str:
     """A package's module goes by its name, which also finds a copy that the build installed."""
     root = path.parents[file.count("/")]
     if path.suffix == ".py" and ((path.parent / "__init__.py").exists() or path.parent.name == "site-packages"):

@@ -1,7 +1,7 @@
 """Running a sweep's cells: the happy path, the traced run, and then every trial, in one schedule."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
@@ -16,9 +16,11 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
 from proofkit._evidence.seal import Unsealed, gather
 from proofkit._faults.runtimes import RUNTIMES
+from proofkit._scenario.effects import Raise
 from proofkit._scenario.fault import Fault
 from proofkit._sweep.change import Change
-from proofkit._sweep.failures import EDGES, Edge, link_edges
+from proofkit._sweep.failures import EDGES, Edge, Failure, link_edges
+from proofkit._sweep.handlers import guarded_calls
 from proofkit._sweep.places import Place, places_of
 from proofkit._sweep.trials import A_FEW, Trial, observed
 from proofkit._words import listed
@@ -52,7 +54,7 @@ class Explorer:
         runtimes = [name for name, runtime in RUNTIMES.items() if runtime.title in titles or not titles]
         edges = [
             edge
-            for edge in (*change.edges(), *(each for name in runtimes for each in EDGES[name]))
+            for edge in (*_guarded_edges(change), *(each for name in runtimes for each in EDGES[name]))
             if _exists(edge, ready)
         ]
         edges += link_edges(self.usual["head"].links)
@@ -126,6 +128,14 @@ class Explorer:
 
     def _say(self, news: str) -> None:
         self._session.front_end.tell(Notice(news))
+
+
+def _guarded_edges(change: Change) -> Iterator[Edge]:
+    on_base = guarded_calls(change, "base")
+    for call in guarded_calls(change, "head"):
+        failures = tuple(Failure(f"the error {each}" if each else "an error", Raise(each)) for each in call.errors[:3])
+        lines = call.lines.union(*(each.lines for each in on_base if each.target == call.target))
+        yield Edge(call.target, failures, only_in=lines)
 
 
 def _exists(edge: Edge, builds: Mapping[Side, BuiltSide]) -> bool:

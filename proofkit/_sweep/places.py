@@ -14,7 +14,8 @@ from proofkit._evidence.plan import Side
 from proofkit._judge.likeness import paired
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Link, describe
-from proofkit._sweep.change import Change, is_file_of, is_test
+from proofkit._suites.test_files import is_test_file
+from proofkit._sweep.change import Change
 from proofkit._sweep.failures import Edge
 
 _WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
@@ -83,7 +84,7 @@ class _Log:
         seen: set[tuple[object, ...]] = set()
         for call in calls:
             server, names, test = _server(call), _names(edge, call), _test(call)
-            own = tuple(frame for frame in call.frames if not is_test(frame.file))
+            own = tuple(frame for frame in call.frames if not is_test_file(frame.file))
             alike: set[tuple[object, ...]] = {(server, *own)}
             if edge.only_in is not None:  # the change is to the handler around this line: once a step is enough
                 alike.add((server, *own[:1], call.action))
@@ -121,13 +122,13 @@ def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], ch
     else:
         fault = evolve(edge.probe, server=_server(head) or None, caller=name or None)
     frames = list(head.frames) or [Frame("", "", 0)]
-    frame = min(frames, key=lambda each: change.distance(each) > 0)
+    frame = min(frames, key=lambda each: change.distance(each, "head") > 0)
     return Place(
         edge=edge,
         server=_server(head),
         reaches={side: logs[side].reach(call, fault, name) for side, call in calls.items()},
         frame=frame,
-        distance=min(map(change.distance, frames)),
+        distance=min(change.distance(each, "head") for each in frames),
         action=head.action,
         writes=edge.writes or bool(_WRITING_REQUEST.match(frame.function)),
         serves_a_write=bool(_WRITING_STEP.match(head.during)),
@@ -143,11 +144,11 @@ def _names(edge: Edge, call: Call) -> list[str]:
 
 
 def _is_wanted(edge: Edge, call: Call) -> bool:
-    if not call.frames or is_test((frame := call.frames[0]).file):
+    if not call.frames or is_test_file(call.frames[0].file):
         return False
     if edge.only_in is None:
         return True
-    return any(line == frame.line and is_file_of(frame, file) for file, line in edge.only_in)
+    return any((frame.file, frame.line) in edge.only_in for frame in (*call.library_frames, call.frames[0]))
 
 
 def _test(call: Call) -> str:

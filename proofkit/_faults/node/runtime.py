@@ -9,9 +9,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import cattrs
+
 from proofkit._errors import UsageError
 from proofkit._faults.node import files, parser, settings
 from proofkit._faults.node.parser import HOOK
+from proofkit._faults.outline import Outline
 from proofkit._faults.runtime import LAUNCH_VARIABLE, Definition, HookSetup, NoSuchTarget, Site
 from proofkit._faults.suggest import similar_functions
 from proofkit._scenario import require
@@ -81,6 +84,10 @@ class NodeRuntime:
             for file in files
             if str(file) in listed
         }
+
+    def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
+        texts = [(name, content.decode(errors="replace")) for name, content in sources]
+        return cattrs.structure(parser.ask({"action": "outlines", "sources": texts}), list[Outline | None])
 
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         (launch.folder / "node.json").write_text(json.dumps({**launch.config, "unsupported": _UNSUPPORTED}))

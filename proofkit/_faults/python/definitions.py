@@ -34,11 +34,11 @@ class Defined:
         )
 
 
-def parse(file: Path) -> ast.Module | None:
+def parse(source: Path | bytes) -> ast.Module | None:
     """None if this Python cannot read it, though the app's may."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(file.read_bytes())
+            return ast.parse(source.read_bytes() if isinstance(source, Path) else source)
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -55,6 +55,15 @@ def defined(parent: ast.AST, prefix: str = "") -> Iterator[Defined]:
                 yield from defined(node, f"{prefix}{node.name}.")
             elif isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
                 yield from defined(node, prefix)
+
+
+def statements(parent: ast.AST, *, everywhere: bool = False) -> Iterator[ast.AST]:
+    """Those that run in its scope, however deep in its blocks; or also those in its functions and classes."""
+    for node in ast.iter_child_nodes(parent):
+        if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
+            yield node
+            if everywhere or not isinstance(node, Def | ast.ClassDef):
+                yield from statements(node, everywhere=everywhere)
 
 
 def imported_from(tree: ast.Module, name: str) -> str | None:

@@ -25,6 +25,7 @@ class Probed:
     version: str
     has_module: bool = True
     names: Sequence[str] = ()  # all that the module offers, if it lacks the name
+    in_c: Sequence[str] = ()  # then also the whole package's functions in C, as targets
     found: str | None = None  # the last name of the function, which for a class is __init__
     refusal: str | None = None
 

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from proofkit._cache import cache_dir
+from proofkit._faults.outline import Outline
 from proofkit._faults.python import definitions, lookup
+from proofkit._faults.python.outline import outline
 from proofkit._faults.python.probe import HOOK
 from proofkit._faults.runtime import LAUNCH_VARIABLE, Definition, HookSetup, Site
 from proofkit._scenario.fault import Fault, Tap
@@ -36,6 +38,9 @@ class PythonRuntime:
     def functions(self, files: Sequence[Path]) -> dict[Path, list[Definition]]:
         trees = ((file, definitions.parse(file)) for file in files)
         return {file: [each.summary() for each in definitions.defined(tree)] for file, tree in trees if tree}
+
+    def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
+        return [outline(content) for _, content in sources]
 
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         config = {**launch.config, "cache": str(cache := cache_dir() / "python")}

@@ -4,7 +4,7 @@
 const { closeSync, existsSync, fstatSync, openSync, readSync, writeSync } = require("node:fs");
 const { threadId } = require("node:worker_threads");
 const { append, config, folder, pid } = require("./launch.cjs");
-const { frames } = require("./stack.cjs");
+const { frames, libraryFrames } = require("./stack.cjs");
 
 const { now } = Date;
 const clock = process.hrtime.bigint;
@@ -64,6 +64,7 @@ class Ledger {
         starting: existsSync(config.starting),
         launch: folder,
         frames: frames(call.callers),
+        library_frames: libraryFrames(call.callers),
         values: call.values,
       });
     } else if (rank > this.edges.at(-1)) {

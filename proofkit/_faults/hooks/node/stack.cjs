@@ -13,6 +13,7 @@ const { parse } = JSON;
 // While V8 formats another stack, which is when source-map-support reads files, it gives no frames.
 const FORMATTING = [];
 const MOST_FRAMES = 8;
+const MOST_LIBRARY_FRAMES = 3;
 const NAMED = /^(?:(?:export|default|async|static|get|set|function|const|let)\b[\s*]*)*(#?[\w$]+)\s*(?:[(<]|=(?!>))/;
 const ASSIGNED = /(#?[\w$]+)\s*(?::[^=:(]+=|[=:])\s*(?:async\s*)?\(?$/;
 
@@ -153,4 +154,14 @@ function frames(sites) {
   return own.length ? own : others.slice(0, MOST_FRAMES);
 }
 
-module.exports = { FORMATTING, callSites, frames, isNamed, namesOn, rawSites, scripts };
+/** The nearest of the frames that lie between the target and the app's own code. If there is none, `frames` has them. */
+function libraryFrames(sites) {
+  const found = [];
+  for (const { own, record } of outsideNode(sites)) {
+    if (own) return found.slice(0, MOST_LIBRARY_FRAMES);
+    found.push(record);
+  }
+  return [];
+}
+
+module.exports = { FORMATTING, callSites, frames, isNamed, libraryFrames, namesOn, rawSites, scripts };

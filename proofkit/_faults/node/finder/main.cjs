@@ -6,6 +6,7 @@ const { readFileSync } = require("node:fs");
 const { builtins } = require("./builtins.cjs");
 const { find, findIn } = require("./find.cjs");
 const { definitions } = require("./names.cjs");
+const { outlines } = require("./outline.cjs");
 const { parseCondition } = require("./place.cjs");
 const { Refusal, Source } = require("./source.cjs");
 
@@ -31,7 +32,7 @@ function list({ files }) {
 
 async function answer(request) {
   try {
-    return await { builtins, condition, find, findIn, list }[request.action](request);
+    return await { builtins, condition, find, findIn, list, outlines }[request.action](request);
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };
     throw error;

@@ -10,6 +10,9 @@ const NOT_WRAPPERS = new Set([
   ...["replace", "replaceAll", "from", "then", "catch", "finally", "setTimeout", "setInterval"],
 ]);
 
+/** Without its parentheses and type assertions. */
+const unwrapped = (node) => (TRANSPARENT.test(node.type) ? unwrapped(node.expression) : node);
+
 function keyName(key, computed) {
   if (key.type === "PrivateName") return `#${key.id.name}`;
   if (key.type === "StringLiteral" || key.type === "NumericLiteral") return String(key.value);
@@ -141,4 +144,4 @@ function matching(all, wanted) {
   return tests.map((test) => all.filter(test)).find((matches) => matches.length) ?? [];
 }
 
-module.exports = { definitions, matching };
+module.exports = { calleeName, definitions, matching, unwrapped };

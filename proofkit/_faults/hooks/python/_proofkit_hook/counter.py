@@ -77,6 +77,7 @@ class CallCounter:
             "starting": exists(self._config["starting"]),
             "launch": self._config["launch"],
             "frames": stack.describe_callers(self._config["checkout"]),
+            "library_frames": stack.describe_libraries(self._config["checkout"]),
             "values": values.flatten(arguments),
         }
         append_line(f"{self._folder}/calls.jsonl", call)

@@ -30,9 +30,21 @@ def _answer(module: str, name: str) -> dict[str, object]:
     try:
         return {"found": members.find(loaded, name)[1]}
     except members.Absent:
-        return {"names": [each for each in members.names(loaded) if _is_offered(loaded, each)]}
+        return {"names": [each for each in members.names(loaded) if _is_offered(loaded, each)], "in_c": _in_c(module)}
     except members.Unreachable as problem:
         return {"refusal": str(problem)}
+
+
+def _in_c(package: str) -> list[str]:
+    """Each once, under the shortest public module that offers it."""
+    loaded = [name for name in list(sys.modules) if f"{name}.".startswith(f"{package}.") and sys.modules[name]]
+    targets: dict[int, str] = {}
+    for name in sorted(loaded, key=lambda name: ("._" in name, len(name))):
+        module = sys.modules[name]
+        for each in members.names(module):
+            if members.is_in_c(module, each) and _is_offered(module, each):
+                targets.setdefault(id(members.find(module, each)[2]), f"{name}:{each}")
+    return list(targets.values())
 
 
 def _is_offered(module: Any, name: str) -> bool:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType, TracebackType
 
 _MAX_FRAMES = 8
+_MAX_LIBRARY_FRAMES = 3
 _HOOK = __file__.rpartition("/")[0] + "/"
 _WRAPPER = "call_wrapped"  # the hook's frame that stands for a function written in C
 _SCRIPT = "run_script"  # and the one below `python app.py`
@@ -73,6 +74,18 @@ def describe_callers(checkout: str) -> list[list[object]]:
         if whose in found and len(found[whose]) < _MAX_FRAMES and not is_console_script:
             found[whose].append([code.co_name, file, frame.f_lineno, whose == "library"])
     return found["app"] or found["library"]
+
+
+def describe_libraries(checkout: str) -> list[list[object]]:
+    """The nearest of the callers that lie between the target and the app's own code."""
+    found: list[list[object]] = []
+    for frame in callers():
+        whose, file = _place(frame.f_code.co_filename, checkout)
+        if whose == "app":
+            return found[:_MAX_LIBRARY_FRAMES]
+        if whose == "library":
+            found.append([frame.f_code.co_name, file, frame.f_lineno, True])
+    return []  # `describe_callers` has them
 
 
 def without_hook(traceback: TracebackType | None, hook: str = _HOOK) -> TracebackType | None:
