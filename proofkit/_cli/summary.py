@@ -40,7 +40,7 @@ _MOST_REASONS = 12
 _MOST_BREAKAGES = 3
 _MOST_ROWS = 60
 _MOST_PLACES = 12
-_LOG_LINES = 25
+_LOG_LINES = 80
 
 
 def show_summary(evidence: Evidence, verdict: Verdict, *, stderr: bool) -> None:

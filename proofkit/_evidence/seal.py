@@ -9,7 +9,7 @@ from typing import TypeVar
 import attrs
 from attrs import evolve, frozen
 
-from proofkit._evidence import events, store
+from proofkit._evidence import events, excerpts, store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.journal import Journal, Port, Shown
 from proofkit._secrets import Redactor, Secret
@@ -21,7 +21,7 @@ Media = TypeVar("Media", events.Still, events.Recording, events.Attachment)
 MAX_TEXT = 20_000
 MAX_EVENTS = 2_000
 LOG_LINES = 30
-_FIRING_LINES = 45
+_FIRING_LINES = 55
 _MOST_CAUTIONS = 20
 _KINDS = {"breakages": "an error", "exchanges": "a request", "messages": "an agent's message", "faults": "a call"}
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|\x1aE\xdf\xa3|....ftyp", re.DOTALL)  # PNG, JPEG, WebM, MP4
@@ -192,18 +192,18 @@ def _shorter(cell: Cell) -> Cell:
     return evolve(
         cell,
         breakages=tuple(evolve(each, message=clip(each.message)) for each in cell.breakages),
-        logs=tuple(
-            evolve(each, text=tail(each.text, _FIRING_LINES if each.around == "firing" else LOG_LINES))
-            for each in cell.logs
-        ),
+        logs=tuple(evolve(each, text=tail(each.text, of_firing=each.around == "firing")) for each in cell.logs),
         exchanges=tuple(evolve(each, path=clip(each.path, 1000)) for each in cell.exchanges),
         messages=tuple(evolve(each, text=clip(each.text)) for each in cell.messages),
         page_events=tuple(evolve(each, text=clip(each.text, 2000)) for each in cell.page_events),
     )
 
 
-def tail(log: str, lines: int = LOG_LINES) -> str:
-    return "\n".join(clip(line, 500) for line in log.rstrip().split("\n")[-lines:])
+def tail(log: str, *, of_firing: bool = False) -> str:
+    """A log's last lines, and its last stack trace unless that came before the firing."""
+    count = _FIRING_LINES if of_firing else LOG_LINES
+    kept = excerpts.ending(log.rstrip().split("\n"), count, with_last_stack=not of_firing)
+    return "\n".join(clip(line, 500) for line in kept)
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from proofkit._evidence import excerpts
 from proofkit._evidence.events import LogTail, Tally
 from proofkit._evidence.journal import Journal
 from proofkit._lines import read_lines
@@ -15,7 +16,7 @@ DEFERRED = "deferred.jsonl"
 TAIL_BYTES = 128 * 1024  # far more than is published, so that sealing sees whole secrets before it clips
 _LINES_AFTER = 40
 _ROUNDING, _SOON = 0.001, 0.1  # seconds
-_TROUBLE = re.compile(rb"(?i)traceback|error|exception")
+_TROUBLE = re.compile(rb"(?i)traceback|error|exception|panic")
 _LONGEST_SEARCH = 2**22
 
 
@@ -57,7 +58,8 @@ def log_tails(journal: Journal) -> None:
         # A firing on a link names no process, and any server may have felt it.
         own = (call for call in firings if call.program in ("", name))
         if (first := next(own, None)) and (end := _end_of_aftermath(file, journal.origin + first.at)):
-            journal.add(LogTail(name=name, text=_text_before(file, end), around="firing"))
+            later = f"\n{excerpts.LATER}" * (end + 1 < file.stat().st_size)
+            journal.add(LogTail(name=name, text=_text_before(file, end) + later, around="firing"))
 
 
 def _end_of_aftermath(log: Path, fired: float) -> int | None:
@@ -74,7 +76,11 @@ def _end_of_aftermath(log: Path, fired: float) -> int | None:
         file.seek(start)
         lines = file.read(TAIL_BYTES).split(b"\n")
     whole = lines if sum(map(len, lines)) + len(lines) <= TAIL_BYTES else lines[:-1]  # half a secret would not be known
-    kept = b"\n".join(whole[:_LINES_AFTER])
+    texts = [line.decode(errors="replace") for line in whole]
+    # A stack trace says more than a line that only mentions an error, if it is as close to the firing.
+    stack = excerpts.first_stack(texts) or 0
+    skipped = stack if stack > _LINES_AFTER - 2 and start + len(b"\n".join(whole[:stack])) < soon else 0
+    kept = b"\n".join(whole[: skipped + excerpts.opening(texts[skipped:], _LINES_AFTER)])
     return start + len(kept) if kept.strip() else None
 
 
@@ -86,4 +92,4 @@ def _text_before(file: Path, end: int) -> str:
     if start:
         # The line that was cut may begin with half a secret, which redaction would not know.
         tail = tail.partition(b"\n")[2].strip(b"\n") or b"(The last line is too long to show.)"
-    return tail.decode(errors="replace")
+    return f"{excerpts.EARLIER}\n" * bool(start) + tail.decode(errors="replace")

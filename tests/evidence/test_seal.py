@@ -5,6 +5,7 @@ import pytest
 
 from proofkit._evidence import events, store
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.excerpts import EARLIER
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.seal import MAX_EVENTS, MAX_TEXT, Unsealed, gather, reopen, seal
 from proofkit._secrets import Secret
@@ -79,8 +80,8 @@ def test_a_cell_that_passed_keeps_only_the_log_around_a_firing(sealed):
     passed = sealed(events.LogTail(name="app", text=text), events.LogTail(name="app", text=text, around="firing"))
     failed = sealed(events.Check(name="status", actual=500, equals=200, ok=False))
 
-    assert [(log.around, log.text[:3]) for log in passed.logs] == [("firing", "55\n")]
-    assert [(log.around, log.text[:3]) for log in failed.logs] == [("end", "70\n"), ("firing", "55\n")]
+    assert [(log.around, log.text.split("\n")[:2]) for log in passed.logs] == [("firing", [EARLIER, "45"])]
+    assert [(log.around, log.text.split("\n")[1]) for log in failed.logs] == [("end", "70"), ("firing", "45")]
 
 
 def test_events_past_the_limit_are_dropped_with_a_word(sealed):

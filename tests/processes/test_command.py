@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Breakage, Call, CommandEnd, LogTail, Tally
+from proofkit._evidence.excerpts import EARLIER, LATER
 from proofkit._evidence.journal import Journal
 from proofkit._lines import read_lines
 from proofkit._processes import logs
@@ -97,7 +98,7 @@ def test_runaway_output_is_never_an_observation(cell):
     with pytest.raises(ProofkitError, match="printed more than the limit of 256 MB"):
         cell.programs.command("yes", expect=None, timeout=300)
     logs.log_tails(cell.journal)
-    assert [set(tail.text) for tail in cell.events(LogTail)] == [{"y", "\n"}]
+    assert [set(tail.text.removeprefix(EARLIER)) for tail in cell.events(LogTail)] == [{"y", "\n"}]
     for log in (cell.journal.folder / "logs").iterdir():
         log.unlink()
 
@@ -166,7 +167,8 @@ def test_log_tail_never_begins_in_the_middle_of_a_line(tmp_path_factory, lines):
         patch.setattr(logs, "TAIL_BYTES", 24)
         logs.log_tails(journal)
     (tail,) = journal.read(LogTail)
-    kept = tail.text.split("\n")
+    kept = tail.text.removeprefix(f"{EARLIER}\n").split("\n")
+    assert tail.text.startswith(EARLIER) == (len("\n".join(lines).encode()) > 24)
     assert kept == lines[-len(kept) :] or (len(lines[-1].encode()) >= 24 and "too long" in tail.text)
 
 
@@ -193,4 +195,4 @@ def test_lines_around_a_firing_are_found_in_a_talkative_servers_log(cell, progra
     logs.log_tails(cell.journal)
     tails = {(tail.name, tail.around): tail.text.splitlines() for tail in cell.events(LogTail)}
     assert set(tails) == {("web", "end"), ("web", "firing"), ("quiet", "end")}
-    assert tails["web", "firing"][-41:] == ["before 500", "Traceback", *(f"after {n}" for n in range(1, 40))]
+    assert tails["web", "firing"][-42:] == ["before 500", "Traceback", *(f"after {n}" for n in range(1, 40)), LATER]
