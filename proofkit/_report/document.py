@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from attrs import evolve, frozen
 
+from proofkit._evidence.contrast import Marks
 from proofkit._report.pairs import MP4_LIMIT, MediaPair
 from proofkit._report.phrases import Tone
 from proofkit._words import listed
@@ -20,7 +21,9 @@ class Span:
     style: Literal["plain", "code", "strong", "status", "tick", "link", "picture", "video"]
     tone: Tone = "neutral"
     path: str = ""
-    anchor: str = ""  # a line of code or a section, which the viewer links to if the report has it
+    anchor: str = ""  # a line of code, a section or a `place`, which the viewer links to if the report has it
+    place: str = ""  # the anchor that leads to this span, in a table
+    marks: Marks = ()  # the parts in which a value differs from another
 
 
 Line: TypeAlias = tuple[str | Span, ...]  # a line break in its text is kept

@@ -7,11 +7,12 @@ from functools import cached_property
 from attrs import frozen
 
 from proofkit._evidence.cell import CallAim, Cell
+from proofkit._evidence.contrast import literal
 from proofkit._evidence.events import Check, Json, Tally
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import DeclaredFault, Plan, Side
 from proofkit._evidence.verdict import CellResult, Outcome, ProofVerdict
-from proofkit._report.phrases import OUTCOME_TONES, Tone, counted, literal
+from proofkit._report.phrases import OUTCOME_TONES, Tone, counted
 
 
 @frozen

@@ -1,10 +1,9 @@
 """Wording that the text, the pictures and the JUnit file share."""
 
-import json
 import signal
 from typing import Literal, TypeAlias
 
-from proofkit._evidence.events import Json, ServerEvent
+from proofkit._evidence.events import CommandEnd, ServerEvent
 from proofkit._evidence.plan import Commit, Plan
 from proofkit._evidence.verdict import Outcome, Ruling
 
@@ -46,14 +45,15 @@ def differences(regions: int) -> str:
     return {0: "no pixel differs", 1: "1 region differs"}.get(regions, f"{regions} regions differ")
 
 
-def literal(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def server_change(change: ServerEvent) -> str:
-    code = change.returncode
-    if change.kind != "exited" or code is None:
-        return change.kind
+    return change.kind if change.kind != "exited" or change.returncode is None else _exit(change.returncode)
+
+
+def command_end(end: CommandEnd) -> str:
+    return "was killed at its timeout" if end.timed_out else _exit(end.returncode)
+
+
+def _exit(code: int) -> str:
     return f"exited with status {code}" if code >= 0 else f"died of {_SIGNALS.get(-code, f'signal {-code}')}"
 
 

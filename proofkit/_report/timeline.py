@@ -1,15 +1,15 @@
-"""What happened in a cell, in order. An event has one time wherever it is shown: the one that `time_of` gives."""
+"""What happened in a cell, in order. Beside a recording, times count from its start; elsewhere `time_of` gives them."""
 
 from collections.abc import Iterator
 from itertools import count
 from typing import Literal, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.contrast import contrasted
-from proofkit._evidence.events import Exchange, Recording
-from proofkit._report.phrases import PAGE_EVENTS, Tone, clipped, more, server_change
+from proofkit._evidence.contrast import Marks, contrast
+from proofkit._evidence.events import Check, Exchange, Recording
+from proofkit._report.phrases import PAGE_EVENTS, Tone, clipped, command_end, more, server_change
 
 Kind: TypeAlias = Literal["defect", "agent", "request", "console", "server", "step", "check"]
 
@@ -30,26 +30,30 @@ _CHARACTERS = 600
 @frozen
 class Moment:
     seconds: float  # into the recording that it is shown with, so negative before it
-    time: str
     kind: Kind
     text: str
     tone: Tone = "neutral"
     line: str = ""  # of the scenario
+    marks: Marks = ()
+
+    @property
+    def time(self) -> str:
+        return _time(self.seconds)
 
 
 def time_of(cell: Cell, at: float) -> str:
-    return f"{at - _origin(cell):z.2f}\N{NO-BREAK SPACE}s".replace("-", "\N{MINUS SIGN}")
+    return _time(round(at - _origin(cell), 3))
 
 
 def moments(cell: Cell, recording: Recording | None = None) -> tuple[Moment, ...]:
     """A flood of one kind is cut short, and does not crowd out the others."""
-    start, events, kept = recording.at if recording else _origin(cell), sorted(_events(cell), key=lambda e: e[0]), []
+    start, kept = recording.at if recording else _origin(cell), []
+    events = sorted(_events(cell), key=lambda event: event.seconds)
     for kind, title in KINDS.items():
-        alike = [event for event in events if event[1] == kind]
+        alike = [event for event in events if event.kind == kind]
         if rest := alike[_MOST_OF_A_KIND:]:
-            alike[_MOST_OF_A_KIND:] = [(rest[0][0], kind, f"{title}: {more(len(rest))} in cell.json", "neutral", "")]
-        for at, _, text, tone, line in alike:
-            kept.append(Moment(round(at - start, 3), time_of(cell, at), kind, clipped(text, _CHARACTERS), tone, line))
+            alike[_MOST_OF_A_KIND:] = [Moment(rest[0].seconds, kind, f"{title}: {more(len(rest))} in cell.json")]
+        kept += [evolve(e, seconds=round(e.seconds - start, 3), text=clipped(e.text, _CHARACTERS)) for e in alike]
     return tuple(sorted(kept, key=lambda moment: moment.seconds))
 
 
@@ -68,29 +72,42 @@ def _origin(cell: Cell) -> float:
     return min((recording.at for recording in cell.recordings), default=0)
 
 
-def _events(cell: Cell) -> Iterator[tuple[float, Kind, str, Tone, str]]:
+def _time(seconds: float) -> str:
+    return f"{seconds:z.2f}\N{NO-BREAK SPACE}s".replace("-", "\N{MINUS SIGN}")
+
+
+def _events(cell: Cell) -> Iterator[Moment]:
+    """In the cell's own seconds."""
     for tally in cell.faults:
         for number, call in enumerate((call for call in tally.log if call.fired), 1):
             caller = next((f", called by {frame}" for frame in (*call.frames, call.caller) if frame), "")
-            yield call.at, "defect", f"Defect {number} in {tally.target}{caller}", "neutral", ""
+            yield Moment(call.at, "defect", f"Defect {number} in {tally.target}{caller}")
     for said in cell.messages:
         if said.kind != "unused":
-            yield said.at, "agent", f"{said.agent}, {said.kind.replace('-', ' ')}: {said.text}", "neutral", ""
+            yield Moment(said.at, "agent", f"{said.agent}, {said.kind.replace('-', ' ')}: {said.text}")
     for sent in cell.exchanges:
         text = f"{sent.method} {sent.path} to {sent.to}: {answer(sent)}"
-        yield sent.at, "request", text, "bad" if sent.error else "neutral", sent.line
+        yield Moment(sent.at, "request", text, "bad" if sent.error else "neutral", sent.line)
     for event in cell.page_events:
         kind: Kind = "console" if event.kind == "console-error" else "request"
-        yield event.at, kind, f"{PAGE_EVENTS[event.kind].capitalize()}: {event.text}", "bad", ""
-    for check in cell.checks:
-        wanted = "" if check.ok else f", expected {contrasted(check.equals, check.actual)}"
-        text = f"{check.name}: {contrasted(check.actual, check.equals)}{wanted}"
-        yield check.at, "check", text, "good" if check.ok else "bad", check.line
+        yield Moment(event.at, kind, f"{PAGE_EVENTS[event.kind].capitalize()}: {event.text}", "bad")
+    yield from map(_checked, cell.checks)
     for change in cell.servers:
         text = f"{change.server} {server_change(change)}"
-        yield change.at, "server", text, "bad" if change.kind == "exited" else "neutral", change.line
+        yield Moment(change.at, "server", text, "bad" if change.kind == "exited" else "neutral", change.line)
+    for end in cell.commands:
+        text = f"{end.command} {command_end(end)}"
+        yield Moment(end.at, "step", text, "bad" if end.returncode else "neutral", end.line)
     for window in cell.windows:
-        yield window.at, "step", f"Window: the app is left to run for {window.seconds:g} s", "neutral", window.line
-    yield from ((each.at, "step", f"Recording: {each.name}", "neutral", each.line) for each in cell.recordings)
-    yield from ((each.at, "step", f"Still: {each.name}", "neutral", each.line) for each in cell.stills)
-    yield from ((each.at, "step", f"Note: {each.name}", "neutral", each.line) for each in cell.notes)
+        yield Moment(window.at, "step", f"Window: the app is left to run for {window.seconds:g} s", line=window.line)
+    yield from (Moment(each.at, "step", f"Recording: {each.name}", line=each.line) for each in cell.recordings)
+    yield from (Moment(each.at, "step", f"Still: {each.name}", line=each.line) for each in cell.stills)
+    yield from (Moment(each.at, "step", f"Note: {each.name}", line=each.line) for each in cell.notes)
+
+
+def _checked(check: Check) -> Moment:
+    text, marks = contrast(check.actual, check.equals).after(f"{check.name}: ")
+    if not check.ok:
+        wanted = contrast(check.equals, check.actual).after(f"{text}, expected ")
+        text, marks = wanted.text, (*marks, *wanted.marks)
+    return Moment(check.at, "check", text, "good" if check.ok else "bad", check.line, marks)

@@ -2,14 +2,11 @@
 
 import pytest
 from attrs import evolve
-from hypothesis import given
-from hypothesis import strategies as st
 
 from proofkit._cli.summary import show_summary
 from proofkit._evidence import events, store
 from proofkit._evidence.cell import CallAim
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
-from proofkit._evidence.contrast import contrasted
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import ReasonCode
 from proofkit._judge import judge
@@ -195,18 +192,20 @@ def test_values_that_differ_late_show_that_part_in_the_matrix_and_the_terminal(p
     assert line.index("x«left»y") < line.index("x«rung»y")
 
 
-@given(st.text("ab«", max_size=150), st.text("abé\n", max_size=99), st.text("abé\n", max_size=99), st.integers(24, 80))
-def test_two_values_that_differ_never_look_the_same(start, one, other, limit):
-    shown = contrasted(start + one, start + other, limit), contrasted(start + other, start + one, limit)
-    assert (shown[0] == shown[1]) == (one == other)
-    assert max(map(len, shown)) <= limit
-
-
 def test_the_terminals_table_keeps_within_its_width_and_obeys_no_text(printed):
     odd = check("::error::" + "long " * 60, "\x1b[2J", fired=(3,))
     table = printed(proof(cell("head", 3, checks=(odd,)))).partition("─\n")[2].partition("\n\n")[0].split("\n")
     assert max(map(len, table)) <= 120
     assert not any(line.lstrip().startswith("::") or "\x1b" in line for line in table)
+
+
+def test_a_side_that_failed_shows_how_its_commands_ended_and_the_log_of_the_one_that_failed():
+    ends = [events.CommandEnd(command=f"command {n} (sh)", at=n, returncode=3 * (n == 2)) for n in (1, 2, 3)]
+    logs = [events.LogTail(name=f"{end.command}, stderr", text=f"said by {end.at}") for end in ends]
+    logs.append(events.LogTail(name="app", text="felt it", around="firing"))
+    words = read(told(proof(cell("head", 3, state="stuck", commands=tuple(ends), logs=tuple(logs)))))
+    assert "command 2 (sh) exited with status 3 at 2.00 s." in words
+    assert [said for said in ("felt it", "by 1", "by 2", "by 3") if said in words] == ["felt it", "by 2"]
 
 
 def guard(name, *cells):

@@ -94,7 +94,7 @@ def structure(page):
     return [
         (each.tag, sorted(each.attrib))
         for each in page.iter()
-        if each.tag not in ("br", "code", "p") and not highlight(each)
+        if each.tag not in ("br", "code", "mark", "p") and not highlight(each)
     ]
 
 

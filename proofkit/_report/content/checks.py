@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from proofkit._evidence.contrast import contrasted
+from attrs import evolve
+
+from proofkit._evidence.contrast import contrast, literal
 from proofkit._evidence.events import Check
 from proofkit._evidence.plan import SIDES, Plan
 from proofkit._report.content.source import scenario_anchor
@@ -23,9 +25,10 @@ from proofkit._report.document import (
     tick,
 )
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import counted, literal, more, short
+from proofkit._report.phrases import counted, more, short
 
 _MATRIX_CHECKS = 5
+_LONG_VALUE = 300  # characters, in the table of every check
 _MOST_REPEATS = 20  # of one outcome
 _OUTCOMES = {
     "pass": "every check held.",
@@ -92,7 +95,8 @@ def _entry(row: Row, side: Repeats) -> Line:
         noun = "test" if all(side.readings[name][0][0].is_test for name in rest) else "check"
         how_many = counted(len(rest), f"more {noun}" if shown else noun)
         holding = (tick(True), f" {how_many} {'holds' if len(rest) == 1 else 'hold'}")
-        lines.append((more(len(rest), noun),) if rest & row.failed_checks.keys() else holding)
+        failed = [name for name in row.checks if name in rest and name in row.failed_checks]
+        lines.append((jump(more(len(rest), noun), _anchor(row, failed[0]), code=False),) if failed else holding)
     return joined(lines)
 
 
@@ -101,7 +105,12 @@ def every_check(rows: Sequence[Row]) -> list[Block]:
     unlisted = {name for name, values in readings if values[0][0].is_test}
     unlisted -= {name for row in rows for name in row.failed_checks}
     body: list[list[Line | Span | str]] = [
-        [row.occasion, _name(checks[0]), _wanted(row, checks), *(_readings(side, name) for side in row.sides)]
+        [
+            row.occasion,
+            evolve(_name(checks[0]), place=_anchor(row, name)),
+            _wanted(row, checks),
+            *(_readings(row, side, name) for side in row.sides),
+        ]
         for row in rows
         for name in row.checks
         for checks in [[check for side in reversed(row.sides) for check, _ in side.readings.get(name, ())]]
@@ -150,16 +159,23 @@ def _brief(row: Row, readings: Sequence[tuple[Check, int]]) -> Line:
 
 def _wanted(row: Row, checks: Sequence[Check]) -> Line:
     """One expectation, unless the sides or the repeats were held to different ones."""
-    lines: list[Line] = [(code(literal(check.equals)),) for check in checks]
-    lines += [("bug: ", code(literal(check.bug))) for check in checks if check.names_bug and row.occasion != "control"]
+    lines: list[Line] = [(_value(check.equals, check.actual, _LONG_VALUE),) for check in _by_expectation(checks)]
+    bugs = [check for check in checks if check.names_bug and row.occasion != "control"]
+    lines += [("bug: ", _value(check.bug, check.equals, _LONG_VALUE)) for check in bugs]
     return joined(dict.fromkeys(lines))
 
 
-def _readings(side: Repeats, name: str) -> Line:
+def _by_expectation(checks: Sequence[Check]) -> list[Check]:
+    """One for each expected value, and one that failed if any did."""
+    return list({literal(check.equals): check for check in sorted(checks, key=lambda check: not check.ok)}.values())
+
+
+def _readings(row: Row, side: Repeats, name: str) -> Line:
     total, readings = len(side.runs), side.readings.get(name, [])
     lines: list[Line] = [
-        (tick(check.ok), " ", code(literal(check.actual)), f" in {times} of {total}" if total > 1 else "")
+        (tick(check.ok), " ", value, f" in {times} of {total}" if total > 1 else "")
         for check, times in readings[:_MOST_REPEATS]
+        for value in [_value(check.actual, row.unlike(check), _LONG_VALUE)]
     ]
     if rest := readings[_MOST_REPEATS:]:
         lines.append((more(len(rest), "value"),))
@@ -170,5 +186,11 @@ def _name(check: Check) -> Span:
     return jump(check.name, scenario_anchor(check.line), code=False)
 
 
-def _value(value: object, unlike: object) -> Span:
-    return code(contrasted(value, unlike))
+def _anchor(row: Row, name: str) -> str:
+    """Of a check's line in the table of every check."""
+    return f"check/{row.name}/{name}"
+
+
+def _value(value: object, unlike: object, limit: int = 80) -> Span:
+    text, marks = contrast(value, unlike, limit)
+    return Span(text, "code", marks=marks)

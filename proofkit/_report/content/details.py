@@ -7,6 +7,7 @@ from itertools import groupby, zip_longest
 from typing import TypeVar
 
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.contrast import literal
 from proofkit._evidence.events import Call, Exchange, Message, PageEvent, Tally
 from proofkit._report.content.source import scenario_anchor
 from proofkit._report.document import (
@@ -26,7 +27,7 @@ from proofkit._report.document import (
     titled,
 )
 from proofkit._report.matrix import Row
-from proofkit._report.phrases import PAGE_EVENTS, counted, literal
+from proofkit._report.phrases import PAGE_EVENTS, counted
 from proofkit._report.timeline import TIMES, answer, moments, time_of
 from proofkit._words import listed
 
@@ -53,7 +54,8 @@ def _steps(cell: Cell) -> Iterator[Line]:
         if moment.line or moment.kind in ("defect", "server", "step", "check"):
             mark: Line = (tick(moment.tone == "good"), " ") if moment.kind == "check" else ()
             place: Line = (" ", jump(moment.line, scenario_anchor(moment.line))) if moment.line else ()
-            yield (f"{moment.time} ", *mark, strong(moment.text) if moment.kind == "defect" else moment.text, *place)
+            text = Span(moment.text, "strong" if moment.kind == "defect" else "plain", marks=moment.marks)
+            yield (f"{moment.time} ", *mark, text, *place)
 
 
 def notes(rows: Sequence[Row]) -> list[Block]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Breakage, LogTail, ScenarioFrame
+from proofkit._evidence.events import Breakage, CommandEnd, LogTail, ScenarioFrame
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Side
 from proofkit._report.content.checks import failed_checks
@@ -27,12 +27,13 @@ from proofkit._report.document import (
     table,
 )
 from proofkit._report.matrix import Repeats, Row
-from proofkit._report.phrases import counted, server_change
+from proofkit._report.phrases import command_end, counted, server_change
 from proofkit._report.timeline import time_of
 from proofkit._words import listed
 
 _OPEN_BREAKAGES = 2
 _MOST_TOLD = 20
+_MOST_COMMANDS = 4
 
 
 def broken_groups(cells: Sequence[Cell]) -> list[list[Cell]]:
@@ -90,11 +91,12 @@ def why_they_failed(rows: Sequence[Row]) -> Iterator[Block]:
 
 
 def why_it_failed(row: Row, cell: Cell) -> list[Block]:
-    """What became of its servers, and what they logged."""
+    """What became of its servers and commands, and what they logged."""
     kept = relevant_logs(cell)
-    if not (cell.servers or kept):
+    if not (cell.servers or cell.commands or kept):
         return []
-    opening = (strong(cell.id), f" ({cell.side}, {row.occasion}). ", *joined(_server_ends(cell), " "))
+    ends = [*_server_ends(cell), *(_command_end(cell, end) for end in _suspect_commands(cell))]
+    opening = (strong(cell.id), f" ({cell.side}, {row.occasion}). ", *joined(ends, " "))
     return [Paragraph(opening), *logs(kept)]
 
 
@@ -111,17 +113,34 @@ def _server_ends(cell: Cell) -> Iterator[Line]:
         yield (f"The server{'s' * (len(lasted) > 1)} ", *names, " kept running.")
 
 
+def _suspect_commands(cell: Cell) -> list[CommandEnd]:
+    """Those in which a defect fired or that did not succeed. Failing those, the last."""
+    firings = [call.at for tally in cell.faults for call in tally.log if call.fired and call.phase == "command"]
+    hit = [next((end for end in cell.commands if end.at >= at), None) for at in firings]
+    suspects = [end for end in cell.commands if end in hit]
+    suspects += [end for end in cell.commands if end.returncode and end not in hit]
+    return sorted(suspects[:_MOST_COMMANDS], key=lambda end: end.at) or list(cell.commands[-1:])
+
+
+def _command_end(cell: Cell, end: CommandEnd) -> Line:
+    how = f"{command_end(end)} at {time_of(cell, end.at)}"
+    return (jump(end.command, scenario_anchor(end.line)), " ", strong(how) if end.returncode else how, ".")
+
+
 def relevant_logs(cell: Cell) -> list[LogTail]:
-    """The lines around each firing, and the last words of a server that died. Failing those, every log's end."""
-    died = {change.server for change in cell.servers if change.kind == "exited"}
+    """The lines around each firing, and the last words of what died or failed. Failing those, every log's end."""
+    ends = [log for log in cell.logs if log.around == "end"]
+    commands = {log: name[0] for log in ends if (name := re.match(r"command \d+ \(.*\)(?=, std)", log.name))}
+    suspects = _suspect_commands(cell)
     around = {log.name: log.text for log in cell.logs if log.around == "firing"}
     if around and not cell.breakages:
-        last = [log for log in cell.logs if log.name in died and log.text[-200:] not in around.get(log.name, "")]
+        died = {change.server for change in cell.servers if change.kind == "exited"}
+        last = [log for log in ends if log.name in died and log.text[-200:] not in around.get(log.name, "")]
+        last += [log for log in commands if any(end.returncode and end.command == commands[log] for end in suspects)]
         return [*(log for log in cell.logs if log.around == "firing"), *last]
-    # A command that fails ends the scenario, so of the commands only the last can be the cause.
-    ends = [log for log in cell.logs if log.around == "end"]
-    commands = [log for log in ends if re.match(r"command \d+ \(", log.name)]
-    return [log for log in ends if log not in commands or log.name.split()[1] == commands[-1].name.split()[1]]
+    # A command that breaks the cell ends the scenario, and so is the last.
+    told = {*(end.command for end in suspects), *list(commands.values())[-1:]}
+    return [log for log in ends if log not in commands or commands[log] in told]
 
 
 def logs(kept: Sequence[LogTail]) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from proofkit._report.content.source import scenario_anchor
 from proofkit._report.document import Block, lines_of, remarks, words
 from proofkit._report.media import SQUARE, Drawn
 from proofkit._report.phrases import counted, differences
-from proofkit._report.timeline import TIMES, ticks
+from proofkit._report.timeline import ticks
 from proofkit._report.viewer import layout
 from proofkit._words import printable
 
@@ -66,6 +66,6 @@ def _template() -> jinja2.Template:
         keep_trailing_newline=True,
     )
     helpers = (counted, differences, lines_of, remarks, scenario_anchor, ticks, words)
-    environment.globals.update({each.__name__: each for each in helpers}, layout=layout, SQUARE=SQUARE, TIMES=TIMES)
+    environment.globals.update({each.__name__: each for each in helpers}, layout=layout, SQUARE=SQUARE)
     environment.filters.update(address=lambda path: quote(path, errors="replace"), base64=_base64)
     return environment.get_template("page.html.j2")

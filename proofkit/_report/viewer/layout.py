@@ -3,12 +3,13 @@
 import keyword
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from urllib.parse import quote
 
 from attrs import frozen
 
-from proofkit._evidence.contrast import CLOSE, OPEN, shared_start
-from proofkit._report.document import Block, CodeListing, Fold, Heading, Line, Span, without, words
+from proofkit._evidence.contrast import Marks, shared_start
+from proofkit._report.document import Block, CodeListing, Fold, Heading, Line, Span, Table, without, words
 from proofkit._report.pairs import MediaPair
 from proofkit._report.phrases import Tone, clipped
 from proofkit._report.timeline import KINDS, Moment
@@ -59,6 +60,9 @@ def _anchors(blocks: Iterable[Block]) -> Iterator[str]:
             yield from _anchors(block.blocks)
         elif isinstance(block, CodeListing):
             yield from (anchor for line in block.lines for anchor in line.anchors)
+        elif isinstance(block, Table):
+            spans = (part for row in block.rows for entry in row for part in entry if isinstance(part, Span))
+            yield from (span.place for span in spans if span.place)
 
 
 def labels(every: Sequence[Section]) -> list[str]:
@@ -88,9 +92,9 @@ def tone(line: Line) -> Tone:
     return "doubt" if len(tones) > 1 else next(iter(tones), "neutral")
 
 
-def contrasts(text: str) -> list[str]:
-    """Every second piece is the part in which a value differs from another."""
-    return re.split(f"({OPEN}[^{OPEN}{CLOSE}]*{CLOSE})", text)
+def contrasts(text: str, marks: Marks) -> list[str]:
+    """Every second piece is a part in which a value differs from another."""
+    return [text[start:end] for start, end in pairwise([0, *(edge for mark in marks for edge in mark), len(text)])]
 
 
 def highlighted(listing: CodeListing) -> list[list[tuple[str, str]]]:

@@ -3,6 +3,7 @@
 const SPEEDS = [1, 2, 4, 0.5];
 const DRIFT = 0.1; // seconds by which a recording may differ from the clock before it is moved
 const REACH = 12; // pixels from a mark within which a click chooses it
+const MARGIN = 4; // pixels kept free round what has the focus
 const H264 = 'video/mp4; codecs="avc1.42E01E"';
 
 /** Plays the recordings of one figure as one. The longest is the clock, and a shorter one waits on its last frame. */
@@ -22,6 +23,7 @@ class Player {
     this.button.addEventListener("click", () => this.toggle());
     figure.querySelector(".speed").addEventListener("click", ({ target }) => this.changeSpeed(target));
     figure.addEventListener("click", (event) => this.clicked(event));
+    figure.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.uncover(target));
     this.scrubber.addEventListener("input", () => this.seek(this.scrubber.valueAsNumber));
     this.scrubber.addEventListener("keydown", (event) => {
       if (event.key !== " ") return;
@@ -42,8 +44,11 @@ class Player {
     video.controls = false;
     fullScreen.hidden = false;
     fullScreen.addEventListener("click", () => this.enlarge(video));
-    for (const left of ["fullscreenchange", "webkitendfullscreen"]) {
-      video.addEventListener(left, () => document.fullscreenElement || this.takeBack(video));
+    for (const change of ["fullscreenchange", "webkitendfullscreen"]) {
+      video.addEventListener(change, () => {
+        if (!document.fullscreenElement) this.takeBack(video);
+        (document.fullscreenElement ? video : fullScreen).focus({ preventScroll: true });
+      });
     }
     video.addEventListener("click", () => video.controls || this.toggle());
     video.addEventListener("timeupdate", () => this.follow());
@@ -77,6 +82,20 @@ class Player {
   takeBack(video) {
     video.controls = false;
     this.seek(video.currentTime);
+  }
+
+  /** The videos stay on screen, and a browser takes what is under them to be in view. */
+  uncover(control) {
+    if (!control.closest(".timeline, .logs")) return;
+    const list = control.closest("ol");
+    list?.scrollBy(0, excess(control, list.getBoundingClientRect()));
+    const room = () => {
+      const { bottom } = this.figure.querySelector(".panes").getBoundingClientRect();
+      const bar = document.querySelector("nav")?.offsetHeight ?? 0;
+      return { top: Math.max(bottom, bar), bottom: document.documentElement.clientHeight };
+    };
+    // The videos move with the page until they stick, so the first scroll changes the room that is left.
+    for (let turn = 0; turn < 2; turn++) scrollBy(0, excess(control, room()));
   }
 
   clicked({ target, clientX, clientY }) {
@@ -150,6 +169,12 @@ class Player {
   }
 }
 
+/** How far to scroll for `element` to lie between `top` and `bottom`. Of one that is too tall, the top is shown. */
+function excess(element, { top, bottom }) {
+  const box = element.getBoundingClientRect();
+  return Math.min(box.top - top - MARGIN, Math.max(box.bottom - bottom + MARGIN, 0));
+}
+
 /** Marks overlap, so the one on top need not be the one that was meant. */
 function nearest(marks, x, y) {
   const distances = [...marks].map((mark) => {
@@ -178,6 +203,7 @@ class Log {
   constructor(list) {
     this.list = list;
     this.events = [...list.querySelectorAll("button")];
+    list.tabIndex = -1; // Firefox would stop at whatever scrolls
     list.addEventListener("keydown", (event) => this.pressed(event));
   }
 
@@ -186,7 +212,7 @@ class Log {
     const next = { ArrowUp: index - 1, ArrowDown: index + 1, Home: 0, End: this.events.length - 1 }[event.key];
     if (next === undefined) return;
     event.preventDefault();
-    this.events[next]?.focus();
+    this.events[next]?.focus({ preventScroll: true, focusVisible: true });
     this.events[next]?.click();
   }
 
