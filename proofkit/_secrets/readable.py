@@ -11,7 +11,8 @@ _PACKED = re.compile(
     r"|(?:H4sI|UEsDB)[A-Za-z0-9+/]{8,}+)=*+",
     re.MULTILINE,
 )
-_ENCODED_BODY = re.compile(r'"encoding"\s*+:\s*+"base64"', re.IGNORECASE)  # of a HAR; it may be short and compressed
+# A HAR's body may be short, and compressed in a way that has no signature.
+_ENCODED_BODY = re.compile(r'(?i)"encoding"\s*+:\s*+"(?:base64|hex)"|"_isBinary"\s*+:\s*+true')
 
 
 def as_text(content: bytes) -> str | None:

@@ -25,7 +25,7 @@ _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "a string"}
 
 
 class BadEntry(Exception):
-    """Its text goes on from "entry 3"."""
+    """An entry that cannot be read. The text goes on from "entry 3"."""
 
 
 @frozen(eq=False)
@@ -162,13 +162,20 @@ def _body(holder: dict[str, Json], content_type: str, attachment: Attachments) -
     if holder.get("text") is None:
         return None
     text = _member(holder, "text", str)
-    if _member(holder, "encoding", str, "").lower() != "base64":
+    encoding = "hex" if holder.get("_isBinary") else _member(holder, "encoding", str, "").lower()  # Polly.JS up to 5
+    if encoding not in ("base64", "hex"):
         return _encoded(text, content_type)
-    digits = "".join(text.split()).rstrip("=")
     try:
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
-    except ValueError:
-        raise BadEntry('has a body that is marked "base64" but is not. Correct or remove the entry.') from None
+        # Polly.JS keeps a compressed body as a JSON list of the chunks in which it came.
+        chunks = json.loads(text) if text.startswith("[") else [text]
+        return b"".join(map(bytes.fromhex if encoding == "hex" else _from_base64, chunks))
+    except (ValueError, TypeError, RecursionError):
+        raise BadEntry(f'has a body that is marked "{encoding}" but is not. Correct or remove the entry.') from None
+
+
+def _from_base64(text: str) -> bytes:
+    digits = "".join(str.split(text)).rstrip("=")
+    return base64.b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
 
 
 def _encoded(text: str, content_type: str) -> bytes:

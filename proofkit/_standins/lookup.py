@@ -25,17 +25,20 @@ class Lookup:
             self._routes[recording.asked.route][recording.asked.query].append(recording)
         # A browser sends its cookies to public pages too, so one counts only if no request came without it.
         self._optional = set() if all("cookie" in each.asked.credentials for each in recordings) else {"cookie"}
-        self._taken: Counter[HarEntry] = Counter()
+        self._served: Counter[HarEntry] = Counter()
+        self._repeated: Asked | None = None  # a write that the service takes, and may have done twice
         self._unexplained: dict[frozenset[bytes], Asked] = {}  # writes whose effect is not known, by their subject
 
-    def take(self, asked: Asked) -> HarEntry:
-        """The next of the answers to this request. The last one stays."""
+    def answer(self, asked: Asked) -> HarEntry:
+        """The next of the answers to this request. The last one stays, unless the request changed something."""
         answers = self.answers(asked)
         self.require_unchanged(asked)
-        recording = answers[min(self._taken[answers[0]], len(answers) - 1)]
-        self._taken[answers[0]] += 1
-        if self._taken[answers[0]] > len(answers) and asked.route[0] in ("POST", "PATCH") and recording.status < 400:
-            self.lose_track(asked)  # the service never got it this often
+        recording = answers[min(self._served[answers[0]], len(answers) - 1)]
+        self._served[answers[0]] += 1
+        if self._served[answers[0]] > len(answers) and _changed_something(recording):
+            if asked.route[0] not in ("PUT", "DELETE"):  # these leave the same state each time
+                self._repeated = asked
+            raise Withheld("write-repeated", "the HAR does not show it sent this often; record that, or use learn=True")
         return whole(recording)
 
     def lose_track(self, write: Asked) -> None:
@@ -75,6 +78,8 @@ class Lookup:
         return _preferring(allowed, lambda each: each.asked.credentials - self._optional == sent)
 
     def require_unchanged(self, asked: Asked) -> None:
+        if self._repeated:
+            raise Withheld("after-unknown-write", f"{self._repeated} was sent more often than the HAR has it")
         for subject, write in () if asked.writes else self._unexplained.items():
             if matching.related(subject, matching.subject(asked.route[1])):
                 raise Withheld("after-unknown-write", f"{write}, which the HAR does not explain, may have changed it")
@@ -90,6 +95,13 @@ def whole(recording: HarEntry) -> HarEntry:
             "or correct the sizes in an entry that you edited",
         )
     return recording
+
+
+def _changed_something(recording: HarEntry) -> bool:
+    """Whether the same request may get another answer the next time, because of what this one did."""
+    if recording.status >= 400 or not recording.asked.writes or recording.asked.only_asks:
+        return False
+    return recording.asked.route[0] != "PUT" or recording.status == 201
 
 
 def _with_same_body(recordings: list[HarEntry], asked: Asked) -> list[HarEntry]:

@@ -19,6 +19,7 @@ Query: TypeAlias = tuple[tuple[bytes, bytes], ...]
 
 FORM = "application/x-www-form-urlencoded"
 
+_GRAPHQL_QUERY = re.compile(r"(?!.*\bmutation\b)\s*(query\b|fragment\b|\{)", re.DOTALL)
 _ANY_SUBJECT = re.compile(rb"|api|rest|v\d+|\d+")
 
 
@@ -46,6 +47,16 @@ class Asked:
     @property
     def writes(self) -> bool:
         return self.route[0] not in ("GET", "HEAD", "OPTIONS")
+
+    @property
+    def only_asks(self) -> bool:
+        """Whether its protocol says that it changes nothing: a GraphQL query, or a client's request for a token."""
+        match self.body:
+            case ("form", tuple(fields)):
+                return (b"grant_type", b"client_credentials") in fields
+            case ("json", frozenset(members)):
+                return bool(_GRAPHQL_QUERY.match(str(dict(members).get("query"))))
+        return False
 
     @property
     def conditional(self) -> bool:

@@ -11,9 +11,10 @@ from aiohttp import web
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Breakage, Exchange
 from proofkit._evidence.journal import Journal
-from proofkit._standins import har, matching
-from proofkit._standins.entry import HarEntry, Pairs
+from proofkit._standins import cookies, har, matching
+from proofkit._standins.entry import HarEntry
 from proofkit._standins.learning.learned import Learned
+from proofkit._standins.learning.replies import InferredReply
 from proofkit._standins.lookup import Lookup, Withheld
 from proofkit._standins.matching import Asked
 from proofkit._standins.secrets import secrets
@@ -44,13 +45,13 @@ class RecordedService:
         sent = {name.lower(): value for name, value in request.headers.items()}
         asked = Asked(matching.route(request.method, path), matching.query(query), sent, await request.content.read())
         try:
-            answer = self._source.take(asked)
+            answer = self._source.answer(asked)
         except Withheld as withheld:
             if asked.writes and not withheld.refused:
                 self._source.lose_track(asked)
             self._record(request, asked, WITHHELD, "withheld", str(withheld))
-            told = {"error": f"Withheld by the stand-in {self._name!r}: {withheld}.", "reason": withheld.reason}
-            return web.json_response(told, status=WITHHELD, headers={"X-Proofkit-Withheld": withheld.reason})
+            body = {"error": f"Withheld by the stand-in {self._name!r}: {withheld}.", "reason": withheld.reason}
+            return web.json_response(body, status=WITHHELD, headers={"X-Proofkit-Withheld": withheld.reason})
         except Exception as error:  # it must not pass for the service's own 500
             self._journal.add(Breakage(cause="machinery", message=f"The stand-in {self._name!r} broke down: {error!r}"))
             return web.Response(status=500)
@@ -58,7 +59,7 @@ class RecordedService:
         kept = {"content-encoding"} if isinstance(answer, HarEntry) and answer.encoding else set()
         if request.method == "HEAD":  # these describe the body that it leaves out
             kept = {"content-encoding", "content-length"}
-        headers = list(self._headers(answer.headers, _STALE - kept, f"http://{request.host}"))
+        headers = list(self._headers(answer, _STALE - kept, f"http://{request.host}"))
         return web.Response(status=answer.status, body=answer.body, headers=headers)
 
     async def objects(self, path: str) -> list[dict[str, Any]]:
@@ -75,13 +76,17 @@ class RecordedService:
             raise UsageError(f"The stand-in {self._name!r} learned no collection at {path}. It learned {known}.")
         return copy.deepcopy(objects)
 
-    def _headers(self, headers: Pairs, stale: set[str], origin: str) -> Iterator[tuple[str, str]]:
-        for name, joined in headers:
+    def _headers(self, answer: HarEntry | InferredReply, stale: set[str], origin: str) -> Iterator[tuple[str, str]]:
+        began = answer.began if isinstance(answer, HarEntry) else 0
+        for name, joined in answer.headers:
             if name.lower() in stale or not _HEADER_NAME.fullmatch(name):
                 continue
             for value in re.split(r"\r?\n", joined):  # Firefox joins repeated headers
                 value = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]", " ", value)
-                yield name, self._led_back(value, origin) if name.lower() in _WITH_URLS else value
+                if name.lower() == "set-cookie":
+                    yield from ((name, each) for each in cookies.usable(value, began))
+                else:
+                    yield name, self._led_back(value, origin) if name.lower() in _WITH_URLS else value
 
     def _led_back(self, value: str, origin: str) -> str:
         """A redirect or a next page must not take the app to the real service."""

@@ -116,6 +116,66 @@ def test_repeated_idempotency_key_is_withheld_if_the_recording_does_not_show_its
     assert answers == [(201, {"id": 1, "a": "z"}), "not-learned"]
 
 
+def keyed_creates(carry):
+    for number in (1, 2):
+        members, headers = carry(f"key-{number}")
+        made = {"id": number, "a": f"x{number}"}
+        yield exchange("POST", "/things", {"a": made["a"], **members}, made, 201, sent=headers)
+
+
+@pytest.mark.parametrize(
+    "carry",
+    [
+        lambda key: ({}, {"X-Idempotency-Key": key}),
+        lambda key: ({}, {"X-Attempt": key}),
+        lambda key: ({"ticket": key}, {}),
+    ],
+)
+@pytest.mark.parametrize(("keys", "second"), [("12", (201, {"id": 2, "a": "z"})), ("11", "not-learned")])
+def test_repeat_of_anything_that_may_be_an_idempotency_key_is_withheld(standin, carry, keys, second):
+    api = standin(*keyed_creates(carry), learn=True)
+    answers = [call(api, "POST", "/things", {"a": "z", **sent}, **headers) for sent, headers in map(carry, keys)]
+    assert answers == [(201, {"id": 1, "a": "z"}), second]
+
+
+@pytest.mark.parametrize("carry", [lambda key: ({}, {"traceparent": key}), lambda _: ({}, {"X-Request-Id": "same"})])
+def test_blind_retry_creates_twice_if_what_it_repeats_is_no_key(standin, carry):
+    api = standin(*keyed_creates(carry), learn=True)
+    assert [call(api, "POST", "/things", {"a": "z"}, **carry("1")[1])[1]["id"] for _ in range(2)] == [1, 2]
+
+
+def test_repeated_key_of_an_action_is_withheld(api):
+    call(api, "POST", "/charges", CHARGE)
+    answers = [call(api, "POST", "/charges/ch_0001/capture", Idempotency_Key="mine") for _ in range(2)]
+    assert (answers[0][0], answers[1]) == (200, "not-learned")
+
+
+@pytest.mark.parametrize(("answer", "status"), [({"name": "c", "size": 1}, 200), (None, 204)])
+def test_rename_is_not_answered_for_another_object(standin, answer, status):
+    reads = [exchange("GET", f"/files/{name}", None, {"name": name, "size": 1}) for name in "abc"]
+    listing = exchange("GET", "/files", None, [{"name": name, "size": 1} for name in "ab"])
+    rename = exchange("PATCH", "/files/a", {"name": "c"}, answer, status)
+    api = standin(listing, *reads[:2], rename, reads[2], learn=True)
+    assert call(api, "GET", "/files/c") == "after-unknown-write"
+    assert call(api, "PATCH", "/files/b", {"name": "d"}) == "method-not-recorded"
+    assert call(api, "GET", "/files/b") == "after-unknown-write"
+
+
+def test_update_that_sends_another_key_is_withheld(standin):
+    things = [{"id": number, "a": "x"} for number in (1, 2)]
+    updates = [exchange("PUT", f"/things/{each['id']}", each, each) for each in things]
+    api = standin(exchange("GET", "/things", None, things), *updates, learn=True)
+    assert call(api, "PUT", "/things/2", {"id": 2, "a": "y"}) == (200, {"id": 2, "a": "y"})
+    assert call(api, "PUT", "/things/2", {"id": 7, "a": "y"}) == "not-learned"
+
+
+@pytest.mark.parametrize(("answer", "given"), [({"freed": 512}, "not-learned"), ({"code": 200}, (200, {"code": 200}))])
+def test_figure_in_the_answer_for_one_object_is_not_given_for_another(standin, answer, given):
+    listing = exchange("GET", "/things", None, [{"id": 1}, {"id": 2}])
+    api = standin(listing, exchange("DELETE", "/things/1", None, answer), learn=True)
+    assert call(api, "DELETE", "/things/2") == given
+
+
 def test_each_standin_has_its_own_state_and_gives_the_same_bytes(standins):
     apis = [standins.open(name, RECORDINGS / "kinto.har", learn=True) for name in ("one", "two")]
     path, body = "/v1/buckets/shop/collections/goods/records", '{"data": {"name": "Pot", "price": 3}}'
@@ -263,7 +323,7 @@ def test_any_recording_is_learned_from_and_any_request_is_answered_or_withheld(r
     for each in (*later, *recorded):
         asked = recording(each, {}.get).asked
         try:
-            assert learned.take(asked).status in (200, 201, 400, 404)
+            assert learned.answer(asked).status in (200, 201, 400, 404)
         except Withheld:
             if asked.writes:
                 learned.lose_track(asked)

@@ -1,6 +1,7 @@
 import base64
 import gzip
 import json
+import urllib.request
 import zlib
 from urllib.parse import quote, urlencode
 
@@ -257,14 +258,65 @@ def test_credential_is_needed_only_where_the_recording_needed_it(standin):
     assert [ask(api, "/me").gist for _ in range(2)] == ["who?"] * 2
 
 
-@pytest.mark.parametrize("bodies", [["other"], ["recorded", "recorded"]], ids=["withheld", "once too often"])
-def test_read_that_an_unknown_write_may_have_changed_is_withheld(standin, bodies):
+def test_read_that_an_unknown_write_may_have_changed_is_withheld(standin):
     reads = ["/api/v1/orders", "/api/v1/orders/7", "/api/v1/users/1/orders.json", "/api/v1/rates", "/"]
     api = standin(write("/api/v1/orders", "recorded"), *map(entry, reads))
-    for body in bodies:
-        assert [ask(api, target).gist for target in reads] == ["ok"] * 5
-        ask(api, "/api/v1/orders", body)
+    assert [ask(api, target).gist for target in reads] == ["ok"] * 5
+    ask(api, "/api/v1/orders", "other")
     assert [ask(api, target).gist for target in reads] == ["after-unknown-write"] * 3 + ["ok"] * 2
+
+
+@pytest.mark.parametrize("learn", [False, True])
+@pytest.mark.parametrize("body", ["pay", '{"method": "pay"}', '{"query": "mutation { pay }"}'])
+def test_write_that_is_sent_more_often_than_recorded_is_withheld_and_so_is_all_that_follows(standin, body, learn):
+    api = standin(*[write("/rpc", body)] * 2, write("/rpc", "balance"), entry("/balance"), learn=learn)
+    assert [ask(api, "/rpc", body).gist for _ in range(3)] == ["ok", "ok", "write-repeated"]
+    assert [ask(api, "/balance").gist, ask(api, "/rpc", "balance").gist] == ["after-unknown-write"] * 2
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "status", "again"),
+    [
+        ("POST", '{"query": "query Rates { rates }"}', 200, "ok"),
+        ("POST", "grant_type=client_credentials", 200, "ok"),
+        ("POST", "pay", 402, "ok"),
+        ("PUT", "pay", 200, "ok"),
+        ("PUT", "pay", 201, "write-repeated"),
+        ("DELETE", "pay", 200, "write-repeated"),
+    ],
+)
+def test_repeat_that_can_change_nothing_more_leaves_the_other_answers_known(standin, method, body, status, again):
+    request = {"postData": {"mimeType": matching.FORM, "text": body}}
+    api = standin(entry("/a", method=method, status=status, request=request), entry("/b"))
+    gists = [ask(api, "/a", body, method=method, Content_Type=matching.FORM).gist for _ in range(2)]
+    assert [*gists, ask(api, "/b").gist] == ["ok", again, "ok"]
+
+
+@pytest.mark.parametrize(
+    ("cookie", "sent_back"),
+    [
+        ("sid=1; Domain=.service.invalid; Path=/; Secure; HttpOnly", "sid=1"),
+        ("sid=1;secure;SameSite=None;Partitioned; expires=Wed, 01-Jan-2025 00:00:00 GMT", "sid=1"),
+        ("__Host-sid=1; Path=/; Secure", "__Host-sid=1"),
+        ("sid=deleted; Domain=service.invalid; Expires=Sun, 01 Jan 2023 00:00:00 GMT", None),
+    ],
+)
+def test_cookie_is_usable_at_the_standins_address_unless_it_was_deleted(standin, cookie, sent_back):
+    api = standin(entry(headers={"Set-Cookie": cookie}, startedDateTime="2024-01-01T00:00:00Z"))
+    client = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+    for _ in range(2):
+        client.open(api.url).close()
+    assert api.requests[-1].headers.get("cookie") == sent_back
+    assert "SameSite" not in ask(api).headers["Set-Cookie"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "encode"),
+    [({"encoding": "base64"}, lambda each: base64.b64encode(each).decode()), ({"_isBinary": True}, bytes.hex)],
+)
+def test_pollys_chunks_are_joined_and_unpacked(standin, mark, encode):
+    content = {"mimeType": "application/json", "text": json.dumps([encode(PACKED[:10]), encode(PACKED[10:])]), **mark}
+    assert ask(standin(entry(headers={"Content-Encoding": "gzip"}, content=content))).body == b"[1.25]"
 
 
 def test_redirects_and_next_pages_lead_back_to_the_standin(standin):

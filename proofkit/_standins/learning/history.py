@@ -14,7 +14,6 @@ from proofkit._standins.learning.values import ABSENT, CONTENT, UNKNOWN, Member,
 Effect: TypeAlias = Literal["list", "read", "create", "repeat", "update", "delete", "missing", "refused", "other"]
 
 _PASSING = (401, 408, 429, 502, 503, 504)  # these say nothing about the request or the service's objects
-_IDEMPOTENCY_KEY = "idempotency-key"
 
 
 @define(eq=False)
@@ -54,6 +53,9 @@ class History:
         self.hidden: dict[str, set[Member]] = {}  # by operation, the members that its answers leave out
         self.repeat_marks: dict[Resource, Member] = {}  # what makes a create the repeat of an earlier one
         self.versions: dict[Resource, list[Version]] = defaultdict(list)
+        self.renaming: set[str] = set()  # the operations that gave an object another key
+        self.renamed: set[Segments] = set()  # objects that, for that reason, may or may not have been there at first
+        self._new_keys: set[str] = set()
         self._current: dict[Segments, Version | None] = {}
         self._deleted_keys: set[str] = set()
         self._created: dict[Segments, Happening] = {}
@@ -67,8 +69,8 @@ class History:
             self._fill_gaps(resource)
 
     def repeat_mark(self, resource: Resource, question: Question) -> tuple[Resource, str] | None:
-        """The idempotency key of a create. The standard header is noticed even if its effect was not recorded."""
-        value = _marks(resource, question).get(self.repeat_marks.get(resource, ("header", _IDEMPOTENCY_KEY)))
+        """The idempotency key of a create. None unless the recording shows a repeat."""
+        value = marks(resource, question).get(self.repeat_marks.get(resource, ()))
         return (resource, values.text(value)) if value else None
 
     def _follow(self, event: Happening) -> Happening:
@@ -114,9 +116,9 @@ class History:
         if resource in self.repeat_marks:
             same = self.repeat_mark(resource, first.sample) == self.repeat_mark(resource, again.sample)
             return self.repeat_marks[resource] if same else None
-        shared = _marks(resource, first.sample).items() & _marks(resource, again.sample).items()
+        shared = marks(resource, first.sample).items() & marks(resource, again.sample).items()
         others = [each for each in self._created.values() if each.address.resource is resource and each is not first]
-        own = [mark for mark, _ in shared.difference(*(_marks(resource, each.sample).items() for each in others))]
+        own = [mark for mark, _ in shared.difference(*(marks(resource, each.sample).items() for each in others))]
         named = [mark for mark in own if "idempoten" in mark[-1].lower()]
         chosen = named or (own if others else [])
         return chosen[0] if len(chosen) == 1 else None
@@ -139,6 +141,11 @@ class History:
                 return
             event.envelope = sample.answer if place is None else values.replaced(sample.answer, place, CONTENT)
             return
+        elif new_key := _new_key(event, place):
+            self.renaming.add(address.operation)
+            self._new_keys.add(new_key)
+            self.renamed |= {address.item} - self._current.keys()
+            return
         elif not address.action and (gone or (sample.entry.status == 201 and address.item not in self._current)):
             event.effect, event.new = "create", self._begin(event)
         else:
@@ -156,6 +163,8 @@ class History:
         if not (version := self._current.get(item)):
             version = self._current[item] = Version()
             self.initial.setdefault(item, version)
+            if item[-1] in self._new_keys:
+                self.renamed.add(item)
             self.versions[event.address.resource].append(version)
         return version
 
@@ -193,6 +202,17 @@ class History:
                     version.row[member] = UNKNOWN
 
 
+def _new_key(event: Happening, place: Member | None) -> str | None:
+    """The other key that a write to an object's own path sent, or got back. `place` is where the answer has the old."""
+    sample, address, resource = event.sample, event.address, event.address.resource
+    if place is not None or address.action:
+        return None
+    other = resource.find(sample.answer)
+    key = (resource.sent(sample) or {}).get((resource.key,))
+    key = key if other is None else values.at(sample.answer, other)[resource.key]
+    return None if key is None or values.text(key) == address.key else values.text(key)
+
+
 def _is_all_of(version: Version, shown: dict[str, Json], address: Address) -> bool:
     """Whether the answer to a delete is the object itself."""
     return address.resource.row(shown) == version.row or (
@@ -200,7 +220,8 @@ def _is_all_of(version: Version, shown: dict[str, Json], address: Address) -> bo
     )
 
 
-def _marks(resource: Resource, question: Question) -> dict[Member, str]:
+def marks(resource: Resource, question: Question) -> dict[Member, str]:
+    """The texts in a request by which a service could know it again."""
     headers = {("header", name): value for name, value in question.asked.headers.items() if name != "content-length"}
     sent = resource.sent(question) or {}
     return headers | {("sent", *member): value for member, value in sent.items() if isinstance(value, str)}

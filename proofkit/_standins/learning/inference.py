@@ -2,6 +2,7 @@
 
 import re
 from typing import NoReturn
+from urllib.parse import unquote
 
 from proofkit._evidence.events import Json
 from proofkit._standins.learning import writes
@@ -11,6 +12,7 @@ from proofkit._standins.learning.layout import Address, Question, Resource, Segm
 from proofkit._standins.learning.listings import ListRule
 from proofkit._standins.learning.model import Model, attempt_at, dangles, facts_of
 from proofkit._standins.learning.queries import Filter, Unsettled
+from proofkit._standins.learning.repeats import PossibleKeys
 from proofkit._standins.learning.replies import InferredReply, ReplyRule
 from proofkit._standins.learning.values import ABSENT, UNKNOWN, Row, name, places, text
 from proofkit._standins.lookup import Withheld
@@ -24,6 +26,7 @@ class Inference:
     def __init__(self, model: Model) -> None:
         self.state = model.begin()
         self.created: dict[tuple[Resource, str], tuple[Question, Segments, Row]] = {}  # by idempotency key
+        self.possible_keys = PossibleKeys(model)
         self._model = model
         # The service's clock goes on from the end of the recording, a second for each write.
         self._now = max((event.sample.entry.began for event in model.history.happenings), default=0)
@@ -36,6 +39,8 @@ class Inference:
         self._require_no_condition(question, address)
         if address.key is None and question.method == "GET":
             return self._list(question, address)
+        if key := self.possible_keys.repeated(question, address):
+            _not_learned(f"the HAR does not show what a repeated {key} does; record one write twice with the same")
         self._now += question.asked.writes
         facts = facts_of(question, address, self.state, self._now)
         if address.key is None:
@@ -104,8 +109,6 @@ class Inference:
         if mark not in self.created:
             return None
         first, item, row = self.created[mark]
-        if (address.operation, "repeat") not in self._model.replies:
-            _not_learned("the HAR does not show what a repeated idempotency key does; record one write twice")
         if first.asked.body != question.asked.body or self.state.get(item) != row:
             _not_learned("its idempotency key was used for another request, or for an object that has changed since")
         facts |= {KEY: writes.as_key(item[-1], address.resource.numbered), **writes.prefixed("new", row)}
@@ -154,6 +157,8 @@ class Inference:
             if type(facts[KEY]) not in (str, int) or self.state.get((*address.path, text(facts[KEY]))) is not None:
                 _not_learned(f"the HAR does not show which {address.resource.key} the new object would get")
         item, row = (*address.path, text(facts[KEY])), rule.apply(facts)
+        if text(facts.get(("sent", address.resource.key), item[-1])) not in (item[-1], unquote(item[-1])):
+            _not_learned(f"the HAR does not show what giving an object another {address.resource.key} does")
         made = self._reply(address, effect, facts, row, item)
         self.state.put(item, row)
         self.note(question, address, item, row)
@@ -161,6 +166,7 @@ class Inference:
 
     def note(self, question: Question, address: Address, item: Segments, row: Row) -> None:
         """Remember a write's idempotency key, and that the same objects may be listed under another path."""
+        self.possible_keys.note(question, address)
         if address.key is None and (mark := self._model.history.repeat_mark(address.resource, question)):
             self.created[mark] = question, item, row
         for other in self._model.history.layout.resources.values():

@@ -34,7 +34,7 @@ class Learned:
         self._served: Counter[HarEntry] = Counter()
         self._examples = cache(self._distinct_examples)
 
-    def take(self, asked: Asked) -> HarEntry | InferredReply:
+    def answer(self, asked: Asked) -> HarEntry | InferredReply:
         question = Question(asked)
         address = self._layout.address(question)
         if recording := self._as_recorded(question, address):
@@ -79,6 +79,8 @@ class Learned:
         except Withheld:
             return None
         if address and question.asked.writes:
+            if self._inference.possible_keys.repeated(question, address):
+                return None
             repeated = self._model.history.repeat_mark(address.resource, question) in self._inference.created
             answers = [each for each in answers if self._is_repeat(each) == repeated]
         if not answers:
@@ -107,7 +109,7 @@ class Learned:
         about = set(self._layout.about(asked))
         if self._written_since(answers) & about if asked.writes else self._may_have_changed(answers, about):
             raise Withheld("state-differs", "it was recorded after other writes than the app's, which may bear on it")
-        recording = self._lookup.take(asked)
+        recording = self._lookup.answer(asked)
         if asked.writes and recording.status < 400 and about:
             self.lose_track(asked)
         return recording
@@ -129,7 +131,9 @@ class Learned:
     def _doubt(self, write: Asked) -> None:
         state, address = self._inference.state, self._layout.address(Question(write))
         why = f"{write}, which the HAR does not explain, may have changed it"
-        if address and not address.action and (address.key is not None) != (write.route[0] == "POST"):
+        if address and address.operation in self._model.history.renaming:  # the object may now be anywhere
+            state.doubts |= dict.fromkeys(self._layout.resources.values(), why)
+        elif address and not address.action and (address.key is not None) != (write.route[0] == "POST"):
             for item in (
                 address.item,
                 *(each for _, each in state.dependants(address.item) if write.route[0] == "DELETE"),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import frozen
 
@@ -11,7 +12,7 @@ from proofkit._standins.entry import Pairs
 from proofkit._standins.learning import formulas, generated
 from proofkit._standins.learning.formulas import Examples, Fact, Facts, Formula, Rule, explain
 from proofkit._standins.learning.history import Happening
-from proofkit._standins.learning.values import ABSENT, CONTENT, UNKNOWN, Gap
+from proofkit._standins.learning.values import ABSENT, CONTENT, UNKNOWN, Gap, may_be_worked_out, text
 
 # An answer is still right without the other headers, so those are left out if they cannot be explained.
 _NEEDED = re.compile(r"location|link|content-type|.*(total|count|next|range|page).*")
@@ -62,8 +63,10 @@ def reply_rule(
 ) -> ReplyRule | None:
     """`first` are rules to try before the usual ones."""
     rules: list[Rule] = [_content, *first, formulas.copy]
-    rules += [formulas.structure(rules), generated.clock, formulas.template, formulas.constant, generated.token]
     statuses = {event.sample.entry.status for _, event in examples}
+    of_one_object = len({event.item for _, event in examples if event.changes}) == 1
+    constant = partial(_constant_of_any_object, statuses) if of_one_object else formulas.constant
+    rules += [formulas.structure(rules), generated.clock, formulas.template, constant, generated.token]
     body = explain([(facts, event.envelope) for facts, event in examples], names, rules)
     if len(statuses) != 1 or not body:
         return None
@@ -71,7 +74,8 @@ def reply_rule(
     headers = {}
     for name in dict.fromkeys(name for _, each in recorded for name in each):
         seen = [(facts, each.get(name, {} if name == "link" else ABSENT)) for facts, each in recorded]
-        formula = explain(seen, names, rules if _NEEDED.fullmatch(name) else [formulas.template, formulas.constant])
+        needed = [*rules, formulas.constant] if name == "content-type" else rules
+        formula = explain(seen, names, needed if _NEEDED.fullmatch(name) else [formulas.template, formulas.constant])
         if formula and not (name in _OF_THE_MOMENT and formula.kind == "constant"):
             headers[name] = formula
         elif _NEEDED.fullmatch(name):
@@ -88,6 +92,16 @@ def headers_of(event: Happening) -> dict[str, Json]:
     if "link" in headers:
         headers["link"] = {relation: url for url, relation in _LINK.findall(str(headers["link"]))}
     return headers
+
+
+def _constant_of_any_object(statuses: set[int], examples: Examples, names: Sequence[Fact]) -> Formula | None:
+    """A figure in the answer to the only recorded write may be that object's own."""
+    value = examples[0][1]
+    return (
+        None
+        if may_be_worked_out(value) and text(value) not in map(str, statuses)
+        else formulas.constant(examples, names)
+    )
 
 
 def _content(examples: Examples, names: Sequence[Fact]) -> Formula | None:

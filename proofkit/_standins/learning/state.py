@@ -45,6 +45,8 @@ class State:
         self._referring: dict[tuple[Reference, Segments], dict[Segments, None]] = defaultdict(dict)
         for item, version in history.initial.items():
             self._store(item, version.row)
+        for item in history.renamed:
+            self.doubt(item, f"the HAR shows /{'/'.join(item)} only around a change of an object's key")
 
     def get(self, item: Segments) -> Row | None:
         return self.lists[item[:-1]].get(item[-1])

@@ -171,5 +171,5 @@ def _never_recorded(model: Model, resource: Resource, events: Sequence[Happening
     }
     seen: set[str] = {event.effect for event in events}
     yield from (Unlearned(*remedy) for effect, remedy in remedies.items() if effect not in seen)
-    if "repeat" not in seen and any(model.history.repeat_mark(resource, event.sample) for event in events):
+    if "repeat" not in seen and any("idempoten" in each for event in events for each in event.sample.asked.headers):
         yield Unlearned("What a repeated idempotency key does.", "Record the same create twice with one key.")

@@ -31,6 +31,11 @@ def is_plain(value: Json) -> bool:
     return value is ABSENT or not value or value == 1
 
 
+def may_be_worked_out(value: Json) -> bool:
+    """A fee that was always 30 may be constant, or a share of an amount that was always the same."""
+    return not is_plain(value) and any(map(str.isdigit, text(value)))
+
+
 def text(value: Json) -> str:
     """As a path or a query spells it."""
     if isinstance(value, str):

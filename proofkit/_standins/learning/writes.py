@@ -10,7 +10,7 @@ from proofkit._standins.learning.formulas import KEY, Examples, Fact, Facts, For
 from proofkit._standins.learning.generated import MADE, NOW, SEED
 from proofkit._standins.learning.layout import ANY, Address, Resource
 from proofkit._standins.learning.state import State
-from proofkit._standins.learning.values import ABSENT, UNKNOWN, Gap, Member, Row, identical, is_plain, text
+from proofkit._standins.learning.values import ABSENT, UNKNOWN, Gap, Member, Row, identical, may_be_worked_out, text
 
 _AFTER_LAST: Fact = ("the last key plus 1",)
 
@@ -90,7 +90,7 @@ def create_rule(resource: Resource, creates: Sequence[Facts], if_sent: dict[Memb
             rule.otherwise[member] = fact(KEY)
             continue
         formula = explain(examples, names, _DEFAULT if member in if_sent else _RULES)
-        if formula and formula.kind == "constant" and member not in if_sent and _may_be_worked_out(formula.of({})):
+        if formula and formula.kind == "constant" and member not in if_sent and may_be_worked_out(formula.of({})):
             formula = _while_the_same(formula, _never_varied(creates, numbers_will_do=True))
         rule.otherwise[member] = formula
         names.append(("new", *member))
@@ -145,11 +145,6 @@ def _in_order(resource: Resource, writes: Sequence[Facts], if_sent: dict[Member,
 
 def _is_clock(formula: Formula | None) -> bool:
     return formula is not None and formula.words == "the time"
-
-
-def _may_be_worked_out(value: Json) -> bool:
-    """A fee that was always 30 may be constant, or a share of an amount that was always the same."""
-    return not is_plain(value) and any(map(str.isdigit, text(value)))
 
 
 def _never_varied(writes: Sequence[Facts], *, numbers_will_do: bool = False) -> dict[Fact, set[str]]:
