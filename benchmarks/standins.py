@@ -1,12 +1,14 @@
 """What a large HAR costs, and how well stand-ins learn. Run it as `python -m benchmarks.standins`."""
 
 import base64
+import gc
 import json
 import os
 import random
+import statistics
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import psutil
@@ -16,9 +18,11 @@ from proofkit._evidence.journal import Journal
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._scenario.saved import MAX_BYTES
+from proofkit._standins import har
+from proofkit._standins.learning.model import learn
 from proofkit._standins.standins import StandIns
 from tests.standins.exam import RECORDINGS, SERVERS, sit
-from tests.standins.hars import ask, entry, har_text, pairs
+from tests.standins.hars import ask, entry, exchange, har_text, pairs
 from tests.standins.payments import Payments
 
 HAR_BYTES = 200 * 10**6
@@ -53,15 +57,42 @@ def long_session(entries: int) -> str:
     return har_text(*call.entries)
 
 
-def learning(standins: StandIns, folder: Path) -> None:
-    for entries in (1_000, 10_000):
-        (file := folder / "long.har").write_text(long_session(entries))
-        began = time.process_time()
-        standin = standins.open(f"long{entries}", file, learn=True)
-        took = time.process_time() - began
-        assert ask(standin, "/charges", '{"amount": 77, "order": "New"}').status == 201
-        assert json.loads(ask(standin, "/charges?order=New").body)["data"][0]["amount"] == 77
-        print(f"{entries:,} entries, read and learned from: {took:.1f} CPU-s")
+def tagged_notes(entries: int) -> str:
+    """Three in ten requests create a note, five read one, and two list those with a tag. A title must be new."""
+    dice, notes, by_tag = random.Random(1), [], defaultdict(list)
+    made = [exchange("GET", "/notes", None, [])]
+    while len(made) < entries:
+        share, tag = dice.random(), f"g{dice.randrange(entries // 10)}"
+        if share < 0.3 or not notes:
+            sent = {"title": f"t{len(made)}", "tag": tag}
+            notes.append({"id": len(notes) + 1, **sent})
+            by_tag[tag].append(notes[-1])
+            made.append(exchange("POST", "/notes", sent, notes[-1], 201))
+        elif share < 0.31:
+            made.append(exchange("POST", "/notes", {"title": notes[0]["title"], "tag": tag}, {"title": "taken"}, 409))
+        elif share < 0.8:
+            note = dice.choice(notes)
+            made.append(exchange("GET", f"/notes/{note['id']}", None, note))
+        else:
+            made.append(exchange("GET", f"/notes?tag={tag}", None, by_tag[tag]))
+    return har_text(*made)
+
+
+def learning(folder: Path) -> None:
+    """Ten times the entries may take at most twelve times as long. The sizes take turns, for equal shares of time."""
+    for session, listing in ((long_session, "GET /charges"), (tagged_notes, "GET /notes")):
+        seconds: dict[int, list[float]] = {2_000: [], 20_000: []}
+        for entries in seconds:
+            (folder / f"{entries}.har").write_text(session(entries))
+        for entries in [*[2_000] * 10, 20_000] * 2:
+            gc.collect()
+            began = time.process_time()
+            model = learn(har.read(folder / f"{entries}.har"))
+            seconds[entries].append(time.process_time() - began)
+            assert model.lists[listing].meanings
+            del model
+        few, many = map(statistics.mean, seconds.values())
+        print(f"{session.__name__}: {few:.2f} CPU-s for 2,000 entries, {many:.2f} for 20,000: {many / few:.1f}x")
 
 
 def write_har(file: Path) -> int:
@@ -106,5 +137,5 @@ if __name__ == "__main__":
         scratch = Path(temporary)
         with StandIns(Journal.begin(scratch / "journal"), loop, ports) as running:
             exams(running)
-            learning(running, scratch)
+            learning(scratch)
             large_har(running, scratch)

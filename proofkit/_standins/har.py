@@ -13,12 +13,14 @@ from proofkit._errors import UsageError
 from proofkit._evidence.events import Json
 from proofkit._scenario import saved
 from proofkit._standins.entry import BadEntry, HarEntry, recording
+from proofkit._standins.garbage import collector_paused
 
 _NOT_A_HAR = 'this is JSON, but not a HAR: it has no list at "log", "entries". Export it again from the network panel.'
 
 
+@collector_paused()
 def read(path: Path) -> list[HarEntry]:
-    """The HTTP exchanges in it, in the order in which they began."""
+    """The HTTP exchanges in a HAR, in the order in which they began."""
     zipped = _zipped(path) if zipfile.is_zipfile(path) else None
     text = saved.decode(path, saved.read_bytes(path) if zipped is None else _main_file(path, zipped))
     entries = _entries(path, text)

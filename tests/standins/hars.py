@@ -27,6 +27,12 @@ def write(target, body, content_type="application/json", text="ok"):
     return entry(target, text, method="POST", request={"postData": {"mimeType": content_type, "text": body}})
 
 
+def exchange(method, target, body, answer, status=200, headers=(), sent=()):
+    request = {"headers": pairs(sent), **({} if body is None else {"postData": {"text": json.dumps(body)}})}
+    content = {"mimeType": "application/json", "text": json.dumps(answer)}
+    return entry(target, method=method, status=status, headers=headers, request=request, content=content)
+
+
 def har_text(*entries):
     return json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=2, ensure_ascii=False)
 

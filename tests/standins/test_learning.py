@@ -15,7 +15,7 @@ from proofkit._standins.learning.summary import summarise
 from proofkit._standins.lookup import Withheld
 from tests.standins import payments
 from tests.standins.exam import RECORDINGS, SERVERS, sit
-from tests.standins.hars import ask, entry, pairs
+from tests.standins.hars import ask, entry, exchange
 from tests.support.cli import proofkit
 
 CHARGE = {"amount": 700, "order": "B-1"}
@@ -25,12 +25,6 @@ def call(api, method, target, body=None, **headers):
     """The status and the JSON, or the reason for withholding."""
     answer = ask(api, target, None if body is None else json.dumps(body), method=method, **headers)
     return answer.headers["X-Proofkit-Withheld"] or (answer.status, json.loads(answer.body or "null"))
-
-
-def exchange(method, target, body, answer, status=200, headers=(), sent=()):
-    request = {"headers": pairs(sent), **({} if body is None else {"postData": {"text": json.dumps(body)}})}
-    content = {"mimeType": "application/json", "text": json.dumps(answer)}
-    return entry(target, method=method, status=status, headers=headers, request=request, content=content)
 
 
 def creates(*pairs_of_bodies):

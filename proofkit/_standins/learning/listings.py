@@ -13,6 +13,7 @@ from proofkit._standins.learning.history import Happening
 from proofkit._standins.learning.layout import Question, Resource, Segments
 from proofkit._standins.learning.queries import Filter, Ignored, Meaning, Order, Selection, Unsettled
 from proofkit._standins.learning.replies import ReplyRule, reply_rule
+from proofkit._standins.learning.snapshots import Snapshot
 from proofkit._standins.learning.values import Member, Row, kind
 
 Parameters: TypeAlias = frozenset[tuple[str, str]]
@@ -25,7 +26,12 @@ class Listed:
     """A recorded listing, with the objects that there were at the time."""
 
     event: Happening
-    rows: Sequence[Row]
+    snapshot: Snapshot
+    oldest_first: Sequence[Row]  # those that it shows
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self.event.address.among(self.snapshot.rows())
 
 
 @define
@@ -58,10 +64,22 @@ class ListRule:
         return first
 
     def select(self, question: Question, rows: Sequence[Row], order: Order, query: dict[str, Meaning]) -> Selection:
-        usual = self.orders.get(frozenset())
-        if usual and self.sorting(question):  # for ties
-            rows = usual[0].arrange(rows)
-        return queries.select(self.resource, order.arrange(rows), query, question.query, self.size)
+        for each in self._arrangement(question, order):
+            rows = each.arrange(rows)
+        return queries.select(self.resource, rows, query, question.query, self.size)
+
+    def select_as_recorded(self, listed: Listed, order: Order, query: dict[str, Meaning]) -> Selection:
+        """The same as `select`, with an index in place of the sorting and of the filters for equal values."""
+        question, address = listed.event.sample, listed.event.address
+        wanted = {address.within: address.address[-2]} if address.within else {}
+        others = dict(query)
+        for name, meaning in query.items():
+            if isinstance(meaning, Filter) and meaning.comparison == "equals" and meaning.member not in wanted:
+                wanted[meaning.member] = question.query[name]
+                del others[name]
+        if (rows := listed.snapshot.having(wanted, self._arrangement(question, order))) is None:
+            return self.select(question, listed.rows, order, query)
+        return queries.select(self.resource, rows, others, question.query, self.size)
 
     def reading(self, question: Question) -> tuple[Order, dict[str, Meaning]]:
         return self.orders[self.sorting(question)][0], {name: self.meanings[name][0] for name in self.others(question)}
@@ -82,6 +100,11 @@ class ListRule:
     def facts(self, question: Question, chosen: Selection) -> Facts:
         meanings = {name: fitting[0] for name, fitting in self.meanings.items()}
         return pages.facts_of(question, chosen, meanings, self.resource.key)
+
+    def _arrangement(self, question: Question, order: Order) -> tuple[Order, ...]:
+        """The collection's default order comes first, since it settles the ties of another."""
+        defaults = self.orders.get(frozenset(), []) if self.sorting(question) else []
+        return (*defaults[:1], order)
 
     def _readings(self, question: Question) -> Iterator[tuple[Order, dict[str, Meaning]]]:
         _, query = self.reading(question)
@@ -141,26 +164,29 @@ def _learn_query(rule: ListRule, listings: Sequence[Listed]) -> list[tuple[Liste
     explained = []
     for names, group in by_names.items():
         if names <= rule.meanings.keys():
-            chosen = [_reproduced(rule, each, *rule.reading(each.event.sample)) for each in group]
-            explained += [(each, selection) for each, selection in zip(group, chosen, strict=True) if selection]
-            if not all(chosen) and not names:
-                return []
-            wrong |= set() if all(chosen) else names
+            for each in group:
+                if selection := _reproduced(rule, each, *rule.reading(each.event.sample)):
+                    explained.append((each, selection))
+                elif names:
+                    wrong |= names
+                    break
+                else:
+                    return []
     rule.meanings = {name: fitting for name, fitting in rule.meanings.items() if name not in wrong}
     return [pair for pair in explained if not wrong & pair[0].event.sample.query.keys()]
 
 
 def _orders(rule: ListRule, sorting: Parameters, listings: Sequence[Listed]) -> list[Order]:
-    """Every order that these listings are in. Orders by other members count only if the usual ones do not fit."""
+    """Every order that these listings are in. Orders by other members count only if the likely ones do not fit."""
     members = rule.resource.members
     first = next((row for each in listings for _, row in each.event.shown), {})
     times = [member for member in members if _is_time(first.get(member))]
-    usual: list[Member | None] = [(rule.resource.key,), None, *times]
+    likely: list[Member | None] = [(rule.resource.key,), None, *times]
     named: list[Member | None] = [member for member in members if any(member[-1] in "".join(each) for each in sorting)]
-    for group in (named, usual, list(members)):
+    for group in (named, likely, list(members)):
         ways = itertools.product(group, (False, True))
         if fitting := list(filter(None, (_order_by(*way, listings, rule) for way in ways))):
-            return _without_chance(fitting, listings, rule.resource) if group is usual else fitting
+            return _without_chance(fitting, listings, rule.resource) if group is likely else fitting
     return []
 
 
@@ -192,9 +218,7 @@ def _is_time(value: object) -> bool:
 def _is_in(order: Order, listed: Listed, rule: ListRule) -> bool:
     key, shown = (rule.resource.key,), [row for _, row in listed.event.shown]
     if order.member is None:
-        wanted = {row[key] for row in shown}
-        rows = [row for row in listed.rows if row.get(key) in wanted]
-        return [row[key] for row in order.arrange(rows)] == [row[key] for row in shown]
+        return [row.get(key) for row in order.arrange(listed.oldest_first)] == [row[key] for row in shown]
     try:
         return order.arrange(shown) == shown
     except Unsettled:
@@ -225,7 +249,7 @@ def _learn_meanings(rule: ListRule, names: Sequence[str], listings: Sequence[Lis
 
 def _reproduced(rule: ListRule, listed: Listed, order: Order, query: dict[str, Meaning]) -> Selection | None:
     try:
-        chosen = rule.select(listed.event.sample, listed.rows, order, query)
+        chosen = rule.select_as_recorded(listed, order, query)
     except Unsettled:
         return None
     key = (rule.resource.key,)

@@ -7,6 +7,7 @@ from attrs import define, field
 
 from proofkit._evidence.events import Json
 from proofkit._standins.entry import HarEntry
+from proofkit._standins.garbage import collector_paused
 from proofkit._standins.learning import refusals, relations, writes
 from proofkit._standins.learning.formulas import KEY, VALUE, Fact, Facts
 from proofkit._standins.learning.history import Effect, Happening, History
@@ -54,6 +55,7 @@ class Model:
         return nested({member: row[member] for member in resource.members if member in row and member not in hidden})
 
 
+@collector_paused()
 def learn(recordings: Iterable[HarEntry]) -> Model:
     samples = [Sample(each.asked, each) for each in recordings]
     history = History(ServiceLayout(samples), samples)
@@ -116,9 +118,9 @@ def _listings(model: Model) -> dict[str, list[Listed]]:
     state, found = model.begin(), defaultdict(list)
     for event in replayed(model.history, state):
         if event.effect in ("list", "refused") and event.address.key is None and event.sample.method == "GET":
-            found[event.address.operation].append(
-                Listed(event, event.address.among(state.lists[event.address.path].values()))
-            )
+            known = sorted((item for item, _ in event.shown if state.get(item) is not None), key=state.born.__getitem__)
+            snapshot = state.timelines[event.address.path].now()
+            found[event.address.operation].append(Listed(event, snapshot, [state.get(item) or {} for item in known]))
     return found
 
 

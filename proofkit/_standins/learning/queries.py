@@ -144,7 +144,7 @@ def select(
         numbers = {meaning: int(value) for meaning, value in paging.items() if meaning != "after"}
         offset = numbers.get("offset", 0)
         if "after" in paging:
-            offset += [text(row.get((resource.key,))) for row in rows].index(paging["after"]) + 1
+            offset += operator.indexOf((text(row.get((resource.key,))) for row in rows), paging["after"]) + 1
     except ValueError:
         raise Unsettled("its page is not one that the HAR explains") from None
     size = numbers["end"] - offset if "end" in numbers else numbers.get("page size", size)

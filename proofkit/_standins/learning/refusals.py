@@ -116,11 +116,12 @@ def _duplicate(member: Member) -> Cause:
     def holds(attempt: Attempt) -> bool | None:
         if member not in attempt.sent:
             return False
-        *path, own = attempt.item
-        held = [row.get(member) for key, row in attempt.state.lists[tuple(path)].items() if key != own]
+        state, path, own = attempt.state, attempt.item[:-1], attempt.state.get(attempt.item)
+        alike = state.timelines[path].now().having({member: text(attempt.sent[member])}, ())
+        held = [row.get(member) for row in (state.lists[path].values() if alike is None else alike) if row is not own]
         if attempt.sent[member] in held:
             return True
-        return None if Gap.UNKNOWN in held or tuple(path) in attempt.state.doubts else False
+        return None if Gap.UNKNOWN in held or path in state.doubts else False
 
     return Cause(f"{name(member)} is another object's", member, holds)
 
@@ -136,11 +137,11 @@ def _unusual(member: Member, refused: Json, taken: Sequence[Json], answer: Json)
         for sign, edge, words in ((1, max(sizes), "or more"), (-1, min(sizes), "or less")):
             if sign * limit > sign * edge:
                 return _sent(member, f"is {limit} {words}", _beyond(size, sign, edge, limit), likely=False)
-    said = text(answer)
+    said, spellings = text(answer), {text([each]) for each in taken}
     choices = len(taken) > 1 and all(text(each) in said for each in taken)
 
     def test(value: Json) -> bool | None:
-        if any(identical(value, each) for each in taken):
+        if text([value]) in spellings:
             return False
         return identical(value, refused) or (choices and text(value) not in said) or None
 

@@ -1,7 +1,7 @@
 """The service's objects at one moment, and what is not known of them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 from urllib.parse import unquote
 
@@ -10,6 +10,7 @@ from attrs import frozen
 from proofkit._evidence.events import Json
 from proofkit._standins.learning.history import Happening, History
 from proofkit._standins.learning.layout import Resource, Segments
+from proofkit._standins.learning.snapshots import Timeline
 from proofkit._standins.learning.values import Member, Row, text
 
 
@@ -35,6 +36,8 @@ class Reference:
 class State:
     def __init__(self, history: History, references: Sequence[Reference]) -> None:
         self.lists: dict[Segments, dict[str, Row]] = defaultdict(dict)  # each in the order of creation
+        self.timelines: dict[Segments, Timeline] = defaultdict(Timeline)
+        self.born: dict[Segments, int] = {}  # rises with the order of creation
         self.made: Counter[Resource] = Counter()
         self.new: set[Segments] = set()  # objects that were not there at the start
         self.complete: set[Segments] = set()  # collections of which every object is known
@@ -60,8 +63,8 @@ class State:
         known = item in self._gone or item[:-1] in self.complete or item[:-2] in self.new
         return False if known and item[:-1] not in self.doubts else None
 
-    def referring(self, reference: Reference, item: Segments) -> list[Segments]:
-        return list(self._referring.get((reference, item), ()))
+    def referring(self, reference: Reference, item: Segments) -> Collection[Segments]:
+        return self._referring.get((reference, item), ())
 
     def dependants(self, item: Segments) -> Iterator[tuple[Reference, Segments]]:
         return ((reference, each) for reference in self._references for each in self.referring(reference, item))
@@ -75,6 +78,7 @@ class State:
     def delete(self, item: Segments) -> None:
         self._unlink(item)
         self.lists[item[:-1]].pop(item[-1], None)
+        self.timelines[item[:-1]].changes.append((item[-1], None))
         self._gone.add(item)
         for reference, dependant in list(self.dependants(item)):
             if reference.on_delete == "deleted too":
@@ -97,6 +101,10 @@ class State:
 
     def _store(self, item: Segments, row: Row) -> None:
         self._unlink(item)
+        changes = self.timelines[item[:-1]].changes
+        if self.get(item) is None:
+            self.born[item] = len(changes)
+        changes.append((item[-1], row))
         self.lists[item[:-1]][item[-1]] = row
         for link in self._links(item, row):
             self._referring[link][item] = None
