@@ -1,27 +1,31 @@
-"""`run.tests`: a test suite under the cell's faults, each of whose tests becomes a check."""
+"""A test suite under the cell's faults. For a proof each test becomes a check, and for a sweep a `TestRun`."""
 
+import bisect
 import os
 import re
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, Literal
 
 import platformdirs
+from attrs import evolve, frozen
 
-from proofkit._builds import cache
 from proofkit._builds.conditions import environment
 from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
-from proofkit._evidence.events import Attachment, Caution, Check
+from proofkit._evidence.events import Attachment, Caution, Check, TestRun
 from proofkit._faults.calls import Step
 from proofkit._faults.records import InjectedFault
 from proofkit._scenario import require
-from proofkit._scenario.command import Command, Word, fill, spelt, words
+from proofkit._scenario.command import Command, Word, spelt, words
+from proofkit._servers.command import Completed
 from proofkit._servers.launch import variables
-from proofkit._suites import installed_copies, junit, records, runners, signature
-from proofkit._suites.junit import TestCase
+from proofkit._suites import installed_copies, junit, signature, test_files
+from proofkit._suites.results import SEPARATOR, Problem, Results, TestCase
+from proofkit._suites.suite import CHANGING, JUNIT, Suite
 from proofkit._words import listed
 
 MAX_TESTS = 10_000
@@ -29,17 +33,70 @@ MAX_ATTACHMENTS = 100
 PASSED = "passed"
 _LONGEST_FAILURE = 2000  # characters
 _PICTURES = (".png", ".jpg", ".jpeg", ".webm", ".mp4")
-_THE_CELLS_OWN = re.compile(r"HOME|TMPDIR|(OLD)?PWD|XDG_\w+_HOME|PYTEST_(CURRENT_TEST|XDIST_\w+)|NODE_TEST_CONTEXT")
+_THE_CELLS_OWN = re.compile(
+    r"HOME|TMPDIR|(OLD)?PWD|XDG_\w+_HOME|PYTEST_(CURRENT_TEST|XDIST_\w+)|NODE_TEST_CONTEXT|PROOFKIT_TESTS\w*"
+)
+# A wrapper's own complaint. The runners' thresholds are turned off.
+_LOW_COVERAGE = re.compile(r"(?m)^(ERROR: Coverage for .* does not meet|Coverage failure: total of)")
+
+
+@frozen
+class _SuiteRun:
+    command: str
+    done: Completed
+    results: Results
+    cases: dict[str, TestCase]  # by name, the first attempt at each test, skipped or not
+    unreadable: str  # why there are no results, if the runner wrote none
+
+    @property
+    def ran(self) -> dict[str, TestCase]:
+        return {name: case for name, case in self.cases.items() if case.result != "skipped"}
+
+    @property
+    def output(self) -> str:
+        return f"{self.done.stdout}\n{self.done.stderr}"
 
 
 class Suites:
     def __init__(self, parts: CellParts) -> None:
         self._parts, self._journal, self._checkout = parts, parts.journal, parts.job.checkout
+        self._paths = {self._checkout: "{checkout}", parts.scratch: "{scratch}"}
         self._names: Counter[str] = Counter()
 
     def run(self, command: Command, bug: Mapping[str, str] | None, env: Mapping[str, Word] | None) -> None:
         for check in self.checks(command, bug, env):
             self._journal.add(check)
+
+    def observe(
+        self, command: Command, env: Mapping[str, Word] | None, *, only: Collection[str] = (), timeout: float
+    ) -> None:
+        """Add a TestRun to the journal for each test that ran. Whatever a test does, the cell stays sound."""
+        began = self._journal.now()
+        suite = self._execute(command, env, only, timeout=timeout, may_hang=True)
+        ran, ended = {name: case for name, case in suite.ran.items() if case.ran or case.problems}, self._journal.now()
+        for name, case in ran.items():
+            if case.body:
+                self._journal.add(Step(f"test {name}", f"test {name}", *case.body, test=name))
+            span = case.body or (case.span and (case.span.ended, case.span.ended))
+            at, until = map(self._journal.at, span) if span else (began, ended)
+            result = _result(case)
+            self._journal.add(
+                TestRun(
+                    name=name,
+                    file=case.place,
+                    result=result,
+                    by_assertion=result == "failed" and case.by_assertion,
+                    failure=_failure(case),
+                    at=at,
+                    ended=until,
+                )
+            )
+        if not (tests := [case for case in ran.values() if case.ran]):
+            raise ProofkitError(self._why_no_test(suite))
+        if suite.done.timed_out and not any(case.stopped == "hung" for case in ran.values()):
+            file, failure = tests[-1].place, "The command was still running when its time was up, outside any test."
+            hang = TestRun(name=self._unique(file), file=file, result="hung", failure=failure, at=ended, ended=ended)
+            self._journal.add(hang)
 
     def checks(
         self,
@@ -49,26 +106,25 @@ class Suites:
         only: Collection[str] = (),
     ) -> list[Check]:
         """With `only`, the runner is asked for just the tests of those names, or at least for just their files."""
-        argv, named = words("command", command), _named_bugs(bug)
-        self._take_heads_tests()
-        results, returncode = self._execute(argv, variables(env), only)
-        cases = {self._unique(self._name(case)): case for case in _first_attempts(results.cases)}
-        ran = {name: case for name, case in cases.items() if case.result != "skipped"}
-        self._require_sound(ran, results, spelt(argv))
+        named = _named_bugs(bug)
+        suite = self._execute(command, env, only, timeout=self._parts.job.timeout, may_hang=False)
+        self._require_sound(suite)
+        ran = suite.ran
         bugs = {_one_of(ran, name): text for name, text in named.items()}
         if not all(case.span for case in ran.values()):
             doubt = "The runner does not say when each test ran, so a defect counts for every test of the command."
             self._journal.add(Caution(message=doubt))
 
-        fired, times = self._parts.injector.totals(), sorted(self._firing_times())
+        fired, times = self._parts.injector.totals(), sorted(firing["time"] for firing in self._firings())
         checks = []
         for name, case in ran.items():
-            failure = self._failure(case)
-            if case.span:
-                self._journal.add(Step(f"test {name}", f"test {name}", *case.span, test=name))
-            was_hit = any(case.span[0] <= time <= case.span[1] for time in times) if case.span else any(fired)
+            failure, span = _failure(case), case.span
+            if span:
+                self._journal.add(Step(f"test {name}", f"test {name}", *span, test=name))
+            was_hit = bisect.bisect_left(times, span.began) < bisect.bisect(times, span.ended) if span else any(fired)
             if name in bugs:
-                shows_bug = bugs[name] in f"{failure}\n{self._said(case)}" and (was_hit or not fired)
+                said = "\n".join([failure, *(f"{each.message}\n{each.details}" for each in case.problems)])
+                shows_bug = bugs[name] in said and (was_hit or not fired)
             else:
                 shows_bug = was_hit and not bugs
             checks.append(
@@ -81,80 +137,90 @@ class Suites:
                     bug=bugs.get(name),
                     shows_bug=shows_bug and bool(case.problems),
                     is_test=True,
-                    at=self._journal.at(case.span[1]) if case.span else self._journal.now(),
+                    at=self._journal.at(span.ended) if span else self._journal.now(),
                     fired=fired,
                 )
             )
         self._attach(ran)
-        # A compiled test is not among head's test files. If the sides ran different ones, they expect different values.
-        files = sorted({self._checkout / case.place for case in ran.values()})
-        digest = codec.digest([codec.file_digest(file) for file in files if os.path.isfile(file)])[:7]
-        is_explained = not returncode or any(case.problems for case in ran.values())
-        actual = digest if is_explained else f"exit status {returncode}, though no test failed"
-        name = self._unique("the suite ran head's test files and ended cleanly")
-        return [
-            *checks,
-            Check(name=name, actual=actual, equals=digest, ok=is_explained, at=self._journal.now(), fired=fired),
-        ]
+        return [*checks, self._ended_cleanly(suite, fired)]
 
-    def _take_heads_tests(self) -> None:
-        if (files := self._parts.job.heads_tests) is None:
+    def _execute(
+        self, command: Command, env: Mapping[str, Word] | None, only: Collection[str], *, timeout: float, may_hang: bool
+    ) -> _SuiteRun:
+        argv = words("command", command)
+        if (heads_tests := self._parts.job.heads_tests) is None:
             raise UsageError("Call it as `run.tests(…)` in the scenario's own files, where proofkit can foresee it.")
-        for file, content in files.items():
-            place = self._checkout / file
-            if not place.parent.resolve().is_relative_to(self._checkout.resolve()):
-                raise UsageError(f"Head changes the test file {file}, but a link leads from there out of the checkout.")
-            if not (place.is_file() and place.read_bytes() == content):
-                mode = place.stat().st_mode if place.is_file() else 0o644
-                for stale in (place, place.with_name("__pycache__")):
-                    cache.remove(stale)
-                if content is not None:
-                    place.parent.mkdir(parents=True, exist_ok=True)
-                    place.write_bytes(content)
-                    place.chmod(mode)
-
-    def _execute(self, argv: Sequence[str], env: Mapping[str, str], only: Collection[str]) -> tuple[junit.Results, int]:
-        (folder := self._parts.scratch / f"_tests-{secrets.token_hex(3)}").mkdir()
-        report, ours = folder / "junit.xml", [folder / "tests.jsonl", folder / "node.jsonl"]
+        test_files.lay_over(self._checkout, heads_tests)
         given = {
             name: value for name, value in environment(self._checkout).items() if not _THE_CELLS_OWN.fullmatch(name)
         }
         given.setdefault("PLAYWRIGHT_BROWSERS_PATH", platformdirs.user_cache_dir("ms-playwright"))
-        if folders := installed_copies.source_folders(argv, self._parts.job.repositories[0]):
-            given["PYTHONPATH"] = os.pathsep.join(str(self._checkout / each) for each in folders)
-        command, given = runners.for_a_proof(argv, given | dict(env), self._checkout, ours, only)
-        done = self._parts.programs.command(
-            [fill(word, {"junit": report}) for word in command],
-            env={name: fill(value, {"junit": report}) for name, value in given.items()},
-            timeout=self._parts.job.timeout,
-            expect=None,
-            faults=True,
+        suite = Suite.prepared(
+            argv,
+            given | variables(env),
+            checkout=self._checkout,
+            scratch=self._parts.scratch,
+            folder=self._journal.folder / "tests" / secrets.token_hex(3),
+            source_folders=installed_copies.source_folders(argv, self._parts.job.repositories[0]),
+            only=only,
         )
-        if (results := records.read(*ours)).cases:
-            return results, done.returncode
-        if not report.exists():
-            raise ProofkitError(
-                f"`{spelt(argv)}` reported no test, and exited with status {done.returncode}. If it is not pytest, "
-                "Playwright Test, Vitest, Jest or `node --test`, or hides one in a script, make it write JUnit XML to "
-                f"{runners.JUNIT}."
-            )
+        done = self._parts.programs.command(
+            suite.argv, env=suite.env, timeout=timeout, expect=None, faults=True, may_hang=may_hang
+        )
         try:
-            return junit.read(report), done.returncode
+            results, unreadable = suite.results(self._journal.redactor(), self._paths, timed_out=done.timed_out), ""
         except junit.Unreadable as problem:
-            raise ProofkitError(f"`{spelt(argv)}` {problem}.") from None
+            results, unreadable = Results(), str(problem)
+        # proofkit's own reporters, which give spans, have taken the changing values out of their names already.
+        cases = {
+            self._unique(case.id if case.span else re.sub(CHANGING, "…", case.id)): case
+            for case in _first_attempts(results.cases)
+        }
+        return _SuiteRun(spelt(argv), done, results, cases, unreadable)
 
-    def _require_sound(self, ran: Mapping[str, TestCase], results: junit.Results, command: str) -> None:
+    def _require_sound(self, suite: _SuiteRun) -> None:
         """None of these says anything about the app's failure handling."""
-        for name, case in ran.items():
+        for name, case in suite.ran.items():
             if case.problems and (case.is_file or case.in_setup):
                 stage = "did not load" if case.is_file else "failed in its set-up or tear-down"
-                raise ProofkitError(f"{name} {stage}, which is no evidence: {self._failure(case)}")
-        if results.interrupted or results.unlisted_failures > results.failed_groups:
-            raise ProofkitError(f"`{command}` stopped early, or did not list every test that failed.")
-        if not ran:
-            raise ProofkitError(f"`{command}` ran no test. Check what it selects.")
+                raise ProofkitError(f"{name} {stage}, which is no evidence: {_failure(case)}")
+        results, died = suite.results, any(case.stopped == "died" for case in suite.ran.values())
+        if died or results.interrupted or results.unlisted_failures > results.failed_groups:
+            raise ProofkitError(f"`{suite.command}` stopped early, or did not list every test that failed.")
+        if not suite.ran:
+            raise ProofkitError(self._why_no_test(suite))
         if self._names.total() > MAX_TESTS:
             raise UsageError(f"A cell holds at most {MAX_TESTS:,} tests. Select those that reach the fault's target.")
+
+    def _why_no_test(self, suite: _SuiteRun) -> str:
+        ending = "was killed when its time was up" if suite.done.timed_out else f"exited with {suite.done.returncode}"
+        told = f"`{suite.command}` ran no test, and {ending}."
+        if unloaded := next((case for case in suite.ran.values() if case.problems), None):
+            return f"{_failure(unloaded)} (in {unloaded.id})\n{told}"
+        if suite.done.returncode and not suite.done.timed_out:
+            output = self._journal.redactor().with_paths(self._paths).text(suite.output)
+            return f"{signature.cause(output)}\n{told}".lstrip()
+        if not suite.unreadable:
+            return f"{told} Check what it selects."
+        return (
+            f"{told} It {suite.unreadable}, which it must unless its runner is pytest, unittest, Playwright Test, "
+            f"Vitest, Jest or `node --test`. Put {JUNIT} where it takes that path."
+        )
+
+    def _ended_cleanly(self, suite: _SuiteRun, fired: tuple[int, ...]) -> Check:
+        # A compiled test is not among head's test files. If the sides ran different ones, they expect different values.
+        files = sorted({self._checkout / case.place for case in suite.ran.values()})
+        digest = codec.digest([codec.file_digest(file) for file in files if os.path.isfile(file)])[:7]
+        status = suite.done.returncode
+        ok = not status or any(case.problems for case in suite.ran.values()) or bool(_LOW_COVERAGE.search(suite.output))
+        return Check(
+            name=self._unique("the suite ran head's test files and ended cleanly"),
+            actual=digest if ok else f"exit status {status}, though no test failed",
+            equals=digest,
+            ok=ok,
+            at=self._journal.now(),
+            fired=fired,
+        )
 
     def _attach(self, ran: Mapping[str, TestCase]) -> None:
         """Those of failed tests come first. Runners name a file by its test's result, so ours go by kind and order."""
@@ -172,28 +238,25 @@ class Suites:
                 Caution(message=f"Only {MAX_ATTACHMENTS} of the runner's screenshots and videos are kept.")
             )
 
-    def _firing_times(self) -> Iterator[float]:
+    def _firings(self) -> Iterator[Mapping[str, Any]]:
         for ledger in (fault.ledger(self._journal) for fault in self._journal.read(InjectedFault)):
-            yield from (call["time"] for call in ledger.details() if ledger.fires(call["rank"]))
-
-    def _name(self, case: TestCase) -> str:
-        parts = dict.fromkeys([case.place, *case.names]) if case.is_file else [case.place, *case.names]
-        return junit.SEPARATOR.join(filter(None, parts)).replace(f"{self._checkout}/", "")
+            yield from (call for call in ledger.details() if ledger.fires(call["rank"]))
 
     def _unique(self, name: str) -> str:
         self._names[name] += 1
-        return name if self._names[name] == 1 else f"{name} ({self._names[name]})"
+        return name if self._names[name] == 1 else self._unique(f"{name} ({self._names[name]})")
 
-    def _said(self, case: TestCase) -> str:
-        return "\n".join(f"{problem.message}\n{problem.details}" for problem in case.problems)
 
-    def _failure(self, case: TestCase) -> str:
-        """Redacted first, since removing noise or cutting it short could leave part of a secret."""
-        if not case.problems:
-            return ""
-        redactor = self._journal.redactor().with_paths({self._checkout: "{checkout}", self._parts.scratch: "{scratch}"})
-        problems = (junit.Problem(redactor.text(each.message), redactor.text(each.details)) for each in case.problems)
-        return " ".join(line for each in problems for line in signature.of_problem(each))[:_LONGEST_FAILURE] or "failed"
+def _result(case: TestCase) -> Literal["passed", "failed", "set-up failed", "not loaded", "hung", "died"]:
+    if not case.problems:
+        return "passed"
+    if case.is_file or case.in_setup:
+        return "not loaded" if case.is_file else "set-up failed"
+    return case.stopped or "failed"
+
+
+def _failure(case: TestCase) -> str:
+    return (" ".join(case.shown)[:_LONGEST_FAILURE] or "failed") if case.problems else ""
 
 
 def _named_bugs(bug: Mapping[str, str] | None) -> dict[str, str]:
@@ -207,18 +270,21 @@ def _named_bugs(bug: Mapping[str, str] | None) -> dict[str, str]:
 
 def _first_attempts(cases: Iterable[TestCase]) -> Iterator[TestCase]:
     """What follows a failure under the same name is the runner's retry, which must not hide it."""
-    failed = set()
+    failed, hidden = set(), "It failed, and passed only when the runner tried it again."
     for case in cases:
-        if (case.place, case.names) not in failed:
-            yield case.as_first_attempt()
+        if case.retried:
+            case = evolve(case, result="failed", problems=(Problem(hidden, ""),), shown=(hidden,))
+        if case.id not in failed:
+            yield case
         if case.problems:
-            failed.add((case.place, case.names))
+            failed.add(case.id)
 
 
 def _one_of(tests: Mapping[str, TestCase], name: str) -> str:
     """A test may be named by its own name alone, or with as many of its suites and its file as it takes."""
-    ending = f"{junit.SEPARATOR}{name.replace('::', junit.SEPARATOR)}"
-    found = [test for test in tests if f"{junit.SEPARATOR}{test}".endswith(ending)]
+    ending = SEPARATOR + name.replace("::", SEPARATOR)
+    found = [test for test in tests if (SEPARATOR + test).endswith(ending)]
+    found = found or [test for test, case in tests.items() if (SEPARATOR + case.id).endswith(ending)]
     if len(found) != 1:
         problem = f"could be {listed(found)}" if found else f"is none of the tests that ran: {listed(list(tests))}"
         raise UsageError(f"bug= names {name!r}, which {problem}.")

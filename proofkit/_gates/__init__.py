@@ -20,7 +20,8 @@ from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.command import refuse_shell_syntax, spelt
 from proofkit._secrets import Redactor, environment_secrets
 from proofkit._suites import installed_copies
-from proofkit._suites.runners import JUNIT
+from proofkit._suites.suite import JUNIT, wants_junit
+from proofkit._suites.test_files import lay_over
 
 
 class NotCompared(ProofkitError):
@@ -54,7 +55,7 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
             # Tests write where they run. In a checkout of the user's, they do as they would if run by hand.
             in_place = getattr(sides, side).commit.supplied
             with nullcontext(builds[side].path) if in_place else builds[side].private_copy(whole=True) as checkout:
-                new_tests.lay_over(heads_files, builds["head"].path, checkout)
+                lay_over(checkout, {file: (builds["head"].path / file).read_bytes() for file in heads_files})
                 return runner.run(checkout)
 
         say("Running the command on base.")
@@ -66,7 +67,7 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
         head = run("head")
 
         before, after = (TestFiles(builds[side].path, getattr(sides, side).files()) for side in SIDES)
-        reasons = tuple(untested.reasons(base, head, before, after, junit=runner.wants_junit))
+        reasons = tuple(untested.reasons(base, head, before, after, junit=wants_junit(request.command)))
         tried = (
             tuple(new_tests.outcomes({file: after.text(file) for file in files}, base, mixed, head)) if files else ()
         )
@@ -85,7 +86,7 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
         command=spelt(request.command),
         base=sides.base.commit,
         head=sides.head.commit,
-        by="junit" if runner.wants_junit else "output",
+        by="junit" if wants_junit(request.command) else "output",
         base_returncode=base.returncode,
         head_returncode=head.returncode,
         passed=sum(case.result == "passed" for case in head.cases),
@@ -99,7 +100,7 @@ def gate(sides: Sides, request: GateRequest, say: Callable[[str], None]) -> Gate
 
 def _validate(sides: Sides, request: GateRequest) -> None:
     refuse_shell_syntax(request.command)
-    if request.new_tests and not any(JUNIT in word for word in request.command):
+    if request.new_tests and not wants_junit(request.command):
         raise UsageError(f"--new-tests reports on each test, so the command must write JUnit XML to {JUNIT}.")
     if request.new_tests and sides.base.commit.supplied:
         raise UsageError("--new-tests would write head's files into your --base-dir. Use --base REF with --build.")

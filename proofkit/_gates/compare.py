@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from proofkit._evidence.gates import GateFailure
-from proofkit._gates.runner import CommandRun, Test
+from proofkit._gates.runner import CommandRun
 from proofkit._suites import signature
-from proofkit._suites.junit import SEPARATOR
+from proofkit._suites.results import TestCase, enclosing
 from proofkit._words import listed
 
 _LONGEST_SHOWN = 400
@@ -15,7 +15,8 @@ _LONGEST_SHOWN = 400
 
 def failures(command: str, base: CommandRun, head: CommandRun) -> list[GateFailure]:
     before, after = _by_id(base), _by_id(head)
-    ran = {place for case in head.cases if case.result != "skipped" for place in _enclosing(case)}
+    # A runner reports a test under its own name, or under its file's or suite's when that fails as a whole.
+    ran = {name for case in head.cases if case.result != "skipped" for name in (*enclosing(case.id), *case.containers)}
     found = [each for test in sorted({*before, *after}) for each in _one_test(test, before[test], after[test], ran)]
     regressed = any(failure.status in ("new", "changed") for failure in found)
     # Where the failed tests are base's own, another exit status is the only sign of, say, a crash after them.
@@ -43,20 +44,14 @@ def shown(lines: Sequence[str], unlike: Sequence[str] = ()) -> str:
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]} …"
 
 
-def _by_id(run: CommandRun) -> dict[str, list[Test]]:
+def _by_id(run: CommandRun) -> dict[str, list[TestCase]]:
     grouped = defaultdict(list)
     for case in run.cases:
         grouped[case.id].append(case)
     return grouped
 
 
-def _enclosing(case: Test) -> Iterator[str]:
-    """The names under which a runner reports the test, or its file or suite when that fails as a whole."""
-    yield from itertools.accumulate(case.id.split(SEPARATOR), lambda outer, name: outer + SEPARATOR + name)
-    yield from case.containers
-
-
-def _one_test(test: str, base: list[Test], head: list[Test], ran: set[str]) -> Iterator[GateFailure]:
+def _one_test(test: str, base: list[TestCase], head: list[TestCase], ran: set[str]) -> Iterator[GateFailure]:
     """Several tests may have one name."""
     before, after = (Counter(case.signature for case in side if case.result == "failed") for side in (base, head))
     told = {case.signature: case.shown for case in (*base, *head)}

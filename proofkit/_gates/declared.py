@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from proofkit._gates.runner import Test
+from proofkit._suites.results import TestCase
 from proofkit._suites.test_files import is_test_file
 
 _SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|cs)$")
@@ -36,10 +36,10 @@ class TestFiles:
                 found.setdefault(title, Counter())[file] += 1
         return found
 
-    def title(self, test: Test) -> str | None:
+    def title(self, test: TestCase) -> str | None:
         return next((title for title in possible_titles(test) if title in self.declared), None)
 
-    def holding(self, test: Test) -> list[str]:
+    def holding(self, test: TestCase) -> list[str]:
         """The files that declare the test, or where the runner names no file, one of that title."""
         files = list(self.declared.get(self.title(test) or "", ()))
         return [file for file in files if test.containers.intersection(spellings(file))] or files
@@ -49,11 +49,11 @@ def titles(text: str) -> list[str]:
     return [match["function"] or match["title"] for match in _DECLARATION.finditer(text)]
 
 
-def possible_titles(test: Test) -> Iterator[str]:
+def possible_titles(test: TestCase) -> Iterator[str]:
     """The longest first. Runners put the suites' names before the title, and a test's arguments after it."""
-    words = test.name.split(" ")
+    words = test.names[-1].split(" ")
     yield from (" ".join(words[start:]) for start in range(len(words)))
-    yield _ARGUMENTS.sub("", test.name)
+    yield _ARGUMENTS.sub("", test.names[-1])
 
 
 def spellings(file: str) -> Iterator[str]:

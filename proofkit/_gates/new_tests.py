@@ -2,17 +2,16 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from proofkit._builds.cache import remove
 from proofkit._builds.tool_caches import is_tool_cache
 from proofkit._errors import UsageError
 from proofkit._evidence.gates import NewTest
 from proofkit._gates.compare import shown
 from proofkit._gates.declared import possible_titles, spellings, titles
-from proofkit._gates.runner import CommandRun, Test
+from proofkit._gates.runner import CommandRun
+from proofkit._suites.results import TestCase
 
 # The test asks for a name that base lacks, and so never reaches the behaviour that it is about.
 _MISSING_NAME = re.compile(
@@ -35,17 +34,6 @@ def files(named: Sequence[Path], root: Path, head: Path) -> list[str]:
     return sorted(file for file in relative if not is_tool_cache(file))
 
 
-def lay_over(files: Sequence[str], head: Path, base: Path) -> None:
-    for file in files:
-        place = base / file
-        if not place.parent.resolve().is_relative_to(base):
-            raise UsageError(f"--new-tests names {file}, but on base a link leads from there out of the checkout.")
-        place.parent.mkdir(parents=True, exist_ok=True)
-        for stale in (place, place.with_name("__pycache__")):
-            remove(stale)
-        shutil.copy(head / file, place)
-
-
 def outcomes(sources: Mapping[str, str], base: CommandRun, mixed: CommandRun, head: CommandRun) -> Iterator[NewTest]:
     """`sources` are the named files' texts, and `mixed` is the run of base with those files."""
     old = {case.id for case in base.cases}
@@ -64,7 +52,7 @@ def outcomes(sources: Mapping[str, str], base: CommandRun, mixed: CommandRun, he
         yield _as_run(result, case) if result else _not_run(case, sources, unloaded, mixed)
 
 
-def _as_run(result: Test, on_head: Test) -> NewTest:
+def _as_run(result: TestCase, on_head: TestCase) -> NewTest:
     if result.result != "failed":
         return NewTest(test=result.id, on_base="passes" if result.result == "passed" else "skipped")
     weak = result.is_file or any(map(_MISSING_NAME.match, result.signature))
@@ -72,7 +60,7 @@ def _as_run(result: Test, on_head: Test) -> NewTest:
     return NewTest(test=result.id, on_base="import-error" if weak else "fails", detail=caveat + shown(result.shown))
 
 
-def _not_run(case: Test, sources: Mapping[str, str], unloaded: list[Test], mixed: CommandRun) -> NewTest:
+def _not_run(case: TestCase, sources: Mapping[str, str], unloaded: list[TestCase], mixed: CommandRun) -> NewTest:
     if case.place:
         own = [each for each in unloaded if {each.id, each.place} & case.containers]
     else:

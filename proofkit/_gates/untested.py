@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from proofkit._gates.declared import TestFiles, titles
-from proofkit._gates.runner import CommandRun, Test
+from proofkit._gates.runner import CommandRun
+from proofkit._suites.results import TestCase
+from proofkit._suites.signature import NEVER_BEGAN
 from proofkit._words import listed
 
 _NOT_RUN = (126, 127)  # a shell's statuses for a program that cannot run, or is not there
@@ -14,14 +16,6 @@ _TESTS_RAN = re.compile(
 )
 _NO_TESTS = re.compile(
     r"(?mi)^.*(\bno tests? (ran|(files )?found|were run)\b|^Ran 0 tests|^\W+ tests 0$|\b0 passing).*"
-)
-_NEVER_BEGAN = re.compile(
-    r"(?m)^\S+: (No module named|can't open file) .*|^\S+: (line )?(\d+: )?\S+: (command )?not found$"
-    r"|^(ModuleNotFoundError|ImportError)\b.*|^Error( \[\w+\])?: Cannot find (module|package) .*"
-    r"|^.*(Missing script|could not determine executable|npx canceled due to missing|Failed to spawn).*"
-    r"|^.*(Command \S+ not found|No rule to make target|no such (sub)?command|error during collection).*"
-    r"|(?i:^usage: .*|^.{0,40}(unrecognized|unknown|unexpected|invalid|bad) (option|argument)s?:? ['\"`]?-.*)"
-    r"|(?i:^(error: )?(file or directory not found|no files matching|.*couldn't find .*config).*)"
 )
 
 
@@ -42,14 +36,14 @@ def _by_tests(base: CommandRun, head: CommandRun, before: TestFiles, after: Test
     # To Node's runner, a file that exits with status 0 before its first test is one test that passed.
     if quit := [case.id for case in files if case.result == "passed" and titles(after.text(case.id))]:
         yield f"These test files ended on head before any of their tests ran: {listed(quit)}."
-    if head.interrupted:
+    if head.results.interrupted:
         yield "The runner was stopped on head before it had run every test."
-    if head.unlisted_failures > min(base.unlisted_failures, head.failed_groups):
+    if head.results.unlisted_failures > min(base.results.unlisted_failures, head.results.failed_groups):
         yield (
             "Node counts more failures on head than its JUnit XML lists. Put --test-reporter=junit into the gate's own "
             "command, so that proofkit can list them all."
         )
-    if all(case.result == "skipped" or case.failed_in_setup for case in head.cases):
+    if all(case.result == "skipped" or case.in_setup for case in head.cases):
         how = "each was skipped, or failed in its set-up" if head.cases else "check what it selects"
         yield f"The command ran no test on head: {how}."
     elif lost := _lost(base, head, before, after):
@@ -65,7 +59,7 @@ def _lost(base: CommandRun, head: CommandRun, before: TestFiles, after: TestFile
     goes_on = {(case.place, before.title(case)) for case in is_run.values() if case.place}  # with other arguments
     arrived = Counter(before.title(case) for case in is_run.values() if case.id not in was_run)
 
-    def is_lost(case: Test) -> bool:
+    def is_lost(case: TestCase) -> bool:
         title, files = before.title(case), before.holding(case)
         if title is None:
             return False
@@ -86,7 +80,7 @@ def _by_output(base: CommandRun, head: CommandRun) -> Iterator[str]:
     elif not head.returncode:
         if _TESTS_RAN.search(base.output):
             yield "The command counts the tests that it ran on base, but none on head."
-    elif cause := _NEVER_BEGAN.search(head.output):
+    elif cause := NEVER_BEGAN.search(head.output):
         yield f"The command failed before it checked anything: {cause[0]}"
     elif head.returncode in _NOT_RUN or head.returncode < 0:
         yield f"The command could not run, or was killed: its exit status is {head.returncode}."

@@ -1,1 +1,1 @@
-"""Test runners: how to start them, and what they write. Gates and `run.tests` both use this."""
+"""Test runners: how to start them, and what they write. Proofs, sweeps and gates all run a suite through `Suite`."""

@@ -1,15 +1,17 @@
 """Reading the JUnit XML that test runners write. There is no standard, and each runner bends the format its own way."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from attrs import evolve, frozen
+from attrs import evolve
+
+from proofkit._suites.results import Problem, Results, TestCase
 
 MAX_BYTES = 256 * 2**20
-SEPARATOR = " > "
 
 # Node's runner writes a message's control characters as they are, which XML forbids.
 _FORBIDDEN = re.compile(rb"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -17,45 +19,12 @@ _NODES_CLASSNAME = "test"  # the same for every test
 _NODES_COUNT = re.compile(rb"<!-- (?:fail|cancelled) (\d{1,9}) -->")
 _JESTS_UNLOADED = "Test suite failed to run"
 _SCRIPT = re.compile(r"\S.*\.[cm]?[jt]sx?")
+_EXCEPTION = re.compile(r"(?![\w.]*(Assert|Expect|Comparison))[\w.]*(Error|Exception)\b(?!: expect)|panic")
 _UNLOADED = re.compile(r"collection failure|Failed to import test module|\[(build|setup) failed\]")
 
 
 class Unreadable(Exception):
     """The argument completes the sentence "The command …"."""
-
-
-@frozen
-class Problem:
-    message: str
-    details: str
-
-
-@frozen(kw_only=True)
-class TestCase:
-    __test__ = False  # for pytest, in the modules that import it
-
-    place: str  # a file, or a dotted module and class; empty if the runner does not say
-    names: tuple[str, ...]  # enclosing suites, then its own
-    result: Literal["passed", "failed", "skipped"]
-    problems: tuple[Problem, ...] = ()
-    is_file: bool = False  # it stands for a whole file, which failed to load or held no test that ran
-    retried: bool = False  # it passed, but not at its first attempt
-    in_setup: bool = False  # it failed in a fixture or a hook
-    span: tuple[float, float] | None = None  # when it ran, in Unix time
-    attachments: tuple[str, ...] = ()
-
-    def as_first_attempt(self) -> "TestCase":
-        problem = Problem("It failed, and passed only when the runner tried it again.", "")
-        return evolve(self, result="failed", problems=(problem,)) if self.retried else self
-
-
-@frozen
-class Results:
-    cases: tuple[TestCase, ...] = ()
-    interrupted: bool = False
-    # Node's own reporter counts the failure of a test that has subtests, but does not list it.
-    unlisted_failures: int = 0
-    failed_groups: int = 0  # at most this many of those failed only because a listed test did
 
 
 def read(path: Path) -> Results:
@@ -111,8 +80,16 @@ def _cases(element: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Te
         return
     if element.tag == "testsuite":
         suites = (*suites, element.get("name", ""))
-    for child in element:
-        yield from _cases(child, suites)
+    cases = (case for child in element for case in _cases(child, suites))
+    yield from _without_reruns(cases) if suites[-1:] == ("pytest",) else cases
+
+
+def _without_reruns(cases: Iterable[TestCase]) -> Iterator[TestCase]:
+    """pytest's names are unique, but it lists an attempt that is followed by another as if it had passed."""
+    for _, group in itertools.groupby(cases, key=lambda case: case.id):
+        *earlier, last = group
+        yield from (case for case in earlier if case.problems)  # a failure in tear-down is listed apart
+        yield evolve(last, retried=True) if earlier and last.result == "passed" else last
 
 
 def _case(element: ElementTree.Element, suites: tuple[str, ...]) -> TestCase:
@@ -126,8 +103,16 @@ def _case(element: ElementTree.Element, suites: tuple[str, ...]) -> TestCase:
     if problems and (skipped is None or skipped.get("type") != "todo"):
         is_file = is_file or any(_UNLOADED.search(f"{each.message}\n{each.details[:300]}") for each in problems)
         in_setup = problems[0].message.startswith(("failed on setup", "failed on teardown"))
+        failure = element.find("failure")
+        said = "" if failure is None else failure.get("type") or problems[0].message or problems[0].details
         return TestCase(
-            place=place, names=names, result="failed", problems=problems, is_file=is_file, in_setup=in_setup
+            place=place,
+            names=names,
+            result="failed",
+            problems=problems,
+            is_file=is_file,
+            in_setup=in_setup,
+            by_assertion=failure is not None and not _EXCEPTION.match(said.strip()),
         )
     retried = any(child.tag in ("flakyFailure", "flakyError") for child in element)
     result: Literal["passed", "skipped"] = "passed" if skipped is None else "skipped"

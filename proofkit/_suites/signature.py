@@ -6,7 +6,7 @@ Whatever is dropped here can hide a changed failure, so numbers and words stay u
 import re
 from datetime import date, timedelta
 
-from proofkit._suites.junit import Problem
+from proofkit._suites.results import Problem
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FRAME = re.compile(r"\s*(at .*(:\d+\)?|<anonymous>\)|\(native\)|\(index \d+\))( \{)?|❯ .*:\d+:\d+|⎯+)")  # noqa: RUF001
@@ -47,6 +47,23 @@ _OUTPUT_NOISE = {
         r"(?<=Start at) +[\d:]+": "",
     }.items()
 }
+NEVER_BEGAN = re.compile(
+    r"(?m)^\S+: (No module named|can't open file) .*|^\S+: (line )?(\d+: )?\S+: (command )?not found$"
+    r"|^(ModuleNotFoundError|ImportError)\b.*|^Error( \[\w+\])?: Cannot find (module|package) .*"
+    r"|^.*(Missing script|could not determine executable|npx canceled due to missing|Failed to spawn).*"
+    r"|^.*(Command \S+ not found|No rule to make target|no such (sub)?command|error during collection).*"
+    r"|(?i:^usage: .*|^.{0,40}(unrecognized|unknown|unexpected|invalid|bad) (option|argument)s?:? ['\"`]?-.*)"
+    r"|(?i:^(error: )?(file or directory not found|no files matching|.*couldn't find .*config).*)"
+)
+_ERROR = re.compile(r"(?m)^(E +)?([\w.]*(Error|Exception|Configured)|error|ERROR)\b.*")
+
+
+def cause(output: str) -> str:
+    """The line of a failed command's output that is most likely to say why."""
+    output = _COLOUR.sub("", output)
+    errors = [found[0].removeprefix("E ") for found in _ERROR.finditer(output)]
+    known = [found[0] for found in NEVER_BEGAN.finditer(output) if not found[0].lower().startswith("usage:")]
+    return [*known[-1:], *errors[-1:], *output.strip().splitlines()[-1:], ""][0].strip()[:500]
 
 
 def of_problem(problem: Problem) -> list[str]:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proofkit._suites import junit
+from proofkit._suites.results import Problem
 from proofkit._suites.signature import of_output, of_problem
 
 TEXT = st.text(st.characters(exclude_categories=("Cc", "Cs", "Cn")))
@@ -52,7 +53,7 @@ def test_noise_is_no_difference(one, other):
     ],
 )
 def test_a_value_in_a_message_is_a_difference(template):
-    one, other = (of_problem(junit.Problem(template.format(value), "")) for value in (32, 33))
+    one, other = (of_problem(Problem(template.format(value), "")) for value in (32, 33))
     assert one != other
 
 
@@ -69,7 +70,7 @@ def test_excerpt_counts_by_its_failing_line_alone():
               {line + 1} | }});
                 at {{checkout}}/a.spec.ts:{line}:9
         """  # noqa: RUF001
-        return of_problem(junit.Problem(f"a.spec.ts:{line - 2}:5 adds", details))
+        return of_problem(Problem(f"a.spec.ts:{line - 2}:5 adds", details))
 
     assert (
         signature(9) == signature(40, before="// moved") != signature(9, failing="await expect(tax).toHaveText('3');")

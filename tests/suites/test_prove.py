@@ -1,17 +1,12 @@
 """`proofkit prove` and `run.tests` with pytest: what counts as the bug, and what never does."""
 
-import os
 import runpy
-import subprocess
-import sys
 
 import pytest
 
-from proofkit._suites import records
-from proofkit._suites.runners import for_a_proof
 from tests.suites.projects import BROKEN, FAULT, FIXED, PYTEST, TESTS, failures, proved
 from tests.support.cli import cells, codes, proofkit, prove
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import make_repo
 
 SERVED = """
 import subprocess, sys
@@ -116,12 +111,3 @@ def test_scenario_names_the_bug_and_any_runner_can_write_junit(tmp_path):
 def test_bad_effect_is_refused_without_naming_a_file(tmp_path, options, message):
     done = proofkit("prove", "--fault", "app.py:read_price", *options, "--", "pytest", cwd=tmp_path, expect=2)
     assert (message in done.stderr, "proof.py" in done.stderr) == (True, False)
-
-
-def test_reporter_can_narrow_pytest_to_named_tests(tmp_path):
-    write_files(tmp_path, {**FIXED, "tests/test_app.py": TESTS})
-    files = [tmp_path / "tests.jsonl", tmp_path / "node.jsonl"]
-    only = ["tests/test_app.py > test_price"]
-    command, env = for_a_proof([sys.executable, "-m", "pytest"], os.environ, tmp_path, files, only)
-    subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, check=True)
-    assert [case.names for case in records.read(*files).cases] == [("test_price",)]

@@ -36,6 +36,9 @@ function install() {
   if (builtins) require("node:module").syncBuiltinESMExports();
 }
 
+// The reporters of a test suite. A script may have replaced NODE_OPTIONS, and only this hook is put back.
+if (process.env.PROOFKIT_TESTS_PRELOAD) require(process.env.PROOFKIT_TESTS_PRELOAD);
+
 if (config && !("__proofkit" in global) && !PACKAGE_MANAGER.test(process.argv[1] || "")) {
   try {
     if (parseInt(process.versions.node) < 20)

@@ -1,0 +1,82 @@
+// Runs first in every Node process of the command. In a test runner it changes the options, wherever they came from:
+// one test at a time, all of them, no coverage threshold, and our reporter.
+"use strict";
+
+const reporter = require("./reporter.cjs");
+const { realpathSync } = require("node:fs");
+const { dirname, join } = require("node:path");
+
+const ours = (file) => join(__dirname, file);
+
+/** `words` less the options that match `valued`, which take a value, and those that match `flags`, which may. */
+function without(words, valued, flags) {
+  const is = (options, word = "") => new RegExp(`^--?(no-)?(${options})$`).test(word);
+  return words.filter((word, index) => {
+    const before = words[index - 1];
+    if (word.startsWith("-")) return !is(`${valued}|${flags}`, word.split("=")[0]);
+    return !is(valued, before) && !(is(flags, before) && /^(true|false|\d+)$/.test(word));
+  });
+}
+
+function changeOptions(valued, flags, added) {
+  const words = without(process.argv.slice(2), valued, flags);
+  words.splice(words.includes("--") ? words.indexOf("--") : words.length, 0, ...added);
+  process.argv.splice(2, Infinity, ...words);
+  reporter.take();
+}
+
+function jest() {
+  changeOptions("maxWorkers|max-workers|w|w\\d+|testRunner|filter", "bail|b|runInBand|i|coverage|collectCoverage|watch|watchAll", [
+    ...["--runInBand", "--bail=0", "--coverage=false", "--watchAll=false"],
+    ...(process.argv.some((word) => word.startsWith("--reporters")) ? [] : ["--reporters=default"]),
+    `--reporters=${ours("jest-files.cjs")}`,
+    `--filter=${ours("jest-filter.cjs")}`,
+    `--testRunner=${ours("jest-tests.cjs")}`,
+  ]);
+}
+
+function vitest(program) {
+  process.env.PROOFKIT_VITEST = dirname(program);
+  changeOptions("reporter|bail|coverage\\.(?!enabled|all|clean).*", "run|watch|w|file-?[pP]arallelism|coverage.*", [
+    ...["--run", "--no-file-parallelism", "--bail=0", "--coverage.enabled=false"],
+    ...["--reporter=default", `--reporter=${ours("vitest-files.mjs")}`],
+  ]);
+}
+
+function playwright() {
+  if (process.argv[2] !== "test") return;
+  const added = [`--reporter=list,${ours("playwright.cjs")}`, "--workers=1", "--max-failures=0"];
+  changeOptions("reporter|workers|j|j\\d+|max-failures", "x", added);
+}
+
+/** Node has read its own options by now, so its runner starts again with others. */
+function node() {
+  const valued = "test-concurrency|test-random-seed|test-coverage-(lines|branches|functions)";
+  const options = ["--test-concurrency=1", ...without(process.execArgv, valued, "test-randomize|watch")];
+  if (options.join() === process.execArgv.join()) return;
+  const { spawnSync } = require("node:child_process");
+  process.exit(spawnSync(process.execPath, [...options, ...process.argv.slice(1)], { stdio: "inherit" }).status ?? 1);
+}
+
+const RUNNERS = [
+  [/\/jest(-cli)?\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test(\.js)?$/, jest],
+  [/\/vitest\/vitest\.mjs$/, vitest],
+  [/\/(@playwright\/test|playwright)\/cli(\.js)?$/, playwright],
+];
+
+function realPath(path) {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path; // named without its ending, or no file
+  }
+}
+
+if (process.env.PROOFKIT_TESTS && require("node:worker_threads").isMainThread) {
+  if (process.env.NODE_TEST_CONTEXT || /-isolation[= ]none/.test(process.execArgv.join(" "))) require("./node-test.cjs");
+  else if (!reporter.settings().asIs) {
+    const program = realPath(process.argv[1] ?? "");
+    if (process.execArgv.includes("--test")) node();
+    else RUNNERS.find(([path]) => path.test(program))?.[1](program);
+  }
+}

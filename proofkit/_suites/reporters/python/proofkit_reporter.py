@@ -1,0 +1,106 @@
+"""What the reporters for pytest and unittest share."""
+
+import collections
+import io
+import itertools
+import json
+import os
+import re
+import time
+import traceback
+
+_UNITTESTS_HOOKS = ("_callSetUp", "_callTearDown", "_callCleanup", "_pre_setup", "_post_teardown")
+
+
+class Reporter:
+    def __init__(self):
+        # Kept here, where neither a fault nor a test's fake clock or file system will replace them.
+        self._open, self._clock, self._origin = io.FileIO, time.monotonic, time.time() - time.monotonic()
+        os.environ["PROOFKIT_TESTS_TAKEN"] = os.environ.pop("PROOFKIT_TESTS")
+        settings = json.loads(self._read(os.environ["PROOFKIT_TESTS_TAKEN"]))
+        self._records, self._checkout = settings["records"], settings["checkout"]
+        self._noise = re.compile(settings["noise"])
+        self._only, self._around = settings["only"] and set(settings["only"]), set(settings["around"])
+        self._sources, self._seen = {}, collections.Counter()
+        self._ids = (f"{os.getpid()}-{self.now()}-{number}" for number in itertools.count())
+
+    def now(self):
+        return self._origin + self._clock()
+
+    def file(self, path):
+        return os.path.relpath(os.path.realpath(path), self._checkout)
+
+    def source(self, file):
+        if file not in self._sources:
+            path = os.path.join(self._checkout, file)
+            self._sources[file] = self._read(path) if os.path.isfile(path) else ""
+        return self._sources[file]
+
+    def name(self, file, titles):
+        """To be asked once for each test, wanted or not, since namesakes are numbered."""
+        title = " > ".join(titles).replace(f"{self._checkout}/", "")
+        name = f"{file} > " + self._noise.sub(lambda found: found[0] if found[0] in self.source(file) else "…", title)
+        self._seen[name] += 1
+        return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"
+
+    def wants(self, file, name):
+        return not self._only or name in self._around or file in self._only
+
+    def start(self, file, name, **members):
+        attempt = Attempt(self, next(self._ids))
+        attempt.write(file=file, name=name, started=self.now(), **members)
+        return attempt
+
+    def write(self, record):
+        with self._open(self._records, "a") as file:
+            file.write(f"\n{json.dumps(record)}".encode())
+
+    def raised_in(self, frames):
+        files = (frame.f_code.co_filename for frame in reversed(frames))
+        own = (file for file in files if file.startswith(f"{self._checkout}/") and "/site-packages/" not in file)
+        return next(own, "").replace(f"{self._checkout}/", "")
+
+    def _read(self, path):
+        with self._open(path) as file:
+            return file.read().decode(errors="replace")
+
+
+class Attempt:
+    def __init__(self, reporter, id):
+        self._reporter, self._id, self._result = reporter, id, "passed"
+
+    def write(self, **members):
+        self._reporter.write({"id": self._id, **members})
+
+    def mark(self, moment):
+        self.write(**{moment: self._reporter.now()})
+
+    def time_the_method_of(self, case):
+        """A unittest.TestCase runs its set-up, its method and its tear-down in one call."""
+        call = case._callTestMethod
+
+        def timed(method):
+            __tracebackhide__ = True
+            del case._callTestMethod
+            self.mark("began")
+            try:
+                return call(method)
+            finally:
+                self.mark("ended")
+
+        case._callTestMethod = timed
+
+    def fail(self, failure, stack=None, *, in_setup=False, **members):
+        """Only the first failure counts."""
+        if self._result != "failed":
+            self._result = "failed"
+            frames = [frame for frame, _ in traceback.walk_tb(stack)]
+            in_setup = in_setup or any(frame.f_code.co_name in _UNITTESTS_HOOKS for frame in frames)
+            self.write(failure=failure, inSetup=in_setup, raisedIn=self._reporter.raised_in(frames), **members)
+
+    def skip(self):
+        if self._result == "passed":
+            self._result = "skipped"
+
+    def finish(self, **members):
+        self.write(result=self._result, finished=self._reporter.now(), **members)
