@@ -1,18 +1,18 @@
 """Untracked files, such as .env: those that `copy` names, the secrets in them, and whether both sides have them."""
 
-import json
 import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from proofkit._builds.copy_list import CopyList
 from proofkit._builds.mentions import mentioned
 from proofkit._builds.source import Source, Supplied
 from proofkit._builds.tool_caches import is_tool_cache
 from proofkit._errors import UsageError
 from proofkit._evidence.codec import file_digest
-from proofkit._secrets import Secret, secrets_in_files
+from proofkit._secrets import Secret, secrets_in_files, settings_text
 from proofkit._words import listed
 
 _LARGEST_SETTINGS = 2**20
@@ -22,49 +22,45 @@ _SETTINGS = re.compile(r"\..+|.+\.(ini|cfg|conf|toml|ya?ml|env)|.*local.*")
 _ONLY_WRITTEN = re.compile(r".*\.(log|pid|swp|orig)|\.coverage.*|(coverage|junit)\.xml")
 
 
-def files(root: Path, copy: Sequence[str]) -> list[str]:
-    """Every file that `copy` names, itself or by its folder, from `root`."""
-    found = set()
-    for name in copy:
-        if (root / name).is_dir():
-            inside = (Path(parent, file) for parent, _, each in os.walk(root / name) for file in each)
-            found |= {str(file.relative_to(root)) for file in inside if file.is_file()}
-        elif (root / name).is_file():
-            found.add(name)
-        else:
-            raise UsageError(f"copy names {name}, but {root} has no such file or folder. Create it, or take it out.")
-    return sorted(found)
-
-
 def identity(root: Path, copy: Sequence[str]) -> list[tuple[str, str, bool]]:
-    return [(file, file_digest(root / file), os.access(root / file, os.X_OK)) for file in files(root, copy)]
+    named = CopyList(root, copy)
+    links = [(link, f"a link to {target}", False) for link, target in named.links.items()]
+    return [(file, file_digest(root / file), os.access(root / file, os.X_OK)) for file in named.files] + links
 
 
 def copy_into(checkout: Path, root: Path, copy: Sequence[str]) -> None:
-    for file in files(root, copy):
-        place = checkout / file
+    named = CopyList(root, copy)
+    for path in (*named.files, *named.links):
+        place, target = checkout / path, named.links.get(path)
         if not place.resolve().is_relative_to(checkout):
-            raise UsageError(f"copy names {file}, but a committed link leads from there out of the checkout.")
-        if not place.exists():
+            raise UsageError(f"copy names {path}, but a committed link leads from there out of the checkout.")
+        if target is not None and not os.path.lexists(place):
             place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(root / file, place.resolve())
-        elif not place.is_file() or file_digest(place) != file_digest(root / file):
+            place.symlink_to(os.path.relpath(checkout / target, place.parent.resolve()))
+        elif target is None and not place.exists():
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(root / path, place.resolve())
+        elif not (_is_same_file(place, root / path) if target is None else place.is_symlink()):
             raise UsageError(
-                f"copy would replace {file}, which is committed with other content, so that side would not be its "
+                f"copy would replace {path}, which is committed with other content, so that side would not be its "
                 "commit any more. Name only untracked files in copy."
             )
 
 
+def _is_same_file(place: Path, file: Path) -> bool:
+    return place.is_file() and file_digest(place) == file_digest(file)
+
+
 def copied_secrets(root: Path, copy: Sequence[str]) -> list[Secret]:
-    return secrets_in_files(root / file for file in files(root, copy))
+    named = CopyList(root, copy)
+    return secrets_in_files(filter(Path.is_file, (root / path for path in (*named.files, *named.links))))
 
 
 def settings(root: Path, copy: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each small file that `copy` names, with its text."""
-    for file in files(root, copy):
+    for file in CopyList(root, copy).files:
         if (root / file).stat().st_size <= _LARGEST_SETTINGS:
-            data = (root / file).read_bytes()
-            yield file, data.decode(json.detect_encoding(data), "backslashreplace")
+            yield file, settings_text(root / file)
 
 
 def unguessable(root: Path, copy: Sequence[str]) -> dict[str, str]:

@@ -35,7 +35,8 @@ def pack(source: Source, copy: Sequence[str]) -> bytes:
         (contents / _COMMIT).write_text(json.dumps(codec.to_json(source.commit)))
         copies.copy_into(contents / _COPIES, source.root, copy)
         for folder in (name for name in copy if (source.root / name).is_dir()):
-            (contents / _COPIES / folder).mkdir(parents=True, exist_ok=True)
+            if not (contents / _COPIES / folder).is_symlink():
+                (contents / _COPIES / folder).mkdir(parents=True, exist_ok=True)
         data = io.BytesIO()
         with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as archive:
             archive.add(contents, ".", filter=_unowned)

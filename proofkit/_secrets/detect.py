@@ -153,7 +153,7 @@ def _fields(record: Any, change: Change, pointer: str) -> Any:
 
 @cache
 def _text_fields(kind: type) -> list[tuple[str, bool]]:
-    """Those that may hold any text, and whether they hold JSON."""
+    """The fields that may hold any text, and whether they hold JSON."""
     fields = [field for field in attrs.fields(kind) if get_origin(field.type) is not Literal]
     return [(field.name, field.type is Any) for field in fields if field.type not in (int, float, bool)]
 
@@ -206,13 +206,13 @@ _SETTING = re.compile(
 def secrets_in_files(files: Iterable[Path]) -> list[Secret]:
     """In settings files, such as .env, and in files that are one credential."""
     small = (file for file in files if file.stat().st_size <= _LARGEST_SETTINGS_FILE)
-    return list(dict.fromkeys(secret for file in small for secret in secrets_in_file(file, _text_of(file))))
+    return list(dict.fromkeys(secret for file in small for secret in secrets_in_file(file, settings_text(file))))
 
 
-def _text_of(file: Path) -> str:
+def settings_text(file: Path) -> str:
     """PowerShell writes a .env as UTF-16. Refusing that file would leave its secrets unknown."""
     content = file.read_bytes()
-    return content.decode(json.detect_encoding(content), errors="replace")
+    return content.decode(json.detect_encoding(content), errors="backslashreplace")
 
 
 def secrets_in_file(file: Path, text: str) -> Iterator[Secret]:

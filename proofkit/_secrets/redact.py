@@ -106,7 +106,7 @@ class Redactor:
         return redacted
 
     def _knowing(self, found: Iterable[SecretSpan]) -> Self:
-        """This one, or a copy that also knows what was found."""
+        """This redactor, or a copy that also knows what was found."""
         values = ((span.name, value) for span in found for value in span.values)
         if not (
             new := [Secret(name, value) for name, value in values if stands_out(value) and value not in self._known[0]]

@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from proofkit._builds import cache as build_cache
-from proofkit._builds import recipe
+from proofkit._builds import packing, recipe
 from proofkit._builds.build import BuildFailed, built
 from proofkit._builds.sides import resolve
 from proofkit._errors import UsageError
 from proofkit._processes.wait import until
-from tests.support.repos import commit, write_files
+from tests.support.repos import commit, make_repo, write_files
 
 BUILD_BOTH = """
 import sys
@@ -197,6 +197,30 @@ def test_copied_files_are_there_before_the_build(repo, head, build):
     write_files(repo, {".env": "A=1", "certs/deep/a.pem": "pem"})
     with build(head, "cat .env certs/deep/a.pem > made", copy=[".env", "certs"]) as made:
         assert (made.path / "made").read_text() == "A=1pem"
+
+
+@pytest.mark.parametrize("copy", [["modules"], ["modules/own", "modules/app", "modules/bin", "modules/store"]])
+@pytest.mark.parametrize("sent", [False, True], ids=["here", "on a worker"])
+def test_copied_links_lead_to_each_sides_own_files(tmp_path, build, copy, sent):
+    repo = make_repo(tmp_path / "linked", {"lib/a": "base ", "app": "base "}, {"lib/a": "head ", "app": "head "})
+    write_files(tmp_path, {"store/deep/c": "stored"})
+    (repo / "modules").mkdir()
+    links = {"own": "../lib", "app": repo / "app", "bin": "store/deep/c", "store": tmp_path / "store"}
+    for name, target in {**links, "store/deep/up": ".."}.items():
+        (repo / "modules" / name).symlink_to(target)
+    sides = resolve(repo)
+    for name, side in (("base", sides.base), ("head", sides.head)):
+        source = packing.unpack(packing.pack(side, copy)) if sent else side
+        with build(source, "cd modules; cat own/a app bin store/deep/up/deep/c > ../made", copy=copy) as made:
+            assert (made.path / "made").read_text() == f"{name} {name} storedstored"
+            assert all(each.resolve().is_relative_to(made.path) for each in (made.path / "modules").iterdir())
+
+
+def test_copied_link_to_a_folder_around_the_repository_is_refused_by_name(repo, head, build):
+    (repo / "modules").mkdir()
+    (repo / "modules" / "all").symlink_to(repo.parent)
+    with pytest.raises(UsageError, match="modules/all, a link to"), build(head, copy=["modules"]):
+        pass
 
 
 def test_copy_never_replaces_committed_code_or_leaves_the_checkout(repo, build, tmp_path):
