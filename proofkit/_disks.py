@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from proofkit._cache import cache_dir
+from proofkit._cache import cache_dir, unusable_cache
 from proofkit._errors import ProofkitError
 
 _FULL = 2**20  # free bytes
@@ -25,6 +25,8 @@ def os_errors_explained(out: Path | None = None) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise ProofkitError(_full_disk(error.filename, out)) from None
+        if advice := unusable_cache(error):
+            raise ProofkitError(advice) from None
         raise ProofkitError(
             ": ".join(map(str, filter(None, [error.filename, error.strerror or error]))) + "."
         ) from None

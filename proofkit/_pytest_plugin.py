@@ -45,6 +45,7 @@ class ProofItem(pytest.Item):
     def runtest(self) -> None:
         from proofkit._builds import locks
         from proofkit._cache import cache_dir
+        from proofkit._disks import os_errors_explained
         from proofkit._engine.api import invoke
         from proofkit._engine.run import prove
         from proofkit._errors import ProofkitError
@@ -52,7 +53,7 @@ class ProofItem(pytest.Item):
         working_tree = {"repo": self.config.rootpath, "dirty": True, "base": "HEAD", "guard": "every"}
         try:
             # Under xdist, a serial proof must still run beside no other.
-            with locks.lock(cache_dir() / "pytest" / "turn", shared=not self._serial):
+            with os_errors_explained(), locks.lock(cache_dir() / "pytest" / "turn", shared=not self._serial):
                 result = invoke(prove, {"path": f"{self.path}::{self.name}", **working_tree})
         except ProofkitError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

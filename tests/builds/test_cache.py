@@ -3,9 +3,10 @@ import time
 
 import pytest
 
-from proofkit._builds.cache import IN_USE, MAX_IDLE_DAYS, prune
+from proofkit._builds.cache import IN_USE, MAX_IDLE_DAYS, keep, prune
 from proofkit._builds.sides import resolve
-from proofkit._errors import UsageError
+from proofkit._disks import os_errors_explained
+from proofkit._errors import ProofkitError, UsageError
 from tests.support.repos import write_files
 
 
@@ -58,3 +59,14 @@ def test_bad_bound_is_refused(use, monkeypatch, bound):
     monkeypatch.setenv("PROOFKIT_CACHE_GB", bound)
     with pytest.raises(UsageError, match="PROOFKIT_CACHE_GB must be"):
         use("a")
+
+
+@pytest.mark.parametrize("place", ["file", "file/below/it", "loop"])
+def test_cache_that_cannot_be_made_names_the_variable_that_moves_it(tmp_path, monkeypatch, place):
+    (tmp_path / "file").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    monkeypatch.setenv("PROOFKIT_CACHE_DIR", str(tmp_path / place))
+    with pytest.raises(ProofkitError, match="Set PROOFKIT_CACHE_DIR"), os_errors_explained():
+        keep("builds", "any")
+    with pytest.raises(ProofkitError, match=r"other: No such file or directory\.$"), os_errors_explained():
+        (tmp_path / "other").read_text()
