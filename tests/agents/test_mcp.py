@@ -1,4 +1,5 @@
 import contextlib
+import json
 import socket
 import sys
 import threading
@@ -34,6 +35,8 @@ class Guarded:
         self.requests = []
         self.forget_session = False
         self.stateless_only = False
+        self.breaks = []  # how the next tool calls' streams end
+        self.lost = []
 
     async def __call__(self, scope, receive, send):
         from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
@@ -52,11 +55,18 @@ class Guarded:
                 )
             elif self.stateless_only and headers.get("mcp-protocol-version") != "2026-07-28":
                 app = JSONResponse({"jsonrpc": "2.0", "id": 1, "error": {"code": -32022, "message": "Too old"}}, 400)
+            elif headers.get("mcp-method") == "tools/call" and self.breaks:
+                app = self.break_off
             elif scope["path"] == "/page":
                 app = PlainTextResponse("<html>")
             elif current and self.forget_session:
                 self.forget_session, app = False, PlainTextResponse("Session not found", 404)
         await app(scope, receive, send)
+
+    async def break_off(self, scope, receive, send):
+        self.lost.append(json.loads((await receive())["body"])["id"])
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
+        await send({"type": "http.response.body", "body": b"id: 1\ndata:\n\n", "more_body": self.breaks.pop() == "cut"})
 
 
 @contextlib.contextmanager
@@ -302,6 +312,16 @@ def test_server_that_speaks_only_the_stateless_revision_gets_its_headers(opened)
         agent, _, _ = opened(http_server(app.url, TOKEN))
         assert agent.call_tool("régional", {"region": "Zürich"})["content"][0]["text"] == "Zürich"
     assert app.requests[-1][1]["mcp-param-region"] == "=?base64?WsO8cmljaA==?="
+
+
+def test_stateless_request_whose_stream_broke_is_sent_again_with_a_new_id_but_not_for_ever(opened):
+    with serving() as app:
+        app.stateless_only, app.breaks = True, ["cut", "ended"]
+        agent, _, _ = opened(http_server(app.url, TOKEN))
+        assert agent.call_tool("régional", {"region": "Bern"})["content"][0]["text"] == "Bern"
+        app.breaks = ["cut"] * 4
+        assert failure(agent.call_tool("régional", {"region": "Bern"})) == {"reason": "reset"}
+    assert (len(set(app.lost)), {verb for verb, _ in app.requests}) == (5, {"POST"})
 
 
 def test_stream_that_the_server_closes_on_purpose_is_resumed(opened):

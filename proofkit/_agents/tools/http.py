@@ -17,6 +17,12 @@ from proofkit._loopback import is_loopback
 
 _NOTICE_SECONDS = 1
 _RESUME_MILLISECONDS = 1000  # unless the server names a pause
+_RESENDS = 2
+_NO_RESULT = "ended its response without a result"
+
+
+class _BrokenStream(Unanswered):
+    """The answer was lost, and the server may have acted on the request."""
 
 
 class StreamableHttp:
@@ -43,12 +49,19 @@ class StreamableHttp:
         )
 
     async def request(self, method: str, params: Json, headers: Mapping[str, str]) -> Json:
+        """The stateless revision cannot resume a broken stream, so there the request is sent again with a new id."""
+        for _ in range(_RESENDS if _is_stateless(headers) else 0):
+            with contextlib.suppress(_BrokenStream):
+                return await self._request_once(method, params, headers)
+        return await self._request_once(method, params, headers)
+
+    async def _request_once(self, method: str, params: Json, headers: Mapping[str, str]) -> Json:
         number = next(self._ids)
         body = jsonrpc.encode(id=number, method=method, params=params)
         try:
             result = jsonrpc.result_of(await self._reply(number, body, headers))
         except asyncio.CancelledError:
-            if method not in OPENINGS and "mcp-method" not in headers:  # a stateless server sees the stream close
+            if method not in OPENINGS and not _is_stateless(headers):  # a stateless server sees the stream close
                 notice = jsonrpc.encode(method=CANCELLED, params={"requestId": number})
                 self._notices.append(asyncio.create_task(self._send_briefly("POST", notice)))
             raise
@@ -87,7 +100,7 @@ class StreamableHttp:
         except (httpx2.LocalProtocolError, UnicodeEncodeError):  # their text would quote the header
             raise Unanswered("unsupported", "was handed over with a header that HTTP does not allow") from None
         except httpx2.RequestError as error:
-            raise Unanswered("reset", f"broke off ({type(error).__name__})") from None
+            raise _BrokenStream("reset", f"broke off ({type(error).__name__})") from None
 
     def _follow(self, response: httpx2.Response) -> bool:
         """A mounted server sends /mcp on to /mcp/. The credential never follows to another origin."""
@@ -115,16 +128,15 @@ class StreamableHttp:
                 if not response.headers.get("content-type", "").startswith("text/event-stream"):
                     if frame := await self._receive(await response.aread(), number):
                         return frame
-                    break
+                    raise Unanswered("malformed", _NO_RESULT)
                 async for event in httpx2.EventSource(response, max_event_size=None):
                     last_event, pause = event.id or last_event, pause if event.retry is None else event.retry
                     if event.data.strip() and (frame := await self._receive(event.data, number)):
                         return frame
-            if not last_event:
-                break
+            if not last_event or _is_stateless(headers):
+                raise _BrokenStream("malformed", _NO_RESULT)
             await asyncio.sleep(pause / 1000)
             verb, body, headers = "GET", b"", {"last-event-id": last_event}
-        raise Unanswered("malformed", "ended its response without a result")
 
     async def _receive(self, data: str | bytes, number: int) -> Frame | None:
         """The message, if it answers the request `number`. A request of the server's own is answered."""
@@ -138,6 +150,10 @@ class StreamableHttp:
             case {"id": answered} if answered in (number, None):
                 return dict(frame)
         return None
+
+
+def _is_stateless(headers: Mapping[str, str]) -> bool:
+    return "mcp-method" in headers
 
 
 def _response(number: Json, method: str) -> bytes:
