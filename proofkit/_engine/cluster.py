@@ -26,7 +26,8 @@ try:
 except ImportError:
     raise UsageError("--cluster needs Dask. Install proofkit again with its `cluster` extra.") from None
 
-_PATIENCE = 60  # seconds without any worker
+_PATIENCE = 60  # seconds without any worker that takes tasks
+_LONGEST_PAUSE = 10  # seconds for which a pair waits on a paused worker
 _POLL = 0.2
 
 
@@ -89,16 +90,21 @@ class Cluster:
 
     def _workers(self) -> dict[str, int]:
         try:
-            threads: dict[str, int] = self._client.nthreads()
+            threads = self._running_workers()
         except Exception as error:
             raise ProofkitError(f"Lost the Dask scheduler at {self._request.options.cluster}: {error}") from None
-        if threads:
+        if threads or self._placed:  # a paused worker finishes what it has begun
             self._last_saw_workers = time.monotonic()
         elif time.monotonic() - self._last_saw_workers > _PATIENCE:
             raise ProofkitError(
-                f"The cluster has had no worker for {_PATIENCE} s. "
+                f"The cluster has had no worker for {_PATIENCE} s, or only ones that are paused for lack of memory. "
                 f"Start one: `dask worker {self._request.options.cluster}`."
             )
+        return threads
+
+    def _running_workers(self) -> dict[str, int]:
+        """With their numbers of threads. Dask pauses a worker that is short of memory, and it then starts no task."""
+        threads: dict[str, int] = self._client.sync(self._client.scheduler.ncores_running)
         return threads
 
     def _await(self, pair: Pair, worker: str) -> list[Sealed]:
@@ -106,12 +112,17 @@ class Cluster:
         rebuild = self._request.options.rebuild and sent is None
         sent = sent or self._client.scatter([self._proofs[pair.proof]], workers=[worker], hash=False)[0]
         future = self._client.submit(run_pair, sent, pair, rebuild, workers=[worker], pure=False)
+        could_run = time.monotonic()
         try:
             while not future.done():
                 if self._abandon.wait(_POLL):
                     return []
                 if worker not in self._client.nthreads():
                     raise ConnectionError("it left the cluster")
+                if worker in self._running_workers() or self._client.call_stack(keys=[future.key]):
+                    could_run = time.monotonic()
+                elif time.monotonic() - could_run > _LONGEST_PAUSE:
+                    raise TimeoutError("it was paused, perhaps for lack of memory, and did not start the pair")
             sealed: list[Sealed] = future.result(timeout=_PATIENCE)
         finally:
             future.cancel()
@@ -120,7 +131,7 @@ class Cluster:
 
     @staticmethod
     def _filled(cells: dict[Side, Unsealed], results: list[Sealed]) -> dict[Side, Unsealed]:
-        """They are sealed once more with the others, so that this machine's secrets and paths are taken out too."""
+        """The cells are sealed once more with the others, to take out this machine's secrets and paths too."""
         filled = {}
         for sealed in results:
             cell = cells[sealed.cell.side]

@@ -54,7 +54,7 @@ def pack_proof(loaded: LoadedProof, plan: Plan, request: Request) -> RemoteProof
 
 
 def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
-    """The Dask task. It is a local run of one pair."""
+    """The Dask task: a local run of one pair."""
     if sent.version != __version__:
         raise ProofkitError(
             f"A worker has proofkit {__version__}, but this is {sent.version}. Install the same on both."

@@ -11,6 +11,7 @@ import sys
 import psutil
 import pytest
 
+import proofkit as pk
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
 from tests.support.cli import PROOFKIT, proofkit, prove
@@ -92,6 +93,37 @@ def test_example_in_the_docs(cluster, tmp_path):
     repo = tiny_repo(tmp_path, '@pk.proof(claim="unchanged")\ndef steady(run):\n    run.check("alive", True)')
     words = shlex.split(examples("repeats.md", "sh")[-1].replace("$SCHEDULER", cluster[0]))
     assert "pass 2 of 2" in proofkit(*words[1:], cwd=repo, expect=0).stdout
+
+
+def test_pair_leaves_a_paused_worker_and_the_run_ends_if_all_are_paused(cluster, tmp_path, monkeypatch):
+    import distributed
+
+    def set_status(status, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = False  # or it would resume at once
+        dask_worker.status = distributed.Status[status]
+
+    def pause_the_first_choice(client, *arguments, workers, **options):
+        monkeypatch.setattr(distributed.Client, "submit", submit)
+        client.run(set_status, "paused", workers=workers)
+        return submit(client, *arguments, workers=workers, **options)
+
+    def run(out):
+        return pk.run(repo / "proof.py", repo=repo, cluster=cluster[0], out=tmp_path / out)
+
+    submit = distributed.Client.submit
+    monkeypatch.setattr(distributed.Client, "submit", pause_the_first_choice)
+    monkeypatch.setattr("proofkit._engine.cluster._LONGEST_PAUSE", 1)
+    monkeypatch.setattr("proofkit._engine.cluster._PATIENCE", 3)
+    repo = tiny_repo(tmp_path, '@pk.proof(claim="unchanged")\ndef steady(run):\n    run.check("alive", True)')
+    with distributed.Client(cluster[0], set_as_default=False) as client:
+        try:
+            assert run("one").verdict == "unchanged"
+            assert "it was paused" in next(tmp_path.glob("one/steady/attempts/*/cell.json")).read_text()
+            client.run(set_status, "paused")
+            with pytest.raises(pk.ProofkitError, match="are paused"):
+                run("all")
+        finally:
+            client.run(set_status, "running")
 
 
 @contextlib.contextmanager
