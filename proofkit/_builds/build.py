@@ -114,7 +114,7 @@ class _Entry:
 
     @property
     def marker(self) -> Path:
-        """It is there only while the build can be trusted."""
+        """A file that is there only while the build can be trusted."""
         return self.folder / "conditions.json"
 
     def conditions(self) -> Conditions | None:

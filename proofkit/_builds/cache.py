@@ -91,7 +91,7 @@ def disk_is_full() -> bool:
 
 
 def disk_last_full() -> int | None:
-    """It changes whenever any run finds the disk full."""
+    """A time that changes whenever any run finds the disk full."""
     with contextlib.suppress(FileNotFoundError):
         return (cache_dir() / _LAST_FULL).stat().st_mtime_ns
     return None

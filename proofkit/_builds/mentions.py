@@ -15,7 +15,7 @@ _CI_FILES = (".gitlab-ci.yml", "Jenkinsfile", "azure-pipelines.yml", "bitbucket-
 
 
 def mentioned(source: Source, words: Collection[str], apart_from: Collection[str] = ()) -> set[str]:
-    """Those of `words` that stand whole in some file, other than those at the paths `apart_from`."""
+    """The `words` that stand whole in some file, other than those at the paths `apart_from`."""
     if isinstance(source.origin, Archive) or not words:
         return set(words)
     revision, words = source.revision, sorted(word for word in words if word.isprintable())

@@ -11,7 +11,7 @@ from proofkit._builds.repository import Repository
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._scenario import require
 
-_USUAL_BRANCHES = ("main", "master", "trunk")
+_MAIN_BRANCHES = ("main", "master", "trunk")
 _MOST_COMMITS = 1000  # of head, that other branches are searched for
 _FETCHED = re.compile(r"(?m)^(\w+)\t[\w-]*\t(?:branch '([^']+)' of )?\S+$")
 _STEPS = re.compile(r"([~^]\d*)+$")
@@ -65,7 +65,7 @@ def default_target(repository: Repository, head: str) -> TargetBranch:
     if target is None:
         raise UsageError(
             f"Cannot tell the default branch of {repository.work}: no remote names one, and there is no "
-            f"{', '.join(_USUAL_BRANCHES[:-1])} or {_USUAL_BRANCHES[-1]}. Pass --against BRANCH or --base REF."
+            f"{', '.join(_MAIN_BRANCHES[:-1])} or {_MAIN_BRANCHES[-1]}. Pass --against BRANCH or --base REF."
         )
     return target
 
@@ -157,12 +157,12 @@ def _known_default(repository: Repository, head: str) -> TargetBranch | None:
     """In a fork, origin's default branch is often behind upstream's, the local one, or what a `git pull URL` got."""
     branches = repository.branches.values()
     names = [branch.points_to for branch in branches if branch.points_to]
-    names = names or [name for name in _USUAL_BRANCHES if any(branch.name == name for branch in branches)][:1]
+    names = names or [name for name in _MAIN_BRANCHES if any(branch.name == name for branch in branches)][:1]
     undeclared = {remote.name for remote in repository.remotes} - {each.remote for each in branches if each.points_to}
     tips = {
         str(branch): branch.tip
         for branch in branches
-        if branch.remote and (branch.name in names or (branch.remote in undeclared and branch.name in _USUAL_BRANCHES))
+        if branch.remote and (branch.name in names or (branch.remote in undeclared and branch.name in _MAIN_BRANCHES))
     }
     local = {branch.name: branch.tip for branch in branches if not branch.remote and branch.name in names}
     for name, tip in (local | _last_fetched(repository, names)).items():
@@ -183,9 +183,9 @@ def _last_fetched(repository: Repository, names: list[str]) -> dict[str, str]:
 def _remotes_default(repository: Repository) -> TargetBranch | None:
     for remote in repository.remotes:
         # A remote's HEAD may name a branch that nobody pushed.
-        usual = [f"refs/heads/{branch}" for branch in _USUAL_BRANCHES]
-        listed = remote.refs("HEAD", *usual)
-        named = [listed.get("HEAD", ""), *(ref for ref in usual if ref in listed)]
+        defaults = [f"refs/heads/{branch}" for branch in _MAIN_BRANCHES]
+        listed = remote.refs("HEAD", *defaults)
+        named = [listed.get("HEAD", ""), *(ref for ref in defaults if ref in listed)]
         if ref := next((each for each in named if each.startswith("refs/heads/")), None):
             branch = ref.removeprefix("refs/heads/")
             if tip := _tracked(repository, branch) or _on_a_remote(repository, branch):

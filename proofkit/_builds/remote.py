@@ -44,7 +44,7 @@ class Remote:
         return cache.keep("histories", self._place(), self.object_format)
 
     def fetched(self, commits: Sequence[str]) -> set[str]:
-        """Those of `commits` that the cache holds with all their history."""
+        """The `commits` that the cache holds with all their history."""
         return self._history().present(commits)
 
     def fetch(self, refspecs: Sequence[str]) -> None:

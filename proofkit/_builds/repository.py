@@ -32,7 +32,7 @@ class GitBranch:
 
 @define(eq=False, slots=False)
 class Repository:
-    """It grows as history is fetched and snapshots are taken."""
+    """The objects of a repository, which grow as history is fetched and snapshots are taken."""
 
     work: Path  # a submodule that the user never checked out has nothing there
     object_format: str
@@ -138,7 +138,7 @@ class Repository:
 
 
 def git_dirs(work: Path) -> list[Path]:
-    """They differ in a linked worktree."""
+    """A working tree's own git folder and the common one, which differ in a linked worktree."""
     if (work / ".git" / "objects").is_dir() and not (work / ".git" / "commondir").exists():
         return [(work / ".git").resolve()]
     return [(work / each).resolve() for each in Git(work)("rev-parse", "--git-dir", "--git-common-dir").split("\n")]

@@ -62,12 +62,12 @@ class Executable:
     async def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.suppress(ConnectionError), contextlib.ExitStack() as unclaimed:
             unclaimed.callback(writer.close)
-            ticket, _, trouble = (await reader.readline()).decode(errors="replace").strip().partition(" ")
+            ticket, _, failure = (await reader.readline()).decode(errors="replace").strip().partition(" ")
             if ticket == self._ticket:
                 await self._serve(AgentProcess(RpcPeer(reader, writer), self))
             elif (expected := self._expected.pop(ticket, None)) and not expected.done():
-                expected.set_result(trouble or RpcPeer(reader, writer))
-                if not trouble:
+                expected.set_result(failure or RpcPeer(reader, writer))
+                if not failure:
                     unclaimed.pop_all()
 
 

@@ -32,13 +32,13 @@ class Sessions:
         self._toolboxes: list[tuple[AgentProcess, Toolbox]] = []
 
     def new(self, process: AgentProcess, params: Frame) -> AcpSession:
-        handed = self._take_servers(params)
+        handed = self._accept_servers(params)
         session = AcpSession(self._script.new_id("session"), process, handed, self._toolbox(process, handed))
         self._sessions[session.id] = session
         return self._used(session)
 
     def load(self, process: AgentProcess, params: Frame) -> AcpSession:
-        handed = self._take_servers(params)
+        handed = self._accept_servers(params)
         session = self.named(params)
         session.process, session.servers, session.toolbox = process, handed, self._toolbox(process, handed)
         return self._used(session)
@@ -60,7 +60,7 @@ class Sessions:
         """Leave the MCP servers of one process, or of all."""
         await asyncio.gather(*(toolbox.close() for owner, toolbox in self._toolboxes if process in (owner, None)))
 
-    def _take_servers(self, params: Frame) -> tuple[servers.Server, ...]:
+    def _accept_servers(self, params: Frame) -> tuple[servers.Server, ...]:
         handed = servers.handed_over(params)
         self._script.journal.add_secrets(secret for server in handed for secret in servers.secrets(server))
         return handed

@@ -47,8 +47,8 @@ def record(writer: TranscriptWriter, command: Sequence[str]) -> int:
         _stop(agent)
         outward.done.wait(_GRACE_SECONDS)  # a child of the agent may still hold the pipe
         observer.end(crashed=crashed)
-    if trouble := inward.trouble or outward.trouble:
-        raise ProofkitError(f"A turn is missing from the transcript: {trouble}")
+    if failure := inward.failure or outward.failure:
+        raise ProofkitError(f"A turn is missing from the transcript: {failure}")
     return agent.returncode if agent.returncode >= 0 else 128 - agent.returncode
 
 
@@ -56,7 +56,7 @@ class _Pump:
     def __init__(self, source: IO[bytes], sink: IO[bytes], observe: Callable[[bytes], None]) -> None:
         self.done = threading.Event()
         self.unheard = False
-        self.trouble: Exception | None = None
+        self.failure: Exception | None = None
         threading.Thread(target=self._run, args=(source, sink, observe), daemon=True).start()
 
     def _run(self, source: IO[bytes], sink: IO[bytes], observe: Callable[[bytes], None]) -> None:
@@ -76,7 +76,7 @@ class _Pump:
         try:
             observe(line)
         except Exception as error:
-            self.trouble = self.trouble or error
+            self.failure = self.failure or error
 
 
 def _stop(agent: "subprocess.Popen[bytes]") -> None:

@@ -118,7 +118,7 @@ class Resource:
         return None
 
     def objects(self, sample: Sample, key: str | None = None) -> list[dict[str, Json]]:
-        """Those that an answer shows."""
+        """The objects that an answer shows."""
         if sample.method == "GET" and key is None:
             return listed[1] if (listed := self.listed(sample.answer)) else []
         place = None if sample.method == "DELETE" else self.find(sample.answer, key)
@@ -146,7 +146,7 @@ class Address:
     within: Member | None = None  # in that case, the member that names the other object
 
     def among(self, rows: Iterable[Row]) -> list[Row]:
-        """Those of the collection's objects that are at this address."""
+        """The collection's objects that are at this address."""
         if self.within is None:
             return list(rows)
         return [row for row in rows if values.text(row.get(self.within)) == self.address[-2]]

@@ -37,7 +37,7 @@ def facts_of(question: Question, chosen: Selection, meanings: dict[str, Meaning]
 
 
 def paging_members(event: Happening) -> dict[str, Json]:
-    """Those in the envelope and the headers, going by their names."""
+    """The members of the envelope and the headers that are about paging, going by their names."""
     found = (*values.places(event.envelope), *values.places(headers_of(event)))
     return {at[-1]: value for at, value in found if at and re.search(r"(?i)next|more|total|count|page|limit", at[-1])}
 
