@@ -87,6 +87,7 @@ class Suite:
             ours["PYTEST_ADDOPTS"] = _joined(" ", "--continue-on-collection-errors", env.get("PYTEST_ADDOPTS"))
         if python_path:
             ours["PYTHONPATH"] = _joined(os.pathsep, *python_path, env.get("PYTHONPATH"))
+        ours |= _activation(command, env, checkout)
         report = {"junit": folder / "junit.xml"}
         filled = {name: fill(value, report) for name, value in {**env, **ours}.items()}
         return cls(tuple(fill(word, report) for word in command), filled, folder)
@@ -134,6 +135,16 @@ def _without_settings(command: Sequence[str], env: Mapping[str, str]) -> tuple[l
     if command[0] == "env" and (settings := list(itertools.takewhile(_SETTING.match, command[1:-1]))):
         command, env = command[1 + len(settings) :], {**env, **dict(each.split("=", 1) for each in settings)}
     return [_SHELL_SETTING.sub(r'\g<0>"$PYTHONPATH":', word) if "-c" in command else word for word in command], env
+
+
+def _activation(command: Sequence[str], env: Mapping[str, str], checkout: Path) -> dict[str, str]:
+    """If the command runs from a virtualenv in the checkout, the programs that its tests start by name do too."""
+    folder = checkout / command[2] if tuple(command[:2]) == ("env", "-C") and command[2:] else checkout
+    program = next((word for word in command if "/bin/" in word and not _SETTING.match(word)), "")
+    venv = (folder / fill(program, {"checkout": checkout})).parent.parent
+    if not (program and venv.is_relative_to(checkout) and os.path.isfile(venv / "pyvenv.cfg")):
+        return {}
+    return {"VIRTUAL_ENV": str(venv), "PATH": _joined(os.pathsep, str(venv / "bin"), env.get("PATH", os.defpath))}
 
 
 def _joined(separator: str, *parts: str | None) -> str:
