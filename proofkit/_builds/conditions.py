@@ -76,7 +76,8 @@ class Conditions:
 
 def environment(checkout: Path) -> dict[str, str]:
     """The user's own, since installers need their settings, less what would lead back to the user's working tree."""
-    kept = {name: value for name, value in neutral_environment().items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    elsewhere = ("PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+    kept = {name: value for name, value in neutral_environment().items() if name not in elsewhere}
     return _IN_THE_CHECKOUT | kept | {"PWD": str(checkout)}
 
 
