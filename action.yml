@@ -6,13 +6,13 @@ branding:
 
 inputs:
   scenarios:
-    description: What to run, one PATH or PATH::NAME a line.
-    default: proof.py
+    description: What to run, one PATH or PATH::NAME a line. By default proof.py; for a sweep, what the settings name.
+    default: ""
   guard:
     description: "false, to prove every proof anew. Otherwise one that base already holds runs on head alone."
     default: "true"
   sweep:
-    description: "true, to sweep the one happy path in scenarios for failures that nobody named."
+    description: "true, to sweep the tests or the happy path for failures that nobody named."
     default: "false"
   options:
     description: More options for `proofkit run` or `proofkit sweep`, split at white space.
@@ -53,8 +53,11 @@ outputs:
     description: proven, unchanged, refuted or inconclusive. Empty for a shard and for a sweep.
     value: ${{ steps.prove.outputs.verdict }}
   evidence:
-    description: The evidence folder, which also holds junit.xml, and for a sweep sweep.sarif.
+    description: The evidence folder, which also holds junit.xml.
     value: ${{ steps.prove.outputs.evidence }}
+  sarif:
+    description: A sweep's findings, for code scanning. Empty for a shard, and for a sweep that could not look.
+    value: ${{ steps.prove.outputs.sarif }}
 
 # Inputs reach the shell only as environment variables, so that none of them can become code.
 runs:
@@ -132,6 +135,7 @@ runs:
       run: |
         if [[ $LIBRARIES ]]; then export LD_LIBRARY_PATH=$LIBRARIES; fi
         evidence=$INSTALLED/evidence
+        has_settings() { [[ -f proofkit.toml ]] || grep -qs '^[[ ]*tool\.proofkit' pyproject.toml; }
         if [[ $MERGE == true ]]; then
           words=(report --out "$evidence")
           # A lone artifact is unpacked without a folder of its own.
@@ -148,10 +152,16 @@ runs:
           if [[ $QUEUED_ON && ! $OPTIONS =~ --(base|against) ]]; then options+=("--base=$QUEUED_ON"); fi
           command=run
           if [[ $SWEEP == true ]]; then command=sweep; elif [[ $GUARD != false ]]; then options+=(--guard); fi
-          words=("$command" "${options[@]}" ${SHARD:+"--shard=$SHARD"} --out "$evidence" --)
+          words=("$command" "${options[@]}" ${SHARD:+"--shard=$SHARD"} --out "$evidence")
+          scenarios=()
           while read -r scenario; do
-            if [[ $scenario ]]; then words+=("$scenario"); fi
+            if [[ $scenario ]]; then scenarios+=("$scenario"); fi
           done <<< "$SCENARIOS"
+          if [[ ${#scenarios[@]} != 0 ]]; then
+            words+=(-- "${scenarios[@]}")
+          elif [[ $SWEEP != true ]] || { [[ -f proof.py ]] && ! has_settings; }; then
+            words+=(-- proof.py)
+          fi
         fi
         # A proof that fails is published too, so its exit code waits for the last step.
         code=0
@@ -161,9 +171,11 @@ runs:
           read_verdict='import json, sys; print(json.load(sys.stdin.buffer)["verdict"] or "")'
           verdict=$("$INSTALLED/bin/python" -I -c "$read_verdict" < "$evidence/verdict.json")
           whole=${verdict:+true}
-          if [[ -d $evidence/sweep-results ]]; then
+          if [[ $SWEEP == true || -d $evidence/sweep-results ]]; then
             verdict=""
             if [[ $SHARD ]]; then whole=""; else whole=true; fi
+            # Code scanning closes every alert that an upload lacks, so a sweep that could not look offers none.
+            if [[ $whole && $code == [03] ]]; then echo "sarif=$evidence/sweep.sarif" >> "$GITHUB_OUTPUT"; fi
           fi
           {
             echo "evidence=$evidence"
@@ -209,4 +221,6 @@ runs:
       shell: bash
       env:
         CODE: ${{ steps.prove.outputs.code }}
-      run: exit "$CODE"
+      run: |
+        if [[ $CODE == 4 ]]; then echo "::error::proofkit could not judge this change. The step Prove says why."; fi
+        exit "$CODE"

@@ -22,7 +22,7 @@ _COMMANDS = {
     "verify": "Re-check an evidence folder's hashes, receipts and verdict.",
     "publish": "Upload the media and keep a pull request's comment up to date.",
     "demo": "Write the sample app as a repository and prove its fix.",
-    "init": "Write a starter scenario for the app in this repository.",
+    "init": "Work out how this project is built and tested, and save that.",
     "targets": "List the functions that a Fault can name.",
     "gates": "Compare a test or lint command's failures across both commits.",
     "standin": "Show what a stand-in learns from a HAR file, and what it does not.",

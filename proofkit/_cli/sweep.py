@@ -8,6 +8,7 @@ import click
 
 from proofkit._cli import run
 from proofkit._cli.gates import command_words
+from proofkit._cli.settings import or_from_settings, settings_of
 from proofkit._errors import UsageError
 from proofkit._exits import ExitCode
 from proofkit._processes.scratch import owned_scratch
@@ -32,7 +33,7 @@ class _Sweep(click.Command):
 
 
 @click.command("sweep", cls=_Sweep, params=list(_OF_RUN))
-@click.argument("given", metavar="PATH[::NAME] | -- COMMAND...", nargs=-1, required=True)
+@click.argument("given", metavar="PATH[::NAME] | -- COMMAND...", nargs=-1)
 @click.option("--build", metavar="COMMAND", multiple=True, help="With COMMAND: run this once in each checkout first.")
 @click.option("--copy", metavar="PATH", multiple=True, help="With COMMAND: an untracked file that both checkouts need.")
 @click.option("--head-only", is_flag=True, help="Sweep head alone, for weaknesses.")
@@ -50,12 +51,15 @@ def command(
             raise UsageError("--head-only compares with no base. Leave out --base, --against and --base-dir.")
         options |= {"base_dir": options["head_dir"]} if options["head_dir"] else {"base": options["head"] or "HEAD"}
     work = functools.partial(sweep, head_only=head_only)
-    path = Path(given[0].partition("::")[0])
-    is_scenario = not given[1:] and (path.is_dir() or (path.suffix == ".py" and path.exists()))
-    if is_scenario or not click.get_current_context().meta["after dashes"]:
+    if not given and (settings := settings_of(options["repo"])).file and settings.scenario:
+        return run.run_and_show((str(settings.file.parent / settings.scenario),), work, **options)
+    path = Path(given[0].partition("::")[0]) if given else None
+    is_scenario = path and not given[1:] and (path.is_dir() or (path.suffix == ".py" and path.exists()))
+    if is_scenario or (given and not click.get_current_context().meta["after dashes"]):
         if given[1:] or build or copy:
             raise UsageError("Name one scenario, which has its own build and copy; or put a test command after --.")
         return run.run_and_show(given, work, **options)
+    given, build, copy = or_from_settings(options["repo"], given, build, copy)
     argv = command_words(given)
     proof(build=build, copy=copy)  # so that a mistake is not reported at a line of a file that the user never wrote
     with owned_scratch() as scratch:

@@ -19,7 +19,8 @@ from proofkit._faults.targets import BuildSteps, list_targets
 from proofkit._scenario.command import spelt, words
 from proofkit._scenario.select import declares_proof, select
 from proofkit._scenario.settings import read_settings
-from proofkit._setup.app import Checkout, find_app
+from proofkit._setup.app import find_app
+from proofkit._setup.checkout import Checkout
 
 _HEADINGS = {
     "changed": "Changed by the diff:",
@@ -73,7 +74,8 @@ def _builds(root: Path, scenarios: list[Path]) -> list[BuildSteps]:
     if (settings := read_settings(root)).build:
         steps.append((settings.build, settings.copy))
     elif not scenarios and (root / ".git").exists():
-        steps = [(tuple(words("a build command", each) for each in find_app(Checkout.at(root), "true").build), ())]
+        app = find_app(Checkout.at(root), "true")
+        steps = [(tuple(words("a build command", each) for each in app.build), ())] if app else []
     for build, _ in dict.fromkeys(steps):
         if build:
             terminal.say(f"Looking for dependencies in the build made by: {'; '.join(map(spelt, build))}")

@@ -157,13 +157,16 @@ class RunProof(_Sides):
 
 
 class RunSweep(_Sides):
-    """Find what a change fixes and breaks under failure, with no fault named. The scenario is a happy path: a proof
+    """Find what a change fixes and breaks under failure, with no fault named. With no scenario it sweeps what the
+    repository's settings name, usually the test suite; `proofkit init` saves those. A scenario is a happy path: a proof
     without faults, whose checks pass. The sweep makes the app's network calls, databases, files and child processes
     fail in turn. Returns the findings (regression, fix or weakness), each with its place, its symptom and the path of
     a scenario that proves it. If `problem` is set, nothing could be swept. It may take many minutes, reports progress
     and can be cancelled. The arguments are the options of `proofkit sweep`."""
 
-    scenario: Line = Field(description="A scenario file in the repository, or FILE::NAME.")
+    scenario: Line | None = Field(
+        None, description="A scenario file in the repository, or FILE::NAME. Default: what the settings name."
+    )
     head_only: bool = Field(False, description="Sweep head alone, for weaknesses.")
     budget: Annotated[float, Field(gt=0, le=86_400)] | None = Field(
         None, description="Start no trial that would end after this many seconds."

@@ -82,8 +82,9 @@ class Proofs:
             await progress.say("Reading the scenario")
             folder = self._session.out / RUNS / str(next(self._numbers))
             options = _options(given.model_dump(exclude={"scenario"}) | {"out": folder, "json": True})
+            named = ["--", given.scenario] if given.scenario else []
             try:
-                finished = await self._proofkit([command, *options, "--", given.scenario], progress)
+                finished = await self._proofkit([command, *options, *named], progress)
             finally:
                 if judged := (folder / "verdict.json").is_file():
                     self._session.evidence.append(folder)

@@ -29,7 +29,7 @@ loopback addresses, so start the app first. Explore with the local_browser tools
 before and after your change. Stills carry no verdict. `proofkit publish FOLDER` posts an evidence folder."""
 _ON_RUNS = """ \
 To prove failure handling, choose a function with list_fault_targets, write a scenario and call run_proof. To find \
-what a change breaks under failure, give run_sweep a scenario with no faults."""
+what a change breaks under failure, call run_sweep, on the project's tests or on a scenario with no faults."""
 _NO_RUNS = " Proofs cannot be run here unless the operator starts the server with --allow-run."
 
 

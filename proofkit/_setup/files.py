@@ -1,4 +1,4 @@
-"""The text of the starter scenario and of the workflow."""
+"""The text of the files that `init` writes."""
 
 import importlib.metadata
 import json
@@ -7,9 +7,13 @@ import re
 import jinja2
 
 from proofkit._errors import UsageError
+from proofkit._scenario.command import spelt
+from proofkit._scenario.settings import Settings
 from proofkit._setup.app import App
+from proofkit._setup.python_project import INSTALLER
 
 WORKFLOW = ".github/workflows/proofkit.yml"
+STARTER = "still_serves"  # the starter scenario's happy path
 UNKNOWN_ACTION = "OWNER/proofkit@REF"
 
 _TEMPLATES = jinja2.Environment(
@@ -18,21 +22,40 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
     trim_blocks=True,
 )
-# JSON's strings and lists are also those of Python and of YAML.
-_TEMPLATES.filters["literal"] = lambda value: json.dumps(value, ensure_ascii=False)
+# JSON's strings and lists are also those of Python, TOML and YAML.
+_TEMPLATES.filters["literal"] = lambda value: json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+_TEMPLATES.filters["spelt"] = spelt
 
 
 def scenario(app: App) -> str:
     return _TEMPLATES.get_template("proof.py.jinja").render(app=app)
 
 
-def workflow(app: App, scenario: str, action: str) -> str:
-    if not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action, re.ASCII):
-        raise UsageError("--action must be OWNER/REPOSITORY@REF, or ./PATH for a copy in this repository.")
+def settings(given: Settings, *, heading: bool = True) -> str:
+    return _TEMPLATES.get_template("proofkit.toml.jinja").render(settings=given, heading=heading)
+
+
+def suite(given: Settings) -> str:
+    """A scenario that runs the tests."""
+    return _TEMPLATES.get_template("suite.py.jinja").render(settings=given)
+
+
+def workflow(action: str, given: Settings, app: App | None, scenario: str) -> str:
+    """With a job that runs the app's scenario, if there is an app, and one that sweeps, if there are tests."""
     if "${{" in scenario or not scenario.isprintable():
         raise UsageError("A workflow cannot name that scenario file. Give it a plainer name.")
-    tools = {command.split()[0] for command in app.build}
-    return _TEMPLATES.get_template("workflow.yml.jinja").render(app=app, scenario=scenario, action=action, tools=tools)
+    commands = [*given.build, given.tests or (), *((*map(str.split, app.build), app.command) if app else ())]
+    tools = {word for command in commands for word in command}
+    tools -= {"uv", "poetry"} if any(INSTALLER in word for word in tools) else set()
+    return _TEMPLATES.get_template("workflow.yml.jinja").render(
+        scenario=app and scenario, sweeps=bool(given.tests), action=action, tools=tools
+    )
+
+
+def checked_action(action: str) -> str:
+    if not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", action, re.ASCII):
+        raise UsageError("--action must be OWNER/REPOSITORY@REF, or ./PATH for a copy in this repository.")
+    return action
 
 
 def installed_action() -> str:

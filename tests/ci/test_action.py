@@ -1,6 +1,8 @@
+import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -173,6 +175,26 @@ def test_a_sweeps_shards_end_in_one_comment_and_its_regression_fails_the_job(git
     assert (job.code, job.outputs["verdict"]) == (3, ""), job.log
     assert "regression" in github.body.lower()
     assert (runner.artifacts / "proofkit/sweep.sarif").is_file()
+
+
+def test_a_sweep_finds_its_happy_path_in_the_settings_and_offers_its_findings(github, runner, tmp_path):
+    files = {"app.py": READER % "OSError", "happy.py": HAPPY_PATH, "proofkit.toml": 'scenario = "happy.py"'}
+    repo = make_repo(tmp_path / "repo", files | {"proof.py": SCENARIO}, {"app.py": READER % "KeyError"})
+
+    job = runner.run(repo, sweep=True)
+
+    assert job.code == 3, job.log
+    assert json.loads(Path(job.outputs["sarif"]).read_bytes())["runs"][0]["results"]
+
+
+def test_a_sweep_that_could_not_look_is_published_fails_the_job_and_closes_no_alert(github, runner, tmp_path):
+    repo = make_repo(tmp_path / "repo", {"app.py": "print(1)", "proof.py": HAPPY_PATH}, {"app.py": "print(2)"})
+
+    job = runner.run(repo, sweep=True)
+
+    assert (job.code, job.outputs["sarif"], job.outputs["verdict"]) == (4, "", ""), job.log
+    assert "::error::proofkit could not judge" in job.log
+    assert "sweep" in github.body.lower()
 
 
 def test_on_enterprise_server_the_workflow_carries_the_evidence_to_the_merge(github, runner, repo, tmp_path):

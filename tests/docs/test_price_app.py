@@ -28,7 +28,7 @@ def words(text):
 def test_getting_started_with_a_test_suite(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     _, sweep, named, _ = examples("getting-started.md", "sh")
-    swept, proved = run_lines(sweep + named, price_app(tmp_path, ""))
+    _, swept, proved = run_lines(sweep + named, price_app(tmp_path, ""))
     assert words(examples("getting-started.md", "text")[0]) in words(swept)
     assert "Proven: survives_read_price" in proved
 

@@ -147,8 +147,9 @@ HAPPY_PATH = """
 
 def test_sweep_gives_its_findings_and_the_scenarios_that_prove_them(tmp_path):
     base = {"app.py": READER.format(tries=3), "price.txt": "42", "proof.py": HAPPY_PATH}
+    base["proofkit.toml"] = 'scenario = "proof.py"'
     with in_process(make_repo(tmp_path / "app", base, {"app.py": READER.format(tries=1)}), allow_run=True) as agent:
-        reply = agent.call("run_sweep", scenario="proof.py", budget=600)
+        reply = agent.call("run_sweep", budget=600)
         refused = agent.fail("run_sweep", scenario="proof.py", head_only=True, base="main")
     [finding] = reply["findings"]
     assert (reply["problem"], finding["kind"], finding["target"]) == (None, "regression", "app.py:read_price")

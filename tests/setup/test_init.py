@@ -5,8 +5,10 @@ import runpy
 import pytest
 
 from proofkit._errors import UsageError
+from proofkit._scenario.settings import Settings, read_settings
 from proofkit._setup import files
-from proofkit._setup.app import Checkout, find_app, find_suite
+from proofkit._setup.app import find_app
+from proofkit._setup.checkout import Checkout
 from tests.ci.workflows import PLACEHOLDER, lint
 from tests.support.cli import cells, proofkit, prove
 from tests.support.docs import examples
@@ -91,6 +93,7 @@ DJANGO = """
     execute_from_command_line(sys.argv)
 """
 PROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["fastapi"]\n'
+FLASKED = PROJECT.replace("fastapi", "Flask>=3")
 START = json.dumps({"scripts": {"start": "node server.js"}})
 VENV = "{python} -m venv .venv"
 
@@ -122,6 +125,7 @@ def test_the_starter_runs_as_written_and_proves_a_fix_once_uncommented(tmp_path,
     written = prove(repo, expect=0)
 
     assert "proofkit run proof.py" in done.stdout
+    assert read_settings(repo).scenario == "proof.py::still_serves"
     assert not done.stderr
     assert written["verdict"] == "unchanged"
     assert cells(written)["head-n0-r1"]["notes"] == {"status": 200}
@@ -148,7 +152,7 @@ def test_the_starter_runs_as_written_and_proves_a_fix_once_uncommented(tmp_path,
             (VENV, ".venv/bin/pip install uvicorn -e ."),
         ),
         (
-            {"shop/__init__.py": "def create_app():\n  return Flask()", "uv.lock": "", "pyproject.toml": "# flask"},
+            {"shop/__init__.py": "def create_app():\n  return Flask()", "uv.lock": "", "pyproject.toml": FLASKED},
             ".venv/bin/python -m flask --app shop/__init__.py run --port {port}",
             ("uv sync --frozen",),
         ),
@@ -174,31 +178,16 @@ def test_the_starter_runs_as_written_and_proves_a_fix_once_uncommented(tmp_path,
         ),
     ],
 )
-def test_each_kind_of_app_gets_its_commands_and_a_workflow_that_lints(tmp_path, tree, command, build):
-    app = found(tmp_path, tree)
+def test_each_kind_of_app_gets_its_commands_and_a_workflow_that_lints(tmp_path, monkeypatch, tree, command, build):
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.which", lambda name: name)  # every installer is on PATH
+        app = found(tmp_path, tree)
     (tmp_path / "proof.py").write_text(files.scenario(app))
 
     scenario = runpy.run_path(tmp_path / "proof.py")
 
     assert (" ".join(scenario["COMMAND"]), tuple(scenario["BUILD"])) == (command, build)
-    assert lint(files.workflow(app, "proofs/a: b.py", PLACEHOLDER), tmp_path / "linted") == ""
-
-
-@pytest.mark.parametrize(
-    ("tree", "suite"),
-    [
-        (
-            {"tests/test_a.py": ""},
-            "--build '{python} -m venv .venv' --build '.venv/bin/pip install pytest' -- .venv/bin/",
-        ),
-        ({"package.json": '{"scripts": {"e2e": "playwright test", "test": "vitest run"}}'}, "-- npm run test"),
-        ({"playwright.config.ts": "", "package-lock.json": ""}, "--build 'npm ci' -- npx playwright test"),
-        ({"package.json": '{"scripts": {"test": "mocha"}}'}, "None"),
-    ],
-)
-def test_a_suite_that_can_prove_is_noticed(tmp_path, tree, suite):
-    write_files(tmp_path, tree)
-    assert str(find_suite(Checkout(tmp_path, tree))).startswith(suite)
+    assert lint(files.workflow(PLACEHOLDER, Settings(), app, "proofs/a: b.py"), tmp_path / "linted") == ""
 
 
 def test_a_command_of_the_users_reaches_the_scenario_as_it_was_given(tmp_path):
@@ -211,7 +200,6 @@ def test_a_command_of_the_users_reaches_the_scenario_as_it_was_given(tmp_path):
 @pytest.mark.parametrize(
     ("tree", "command", "remedy"),
     [
-        ({"README.md": "", "package.json": "[]"}, None, "--command"),
         ({"package.json": "{"}, None, "package.json cannot be read"),
         ({"app.py": "app = Flask()", "pyproject.toml": "["}, None, "pyproject.toml cannot be read"),
         ({}, "a 'b", "No closing quotation"),
@@ -224,19 +212,24 @@ def test_what_cannot_be_started_gets_a_remedy(tmp_path, tree, command, remedy):
 
 
 def test_init_overwrites_nothing_and_writes_the_documented_workflow(tmp_path):
-    repo = app_repo(
-        tmp_path, "server.py", PYTHON.replace('int(os.environ["PORT"])', "8000"), {"proof.py": "mine", "test_a.py": ""}
-    )
-    assert "overwrites nothing" in proofkit("init", cwd=repo, expect=2).stderr
+    others = {"proof.py": "mine", "test_a.py": "def test_a(): pass"}
+    repo = app_repo(tmp_path, "server.py", PYTHON.replace('int(os.environ["PORT"])', "8000"), others)
+    (repo / "proofkit.toml").write_text('tests = "{python} -m pytest"')
+    assert "overwrites nothing" in proofkit("init", "proof.py", cwd=repo, expect=2).stderr
     assert "inside" in proofkit("init", "../proof.py", cwd=repo, expect=2).stderr
 
     done = proofkit(*examples("ci.md", "sh")[0].split()[1:], cwd=repo, expect=0)
 
     assert (repo / "proof.py").read_text() == "mine"
+    assert (repo / "proofkit.toml").read_text() == 'tests = "{python} -m pytest"'
     assert (repo / files.WORKFLOW).read_text() == examples("ci.md", "yaml")[0]
     assert f"replace {PLACEHOLDER}" in done.stderr
     assert "fixed port" in done.stderr
-    assert "proofkit prove --fault FILE:FUNCTION --build" in done.stdout
+
+
+def test_a_project_with_no_tests_and_no_server_is_told_both_options(tmp_path):
+    repo = make_repo(tmp_path, {"README.md": "", "package.json": "[]"}, {})
+    assert re.search("--tests.*--command", proofkit("init", cwd=repo, expect=2).stderr)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,193 @@
+"""How a Python project is probably installed and tested."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from proofkit._errors import UsageError
+from proofkit._scenario.settings import Settings
+from proofkit._setup import python_needs
+from proofkit._setup.checkout import Checkout, Words, folders_by_tests
+from proofkit._setup.python_needs import Needs
+from proofkit._setup.python_version import Python, Wanted, find_python
+
+VENV_PYTHON = ".venv/bin/python"
+TESTS = re.compile(r"(^|/)(tests?_[^/]*|[^/]*_tests?|tests?)\.py$")
+
+_PIP = (".venv/bin/pip", "install")
+INSTALLER = ".proofkit-installer"
+_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.py|manage\.py|requirements\.txt)$")
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_NEEDS_PYTEST = re.compile(r"(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(object\))?:")
+_IN_THE_PROJECT = re.compile(r"""(str\(|os\.path\.join\()?BASE_DIR(\s*[/,]\s*["']\w[\w/-]*["'])+\)?""")
+_NO_PACKAGE = re.compile(r"tests?|docs?|examples?|scripts|tools|bin|benchmarks?|setup|conftest|noxfile|tasks|\..*")
+
+
+def suites(repository: Checkout) -> Iterator[Settings]:
+    """Guesses, the leanest first."""
+    if not (tests := repository.matching(TESTS)):
+        return
+    checkout = repository.within(_folder(repository, tests))
+    lists = python_needs.lists_of(checkout)
+    arguments = _runner(checkout, lists)
+    by_pytest = arguments[-1] == "pytest"
+    lean = python_needs.for_the_tests(lists, by_pytest=by_pytest)
+    tools = ["pytest"] if by_pytest else ["django"] if arguments[0] != "-m" else []
+    for needs in (lean, python_needs.all_that_tests_may_need(lists, lean)):
+        commands = [*build(checkout, needs, tools), *_static_files(checkout)]
+        command = (VENV_PYTHON if commands else "{python}", *arguments)
+        yield Settings(tests=checkout.here(command), build=tuple(map(checkout.here, commands)))
+
+
+def app_build(checkout: Checkout, *packages: str) -> list[Words]:
+    return build(checkout, python_needs.for_the_app(python_needs.lists_of(checkout)), packages)
+
+
+def build(checkout: Checkout, needs: Sequence[Needs], packages: Sequence[str]) -> list[Words]:
+    """The commands that make .venv, or none if nothing needs installing. `packages` are added unless declared."""
+    wanted = Wanted.by(checkout)
+    python, by_poetry = find_python(wanted), _uses_poetry(checkout)
+    is_locked = by_poetry or "uv.lock" in checkout.files
+    needs = [each for each in needs if not (is_locked and each.kind == "file")]  # usually an export of the lock
+    declared = [*needs, _own_dependencies(checkout)]
+    loose = [name for name in packages if not any(each.mentions(name) for each in declared)]
+    loose += [item for each in needs if each.kind == "listed" for item in each.items]
+    has_files = any(each.kind == "file" for each in needs)
+    is_application = bool(checkout.table("pyproject.toml", "project")) and not _is_installable(checkout)
+    if "uv.lock" in checkout.files or (is_application and not by_poetry and not has_files):
+        return _with_uv(checkout, python, needs, loose)
+    if python is None:
+        raise UsageError(
+            f"The project asks for Python {wanted}, and no such python3.N is on PATH. Install one, such as with "
+            "`uv python install`, or say how to build the project with --build."
+        )
+    venv = (*python.selected_by, python.program, "-m", "venv", ".venv")
+    installs = _with_poetry(checkout, needs, loose) if by_poetry else _with_pip(checkout, needs, loose)
+    return [venv, *installs] if installs or python.program != "{python}" else []
+
+
+def _with_pip(checkout: Checkout, needs: Sequence[Needs], loose: Sequence[str]) -> list[Words]:
+    files, groups = _options("-r", needs, "file"), _options("--group", needs, "group")
+    extras = ",".join(dict.fromkeys(each.name for each in needs if each.kind == "extra"))
+    # In place, so that a fault's file is the one that runs.
+    project = ("-e", f".[{extras}]" if extras else ".") if _is_installable(checkout) else ()
+    # Files go apart, since one with hashes allows nothing beside it. --group came with pip 25.1.
+    installs = [files, ("pip>=25.1",) if groups else (), (*loose, *groups, *project)]
+    return [(*_PIP, *each) for each in installs if each]
+
+
+def _with_uv(checkout: Checkout, python: Python | None, needs: Sequence[Needs], loose: Sequence[str]) -> list[Words]:
+    """uv reads which Python the project asks for, and fetches one if it finds none."""
+    options = ["--frozen"] if "uv.lock" in checkout.files else []
+    options += ["--all-packages"] if checkout.table("pyproject.toml", "tool", "uv", "workspace") else []
+    options += [*_options("--extra", needs, "extra"), *_options("--group", needs, "group")]
+    before = python.selected_by if python else ()
+    return _with_installer(
+        "uv",
+        lambda uv: [
+            (*before, uv, "sync", *options),
+            *([(uv, "pip", "install", "--python", ".venv", *loose)] if loose else []),
+        ],
+    )
+
+
+def _with_poetry(checkout: Checkout, needs: Sequence[Needs], loose: Sequence[str]) -> list[Words]:
+    poetry = checkout.table("pyproject.toml", "tool", "poetry")
+    name = re.sub(r"[.-]", "_", str(poetry.get("name") or checkout.table("pyproject.toml", "project").get("name")))
+    has_package = "packages" in poetry or checkout.matching(re.compile(rf"(?i)^(src/)?{re.escape(name)}(/|\.py$)"))
+    options = [*_options("--extras", needs, "extra"), *_options("--with", needs, "group")]
+    options += [] if has_package else ["--no-root"]
+    # Otherwise an active conda environment, or the user's own settings, would decide where Poetry installs.
+    inside = ("env", f"VIRTUAL_ENV={PurePosixPath('{checkout}', checkout.folder, '.venv')}")
+    install = _with_installer("poetry", lambda poetry: [(*inside, poetry, "install", "--no-interaction", *options)])
+    return [*install, *([(*_PIP, *loose)] if loose else [])]
+
+
+def _with_installer(name: str, commands: Callable[[str], list[Words]]) -> list[Words]:
+    """Where the project's installer is not on PATH, the build fetches it, and then removes it."""
+    if shutil.which(name):
+        return commands(name)
+    return [
+        ("{python}", "-m", "venv", INSTALLER),
+        (f"{INSTALLER}/bin/pip", "install", "--no-compile", name),
+        *commands(f"{INSTALLER}/bin/{name}"),
+        ("rm", "-r", INSTALLER),
+    ]
+
+
+def _options(option: str, needs: Sequence[Needs], kind: str) -> Words:
+    names = dict.fromkeys(each.name for each in needs if each.kind == kind)
+    return tuple(word for name in names for word in (option, name))
+
+
+def _own_dependencies(checkout: Checkout) -> Needs:
+    standard = checkout.table("pyproject.toml", "project").get("dependencies")
+    poetry = checkout.table("pyproject.toml", "tool", "poetry", "dependencies")
+    return Needs("listed", "", tuple(map(str, [*(standard if isinstance(standard, list) else ()), *poetry])))
+
+
+def _uses_poetry(checkout: Checkout) -> bool:
+    poetry = checkout.table("pyproject.toml", "tool", "poetry")
+    return "poetry.lock" in checkout.files or any(
+        key in poetry for key in ("dependencies", "dev-dependencies", "group")
+    )
+
+
+def _is_installable(checkout: Checkout) -> bool:
+    """With no word on how to build it, pip takes a project only if it can tell which package is meant."""
+    pyproject = checkout.table("pyproject.toml")
+    if "setup.py" in checkout.files or "[metadata]" in checkout.text("setup.cfg"):
+        return True
+    if "project" not in pyproject:
+        return False
+    tops = {name.partition("/")[0].removesuffix(".py") for name in checkout.files if "/" in name or ".py" in name[-3:]}
+    tops = {top for top in tops if not (_NO_PACKAGE.fullmatch(top) or TESTS.search(f"{top}.py"))}
+    says_how = "build-system" in pyproject or checkout.table("pyproject.toml", "tool", "setuptools")
+    return bool(says_how) or "src" in tops or len(tops) <= 1
+
+
+def _folder(repository: Checkout, tests: Sequence[str]) -> str:
+    """The top, unless that only holds the project's folder, such as backend/."""
+    manifests = repository.matching(_MANIFEST)
+    tools = repository.table("pyproject.toml", "tool")
+    is_project = _is_installable(repository) or "project" in repository.table("pyproject.toml")
+    if is_project or {"uv", "poetry"} & set(tools) or {"requirements.txt", "manage.py"} & set(manifests):
+        return ""
+    # A Django project's manage.py often lies a folder below its requirements.
+    proper = [name for name in manifests if not re.search(r"manage\.py$|(^|/)tests?/", name)]
+    return next(iter(folders_by_tests(proper, tests)), "")
+
+
+def _manage_py(checkout: Checkout) -> str | None:
+    found = checkout.matching(re.compile(r"(^|/)manage\.py$"))
+    return next((name for name in found if "django" in checkout.text(name)), None)
+
+
+def _static_files(checkout: Checkout) -> list[Words]:
+    """With a manifest storage Django renders no page before this. It runs only if it would write in the checkout."""
+    settings = "\n".join(map(checkout.text, checkout.matching(re.compile(r"settings(/\w+)?\.py$"))))
+    roots = re.findall(r"(?m)^\s*STATIC_ROOT\s*=\s*(.*?)\s*(?:#.*)?$", settings)
+    is_needed = "ManifestStaticFilesStorage" in settings and roots and all(map(_IN_THE_PROJECT.fullmatch, roots))
+    manage = _manage_py(checkout)
+    return [(VENV_PYTHON, manage, "collectstatic", "--noinput")] if manage and is_needed else []
+
+
+def _runner(checkout: Checkout, lists: Sequence[Needs]) -> Words:
+    """Python's arguments."""
+    tests = checkout.matching(TESTS)
+    is_configured = checkout.matching(re.compile(r"(^|/)conftest\.py$")) or any(
+        re.search(r"(?m)^\[(tool[.:])?pytest", checkout.text(name)) for name in _PYTEST_SETTINGS
+    )
+    if (manage := _manage_py(checkout)) and not (
+        is_configured or any(each.mentions("pytest-django") for each in lists)
+    ):
+        folder = manage.rpartition("/")[0]
+        return (manage, "test", "--noinput", *([folder] if folder else []))
+    is_declared = any(each.mentions("pytest") for each in (*lists, _own_dependencies(checkout)))
+    if is_configured or is_declared or any(_NEEDS_PYTEST.search(checkout.text(name)) for name in tests):
+        return ("-m", "pytest")
+    folder, _, first = tests[0].rpartition("/")
+    is_reached = all(f"{up}/__init__.py" in checkout.files for up in PurePosixPath(tests[0]).parents[:-1])
+    options = [*(() if is_reached else ("-s", folder)), *(() if first.startswith("test") else ("-p", "*_test*.py"))]
+    return ("-m", "unittest", *(["discover", *options] if options else []))
