@@ -58,7 +58,7 @@ def long_session(entries: int) -> str:
 
 
 def tagged_notes(entries: int) -> str:
-    """Three in ten requests create a note, five read one, and two list those with a tag. A title must be new."""
+    """Three in ten requests create a note, five read one, and two list them by tag or poll for new ones."""
     dice, notes, by_tag = random.Random(1), [], defaultdict(list)
     made = [exchange("GET", "/notes", None, [])]
     while len(made) < entries:
@@ -73,6 +73,9 @@ def tagged_notes(entries: int) -> str:
         elif share < 0.8:
             note = dice.choice(notes)
             made.append(exchange("GET", f"/notes/{note['id']}", None, note))
+        elif share < 0.9:
+            since = max(len(notes) - 3, 0)
+            made.append(exchange("GET", f"/notes?after_id={since}", None, notes[since:]))
         else:
             made.append(exchange("GET", f"/notes?tag={tag}", None, by_tag[tag]))
     return har_text(*made)
@@ -80,7 +83,7 @@ def tagged_notes(entries: int) -> str:
 
 def learning(folder: Path) -> None:
     """Ten times the entries may take at most twelve times as long. The sizes take turns, for equal shares of time."""
-    for session, listing in ((long_session, "GET /charges"), (tagged_notes, "GET /notes")):
+    for session, listing, parameters in ((long_session, "GET /charges", 1), (tagged_notes, "GET /notes", 2)):
         seconds: dict[int, list[float]] = {2_000: [], 20_000: []}
         for entries in seconds:
             (folder / f"{entries}.har").write_text(session(entries))
@@ -89,7 +92,7 @@ def learning(folder: Path) -> None:
             began = time.process_time()
             model = learn(har.read(folder / f"{entries}.har"))
             seconds[entries].append(time.process_time() - began)
-            assert model.lists[listing].meanings
+            assert len(model.lists[listing].meanings) == parameters
             del model
         few, many = map(statistics.mean, seconds.values())
         print(f"{session.__name__}: {few:.2f} CPU-s for 2,000 entries, {many:.2f} for 20,000: {many / few:.1f}x")

@@ -13,5 +13,6 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # or the next searches would go through it all, though it lasts as long as the cell
         if was_enabled:
             gc.enable()

@@ -25,6 +25,8 @@ def test_the_index_gives_what_sorting_and_filtering_a_copy_gives_at_any_moment(c
     dice.shuffle(moments)
     for snapshot, rows in moments:
         assert snapshot.rows() == rows
+        for bound in (Filter(("id",), each) for each in ("is at least", "is over", "is at most", "is under")):
+            assert snapshot.in_range(bound, "3") == bound.keep(rows, "3")
         for order in orders:
             rows = order.arrange(rows)
         assert snapshot.having({TAG: tag}, tuple(orders)) == Filter(TAG, "equals").keep(rows, tag)

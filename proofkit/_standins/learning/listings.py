@@ -11,7 +11,16 @@ from proofkit._standins.learning import pages, queries
 from proofkit._standins.learning.formulas import Facts
 from proofkit._standins.learning.history import Happening
 from proofkit._standins.learning.layout import Question, Resource, Segments
-from proofkit._standins.learning.queries import Filter, Ignored, Meaning, Order, Selection, Unsettled
+from proofkit._standins.learning.queries import (
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    Filter,
+    Ignored,
+    Meaning,
+    Order,
+    Selection,
+    Unsettled,
+)
 from proofkit._standins.learning.replies import ReplyRule, reply_rule
 from proofkit._standins.learning.snapshots import Snapshot
 from proofkit._standins.learning.values import Member, Row, kind
@@ -69,7 +78,7 @@ class ListRule:
         return queries.select(self.resource, rows, query, question.query, self.size)
 
     def select_as_recorded(self, listed: Listed, order: Order, query: dict[str, Meaning]) -> Selection:
-        """The same as `select`, with an index in place of the sorting and of the filters for equal values."""
+        """The same as `select`, with an index in place of the sorting, and of a filter for a value or a range."""
         question, address = listed.event.sample, listed.event.address
         wanted = {address.within: address.address[-2]} if address.within else {}
         others = dict(query)
@@ -77,6 +86,11 @@ class ListRule:
             if isinstance(meaning, Filter) and meaning.comparison == "equals" and meaning.member not in wanted:
                 wanted[meaning.member] = question.query[name]
                 del others[name]
+        for name, meaning in () if wanted else query.items():
+            if not isinstance(meaning, Filter) or meaning.comparison not in (*LOWER_BOUNDS, *UPPER_BOUNDS):
+                continue
+            if (rows := listed.snapshot.in_range(meaning, question.query[name])) is not None:
+                return self.select(question, rows, order, query)
         if (rows := listed.snapshot.having(wanted, self._arrangement(question, order))) is None:
             return self.select(question, listed.rows, order, query)
         return queries.select(self.resource, rows, others, question.query, self.size)

@@ -13,6 +13,8 @@ from proofkit._standins.learning.values import ABSENT, UNKNOWN, Member, Row, nam
 
 Paging: TypeAlias = Literal["page size", "offset", "page", "page from 0", "end", "after"]
 
+LOWER_BOUNDS, UPPER_BOUNDS = ("is at least", "is over"), ("is at most", "is under")
+
 
 class Unsettled(Exception):
     """The recording does not show what the service would list."""

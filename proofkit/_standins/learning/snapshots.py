@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from attrs import frozen
 
 from proofkit._evidence.events import Json
-from proofkit._standins.learning.queries import Order, Unsettled
+from proofkit._standins.learning.queries import LOWER_BOUNDS, Filter, Order, Unsettled
 from proofkit._standins.learning.values import ABSENT, UNKNOWN, Member, Row, text
 
 Change: TypeAlias = tuple[str, Row | None]  # an object's key, and what it became; None if it was deleted
@@ -48,6 +48,15 @@ class Snapshot:
         index = self.timeline.index(tuple(wanted), orders, self.moment)
         return None if index.unsortable or index.unknown else index.groups[tuple(map(_spelt, wanted.values()))]
 
+    def in_range(self, bound: Filter, wanted: str) -> Sequence[Row] | None:
+        """The objects that a filter such as "is over" keeps, in the order of creation. None as for `having`."""
+        kept_first = Order(bound.member, descending=bound.comparison in LOWER_BOUNDS)
+        index = self.timeline.index((), (kept_first,), self.moment)
+        if index.unsortable:
+            return None
+        end = bisect_left(index.groups[()], True, key=lambda row: not bound.keep([row], wanted))
+        return [each.row for each in sorted(index.objects_in_groups[()][:end])]
+
 
 class _Object(NamedTuple):
     born: int
@@ -64,7 +73,7 @@ class _Index:
         self.unsortable = False
         self._members, self._orders = members, orders
         self._objects: dict[str, _Object] = {}
-        self._sorted: dict[Hashable, list[_Object]] = defaultdict(list)  # in step with the groups
+        self.objects_in_groups: dict[Hashable, list[_Object]] = defaultdict(list)
         self._rank = cmp_to_key(self._compare)
 
     def advance(self, changes: Sequence[Change]) -> None:
@@ -82,18 +91,18 @@ class _Index:
     def _insert(self, new: _Object) -> None:
         self._arranged([new.row])  # refuses an object that lacks the member, even if it is alone
         group, place = self._find(new)
-        self._sorted[group].insert(place, new)
+        self.objects_in_groups[group].insert(place, new)
         self.groups[group].insert(place, new.row)
         self.unknown += UNKNOWN in group
 
     def _remove(self, old: _Object) -> None:
         group, place = self._find(old)
-        del self._sorted[group][place], self.groups[group][place]
+        del self.objects_in_groups[group][place], self.groups[group][place]
         self.unknown -= UNKNOWN in group
 
     def _find(self, one: _Object) -> tuple[tuple[Json, ...], int]:
         group = tuple(_spelt(one.row.get(member, ABSENT)) for member in self._members)
-        others = self._sorted[group]
+        others = self.objects_in_groups[group]
         if not others or self._compare(others[-1], one) < 0:  # a new object mostly belongs at one end
             return group, len(others)
         if self._compare(one, others[0]) <= 0:
