@@ -7,7 +7,8 @@ from typing import NamedTuple
 from proofkit._secrets.names import Holds, holds, looks_random
 
 _LONGEST_STATEMENT = 600
-_TELLING = re.compile(r"(?i)pass|pwd|secret|token|key|cred|auth|bearer|jwt|salt|pepper")
+_STEMS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "bearer", "jwt", "salt", "pepper")
+_TELLING = re.compile("|".join(case(stem) for stem in _STEMS for case in (str.lower, str.title, str.upper)))
 
 
 class Named(NamedTuple):
@@ -17,9 +18,22 @@ class Named(NamedTuple):
 
 
 def named_values(text: str) -> Iterator[Named]:
-    if _TELLING.search(text):
-        yield from _in_entries(text)
-        yield from _in_code(text)
+    for start, end in _near_telling_words(text):
+        yield from _in_entries(text, start, end)
+        yield from _in_code(text, start, end)
+
+
+def _near_telling_words(text: str) -> Iterator[tuple[int, int]]:
+    """The stretches that are worth a closer look. Each ends with a line, so that no value is cut in two."""
+    start = end = 0
+    for word in _TELLING.finditer(text):
+        if word.start() - _LONGEST_STATEMENT > end:
+            yield start, end
+            start = word.start() - _LONGEST_STATEMENT
+        if word.end() + _LONGEST_STATEMENT > end:
+            end = text.find("\n", word.end() + _LONGEST_STATEMENT) + 1 or len(text) + _LONGEST_STATEMENT
+    if end:
+        yield start, end
 
 
 # Entries, as in a manifest: the name and the value are two members of one object.
@@ -43,8 +57,8 @@ _ENTRIES = [
 ]
 
 
-def _in_entries(text: str) -> Iterator[Named]:
-    for entry in (each for pattern in _ENTRIES for each in pattern.finditer(text)):
+def _in_entries(text: str, start: int, end: int) -> Iterator[Named]:
+    for entry in (each for pattern in _ENTRIES for each in pattern.finditer(text, start, end)):
         group = next(name for name, value in entry.groupdict().items() if value and name != "name")
         yield Named(entry["name"], *entry.span(group))
 
@@ -62,9 +76,9 @@ _FALLBACKS = ("||", "??", "or")
 _KEYWORDS = ("await", "else", "if", "new")
 
 
-def _in_code(text: str) -> Iterator[Named]:
+def _in_code(text: str, start: int, end: int) -> Iterator[Named]:
     done = 0
-    for found in _NAME.finditer(text):
+    for found in _NAME.finditer(text, start, end):
         name = found["name"]
         if found.start() >= done and name != "pass" and _TELLING.search(name) and holds(name) >= Holds.TOKEN:
             for named in _literals(found):

@@ -47,7 +47,9 @@ def test_a_password_that_a_person_chose_is_hidden_where_it_stands_as_the_value(s
     assert "Summer2024" not in Redactor().text(statement.replace("VALUE", "Summer2024!"))
 
 
-@given(st.sampled_from([*STATEMENTS, *ARGUMENTS]), RANDOM, st.sampled_from(["", "x = 'y'\n", "# Don't\n"]))
+@given(
+    st.sampled_from([*STATEMENTS, *ARGUMENTS]), RANDOM, st.sampled_from(["", "x = 'y'\n", "# Don't\n", "a = 1\n" * 300])
+)
 def test_a_random_value_is_hidden_anywhere_in_a_statement_that_names_a_credential(statement, value, around):
     assert value not in Redactor().text(f"{around}{statement.replace('VALUE', value)}\n{around}")
 
