@@ -44,3 +44,6 @@ class Box(NamedTuple):
         """The whole pixels that it touches. A hundredth of one is only Chromium's rounding."""
         left, top, right, bottom = self.grown(-0.01)
         return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
+
+
+EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)

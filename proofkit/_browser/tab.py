@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import cache
@@ -11,14 +10,13 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from proofkit._browser.box import Box
+from proofkit._browser.box import EVERYWHERE, Box
 from proofkit._browser.devtools import DevToolsError, Fields, TargetSession
 
 T = TypeVar("T")
 
 _WORLD = "proofkit"
-_PARTS = "geometry tree text watch freeze images navigating changing reveal passwords exports"
-_EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
+_PARTS = "geometry tree text paint watch freeze images navigating changing reveal masks panes passwords exports"
 _REPORTS = 3
 _DEPTH = 40  # Chromium cannot send a tree that is nested much deeper
 
@@ -127,10 +125,7 @@ class Tab:
     async def call(self, frame: PageFrame, function: str, *arguments: object) -> Any:
         expression = f"proofkit.{function}(...{json.dumps(arguments)})"
         options = {"contextId": frame.context, "returnByValue": True, "awaitPromise": True}
-        reply = await self.session.send("Runtime.evaluate", expression=expression, **options)
-        if "exceptionDetails" in reply:
-            raise DevToolsError(reply["result"].get("description", "a script failed"))
-        return reply["result"].get("value")
+        return _value(await self.session.send("Runtime.evaluate", expression=expression, **options))
 
     async def call_all(self, function: str, *arguments: object) -> dict[PageFrame, Any]:
         """The answers of the frames that are still there."""
@@ -146,7 +141,7 @@ class Tab:
         """None for a frame that is not rendered."""
         if frame.id == self.target:
             left, top = (await self.call(frame, "view"))["offset"]
-            return Placement(_EVERYWHERE, -left, -top, 1)
+            return Placement(EVERYWHERE, -left, -top, 1)
         try:
             owner = await self.session.send("DOM.getFrameOwner", frameId=frame.id)
             model = await self.session.send("DOM.getBoxModel", backendNodeId=owner["backendNodeId"])
@@ -156,6 +151,18 @@ class Tab:
         xs, ys = model["model"]["content"][::2], model["model"]["content"][1::2]
         box = Box(min(xs), min(ys), max(xs), max(ys))
         return Placement(box, box.left, box.top, box.width / width) if width and not box.is_empty else None
+
+    async def ask_about_owner(self, frame: PageFrame, function: str) -> tuple[PageFrame, Any]:
+        """Call a function with the element that holds a frame. Returns the frame in which that is, and the answer."""
+        trees, parent_id = [(await self.session.send("Page.getFrameTree"))["frameTree"]], None
+        for tree in trees:
+            trees += tree.get("childFrames", ())
+            if tree["frame"]["id"] == frame.id:
+                parent_id = tree["frame"].get("parentId")
+        if not (parent := next((each for each in self.frames if each.id == parent_id), None)):
+            raise DevToolsError("a frame has gone")
+        owner = await self.session.send("DOM.getFrameOwner", frameId=frame.id)
+        return parent, await self._call_with(owner, parent, function)
 
     async def find_closed_roots(self) -> None:
         """Hand each frame's script the shadow roots that no script can reach."""
@@ -211,11 +218,15 @@ class Tab:
     async def _adopt(self, root: Fields, frame_id: str) -> None:
         for frame in [frame for frame in self.frames if frame.id == frame_id]:
             with suppress(DevToolsError):
-                where = {"backendNodeId": root["backendNodeId"], "executionContextId": frame.context}
-                handle = (await self.session.send("DOM.resolveNode", **where))["object"]["objectId"]
-                adopt = "function () { proofkit.adopt(this) }"
-                await self.session.send("Runtime.callFunctionOn", objectId=handle, functionDeclaration=adopt)
-                await self.session.send("Runtime.releaseObject", objectId=handle)
+                await self._call_with(root, frame, "adopt")
+
+    async def _call_with(self, node: Fields, frame: PageFrame, function: str) -> Any:
+        where = {"backendNodeId": node["backendNodeId"], "executionContextId": frame.context}
+        handle = (await self.session.send("DOM.resolveNode", **where))["object"]["objectId"]
+        call = {"functionDeclaration": f"function () {{ return proofkit.{function}(this) }}", "returnByValue": True}
+        reply = await self.session.send("Runtime.callFunctionOn", objectId=handle, **call)
+        await self.session.send("Runtime.releaseObject", objectId=handle)
+        return _value(reply)
 
     def _context_created(self, event: Fields) -> None:
         context = event["context"]
@@ -253,6 +264,12 @@ class Tab:
         if frame.id == self.target:
             self._report.set()
             self._report = asyncio.Event()
+
+
+def _value(reply: Fields) -> Any:
+    if "exceptionDetails" in reply:
+        raise DevToolsError(reply["result"].get("description", "a script failed"))
+    return reply["result"].get("value")
 
 
 async def _unless(rival: Awaitable[object], work: Awaitable[T], why: str) -> T:

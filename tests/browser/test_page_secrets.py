@@ -12,7 +12,7 @@ from tests.browser.rig import MAGENTA, rigged, where
 KEY = "live-4f9a2c71e0b8"
 RED = "color:red;font:20px monospace"
 PLACES = {
-    "text": f"<p>😀 <span style='{RED}'>{KEY}</span>",
+    "text": f"<p>𝄞 <span style='{RED}'>{KEY}</span>",
     "wrapped": f"<p style='{RED};width:70px;word-break:break-all'>{KEY}",
     "split": f"<p style='{RED}'>{KEY[:5]}<b>{KEY[5:9]}</b>{KEY[9:]}",
     "upper case": f"<p style='{RED};text-transform:uppercase'>{KEY}",

@@ -215,6 +215,41 @@ def test_elements_and_the_full_page_are_pictured_wherever_it_is_scrolled(rig):
     )
 
 
+CONTENT = "<div style=height:900px></div><div style=height:100px;background:blue></div>"
+BAR = "<div style=height:50px;flex:none;background:red></div>"
+SHELLS = {
+    "a column": f"""<body style="height:100vh;overflow:hidden;display:flex;flex-direction:column">
+        <main id=pane style=overflow:auto>{CONTENT}</main>{BAR}""",
+    "a fixed grid": f"""<div style="position:fixed;inset:0;display:grid;grid-template-rows:1fr auto;overflow:hidden">
+        <div style=min-height:0><main id=pane style=overflow:auto;height:100%>{CONTENT}</main></div>{BAR}""",
+    "absolute places": f"""<style>html, body {{ height: 100%; overflow: hidden }}</style>
+        <main id=pane style="position:absolute;inset:0 0 50px;overflow:auto">{CONTENT}</main>
+        <div style="position:absolute;inset:auto 0 0">{BAR}</div>""",
+    "a frame": f"""<iframe id=frame style="display:block;border:0;width:100%;height:350px"
+        srcdoc="<!doctype html><body style=margin:0>{CONTENT}"></iframe>{BAR}""",
+}
+
+
+@pytest.mark.parametrize("html", SHELLS.values(), ids=SHELLS)
+def test_a_full_page_has_all_of_the_pane_in_which_the_app_scrolls_and_leaves_it_as_it_was(rig, html):
+    page = rig.page(f"<!doctype html><style>body {{ margin: 0 }}</style>{html}")
+    page.evaluate("(window.pane ??= frame.contentDocument.scrollingElement).scrollTop = 77")
+    state = "[pane.scrollTop, pane.clientHeight, document.documentElement.outerHTML, document.getAnimations().length]"
+    before = page.evaluate(state)
+    still = rig.still(page, full_page=True)
+    image = rig.image(still)
+    assert (where(image, BLUE), where(image, RED)) == ((0, 900, 640, 1000), (0, 1000, 640, 1050))
+    assert (page.evaluate(state), rig.cautions(still)) == (before, "")
+
+
+def test_a_full_page_leaves_a_small_pane_as_it_is_and_names_a_large_one_that_cannot_grow(rig):
+    page = rig.page(f"""<!doctype html><div id=log style=height:99px;overflow:auto>{CONTENT}</div>
+        <dialog id=sheet style=width:400px>{CONTENT}</dialog><script>sheet.showModal()</script>""")
+    still = rig.still(page, full_page=True)
+    assert (still.height, where(rig.image(still), BLUE)) == (400, None)
+    assert "shows only the part of #sheet that is scrolled into view" in rig.cautions(still)
+
+
 def test_what_chromium_puts_off_drawing_is_in_a_full_page_or_an_element(rig):
     image = rig.site.put(SQUARE.format("red"), "image/svg+xml")
     inner = rig.other.url.replace("127.0.0.1", "localhost") + rig.other.put("<body style=background:yellow>")
@@ -296,6 +331,16 @@ def test_the_caret_is_hidden_however_it_is_coloured(rig, html):
     assert where(Image.open(io.BytesIO(page.screenshot(caret="initial"))).convert("RGB"), RED)
     assert not where(rig.image(rig.still(page)), RED)
     assert page.evaluate(state) == before
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("html", ["<input id=f>", "<div id=f contenteditable></div>"], ids=["field", "editor"])
+def test_the_caret_is_hidden_in_forced_colours(rig, html, theme):
+    style = "<style>#f { border: 0; outline: 0; font-size: 40px }</style>"
+    page = rig.page(style + html, theme=theme, context={"forced_colors": "active"})
+    page.focus("#f")
+    assert len(rig.image(rig.still(page)).getcolors()) == 1
+    assert page.evaluate("f.outerHTML") == html.replace("=f", '="f"').replace("editable", 'editable=""')
 
 
 def test_a_slow_video_is_waited_for_and_one_that_never_comes_is_reported(rig):

@@ -12,7 +12,8 @@ const drawn = () => new Promise((resolve) => requestAnimationFrame(() => request
 
 globalThis.proofkit = {
   ...{ adopt, view, stored, changing, drawn },
-  ...{ read, boxesOf, watch, unwatch, stay },
+  ...{ read, secretCovers, watch, unwatch, stay },
   ...{ freeze, thaw, imageUrls, holdImages },
-  ...{ drawOffScreen, reveal, loadingMedia },
+  ...{ drawOffScreen, reveal, loadingMedia, unrollPanes },
+  ...{ masked, frameCovers, hideMasked },
 };

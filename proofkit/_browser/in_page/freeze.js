@@ -2,7 +2,7 @@
 
 const SMIL = "animate, animateMotion, animateTransform, set";
 const OWN_DOING = "play playing pause seeking seeked timeupdate waiting canplay canplaythrough".split(" ");
-OWN_DOING.push("beginEvent", "repeatEvent", "endEvent", "contentvisibilityautostatechange");
+OWN_DOING.push("beginEvent", "repeatEvent", "endEvent", "contentvisibilityautostatechange", "scroll", "scrollend");
 const CLEAR = "rgba(0, 0, 0, 0)";
 
 let frozen = null;
@@ -41,6 +41,7 @@ function freeze() {
     frozen = { observer, mutations: 0, mutated: new Set(), standIns: new Map(), undo: new Map(), covers: [] };
     frozen.started = new Set();
   }
+  expectMasks();
   frozen.roots = roots();
   for (const root of frozen.roots) {
     frozen.observer.observe(root, EVERY_MUTATION);
@@ -88,6 +89,10 @@ function insist(element, style) {
   const undo = restyle(element, null, style);
   if (Object.entries(style).every(([name, value]) => getComputedStyle(element)[name] === value)) return undo;
   undo();
+  return setImportant(element, style);
+}
+
+function setImportant(element, style) {
   const hadAttribute = element.hasAttribute("style");
   const resetTransitions = setInline(element, { transitionDuration: "0s", transitionDelay: "0s" });
   const reset = setInline(element, style);
@@ -114,8 +119,15 @@ function hideCaret(root) {
   const { activeElement } = root;
   if (!activeElement || !(isField(activeElement) || activeElement.isContentEditable)) return;
   for (const element of [activeElement, ...activeElement.querySelectorAll("*")]) {
-    if (getComputedStyle(element).caretColor !== CLEAR) onThaw(insist(element, { caretColor: CLEAR }));
+    const { caretColor, forcedColorAdjust } = getComputedStyle(element);
+    if (matchMedia("(forced-colors: active)").matches && forcedColorAdjust !== "none") once(element, blendCaret);
+    else if (caretColor !== CLEAR) onThaw(insist(element, { caretColor: CLEAR }));
   }
+}
+
+// Forced colours allow only the system's own. So the caret takes that of its background, and stops blinking.
+function blendCaret(element) {
+  return setImportant(element, { caretColor: isField(element) ? "Field" : "Canvas", caretAnimation: "manual" });
 }
 
 // On every frame, since an app that renders again starts its spinner again.

@@ -1,6 +1,7 @@
 // Where things are. A box is [left, top, right, bottom] in this frame's viewport.
 
 const TOP_LAYER = ":modal, :popover-open";
+const DIALOGS = "dialog, [role=dialog], [role=alertdialog]";
 const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
 const edges = (rect) => [rect.left, rect.top, rect.right, rect.bottom];
 const area = ([left, top, right, bottom]) => Math.max(0, right - left) * Math.max(0, bottom - top);
@@ -45,14 +46,20 @@ function leftInView(pane, style) {
   return [left - x, top - y, right + x, bottom + y];
 }
 
+// Like `clipped`, for one of the rectangles of `element` or of its text.
+function inView(rect, element, options) {
+  const [a, b, c, d] = clipped(edges(rect), element, options);
+  // A closed shadow root can move it out of a pane unseen.
+  const [x, y] = [rect.left + rect.width / 2, rect.top + rect.height / 2];
+  const isCut = x < a - 1 || x > c + 1 || y < b - 1 || y > d + 1;
+  return isCut && holds(element, element.getRootNode().elementFromPoint(x, y)) ? edges(rect) : [a, b, c, d];
+}
+
 // The part of an element that is in view, in shares of its width and height.
 function visiblePart(element) {
-  const { left, top, right, bottom, width, height } = element.getBoundingClientRect();
-  const [a, b, c, d] = clipped([left, top, right, bottom], element, { itself: false });
-  // A closed shadow root can move it out of a pane unseen.
-  const [x, y] = [left + width / 2, top + height / 2];
-  const isCut = x < a - 1 || x > c + 1 || y < b - 1 || y > d + 1;
-  if (isCut && holds(element, element.getRootNode().elementFromPoint(x, y))) return [0, 0, 1, 1];
+  const rect = element.getBoundingClientRect();
+  const { left, top, width, height } = rect;
+  const [a, b, c, d] = inView(rect, element, { itself: false });
   return [(a - left) / width, (b - top) / height, (c - left) / width, (d - top) / height];
 }
 

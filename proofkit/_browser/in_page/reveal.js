@@ -47,7 +47,7 @@ function isOver(element, box) {
 
 // A header, footer or sidebar, which lies over the element only because of where the page is scrolled.
 function isBar(element) {
-  const message = "dialog, [popover], [role=dialog], [role=alertdialog], [role=alert], [role=status]";
+  const message = `${DIALOGS}, [popover], [role=alert], [role=status]`;
   if (element.matches(message)) return false;
   if (getComputedStyle(element).position === "sticky") return true;
   const { left, top, right, bottom, height } = element.getBoundingClientRect();
@@ -59,7 +59,6 @@ function isBar(element) {
 function uncover(box) {
   const isApart = (element) => !holds(element, pictured) && !holds(pictured, element);
   const floats = (element) => ["fixed", "sticky"].includes(getComputedStyle(element).position);
-  const isSeen = (element) => element.checkVisibility({ opacityProperty: true });
   const floating = pictured ? elements().filter((each) => floats(each) && isApart(each) && isSeen(each)) : [];
   const over = floating.filter((element) => isOver(element, box));
   pictured = null;

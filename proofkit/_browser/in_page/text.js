@@ -53,9 +53,13 @@ function read() {
   });
 }
 
-// The boxes of some characters of a piece from the last `read`. Python counts code points.
-function boxesOf(index, start, end) {
-  const { text, node, element } = lastRead[index];
+// The covers for some characters of a piece from the last `read`. Python counts code points.
+function secretCovers(index, start, end) {
+  const piece = lastRead[index];
+  return boxesOf(piece, start, end).map((box) => ({ box, holes: solidOver(piece.node, box) }));
+}
+
+function boxesOf({ text, node, element }, start, end) {
   if (node === element || node.data !== text) return [clipped(edges(element.getBoundingClientRect()), element)];
   const range = new Range();
   range.setStart(node, [...text].slice(0, start).join("").length);

@@ -31,7 +31,6 @@ class Framing:
         if self.element and full_page:
             raise UsageError("A still shows either an element or the full page. Pass only one of the two.")
         self._page = page
-        self._last_seen: dict[str, list[Box]] = {}
 
     @property
     def leaves_the_viewport(self) -> bool:
@@ -53,12 +52,16 @@ class Framing:
             )
         return area, None if visible.grown(1).holds(whole) else "shows only the part of its element that is in view"
 
-    def masked(self) -> dict[str, list[Box]]:
-        """By label. Something that blinks by leaving the page stays masked where it was."""
+    def announce_masks(self) -> list[tuple[str, Box]]:
+        """Tell in_page/masks.js which elements are masked. Returns, by label, the boxes of any that it did not hear."""
+        unheard = []
         for mask in self.masks:
-            if found := self._measure(self._locators(mask), mask):
-                self._last_seen[label(mask)] = [visible for _, visible in found]
-        return self._last_seen
+            for locator in self._locators(mask):
+                with suppress(Error):
+                    if locator.evaluate_all(script("announce"), label(mask)):
+                        continue
+                unheard += [(label(mask), visible) for _, visible in self._measure([locator], mask)]
+        return unheard
 
     def _locators(self, part: Part) -> list[Locator]:
         """A selector is looked for in every frame, the main one first."""

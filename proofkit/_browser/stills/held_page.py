@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from proofkit._browser.box import Box
-from proofkit._browser.devtools import DevToolsError
+from proofkit._browser.box import EVERYWHERE, Box
+from proofkit._browser.devtools import DevToolsError, Fields
+from proofkit._browser.stills.covers import Cover
 from proofkit._browser.stills.first_frames import still_copy
-from proofkit._browser.tab import PageFrame, Tab
+from proofkit._browser.tab import PageFrame, Placement, Tab
 from proofkit._secrets import Redactor
 from proofkit._words import listed
 
@@ -31,7 +32,7 @@ class Look:
     document: Box
     zoom: float  # a phone shrinks a page that was not made for it
     words: tuple[Words, ...]
-    secrets: tuple[tuple[str, Box], ...]  # by name
+    secrets: tuple[tuple[str, Cover], ...]  # by name
     mutations: int
 
 
@@ -53,6 +54,34 @@ class HeldPage:
         for frame, urls in (await self._tab.call_all("imageUrls")).items():
             copies = {url: copy for url in urls if (copy := await self._still_copy(frame, url))}
             await self._tab.call(frame, "holdImages", copies)
+
+    async def unroll(self) -> tuple[bool, list[str]]:
+        """Make tall the panes in which an app scrolls. Returns whether any has grown, and those that are still cut."""
+        answer = await self._tab.call(self._tab.main, "unrollPanes")
+        return answer["grown"], answer["cut"]
+
+    async def masked(self) -> list[tuple[str, list[Cover], list[str]]]:
+        """For each element that was announced since `look`: its mask, its covers, and the dialogs that it holds."""
+        found = []
+        for frame, elements in (await self._tab.call_all("masked")).items():
+            if elements and (place := await self._tab.placement(frame)):
+                outer = await self._frame_covers(frame)
+                for each in elements:
+                    covers = [part for cover in _placed(each["covers"], place) for part in cover.within(outer)]
+                    found.append((each["mask"], covers, each["messages"]))
+        return found
+
+    async def hide_masked(self) -> None:
+        """Until the next `look`."""
+        await self._tab.call_all("hideMasked")
+
+    async def _frame_covers(self, frame: PageFrame) -> list[Cover]:
+        """What can be seen of a frame."""
+        if frame == self._tab.main:
+            return [Cover(EVERYWHERE)]
+        parent, found = await self._tab.ask_about_owner(frame, "frameCovers")
+        place, outer = await self._tab.placement(parent), await self._frame_covers(parent)
+        return [part for cover in _placed(found, place) for part in cover.within(outer)] if place else []
 
     async def reveal(self, area: Box, viewport: Box) -> tuple[int, list[str]]:
         """Load and uncover what `area` is to show. Returns how many bars it hid, and what it could not mend."""
@@ -79,13 +108,13 @@ class HeldPage:
         view = await self._tab.call(self._tab.main, "view")
         document = Box(*view["whole"]).moved(-view["offset"][0], -view["offset"][1])
         words: list[Words] = []
-        secrets: list[tuple[str, Box]] = []
+        secrets: list[tuple[str, Cover]] = []
         for frame, pieces in (await self._tab.call_all("read")).items():
             if place := await self._tab.placement(frame):
                 texts = [text for text, _ in pieces]
                 for name, index, start, end in self._secrets_in(frame, texts):
-                    boxes = await self._tab.call(frame, "boxesOf", index, start, end)
-                    secrets += [(name, place.place(Box(*box))) for box in boxes]
+                    found = await self._tab.call(frame, "secretCovers", index, start, end)
+                    secrets += [(name, evolve(each, box=each.box.grown(1))) for each in _placed(found, place)]
                     texts[index] = texts[index][:start] + "█" * (end - start) + texts[index][end:]
                 words += [Words(text, place.place(Box(*box))) for text, (_, box) in zip(texts, pieces, strict=True)]
         viewport = Box(0, 0, *view["size"])
@@ -125,3 +154,10 @@ class HeldPage:
         reply = await self._tab.session.send("Page.getResourceContent", frameId=frame.id, url=url.partition("#")[0])
         content: str = reply["content"]
         return base64.b64decode(content) if reply["base64Encoded"] else content.encode()
+
+
+def _placed(covers: list[Fields], place: Placement) -> list[Cover]:
+    return [
+        Cover(place.place(Box(*each["box"])), tuple(place.place(Box(*hole)) for hole in each["holes"]))
+        for each in covers
+    ]

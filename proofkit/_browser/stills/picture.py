@@ -13,10 +13,12 @@ from PIL import Image, ImageChops
 from proofkit._browser.box import Box
 from proofkit._browser.devtools import DevToolsError
 from proofkit._browser.screenshots import Screen
-from proofkit._browser.stills.framing import Framing
+from proofkit._browser.stills.covers import Cover
+from proofkit._browser.stills.framing import Framing, label
 from proofkit._browser.stills.held_page import HeldPage, Look, Words
 from proofkit._processes.loop import Loop
 from proofkit._secrets import Redactor
+from proofkit._words import listed
 
 MASK_COLOUR = (255, 0, 255)
 _NEAR = 24  # pixels between changes that count as one
@@ -40,8 +42,8 @@ class Picture:
     withheld: str | None = None
 
 
-def _cropped_and_masked(png: bytes, shot: Box, area: Box, masks: Sequence[Box]) -> bytes:
-    """`area` of a screenshot of `shot`, with the masks painted on: the page itself is never touched for them."""
+def _cropped_and_masked(png: bytes, shot: Box, area: Box, masks: Sequence[Cover]) -> bytes:
+    """`area` of a screenshot of `shot`, with the masks painted on."""
     if area == shot and not masks:
         return png
     image = _open(png)
@@ -50,7 +52,11 @@ def _cropped_and_masked(png: bytes, shot: Box, area: Box, masks: Sequence[Box]) 
         return box.within(shot).moved(-shot.left, -shot.top).scaled(image.width / shot.width).pixels()
 
     for mask in masks:
-        image.paste(MASK_COLOUR, pixels(mask))
+        left, top, right, bottom = pixels(mask.box)
+        stencil = Image.new("1", (max(right - left, 0), max(bottom - top, 0)), 1)
+        for hole in mask.holes:
+            stencil.paste(0, Box(*pixels(hole)).moved(-left, -top).pixels())
+        image.paste(MASK_COLOUR, (left, top), stencil)
     (image if area == shot else image.crop(pixels(area))).save(result := io.BytesIO(), "PNG", compress_level=3)
     return result.getvalue()
 
@@ -90,6 +96,8 @@ class PictureTaker:
         self._framing = framing
         self._page = HeldPage(screen.tab, secrets)
         self._signalled = False
+        self._were_absent: set[str] = set()  # masks, by label
+        self._last_seen: dict[str, list[Cover]] = {}  # of those that came back
         self.unresponsive = False  # the page took no commands at the last picture
 
     def take(self, *, afresh: bool) -> Picture:
@@ -100,26 +108,27 @@ class PictureTaker:
             return self._wait(self._take_unmeasured())
         if afresh or was_unresponsive:
             self._ask(self._page.hold(off_screen_too=self._framing.leaves_the_viewport))
+        cut_panes = self._unroll() if self._framing.full_page else None
         look = self._ask(self._page.look())
         wanted, partial = self._framing.area(look)
         area, cut_off = self._bounded(wanted, look)
         unrevealed = self._reveal(area, look) if self._framing.leaves_the_viewport else []
-        hidden = {**self._framing.masked()}
-        covers = [box for boxes in hidden.values() for box in boxes]
-        for name, box in look.secrets:
-            hidden.setdefault(f"the secret {name!r}", []).append(box.grown(1))
-        hidden = {what: near for what, boxes in hidden.items() if (near := _touching(area, boxes))}
+        hidden, masked_dialogs = self._masked()
+        covers = [cover for each in hidden.values() for cover in each]
+        for name, cover in look.secrets:
+            hidden.setdefault(f"the secret {name!r}", []).append(cover)
+        hidden = {what: near for what, each in hidden.items() if (near := _touching(area, each))}
         png, shot = self._wait(self._capture(area, look))
-        words = [each for each in look.words if not any(cover.grown(2).holds(each.box) for cover in covers)]
+        words = [each for each in look.words if not any(cover.hides(each.box) for cover in covers)]
         return Picture(
-            _cropped_and_masked(png, shot, area, [box for boxes in hidden.values() for box in boxes]),
+            _cropped_and_masked(png, shot, area, [cover for each in hidden.values() for cover in each]),
             area,
             shown="\n".join(_texts(area.grown(_LINE), words)),
             masked=tuple(hidden),
             pieces=tuple(_texts(area, words)),
             anywhere=frozenset(each.text for each in look.words),
             mutations=look.mutations,
-            caveats=tuple(filter(None, [partial, cut_off, *unrevealed])),
+            caveats=tuple(filter(None, [partial, cut_off, cut_panes, *unrevealed, *masked_dialogs])),
         )
 
     def loading_media(self) -> list[str]:
@@ -134,6 +143,30 @@ class PictureTaker:
 
     def changing(self, pictures: list[Picture]) -> list[tuple[str, str, float | None]]:
         return [self._wait(self._page.changing(box)) for box in differences(pictures)[:8]]
+
+    def _unroll(self) -> str | None:
+        was_restyled, self._screen.restyled = self._screen.restyled, True
+        grown, cut = self._ask(self._page.unroll())
+        self._screen.restyled = was_restyled or grown
+        return f"shows only the part of {listed(cut)} that is scrolled into view" if cut else None
+
+    def _masked(self) -> tuple[dict[str, list[Cover]], list[str]]:
+        """The covers by label, and caveats. What blinks, by going and coming back, stays masked where it was."""
+        if not self._framing.masks:
+            return {}, []
+        found: dict[str, list[Cover]] = {label(mask): [] for mask in self._framing.masks}
+        for mask, box in self._framing.announce_masks():
+            found[mask].append(Cover(box))
+        caveats = []
+        for mask, covers, dialogs in self._ask(self._page.masked()):
+            found.get(mask, []).extend(covers)
+            caveats += [f"hides {listed(dialogs)}, which is part of the masked {mask}"] * bool(dialogs)
+        if any(cover.holes for covers in found.values() for cover in covers):
+            self._screen.restyled = True
+            self._ask(self._page.hide_masked())
+        self._last_seen |= {mask: covers for mask, covers in found.items() if covers and mask in self._were_absent}
+        self._were_absent |= {mask for mask, covers in found.items() if not covers}
+        return found | self._last_seen, caveats
 
     def _reveal(self, area: Box, look: Look) -> list[str]:
         was_restyled, self._screen.restyled = self._screen.restyled, True
@@ -183,8 +216,8 @@ class PictureTaker:
         return self._loop.call(work, _PATIENCE)
 
 
-def _touching(area: Box, boxes: Iterable[Box]) -> list[Box]:
-    return [box for box in boxes if not box.within(area).is_empty]
+def _touching(area: Box, covers: Iterable[Cover]) -> list[Cover]:
+    return [cover for cover in covers if not cover.box.within(area).is_empty]
 
 
 def _texts(area: Box, words: Iterable[Words]) -> list[str]:
