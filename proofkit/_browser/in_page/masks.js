@@ -1,7 +1,5 @@
 // Where a mask belongs: on what can be seen of its element, less its holes, where something lies in front of that.
 
-const VEIL = 0.8; // what is no denser than this, such as a dialog's backdrop, makes no hole
-
 let scene = null;
 let announced = []; // {mask, element, covers}
 const hiding = []; // how to undo `hideMasked`
@@ -40,11 +38,17 @@ function coversOf(element) {
   return covers;
 }
 
+// A dialog's backdrop, or a faint tint, makes no hole.
+function isVeil(element) {
+  const isLarge = area(edges(element.getBoundingClientRect())) >= (innerWidth * innerHeight) / 2;
+  return density(element) * opacityOf(element) < (isLarge ? 0.95 : 0.4);
+}
+
 function holesIn(box, node, whole) {
   const inFront = [...scene.inFrontOf(node, box, whole)];
   return inFront.flatMap((other) => {
     const isText = !(other instanceof Element);
-    if (!isText && density(other) * opacityOf(other) <= VEIL) return [];
+    if (!isText && isVeil(other)) return [];
     // The lines above and below a mask reach into it.
     const isOver = ([left, top, right, bottom], itsBox) =>
       right - left >= 1 && bottom - top >= (isText ? (itsBox[3] - itsBox[1]) / 2 : 1);

@@ -55,8 +55,14 @@ class Scene {
   constructor() {
     this.nodes = new Map();
     for (const node of rendered()) {
-      this.nodes.set(node, { order: this.nodes.size, box: edges(extentOf(node).getBoundingClientRect()) });
+      this.nodes.set(node, { node, order: this.nodes.size, box: edges(extentOf(node).getBoundingClientRect()) });
     }
+    this.all = [...this.nodes.values()];
+  }
+
+  // A quick first cut, since a mask may match thousands of elements.
+  near([, top, , bottom]) {
+    return this.all.filter(({ box }) => box[1] < bottom && box[3] > top);
   }
 
   // A level and a place in the document for each layer that holds `node`, outermost first, as CSS paints them.
@@ -76,7 +82,7 @@ class Scene {
   // The nodes that are painted over `node` within `box`, other than those that `whole` holds or is held by.
   *inFrontOf(node, box, whole) {
     const own = this.depth(node);
-    for (const [other, { box: itsBox }] of this.nodes) {
+    for (const { node: other, box: itsBox } of this.near(box)) {
       if (!area(overlap(box, itsBox)) || holds(whole, other) || holds(other, whole)) continue;
       if (!density(other) || !isSeen(elementOf(other))) continue;
       const theirs = this.depth(other);

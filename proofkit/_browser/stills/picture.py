@@ -15,7 +15,7 @@ from proofkit._browser.devtools import DevToolsError
 from proofkit._browser.screenshots import Screen
 from proofkit._browser.stills.covers import Cover
 from proofkit._browser.stills.framing import Framing, label
-from proofkit._browser.stills.held_page import HeldPage, Look, Words
+from proofkit._browser.stills.held_page import HeldPage, Look
 from proofkit._processes.loop import Loop
 from proofkit._secrets import Redactor
 from proofkit._words import listed
@@ -114,18 +114,20 @@ class PictureTaker:
         area, cut_off = self._bounded(wanted, look)
         unrevealed = self._reveal(area, look) if self._framing.leaves_the_viewport else []
         hidden, masked_dialogs = self._masked()
-        covers = [cover for each in hidden.values() for cover in each]
+        around = area.grown(_LINE)
+        covers = _touching(around, (cover for each in hidden.values() for cover in each))
         for name, cover in look.secrets:
             hidden.setdefault(f"the secret {name!r}", []).append(cover)
         hidden = {what: near for what, each in hidden.items() if (near := _touching(area, each))}
         png, shot = self._wait(self._capture(area, look))
-        words = [each for each in look.words if not any(cover.hides(each.box) for cover in covers)]
+        nearby = (each for each in look.words if not each.box.within(around).is_empty)
+        words = [each for each in nearby if not any(cover.hides(each.box) for cover in covers)]
         return Picture(
             _cropped_and_masked(png, shot, area, [cover for each in hidden.values() for cover in each]),
             area,
-            shown="\n".join(_texts(area.grown(_LINE), words)),
+            shown="\n".join(each.text for each in words),
             masked=tuple(hidden),
-            pieces=tuple(_texts(area, words)),
+            pieces=tuple(each.text for each in words if not each.box.within(area).is_empty),
             anywhere=frozenset(each.text for each in look.words),
             mutations=look.mutations,
             caveats=tuple(filter(None, [partial, cut_off, cut_panes, *unrevealed, *masked_dialogs])),
@@ -218,7 +220,3 @@ class PictureTaker:
 
 def _touching(area: Box, covers: Iterable[Cover]) -> list[Cover]:
     return [cover for cover in covers if not cover.box.within(area).is_empty]
-
-
-def _texts(area: Box, words: Iterable[Words]) -> list[str]:
-    return [each.text for each in words if not each.box.within(area).is_empty]
