@@ -24,6 +24,7 @@ from proofkit._scenario.command import Command, Word, spelt, words
 from proofkit._servers.command import Completed
 from proofkit._servers.launch import variables
 from proofkit._suites import installed_copies, junit, signature, test_files
+from proofkit._suites.ownership import could_be_the_apps
 from proofkit._suites.results import SEPARATOR, Problem, Results, TestCase
 from proofkit._suites.suite import CHANGING, JUNIT, Suite
 from proofkit._words import listed
@@ -151,6 +152,9 @@ class Suites:
         if (heads_tests := self._parts.job.heads_tests) is None:
             raise UsageError("Call it as `run.tests(…)` in the scenario's own files, where proofkit can foresee it.")
         test_files.lay_over(self._checkout, heads_tests)
+        if doubtful := sorted(self._doubtful_files()):
+            given_too = f"Both sides ran head's {listed(doubtful)}, since only the tests seem to load such a file."
+            self._journal.add(Caution(message=given_too))
         given = {
             name: value for name, value in environment(self._checkout).items() if not _THE_CELLS_OWN.fullmatch(name)
         }
@@ -187,6 +191,12 @@ class Suites:
         results, died = suite.results, any(case.stopped == "died" for case in suite.ran.values())
         if died or results.interrupted or results.unlisted_failures > results.failed_groups:
             raise ProofkitError(f"`{suite.command}` stopped early, or did not list every test that failed.")
+        callers = {file for firing in self._firings() for _, file, *_ in firing["frames"]}
+        if doubtful := sorted(callers & self._doubtful_files()):
+            raise ProofkitError(
+                f"The defect passed through {doubtful[0]}, which head changes and which could be the app's or the "
+                "tests'. If it is the tests', move it into their folder. If not, import it from the app."
+            )
         if not suite.ran:
             raise ProofkitError(self._why_no_test(suite))
         if self._names.total() > MAX_TESTS:
@@ -237,6 +247,11 @@ class Suites:
             self._journal.add(
                 Caution(message=f"Only {MAX_ATTACHMENTS} of the runner's screenshots and videos are kept.")
             )
+
+    def _doubtful_files(self) -> set[str]:
+        """Those that both sides get from head, although the app may own them."""
+        files = (self._parts.job.heads_tests or {}).items()
+        return {file for file, content in files if could_be_the_apps(file, (content or b"").decode(errors="replace"))}
 
     def _firings(self) -> Iterator[Mapping[str, Any]]:
         for ledger in (fault.ledger(self._journal) for fault in self._journal.read(InjectedFault)):

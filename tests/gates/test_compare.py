@@ -98,6 +98,16 @@ def test_test_that_passes_when_retried_is_named_but_is_no_failure(scripts, name,
     assert gate.warnings == (f"These tests failed on head, and passed when the runner retried them: t > {name}.",)
 
 
+@pytest.mark.parametrize(
+    ("cases", "then", "passed", "retried"),
+    [(["a", "b", "b", "b:no"], "exit 1", 1, False), (["a", "a", "b:no"], "exit 1", 1, True), (["a"] * 3, "", 1, True)],
+)
+def test_pytests_reruns_are_not_counted_as_passes(scripts, cases, then, passed, retried):
+    script = _writes(*cases, then=then).replace("<testsuite>", '<testsuite name="pytest">')
+    gate = compared(scripts(script, script), TEST)
+    assert (gate.passed, any("retried them: t > a." in each for each in gate.warnings)) == (passed, retried)
+
+
 @pytest.mark.parametrize("command", [LINT, TEST])
 def test_failures_that_differ_only_in_a_secret_are_changed_and_do_not_show_it(scripts, command):
     told = [f"password={value}" for value in ("Zr8-first-value", "Qk2-other-value")]

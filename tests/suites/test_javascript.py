@@ -57,7 +57,7 @@ VITEST = 'import { describe, expect, test } from "vitest"; import { price } from
 REQUIRE = 'const { price } = require("./app.js");'
 RUNNERS = {
     "node": ("node --test", {"app.test.js": NODE + REQUIRE + TESTS}),
-    "jest": ("jest", {"app.test.js": "jest.retryTimes(2);" + REQUIRE + SAME + TESTS}),
+    "jest": ("NODE_OPTIONS=--no-warnings jest -w 2", {"app.test.js": "jest.retryTimes(2);" + REQUIRE + SAME + TESTS}),
     "vitest": ("vitest --retry=2", {"app.test.js": VITEST + SAME + TESTS}),
     "playwright": ("playwright test", {"app.test.js": PLAYWRIGHT, "server.js": SERVER, "playwright.config.js": CONFIG}),
 }

@@ -189,6 +189,37 @@ def test_each_test_is_told_apart_and_can_run_alone(tmp_path, observed, runner):
     assert list(observed(command, only=set(wanted))) == wanted
 
 
+def test_vitests_fixtures_are_set_up_and_no_part_of_the_test(tmp_path, observed):
+    command = _project(checkout := tmp_path / "checkout", "vitest")
+    tests = """
+        import { test } from "vitest"; import app from "../../app.cjs";
+        const slow = async ({}, use) => { await app.mark("before"); await use(1); };
+        const it = test.extend({ slow }).extend({ broken: async ({ slow }, use) => use(app.fail()) });
+        it("timed", ({ slow }) => app.mark("body"));
+        it("skips itself", ({ skip }) => skip());
+        it("hook", ({ broken }) => {});
+        it("waits", () => new Promise(() => {}), 20);
+    """
+    write_files(checkout, {"app/[id]/shop.test.js": tests, "a-broken.test.js": None})
+    tests = list(observed(command).values())
+    assert [test.result for test in tests] == ["passed", "set-up failed", "hung"]
+    before, body, _ = (float(line.split()[1]) for line in (checkout / "moments").read_text().splitlines())
+    assert observed.journal.at(before) < tests[0].at < observed.journal.at(body)
+
+
+def test_playwright_goes_on_when_its_error_does_not_name_the_file(tmp_path, observed):
+    command = _project(checkout := tmp_path / "checkout", "playwright")
+    files = {
+        "a-broken.test.js": None,
+        "a.test.mjs": 'import "./helper.mjs";',
+        "helper.mjs": 'throw new Error("no helper");',
+        "app/[id]/shop.test.js": PRELUDES["playwright"] + 'test("runs", () => {});',
+    }
+    write_files(checkout, files)
+    results = {name: test.result for name, test in observed(command).items()}
+    assert results == {"a.test.mjs": "not loaded", "app/[id]/shop.test.js > runs": "passed"}
+
+
 def test_hang_keeps_the_results_so_far(tmp_path, observed):
     tests = """
         import threading, unittest

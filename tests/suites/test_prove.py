@@ -1,12 +1,13 @@
 """`proofkit prove` and `run.tests` with pytest: what counts as the bug, and what never does."""
 
 import runpy
+from types import SimpleNamespace
 
 import pytest
 
 from tests.suites.projects import BROKEN, FAULT, FIXED, PYTEST, TESTS, failures, proved
 from tests.support.cli import cells, codes, proofkit, prove
-from tests.support.repos import make_repo
+from tests.support.repos import make_repo, write_files
 
 SERVED = """
 import subprocess, sys
@@ -111,3 +112,31 @@ def test_scenario_names_the_bug_and_any_runner_can_write_junit(tmp_path):
 def test_bad_effect_is_refused_without_naming_a_file(tmp_path, options, message):
     done = proofkit("prove", "--fault", "app.py:read_price", *options, "--", "pytest", cwd=tmp_path, expect=2)
     assert (message in done.stderr, "proof.py" in done.stderr) == (True, False)
+
+
+def test_retry_that_moves_out_of_a_file_of_doubtful_owner_proves_nothing(tmp_path):
+    tests = "import fixtures\ndef test_price(): assert fixtures.price() == 42"
+    base = {**BROKEN, "fixtures.py": "import app\ndef price(): return app.price() or app.price()", "test_it.py": tests}
+    head = {**FIXED, "fixtures.py": "import app\ndef price(): return app.price()"}
+    reasons = proved(tmp_path, base, head, *FAULT, expect=4)["proofs"][0]["reasons"]
+    assert "passed through fixtures.py" in reasons[0]["message"]
+
+
+def test_saved_scenario_takes_its_secrets_from_the_environment(tmp_path, monkeypatch):
+    secrets = {"SHOP_TOKEN": "it's\\from-the-9b1d", "DB_PASSWORD": "from-a-file-7c2e", "PASSWORD": "from-a-word-4f8a"}
+    monkeypatch.setenv("SHOP_TOKEN", secrets["SHOP_TOKEN"])
+    runner = "import app, sys\nfailure = '' if app.price() else '<failure/>'\n"
+    runner += "open(sys.argv[1], 'w').write(f'<testsuite><testcase name=\"a\">{failure}</testcase></testsuite>')"
+    repo = make_repo(tmp_path / "repo", {**BROKEN, "check.py": runner}, FIXED)
+    write_files(repo, {".env": f"DB_PASSWORD={secrets['DB_PASSWORD']}\n"})
+    command = ["{python}", "check.py", "{junit}", f"as:{secrets['SHOP_TOKEN']}", secrets["DB_PASSWORD"]]
+    command += ["--password", secrets["PASSWORD"]]
+    done = proofkit("prove", *FAULT, "--copy", ".env", "--out", tmp_path / "out", "--", *command, cwd=repo, expect=0)
+    assert [file for file in (tmp_path / "out").rglob("*.*") if b"from-the-" in file.read_bytes()] == []
+    assert "from-" not in (tmp_path / "out/proof.py").read_text()
+    assert all(name in done.stdout.splitlines()[-1] for name in secrets)
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    ran = []
+    runpy.run_path(tmp_path / "out/proof.py")["survives_read_price"].scenario(SimpleNamespace(tests=ran.append))
+    assert ran == [command]

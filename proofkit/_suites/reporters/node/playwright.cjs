@@ -88,7 +88,8 @@ module.exports = class {
   }
 
   onStepBegin(test, _result, { title, category, parent, startTime }) {
-    if (category === "hook" && !parent && title === "After Hooks") this.#attempts.get(test)({ ended: seconds(startTime, 1) });
+    if (category === "hook" && !parent && title === "After Hooks")
+      this.#attempts.get(test)({ ended: seconds(startTime, 1) });
   }
 
   onTestEnd(test, { status, errors, steps, attachments }) {
@@ -100,9 +101,13 @@ module.exports = class {
       finished: Date.now() / 1000,
       ...described({ ...error, message: error.message ?? error.value }),
       failure: errors.map((each) => each.message ?? each.value).join("\n") || error.message,
-      inSetup: hooks.some((step) => step.error && (step.title === "Before Hooks" || step.error.message === error.message)),
+      inSetup: hooks.some(
+        (step) => step.error && (step.title === "Before Hooks" || step.error.message === error.message),
+      ),
       stopped: isLost ? "died" : status === "timedOut" ? "hung" : undefined,
-      attachments: attachments.filter((each) => each.path && /^(image|video)\//.test(each.contentType)).map((each) => each.path),
+      attachments: attachments
+        .filter((each) => each.path && /^(image|video)\//.test(each.contentType))
+        .map((each) => each.path),
     });
   }
 

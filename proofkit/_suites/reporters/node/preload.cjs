@@ -26,13 +26,17 @@ function changeOptions(valued, flags, added) {
 }
 
 function jest() {
-  changeOptions("maxWorkers|max-workers|w|w\\d+|testRunner|filter", "bail|b|runInBand|i|coverage|collectCoverage|watch|watchAll", [
-    ...["--runInBand", "--bail=0", "--coverage=false", "--watchAll=false"],
-    ...(process.argv.some((word) => word.startsWith("--reporters")) ? [] : ["--reporters=default"]),
-    `--reporters=${ours("jest-files.cjs")}`,
-    `--filter=${ours("jest-filter.cjs")}`,
-    `--testRunner=${ours("jest-tests.cjs")}`,
-  ]);
+  changeOptions(
+    "maxWorkers|max-workers|w|w\\d+|testRunner|filter",
+    "bail|b|runInBand|i|coverage|collectCoverage|watch|watchAll",
+    [
+      ...["--runInBand", "--bail=0", "--coverage=false", "--watchAll=false"],
+      ...(process.argv.some((word) => word.startsWith("--reporters")) ? [] : ["--reporters=default"]),
+      `--reporters=${ours("jest-files.cjs")}`,
+      `--filter=${ours("jest-filter.cjs")}`,
+      `--testRunner=${ours("jest-tests.cjs")}`,
+    ],
+  );
 }
 
 function vitest(program) {
@@ -73,7 +77,8 @@ function realPath(path) {
 }
 
 if (process.env.PROOFKIT_TESTS && require("node:worker_threads").isMainThread) {
-  if (process.env.NODE_TEST_CONTEXT || /-isolation[= ]none/.test(process.execArgv.join(" "))) require("./node-test.cjs");
+  if (process.env.NODE_TEST_CONTEXT || /-isolation[= ]none/.test(process.execArgv.join(" ")))
+    require("./node-test.cjs");
   else if (!reporter.settings().asIs) {
     const program = realPath(process.argv[1] ?? "");
     if (process.execArgv.includes("--test")) node();

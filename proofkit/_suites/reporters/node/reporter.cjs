@@ -70,11 +70,15 @@ const EXPECTATION = /^(Error: )?(expect(ed)?\b|Snapshot )/;
 /** The members that describe a failure. Anything can be thrown. */
 function described(error) {
   const { name = "Error", message, diff, stack } = Object(error);
-  const frames = String(stack).split("\n").filter((line) => /^\s+at /.test(line) && !line.includes("/node_modules/"));
+  const frames = String(stack)
+    .split("\n")
+    .filter((line) => /^\s+at /.test(line) && !line.includes("/node_modules/"));
   const own = frames.map((line) => line.split(`${settings().checkout}/`)[1]).find(Boolean);
   const text = String(message ?? error).replace(/\x1b\[[0-9;]*m/g, "");
   return {
-    failure: [message === undefined || text.startsWith(`${name}:`) ? text : `${name}: ${text}`, diff].filter(Boolean).join("\n"),
+    failure: [message === undefined || text.startsWith(`${name}:`) ? text : `${name}: ${text}`, diff]
+      .filter(Boolean)
+      .join("\n"),
     assertion: ASSERTION.test(`${name} ${error?.constructor?.name}`) || EXPECTATION.test(text),
     raisedIn: own?.replace(/(\?.*)?(:\d+)*\)?$/, ""),
   };

@@ -15,7 +15,8 @@ function choose(suite, file, titles) {
   for (const task of suite.tasks) {
     if (task.tasks) choose(task, file, [...titles, task.name]);
     else names.set(task, [file, nameOf(file, [...titles, task.name])]);
-    if (task.tasks ? task.tasks.every((inner) => inner.mode === "skip") : !wants(...names.get(task))) task.mode = "skip";
+    if (task.tasks ? task.tasks.every((inner) => inner.mode === "skip") : !wants(...names.get(task)))
+      task.mode = "skip";
     else if (!task.tasks && task.mode !== "run") start(...names.get(task), { result: "skipped" });
   }
 }
@@ -46,8 +47,13 @@ function watched(fixture) {
 function watchFixturesOf(test) {
   const { extend } = test;
   test.extend = function (first, ...rest) {
-    const fixtures = typeof first === "string" ? first : Object.fromEntries(Object.entries(first).map(([name, each]) => [name, watched(each)]));
-    return watchFixturesOf(extend.call(this, fixtures, ...rest.map((each) => (Array.isArray(each) ? each : watched(each)))));
+    const fixtures =
+      typeof first === "string"
+        ? first
+        : Object.fromEntries(Object.entries(first).map(([name, each]) => [name, watched(each)]));
+    return watchFixturesOf(
+      extend.call(this, fixtures, ...rest.map((each) => (Array.isArray(each) ? each : watched(each)))),
+    );
   };
   return test;
 }
