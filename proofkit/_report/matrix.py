@@ -100,7 +100,7 @@ class Row:
 
     @property
     def passed_control(self) -> bool:
-        """It has to be there, but a reviewer has no need to read it."""
+        """A control that passed has to be there, but a reviewer has no need to read it."""
         return self.occasion == "control" and all(side.passed for side in self.sides)
 
     @property

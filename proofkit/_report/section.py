@@ -1,6 +1,5 @@
 """Keeping a report up to date inside a README or a pull request's body: --into."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -20,15 +19,10 @@ def replace_section(file: Path, text: str) -> None:
     if (file.exists() and not file.is_file()) or not file.resolve().parent.is_dir():
         raise UsageError(f"--into needs a file in a folder that exists, and {file} is not one.")
     data = file.read_bytes() if file.exists() else b""
-    encoding: str = json.detect_encoding(data)
-    if not data.startswith("".encode(encoding)):
-        encoding += "-be"  # or it would be written back in the other byte order
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
-    try:
-        old = data.decode(encoding, errors)
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} starts as {encoding} but is not ({error.reason}). Save it as UTF-8.") from error
-    _overwrite(file.resolve(), _spliced(old, text, file).encode(encoding, errors))
+    if b"\0" in data:
+        raise UsageError(f"{file} is UTF-16 or is not text, so --into left it as it is. Save it as UTF-8.")
+    new = _spliced(data.decode(errors="surrogateescape"), text, file)
+    _overwrite(file.resolve(), new.encode(errors="surrogateescape"))
 
 
 def _spliced(old: str, text: str, file: Path) -> str:

@@ -16,7 +16,7 @@ def readme(tmp_path):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_only_the_section_changes_and_it_takes_the_files_line_endings(readme, mark, encoding, newline):
     def holding(section):
@@ -28,7 +28,18 @@ def test_only_the_section_changes_and_it_takes_the_files_line_endings(readme, ma
     assert readme.read_bytes() == holding("\n\none\ntwo\n\n")
 
 
-@given(st.binary(max_size=40), st.binary(max_size=40), st.text(max_size=20))
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_file_in_a_wide_encoding_is_refused_and_left_as_it_is(readme, encoding):
+    readme.write_text(f"{START}old{END}", encoding)
+    with pytest.raises(UsageError, match="Save it as UTF-8"):
+        replace_section(readme, "new")
+    assert readme.read_text(encoding) == f"{START}old{END}"
+
+
+BYTES = st.lists(st.integers(1, 255), max_size=40).map(bytes)
+
+
+@given(BYTES, BYTES, st.text(max_size=20))
 def test_every_byte_outside_the_markers_is_kept(tmp_path, before, after, report):
     file = tmp_path / "body.md"
     head, tail = b"# " + before + b"\n" + START.encode(), END.encode() + b"\n" + after

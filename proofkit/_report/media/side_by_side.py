@@ -22,7 +22,7 @@ _OFF_SCREEN = -999
 
 
 class SideBySide:
-    """It has a frame whenever either recording has one, or a label changes. Whole numbers are milliseconds."""
+    """A video with a frame whenever either recording has one, or a label changes. Whole numbers are milliseconds."""
 
     def __init__(self, pair: MediaPair) -> None:
         self._pair = pair
