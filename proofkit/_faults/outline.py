@@ -13,6 +13,8 @@ class Body:
     first_line: int
     last_line: int
     code: str  # equal in two versions that differ only in comments and layout
+    alias: str = ""  # the variable that holds it, where a label names it: `const read = Effect.fn("Prices.get")(…)`
+    failures: tuple[str, ...] = ()  # the classes of the typed failures that it makes, in Effect
 
 
 @frozen

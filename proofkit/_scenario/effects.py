@@ -19,15 +19,19 @@ class Raise:
     """Raise `error`, a class name such as "sqlite3.OperationalError", with `attributes` set on it.
 
     Its constructor gets `message`, or else `args`: `Raise("OSError", args=[28, "No space left on device"])`.
+    In Effect, a tagged error is a typed failure and any other a defect, unless `typed` says otherwise.
     """
 
     error: str | None = None
     message: str = _MESSAGE
     args: Sequence[Any] | None = field(default=None, kw_only=True, hash=False)
     attributes: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
+    typed: bool | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         _require_error(self)
+        if self.typed is not None:
+            require.flag("Raise's typed", self.typed)
         if not isinstance(require.json_value("Raise's args", self.args), list | None):
             require.refuse("Raise's args", "a list, even of one item", self.args)
         if self.args is not None and self.message != _MESSAGE:

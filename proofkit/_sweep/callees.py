@@ -11,7 +11,7 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from proofkit._faults.outline import CallSite, Import
+from proofkit._faults.outline import Body, CallSite, Import
 from proofkit._faults.python import modules
 from proofkit._faults.python.probe import probe
 from proofkit._sweep.sources import Outlines, SourceFile, Sources, files_under
@@ -55,6 +55,7 @@ class NamedError:
 class Callee:
     target: str
     file: SourceFile | None  # None if it is written in C
+    failures: tuple[str, ...] = ()  # as its Body has them
 
 
 class Callees:
@@ -78,12 +79,13 @@ class Callees:
     def of(self, site: Site, errors: Sequence[NamedError | None]) -> Iterator[Callee]:
         call = site.call
         for file in dict.fromkeys(self._files(site, errors)):
-            names = self._functions(file).get(call.name, [])
-            if not call.is_member and not names and file is self._module(call.origin, site.file):
-                names = [name for each in _UNNAMED_EXPORTS for name in self._functions(file).get(each, [])]
-            is_free = call.is_member or file is site.file or not call.origin
-            wanted = (name for name in names if is_free or _called_as(name) == name.split(".")[0] or "exports" in name)
-            yield from (Callee(f"{self._place(file)}:{name}", file) for name in wanted)
+            bodies = self._functions(file).get(call.name, [])
+            if call.origin and not call.is_member:  # what is imported by name is no method
+                is_python = file.runtime.name == "python"
+                bodies = [body for body in bodies if not is_python or body.name.startswith(call.name)]
+                if not bodies and file is self._module(call.origin, site.file):
+                    bodies = [body for name in _UNNAMED_EXPORTS for body in self._functions(file).get(name, [])]
+            yield from (Callee(f"{self._place(file)}:{body.name}", file, body.failures) for body in bodies)
         for package in self._erring(site, errors):
             if _package_of(call.origin, site.file) in ("", package) and (call.is_member or call.origin):
                 yield from (Callee(target, None) for target in self._in_c(package) if target.endswith(_ends(call.name)))
@@ -178,11 +180,13 @@ class Callees:
         is_plain = self._sources.get(file.name, file.package) and not self._sources.get(file.name, "")
         return file.name if is_plain else file.place
 
-    def _functions_by_name(self, file: SourceFile) -> dict[str, list[str]]:
-        found: dict[str, dict[str, None]] = defaultdict(dict)
+    def _functions_by_name(self, file: SourceFile) -> dict[str, list[Body]]:
+        """By the name that a call of each has."""
+        found = defaultdict(list)
         for body in outline.bodies if (outline := self._outlines.of(file)) else ():
-            found[body.name if body.name in _UNNAMED_EXPORTS else _called_as(body.name)][body.name] = None
-        return {name: list(functions) for name, functions in found.items() if name}
+            for name in {body.name if body.name in _UNNAMED_EXPORTS else _called_as(body.name), body.alias} - {""}:
+                found[name].append(body)
+        return found
 
     def _package_files(self, package: str) -> dict[str, SourceFile]:
         """In the build, or else where `{python}` has it."""

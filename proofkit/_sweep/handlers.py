@@ -68,9 +68,12 @@ def _guarded(handling: _Handling, callees: Callees) -> Iterator[tuple[Site, Guar
     theirs = _errors(handling.others)
     is_effect = any(each.of_effect for site in (*handling.own, *handling.others) for each in site.call.handlers)
     for site in handling.own:
-        errors = list(dict.fromkeys([*_errors([site]), *theirs]))
-        new = [error for error in errors if _answers(error, own) != _answers(error, others)]
-        for callee in callees.of(site, errors):
+        caught = list(dict.fromkeys([*_errors([site]), *theirs]))
+        newly_caught = [error for error in caught if _answers(error, own) != _answers(error, others)]
+        for callee in callees.of(site, caught):
+            # A handler of every typed failure does not see a plain Raise, which is a defect.
+            typed = [NamedError(name) for name in callee.failures if is_effect and None in caught]
+            errors, new = [*caught, *typed], [*newly_caught, *(typed if None in newly_caught else ())]
             spelt = {error: callees.spelling(error, callee, site) if error else None for error in errors}
             names = {error: name for error, name in spelt.items() if name or not error}
             usable = [names[error] for error in (*new, *errors) if error in names] if errors else [None]

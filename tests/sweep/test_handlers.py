@@ -199,6 +199,21 @@ def test_javascripts_handlers_are_found_in_every_form(tmp_path):
         assert [call.name for call in calls if call.is_effect] == list(JAVASCRIPT)[-5:]
 
 
+def test_a_handler_of_typed_failures_has_those_that_the_effect_makes(tmp_path):
+    top = """
+        import { Data, Effect } from "effect";
+        class Busy extends Data.TaggedError("Busy") {}
+        class Gone extends Data.TaggedError("Gone") {}
+        const read = Effect.fn("Prices.get")(function* () {
+          if (closed) yield* new Gone();
+          return yield* Effect.tryPromise({ try: () => fetch(new Address()), catch: () => new Busy() });
+        });
+    """
+    change = change_of(tmp_path, {"app.ts": f"{top}read().pipe(Effect.retry({{}}));"}, {"app.ts": f"{top}read();"})
+
+    assert found(change) == {"app.ts:Prices.get": ((None, "Gone", "Busy"),) * 2}
+
+
 def test_a_node_packages_method_and_a_default_export_are_found(tmp_path):
     top = 'const { Pool } = require("pool"); const load = require("./load");\n'
     files = {

@@ -142,6 +142,8 @@ def _builtin(function: Function, aimed: Fault | Tap) -> Site:
         raise NoSuchTarget(f"no function {name} in {place}", advice)
     request = _aim_request(aimed)
     problem = _builtin_problem(styles[name], name, request["effect"], request["at"])
+    if request["typed"]:
+        problem = "it gives no effect that could fail. Leave out typed=, or aim at the effect that calls it."
     if not problem and request["when"] is not None:
         problem = parser.ask_once({"action": "condition", "when": request["when"]}, reads=[]).get("refusal")
     if problem:
@@ -173,11 +175,12 @@ def _map_request(found: files.SourceMap) -> dict[str, str]:
 
 def _aim_request(aimed: Fault | Tap) -> dict[str, Any]:
     if isinstance(aimed, Tap):
-        return {"effect": "tap", "at": "exit", "promise": False, "when": None, "error": None}
+        return {"effect": "tap", "at": "exit", "promise": False, "typed": False, "when": None, "error": None}
     return {
         "effect": type(aimed.effect).__name__.lower(),
         "at": aimed.at,
         "promise": aimed.promise,
+        "typed": isinstance(aimed.effect, Raise) and aimed.effect.typed is not None,
         "when": aimed.when,
         "error": aimed.effect.error if isinstance(aimed.effect, Raise | Callback) else None,
     }

@@ -13,7 +13,7 @@ from proofkit._faults.python.probe import probe
 from proofkit._faults.runtime import NoSuchTarget, Site
 from proofkit._faults.suggest import similar_functions
 from proofkit._scenario import require
-from proofkit._scenario.effects import Return
+from proofkit._scenario.effects import Raise, Return
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._scenario.target import Function
 
@@ -22,6 +22,8 @@ def find(function: Function, aimed: Fault | Tap, checkout: Path) -> Site:
     layout = modules.Layout.of(checkout)
     if isinstance(aimed, Fault) and aimed.when is not None:
         _require_plain_expression(aimed.when)
+    if isinstance(aimed, Fault) and isinstance(aimed.effect, Raise) and aimed.effect.typed is not None:
+        raise UsageError("typed= is for JavaScript functions that use Effect. Leave it out.")
     if function.is_file:
         return _in_checkout(_file(function.place, layout), function, aimed, layout)
     if files := layout.in_usual_places(function.place):

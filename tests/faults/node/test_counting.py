@@ -141,7 +141,7 @@ def test_a_call_is_described_by_the_apps_frames_and_its_arguments_as_passed(app,
     [call] = described(app)
     assert call["frames"] == [
         ["work", "main.js", 4, False],
-        ["<anonymous>", "main.js", 5, False],
+        ["main", "main.js", 5, False],
         ["main", "main.js", 5, False],
         ["<anonymous>", "main.js", 6, False],
     ]

@@ -10,7 +10,7 @@ const { parse, stringify } = JSON;
 class Mistake extends Error {}
 
 /** `inScope` gives the first part of the class's name as the target's file sees it, if that file declares it. */
-function errorClass(name, fault, { inScope, global }) {
+function errorClass(name, fault, { inScope, global, anyClass }) {
   const [first, ...rest] = name.split(".");
   let found;
   try {
@@ -26,7 +26,8 @@ function errorClass(name, fault, { inScope, global }) {
         `${own}or a package's export as "package.Class".`,
     );
   }
-  if (![Error, global.Error].some((Base) => found === Base || found.prototype instanceof Base)) {
+  const isError = [Error, global.Error].some((Base) => found === Base || found.prototype instanceof Base);
+  if (!isError && !(anyClass && found.prototype)) {
     throw new Mistake(`${name} is not a class that extends Error. Give Raise the name of one.`);
   }
   return found;
@@ -43,15 +44,21 @@ function withCode({ effect, system }) {
   };
 }
 
-/** `complete` may add to the effect what the target's real errors have. */
-function buildError(fault, { inScope, global, complete }) {
+/** What a class's constructor gets if the fault has no `args`. Effect's errors, which can be piped, take their fields. */
+function usualArgs(Class, { message, attributes, global }) {
+  if (Class === global.AggregateError) return [[], message];
+  return [Class.prototype.pipe ? { message, ...attributes } : message];
+}
+
+/** `complete` may add to the effect what the target's real errors have. An effect can fail with `anyClass`. */
+function buildError(fault, { inScope, global, complete, anyClass }) {
   const fresh = { ...fault, effect: parse(stringify(fault.effect)) };
   const { error: name, message, args, attributes } = complete?.(fresh) ?? (inScope ? fresh.effect : withCode(fresh));
-  const Class = errorClass(name ?? "Error", fault, { inScope, global });
+  const Class = errorClass(name ?? "Error", fault, { inScope, global, anyClass });
   const set = (error, key, value, enumerable) =>
     Object.defineProperty(error, key, { value, enumerable, writable: true, configurable: true });
   try {
-    const error = new Class(...(args ?? (Class === global.AggregateError ? [[], message] : [message])));
+    const error = new Class(...(args ?? usualArgs(Class, { message, attributes, global })));
     if (!args && !String(error.message).includes(message)) set(error, "message", message, false);
     for (const [key, value] of Object.entries(attributes ?? {})) set(error, key, value, key !== "cause");
     return error;

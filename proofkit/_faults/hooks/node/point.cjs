@@ -2,6 +2,7 @@
 // This file also runs in pages.
 "use strict";
 
+const { fail, isEffect, isOnlyEffect, library, suspend } = require("./effect.cjs");
 const { Mistake, buildError } = require("./errors.cjs");
 const host = require("./host.cjs");
 const { flatten } = require("./values.cjs");
@@ -33,11 +34,20 @@ function guarded(aim, action) {
 /** A promise that stands for `original`, and keeps what was attached to that, such as a `cancel`. */
 const derived = (original, promise) => Object.assign(promise, Object.fromEntries(Object.entries(original ?? {})));
 
+/** Stands for the result of a call that ends in one of Effect's typed failures. */
+class Failure {
+  constructor(effect) {
+    this.effect = effect;
+  }
+}
+
 /** One call of a target. */
 class Call {
   #callers = null;
   #values = null;
   #inputs = null;
+  #inEffect = false; // it can end in a Failure
+  #hasHead = false;
 
   /**
    * `given` gives the named arguments, then all of them and how many of those have a name. `scope` holds, for each
@@ -87,8 +97,8 @@ class Call {
   }
 
   /** Gives what the caller gets, possibly as a promise. */
-  leave(value) {
-    this.top = this.leave;
+  leave(value, top = this.leave) {
+    this.top = top;
     const finish = (outcome) => this.#tap(outcome ? outcome.value : value);
     const outcome = this.#try(this.point.exit, 0);
     return outcome instanceof Promise ? outcome.then(finish) : finish(outcome);
@@ -114,6 +124,69 @@ class Call {
     return outcome instanceof Promise ? outcome.then(proceed) : proceed(outcome);
   }
 
+  /** For the generator of an effect, whose result may be a typed failure. */
+  inEffect() {
+    this.#inEffect = true;
+    return this;
+  }
+
+  /** That generator yields to this with its result. */
+  *settle(result) {
+    return result instanceof Failure ? yield* result.effect : result;
+  }
+
+  /**
+   * Gets the effect that the function's result is piped from. That is its body, like the generator of an Effect.fn, so
+   * an error on entry happens there and the steps after it see it.
+   */
+  head(effect) {
+    const { entry } = this.point;
+    this.#hasHead = isOnlyEffect(effect) && entry.length > 0 && entry.every((fault) => fault.effect.kind === "raise");
+    return this.#hasHead ? this.#entering(effect, this.head) : effect;
+  }
+
+  /** The whole call of a function that only builds an effect: each run of that effect counts, and meets the faults. */
+  built(result) {
+    const { entry, exit, taps } = this.point;
+    if (!isEffect(result)) return this.#hasHead ? result : this.#afterAll(result);
+    this.#keepOrigin(this.built);
+    const [aim] = [...exit, ...taps];
+    const Effect = aim && guarded(aim, () => library(aim));
+    const whole = Effect ? Effect.flatMap(result, (value) => this.#asEffect(this.leave(value), aim)) : result;
+    return entry.length && !this.#hasHead ? this.#entering(whole, this.built) : whole;
+  }
+
+  #entering(effect, top) {
+    this.#keepOrigin(top);
+    return suspend(effect, () => {
+      const outcome = this.enter();
+      return (outcome && this.#asEffect(outcome.value, this.point.entry[0])) ?? effect;
+    });
+  }
+
+  /** An effect's caller is the code that built it, which has left the stack by the time that it runs. */
+  #keepOrigin(top) {
+    this.#inEffect = true;
+    this.top = top;
+    for (const fault of [...this.point.entry, ...this.point.exit]) {
+      guarded(fault, () => [this.callers, this.remember(fault)]);
+    }
+  }
+
+  #asEffect(value, aim) {
+    return value instanceof Failure ? value.effect : guarded(aim, () => library(aim).succeed(value));
+  }
+
+  /** The function gave a plain value where its source promised an effect, so the faults meet it now. */
+  #afterAll(result) {
+    const typed = [...this.point.entry, ...this.point.exit].find(({ effect }) => typeof effect.typed === "boolean");
+    if (!typed) return (this.enter(this.built) ?? { value: this.leave(result, this.built) }).value;
+    guarded(typed, () => {
+      throw new Mistake("It returned no effect that could fail. Leave out typed=, or aim at the effect around it.");
+    });
+    return result;
+  }
+
   #passed() {
     const [named, all = [], from = 0] = this.given();
     const further = Array.prototype.slice.call(all, from).map((value, index) => [`arguments[${from + index}]`, value]);
@@ -130,7 +203,7 @@ class Call {
 
   #tap(value) {
     const { taps } = this.point;
-    if (!taps.length) return value;
+    if (!taps.length || value instanceof Failure) return value;
     // The caller gets the derived promise, so that a rejection which it ignores is still unhandled.
     if (host.isPromise(value))
       return derived(
@@ -172,6 +245,7 @@ class Call {
         inScope: this.#closures(fault)[2],
         global: this.point.global,
         complete: this.builtin?.complete,
+        anyClass: this.#inEffect,
       });
       // Apps log and show stacks, so this one starts in the target, like a real defect's.
       captureStackTrace(built, this.builtin?.top ?? this.top);
@@ -179,6 +253,9 @@ class Call {
       return built;
     });
     if (!error) return undefined;
+    if (kind === "raise" && this.#inEffect && (fault.effect.typed ?? (isEffect(error) || "_tag" in error))) {
+      return guarded(fault, () => ({ value: new Failure(fail(error, fault)) }));
+    }
     if (kind === "raise" || this.builtin) throw error;
     return guarded(fault, () => this.#callBack(error));
   }

@@ -31,7 +31,10 @@ function surround(places, hook, typed) {
   const any = typed ? " as any" : "";
   const promised = !shape.async && (shape.promise || places.some(({ aim }) => aim.promise));
   const facts = `${idsOf(places)}, ${shape.async || promised}, () => ${shape.given}, ${scopeText(places)}`;
-  const begin = `const __call = ${hook}?.begin(${facts});`;
+  const isEffect = !promised && places.some((place) => place.isEffect);
+  const canFail = isEffect && shape.generator && places.some(({ aim }) => aim.effect?.error || aim.effect?.typed);
+  const builds = isEffect && !shape.generator;
+  const begin = `const __call = ${hook}?.begin(${facts})${canFail ? "?.inEffect()" : ""};`;
   const plain = ["return (", ");"];
 
   if (promised) {
@@ -44,19 +47,26 @@ function surround(places, hook, typed) {
   }
 
   // `never` leaves the function's type as it is, for the loaders that check types.
-  const early = shape.kind === "function" ? `return __outcome.value${typed ? " as never" : ""};` : "return;";
+  const settled = (result) =>
+    canFail ? `(yield* (__call.settle(${result})${typed ? " as Generator<never, never>" : ""}))` : result;
+  const never = typed ? " as never" : "";
+  const early = shape.kind === "function" ? `return ${settled("__outcome.value")}${never};` : "return;";
   const awaited = shape.async ? " && (__outcome = await __outcome)" : "";
-  const enter = `let __outcome = __call?.enter(); if (__outcome${awaited}) ${early}`;
-  if (places.every(({ aim }) => aim.at === "entry")) return { before: `{${begin} ${enter}}`, after: "", plain };
+  const enter = builds ? "" : `let __outcome = __call?.enter(); if (__outcome${awaited}) ${early}`;
+  if (enter && places.every(({ aim }) => aim.at === "entry"))
+    return { before: `{${begin} ${enter}}`, after: "", plain };
 
   const written = shape.returns && !shape.generator ? shape.returns : "any";
   const type = typed ? `!: ${shape.async ? `${written} | Awaited<${written}>` : written}` : "";
   // Returning a promise from an async function takes these same two waits.
   const settle = `if (typeof (__result${any})?.then === "function") { await null; __result = (await __result)${any}; }`;
   const reset = shape.hasFinally ? `;__result = void 0${any};` : "";
+  const leave = builds ? "__call.built(__result)" : settled("__call.leave(__result)");
+  const sameType = typed ? " as {head<T>(effect: T): T}" : "";
   return {
+    head: builds && `((__call ?? {head(effect${typed ? ": any" : ""}) { return effect; }})${sameType}).head(`,
     before: `${begin} ${enter} let __result${type}; __body: {`,
-    after: `${reset}} ${shape.async ? settle : ""} return __call ? __call.leave(__result) : __result${any};`,
+    after: `${reset}} ${shape.async ? settle : ""} return __call ? ${leave} : __result${any};`,
     jump: [`{__result = ${shape.async && shape.generator ? "await " : ""}(`, ")", ";break __body;}", `void 0${any}`],
   };
 }
@@ -73,14 +83,18 @@ function editsFor(places, hook) {
   let closing = [];
   const inOrder = places.toSorted((one, other) => one.shape.start - other.shape.start);
   for (const together of grouped(inOrder, ({ shape }) => shape.start)) {
-    const { before, after, plain, jump } = surround(together, hook, typed);
-    const { start, end, expression, exits } = together[0].shape;
+    const { before, after, plain, jump, head } = surround(together, hook, typed);
+    const { start, end, expression, exits, heads } = together[0].shape;
     const [open, close] = plain ?? [jump[0], jump[1] + jump[2]];
     const own = [];
     opening.push(at(start, expression ? `{${before} ${open}` : `;${before}${start === end ? after : ""}`));
     for (const [keyword, value, statement] of jump ? exits : []) {
       opening.push([keyword, keyword + "return".length, value ? jump[0] : jump[0] + jump[3] + jump[1]]);
       own.push(...(value ? [at(value, jump[1])] : []), at(statement, jump[2]));
+    }
+    for (const [from, to] of head ? heads : []) {
+      opening.push(at(from, head));
+      own.push(at(to, ")"));
     }
     if (start < end) own.push(at(end, expression ? `${close}${after}}` : after));
     closing = [...own, ...closing];

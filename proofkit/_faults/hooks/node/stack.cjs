@@ -5,6 +5,7 @@ const { readFileSync } = require("node:fs");
 const { SourceMap, findSourceMap } = require("node:module");
 const { basename } = require("node:path");
 const { runInNewContext } = require("node:vm");
+const { enclosingName } = require("./enclosing.cjs");
 const { config, shown } = require("./launch.cjs");
 const { mapOf, pathPart, sectionsOf, sourcePath } = require("./maps.cjs");
 const { plain } = require("./sites.cjs");
@@ -14,6 +15,7 @@ const { parse } = JSON;
 const FORMATTING = [];
 const MOST_FRAMES = 8;
 const MOST_LIBRARY_FRAMES = 3;
+const UNNAMED = /^(?:<anonymous>|try|catch)$/; // as in `Effect.tryPromise({ try: () => … })`
 const NAMED = /^(?:(?:export|default|async|static|get|set|function|const|let)\b[\s*]*)*(#?[\w$]+)\s*(?:[(<]|=(?!>))/;
 const ASSIGNED = /(#?[\w$]+)\s*(?::[^=:(]+=|[=:])\s*(?:async\s*)?\(?$/;
 
@@ -94,18 +96,32 @@ function mapperOf(file) {
   }
 }
 
-/** The name of the function that starts at a place in the source, which a minifier may have taken from it. */
-function writtenName({ file, line, column, content }, running) {
-  let text = "";
+function sourceText({ file, content }) {
   try {
-    text = (content ?? readFileSync(file, "utf8")).split("\n", line + 1)[line] ?? "";
+    return content ?? readFileSync(file, "utf8");
   } catch {
-    // The source is gone.
+    return ""; // the source is gone
   }
+}
+
+/** The name of the function that starts at a place in the source, which a minifier may have taken from it. */
+function writtenName(start, running) {
+  const { line, column } = start;
+  const text = sourceText(start).split("\n", line + 1)[line] ?? "";
   const named = NAMED.exec(text.slice(column))?.[1].replace(/^(?:async|function)$/, "");
   const name = named || ASSIGNED.exec(text.slice(Math.max(column - 200, 0), column))?.[1];
   const isKept = running.split(".").every((part) => part.length > 2) && (!name || running.endsWith(name));
   return isKept ? running : (name ?? "<anonymous>");
+}
+
+/** The name of what encloses a frame's function. `start` is where that begins in the source, if a map tells. */
+function nameAround(site, start) {
+  if (start) return enclosingName(sourceText(start), start.line, start.column);
+  const script = (scripts.get(site.file) ?? scripts.get(pathOf(site.file)))?.() ?? {};
+  return enclosingName(
+    sourceText({ file: pathOf(site.file), content: script.text }),
+    ...beforePatch(script, site.start),
+  );
 }
 
 /** A frame's name, its record, and whether the app's authors wrote it. */
@@ -116,10 +132,11 @@ function describe(site) {
   // A minifier moves a function to its only call, and the map then takes that call for the function's end.
   const at = call?.endsFunction && start ? start : call;
   const file = shown(at?.file ?? pathOf(site.file));
-  const name = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
+  const written = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
   const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
   const isOutside = inPackage.startsWith("/");
   const own = inPackage === file && !isOutside;
+  const name = (own && UNNAMED.test(written) && nameAround(site, start)) || written;
   return { name, own, record: [name, isOutside ? basename(file) : inPackage, at ? at.line + 1 : site.at[0], !own] };
 }
 

@@ -1,7 +1,7 @@
 // The names by which a fault can aim at a file's functions.
 "use strict";
 
-const { children, isFunction } = require("./source.cjs");
+const { children, descend, isFunction } = require("./source.cjs");
 
 const TRANSPARENT = /^(?:ParenthesizedExpression|TS(?:As|Satisfies|NonNull|Instantiation)Expression|TSTypeAssertion)$/;
 // `const total = items.reduce(…)` does not make a function called total, as `const save = retried(…)` makes one.
@@ -32,6 +32,23 @@ function calleeName(callee) {
   if (TRANSPARENT.test(callee.type)) return calleeName(callee.expression);
   if (callee.type === "SequenceExpression") return calleeName(callee.expressions.at(-1)); // `(0, jobs_1.run)(…)`
   return callee.property ? keyName(callee.property, callee.computed) : (callee.name ?? null);
+}
+
+/** The identifier with which `a.b.c` begins. */
+const firstWord = (node) => (unwrapped(node).object ? firstWord(unwrapped(node).object) : unwrapped(node).name);
+
+function* importsOf(program) {
+  for (const node of descend(program)) {
+    for (const { type, local, imported } of node.type === "ImportDeclaration" ? node.specifiers : []) {
+      const name = type === "ImportDefaultSpecifier" ? "default" : (imported?.name ?? "");
+      yield [local.name, { module: node.source.value, name }];
+    }
+    const required = node.init?.callee?.name === "require" && node.init.arguments[0]?.value;
+    if (typeof required !== "string") continue;
+    for (const { key, value } of node.id.properties ?? [{ value: node.id }]) {
+      if (value?.name) yield [value.name, { module: required, name: key?.name ?? "" }];
+    }
+  }
 }
 
 const calledIn = (node) => (node.callee ? calledIn(node.callee) : calleeName(node));
@@ -144,4 +161,4 @@ function matching(all, wanted) {
   return tests.map((test) => all.filter(test)).find((matches) => matches.length) ?? [];
 }
 
-module.exports = { calleeName, definitions, matching, unwrapped };
+module.exports = { calleeName, definitions, firstWord, importsOf, matching, unwrapped };

@@ -2,7 +2,8 @@
 "use strict";
 
 const { createHash } = require("node:crypto");
-const { calleeName, definitions, unwrapped } = require("./names.cjs");
+const { isEffectPackage } = require("./effects.cjs");
+const { calleeName, definitions, firstWord, importsOf, unwrapped } = require("./names.cjs");
 const { Refusal, Source, bound, children, descend, isFunction } = require("./source.cjs");
 
 const CALL = /^(?:Call|OptionalCall|New)Expression$/;
@@ -12,7 +13,6 @@ const COMMON = new Set(
     Object.getOwnPropertyNames(kind.prototype),
   ),
 );
-const EFFECT_PACKAGE = /^(?:effect|@effect\/[^/]+)(?:\/|$)/;
 const EFFECT_HANDLER =
   /^(?:catch|retry|orElse|ignore|match|tapError|tapDefect|tapCause|onError|onExit|mapError|orDie|try)|^(?:either|ensuring|eventually|exit|option|result|sandbox)$/;
 
@@ -30,23 +30,6 @@ function codeOf(roots, isApart = () => false) {
   };
   roots.forEach(add);
   return hash.digest("base64");
-}
-
-/** The identifier with which `a.b.c` begins. */
-const firstWord = (node) => (unwrapped(node).object ? firstWord(unwrapped(node).object) : unwrapped(node).name);
-
-function* importsOf(program) {
-  for (const node of descend(program)) {
-    for (const { type, local, imported } of node.type === "ImportDeclaration" ? node.specifiers : []) {
-      const name = type === "ImportDefaultSpecifier" ? "default" : (imported?.name ?? "");
-      yield [local.name, { module: node.source.value, name }];
-    }
-    const required = node.init?.callee?.name === "require" && node.init.arguments[0]?.value;
-    if (typeof required !== "string") continue;
-    for (const { key, value } of node.id.properties ?? [{ value: node.id }]) {
-      if (value?.name) yield [value.name, { module: required, name: key?.name ?? "" }];
-    }
-  }
 }
 
 const declaredIn = (program) =>
@@ -73,14 +56,25 @@ const tagsIn = (given) =>
     .map((node) => node?.value ?? node?.name)
     .filter((tag) => typeof tag === "string");
 
+/** The classes that a function fails with: `yield* new Busy()`, `Effect.fail(new Busy())`, `catch: () => new Busy()`. */
+function failuresOf(body) {
+  const failing = (node) => {
+    const name = node.callee ? calleeName(node.callee) : node.key?.name;
+    if (node.delegate) return [node.argument];
+    return /^(?:fail|failSync|mapError|catch)$/.test(name) ? (node.arguments ?? [node.value]) : [];
+  };
+  const made = [...descend(body)].flatMap(failing).map((each) => each?.body ?? each);
+  return [...new Set(made.filter((each) => each?.type === "NewExpression").flatMap(({ callee }) => callee.name ?? []))];
+}
+
 function outlineOf(source) {
   const { program } = source;
-  const names = new Map(definitions(source).map(({ node, name }) => [node, name]));
+  const names = new Map(definitions(source).map((each) => [each.node, each]));
   const imports = new Map(importsOf(program));
   const declared = declaredIn(program);
   const [bodies, calls] = [[], []];
 
-  const isEffects = (callee) => EFFECT_PACKAGE.test(imports.get(firstWord(callee))?.module ?? "");
+  const isEffects = (callee) => isEffectPackage(imports.get(firstWord(callee))?.module);
 
   /** What `Effect.retry(policy)` or a bare `Effect.ignore` does. `given` leaves out the effect that it handles. */
   function effectHandler(callee, given = []) {
@@ -154,9 +148,12 @@ function outlineOf(source) {
   /** `within` is null outside every function. A callback is taken to run under the handlers around it. */
   function visit(node, within, handlers) {
     if (isFunction(node) && (names.has(node) || within === null)) {
-      within = names.get(node) ?? "";
+      const { name = "", aliases = [] } = names.get(node) ?? {};
+      const alias = aliases.at(-1)?.split(".").at(-1);
+      within = name;
       const code = codeOf([node], (each) => names.has(each));
-      bodies.push({ name: within, first_line: node.loc.start.line, last_line: node.loc.end.line, code });
+      const { start, end } = node.loc;
+      bodies.push({ name, alias, first_line: start.line, last_line: end.line, code, failures: failuresOf(node) });
       if (!node.type.endsWith("Expression")) handlers = [];
     }
     if (node.type === "TryStatement") visitTry(node, within, handlers);

@@ -1,6 +1,7 @@
 // Everything that the hook needs to patch one function for one fault or tap, and the reasons why it cannot.
 "use strict";
 
+const { headsOf, isEffectful } = require("./effects.cjs");
 const { Refusal, babel, bound, descend, isFunction } = require("./source.cjs");
 
 const isPlainFunction = (node) => isFunction(node) && node.type !== "ArrowFunctionExpression";
@@ -15,7 +16,7 @@ function parseCondition(when) {
 }
 
 /** Throws if the function as it was written cannot take what is aimed at it. */
-function checkAim(node, { effect, at, promise, when }) {
+function checkAim(node, { effect, at, promise, typed, when }) {
   const needsResult = at === "exit" || effect === "tap";
   if (node.generator && !node.async && (effect === "delay" || effect === "hold")) {
     throw new Refusal(
@@ -32,6 +33,9 @@ function checkAim(node, { effect, at, promise, when }) {
   }
   if (effect === "callback" && (at === "exit" || node.generator || kindOf(node) !== "function")) {
     throw new Refusal('a Callback takes the place of a plain call. Leave out at="exit", or aim at what it calls.');
+  }
+  if (typed && (node.async || promise || kindOf(node) !== "function")) {
+    throw new Refusal("it gives no effect that could fail. Leave out typed=, or aim at the effect that calls it.");
   }
   if (when !== null) parseCondition(when);
 }
@@ -59,6 +63,7 @@ function shapeOf(source, node, written, parameters) {
     exits: own
       .filter(({ type }) => type === "ReturnStatement")
       .map(({ start, argument, end }) => [start, argument?.end, end]),
+    heads: headsOf(node),
     hasFinally: own.some(({ finalizer, kind }) => finalizer || kind?.endsWith("using")),
     declaredTwice: functions.find((name, index) => variables.includes(name) || functions.indexOf(name) < index),
     redeclared: node.params
@@ -170,6 +175,7 @@ function place(request, { original, written, source = original, node = written, 
   return {
     ...source.facts,
     shape,
+    isEffect: request.typed || (kindOf(node) === "function" && isEffectful(original, written)),
     passed: passedTo(request.when, written, node, parameters),
     errorText: request.error === null ? null : errorText(request.error, { original, written, node, spell }),
   };

@@ -13,7 +13,7 @@ const { Patches, isPatched } = require("../patches.cjs");
 const { scripts } = require("../stack.cjs");
 
 const HOOK = '(typeof __proofkitLoad === "function" ? __proofkitLoad() : void 0)';
-const PORTABLE = ["page/host.cjs", "errors.cjs", "point.cjs", "sites.cjs", "values.cjs"];
+const PORTABLE = ["page/host.cjs", "effect.cjs", "errors.cjs", "point.cjs", "sites.cjs", "values.cjs"];
 const MAP_PATIENCE_MS = 30_000;
 
 const patches = new Patches([...config.faults, ...config.taps]);
