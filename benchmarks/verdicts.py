@@ -6,23 +6,30 @@ from collections import Counter
 from pathlib import Path
 
 import proofkit
-from tests.judge.generated import generate, repository
+from tests.judge.generated import generate, is_unsound, repository
+
+BATCH = 25  # apps in a repository. Each cell reads all their proofs, so more would be slower
+JOBS = 4
+
+
+def proved(apps):
+    with tempfile.TemporaryDirectory() as folder:
+        repo, out = repository(Path(folder, "apps"), apps), Path(folder, "evidence")
+        return proofkit.run(repo / "proof.py", repo=repo, out=out, jobs=JOBS).proofs, len(list(out.glob("*/cells/*")))
 
 
 def main(count=500, first=0):
-    apps = [generate(seed) for seed in range(first, first + count)]
-    with tempfile.TemporaryDirectory() as folder:
-        repo = repository(Path(folder, "apps"), apps)
-        result = proofkit.run(repo / "proof.py", repo=repo, out=Path(folder, "evidence"))
-    verdicts = Counter()
-    for app, proof in zip(apps, result.proofs, strict=True):
-        verdicts["real fixes" if app.is_fixed else "look-alikes", proof.verdict] += 1
-        is_unsound = any(reason.code in ("cell-broken", "not-reproduced") for reason in proof.reasons)
-        if (proof.verdict == "proven") != app.is_fixed or is_unsound:
-            print(app, proof.verdict, *proof.reasons[:1], sep="\n  ")
-    for (truth, verdict), times in sorted(verdicts.items()):
-        print(f"{truth}: {times} {verdict}")
-    print(f"{sum(len(proof.cells) for proof in result.proofs) / count:.2f} cells a proof")
+    verdicts, cells = Counter(), 0
+    for start in range(first, first + count, BATCH):
+        apps = [generate(seed) for seed in range(start, min(start + BATCH, first + count))]
+        proofs, used = proved(apps)
+        cells += used
+        for app, proof in zip(sorted(apps, key=lambda app: app.name), proofs, strict=True):
+            verdicts["real fixes" if app.is_fixed else "look-alikes", proof.verdict] += 1
+            if (proof.verdict == "proven") != app.is_fixed or is_unsound(app, proof):
+                print(app, proof.verdict, *proof.reasons[:1], sep="\n  ")
+        totals = ", ".join(f"{times} {truth} {verdict}" for (truth, verdict), times in sorted(verdicts.items()))
+        print(f"After {verdicts.total()} seeds: {totals}; {cells / verdicts.total():.2f} cells a proof", flush=True)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ class ProofItem(pytest.Item):
         from proofkit._engine.run import prove
         from proofkit._errors import ProofkitError
 
-        working_tree = {"repo": self.config.rootpath, "dirty": True, "base": "HEAD", "guard": "every"}
+        working_tree = {"repo": self.config.rootpath, "dirty": True, "base": self._base(), "guard": "every"}
         try:
             # Under xdist, a serial proof must still run beside no other.
             with os_errors_explained(), locks.lock(cache_dir() / "pytest" / "turn", shared=not self._serial):
@@ -62,6 +62,16 @@ class ProofItem(pytest.Item):
             lines = [": ".join(filter(None, [reason.code, reason.cell, reason.message])) for reason in reasons]
             told = [f"The proof is {result.verdict}.", *lines, *result.errors, f"Report: {result.out / 'report.html'}"]
             pytest.fail("\n".join(told), pytrace=False)
+
+    def _base(self) -> str:
+        """Where the branch began, so that its commits are held to base's calls too. Failing that, the last commit."""
+        from proofkit._builds.sides import resolve
+        from proofkit._errors import ProofkitError
+
+        try:
+            return resolve(self.config.rootpath).base.commit.sha
+        except ProofkitError:
+            return "HEAD"
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self.path, None, self.name

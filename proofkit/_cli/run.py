@@ -40,7 +40,7 @@ def _repeat(text: str) -> int | str:
     help="Run these counts, not the declared ones. The control runs too.",
 )
 @click.option(
-    "--guard", is_flag=True, help="Run a proof that base already holds on head alone, to see that it stays fixed."
+    "--guard", is_flag=True, help="Hold head to each proof that base already has, to see that it stays fixed."
 )
 @click.option("--side", type=click.Choice(SIDES), help="Run one side only, for `proofkit report` to merge.")
 @click.option(

@@ -14,6 +14,7 @@ from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.plan import SIDES
 from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
+from proofkit._judge.guards import guard_change
 from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.reasons import reason_lines
@@ -68,6 +69,8 @@ def _sweep(sweep: Sweep, width: int) -> Iterator[str]:
 def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[str]:
     matrix = rows(proof, judged)
     yield _styled(("\n", status(*ruling(proof.plan, judged.verdict)), ": ", strong(proof.plan.name)))
+    if change := guard_change(proof):
+        yield _styled((status("Guard changed", "doubt"), f" by this change: {change}. It ran as base has it."))
     if proof.plan.guard and judged.verdict == "unchanged":
         return
     if proof.plan.description:
@@ -98,7 +101,7 @@ def _table(proof: ProofEvidence, matrix: Sequence[Row], width: int) -> Iterator[
             entries += [[() if number else (f"  {name}",), *values] for number, values in enumerate(readings)]
         if len(row.failed_checks) > _MOST_REASONS:
             entries.append([(f"  {more(len(row.failed_checks) - _MOST_REASONS, 'check')}",), (), ()])
-    yield from _grid([[line[0], line[2]] for line in entries] if proof.plan.guard else entries, width)
+    yield from _grid([[line[0], line[2]] for line in entries] if "base" not in proof.plan.sides else entries, width)
     if rest := matrix[_MOST_ROWS:]:
         yield f"  {more(len(rest), 'row')}, in the report"
 

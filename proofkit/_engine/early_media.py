@@ -36,6 +36,7 @@ class EarlyMedia:
         self._scratch, self._plans, self._seal = scratch, plans, seal_on_trial
         self._pool = ThreadPoolExecutor(media.AT_ONCE, initializer=_let_cells_go_first)
         self._offered: list[Future[None]] = []
+        self._ended: dict[tuple[str, tuple[str, int]], list[Unsealed]] = {}
         self._drafts: list[media.Draft] = []
 
     def __enter__(self) -> Self:
@@ -56,8 +57,11 @@ class EarlyMedia:
     def _offer(self, cells: Sequence[Unsealed]) -> None:
         # A serial proof's cells are promised a quiet machine.
         wanted = not any(plan.declaration.serial for plan in self._plans.values())
-        if wanted and len(cells) == len(SIDES) and cells[0].heading.repeat == 1 and all(map(_has_media, cells)):
-            self._offered.append(self._pool.submit(self._draw, cells))
+        if wanted and cells[0].heading.repeat == 1 and all(map(_has_media, cells)):
+            both = self._ended.setdefault((cells[0].proof, cells[0].heading.key.row), [])  # head's may end first, alone
+            both += cells
+            if len(both) == len(SIDES) and not cells[0].heading.experiment:
+                self._offered.append(self._pool.submit(self._draw, both))
 
     def drafts(self) -> list[media.Draft]:
         """Waits for those that were offered."""

@@ -1,24 +1,92 @@
-"""Guards: proofs that were merged with their fix. Base no longer has the bug, so they only watch that head has not."""
+"""Guards: proofs that were merged with their fix. Head is held to them as base has them, whatever it does to them."""
 
 import ast
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
 
 from attrs import evolve
 
-from proofkit._builds.diff import any_is_the_apps
+from proofkit._builds.build import built
+from proofkit._builds.diff import any_is_the_apps, changed_files
 from proofkit._builds.sides import Sides
+from proofkit._errors import UsageError
+from proofkit._scenario.companions import companions, is_own_folder
 from proofkit._scenario.fault import Fault, Tap, alternatives
 from proofkit._scenario.scenario import parse
-from proofkit._scenario.select import LoadedProof
+from proofkit._scenario.select import Former, LoadedProof, declares_proof
 
 
 def with_guards(loaded: Sequence[LoadedProof], sides: Sides, *, every: bool) -> tuple[LoadedProof, ...]:
-    return tuple(
-        evolve(each, proof=evolve(each.proof, claim="unchanged"), guard=True)
-        if every or _is_on_base(each, sides)
-        else each
-        for each in loaded
-    )
+    """`every` makes a guard even of a proof that base lacks. That one has nothing on base to be compared with."""
+    changes = changed_files(sides)
+    changed = tuple(file for file, status in changes.items() if status != "A")
+
+    def as_guard(each: LoadedProof) -> LoadedProof:
+        is_on_base = bool(each.former) or _is_on_base(each, sides)
+        if not (is_on_base or every):
+            return each
+        guard = evolve(each, proof=evolve(each.proof, claim="unchanged"), guard=True)
+        if not (is_on_base and changes):
+            return guard
+        # A suite's tests are part of the guard, so both sides run base's.
+        tests = each.heads_tests and {file: sides.base.read(file) for file in each.heads_tests}
+        return evolve(guard, compared=True, changed=changed, heads_tests=tests)
+
+    return tuple(sorted(map(as_guard, loaded), key=lambda each: each.proof.name.casefold()))
+
+
+def former_guards(
+    arguments: Sequence[str],
+    loaded: Sequence[LoadedProof],
+    sides: Sides,
+    scratch: Path,
+    load: Callable[[Sequence[str]], Sequence[LoadedProof]],
+) -> tuple[list[LoadedProof], list[str]]:
+    """Base's version of each selected proof that head edits or removes, and a warning for each file that won't load."""
+    kept = {each.proof.name for each in loaded if _is_on_base(each, sides)}
+    edited = [each.file for each in loaded if each.proof.name not in kept and each.file.is_relative_to(sides.root)]
+    suspects = {file for file, status in changed_files(sides).items() if status != "A" and file.endswith(".py")}
+    suspects |= {str(file.relative_to(sides.root)) for file in edited}
+    if not (selected := list(_selected(arguments, suspects, sides.root))):
+        return [], []
+    on_head = {each.proof.name.casefold() for each in loaded}
+    found: dict[str, LoadedProof] = {}
+    warnings = []
+    with built(sides.base, (), (), logs=scratch) as base:
+        for file, only, argument in [each for each in selected if declares_proof(base.path / each[0])]:
+            try:
+                proofs = load([str(_copied(file, base.path, scratch))])
+            except UsageError as error:
+                warnings.append(f"Head changes the guards in {file}, and base's version of them does not load: {error}")
+                continue
+            for each in proofs:
+                if (name := each.proof.name) not in kept and only in ("", name):
+                    former = Former("edited" if name.casefold() in on_head else "removed", name, file, argument)
+                    shown = f"{name}-on-base" if former.change == "edited" else name
+                    found.setdefault(name.casefold(), evolve(each, proof=evolve(each.proof, name=shown), former=former))
+    return list(found.values()), warnings
+
+
+def _selected(arguments: Sequence[str], files: Collection[str], root: Path) -> Iterator[tuple[str, str, str]]:
+    """Each of `files` that a PATH[::NAME] covers, with that NAME, and that argument as it reads from the root."""
+    for argument in arguments:
+        given, separator, name = argument.partition("::")
+        path = Path(given).resolve()
+        for file in sorted(files) if path.is_relative_to(root) else ():
+            if (root / file).is_relative_to(path) and all(map(is_own_folder, (root / file).relative_to(path).parts)):
+                yield file, name, f"{path.relative_to(root)}{separator}{name}"
+
+
+def _copied(file: str, checkout: Path, scratch: Path) -> Path:
+    """The scenario's files alone are copied, so that it cannot start base's app by a path from its own."""
+    folder = Path(tempfile.mkdtemp(dir=scratch, prefix="guard-"))
+    for each in [each for each in companions(checkout / file) if each.is_relative_to(checkout)]:
+        copy = folder / each.relative_to(checkout)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(each, copy)
+    return folder / file
 
 
 def _is_on_base(loaded: LoadedProof, sides: Sides) -> bool:

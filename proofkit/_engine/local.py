@@ -18,6 +18,7 @@ from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.capacity import Capacity
 from proofkit._engine.pairs import Pair, begin_cell
 from proofkit._engine.request import Request
+from proofkit._errors import UsageError
 from proofkit._evidence.events import Breakage, LogTail
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
@@ -50,10 +51,15 @@ class Local:
         names = {pair.proof for pair in pairs}
         wanted = [loaded for loaded in self._request.loaded if loaded.proof.name in names]
         self._ready = Builder(self._request, self._scratch, self._stack, self._front_end).ready(wanted)
-        for (name, _), ready in self._ready.items():
+        for (name, side), ready in self._ready.items():
             if isinstance(ready, BuiltSide):  # so that a target which cannot work is refused before any cell runs
                 with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
-                    self._located[name, checkout] = ready.locate(ready.loaded.proof.faults, checkout)
+                    try:
+                        self._located[name, checkout] = ready.locate(ready.loaded.proof.faults, checkout)
+                    except UsageError as error:
+                        if not (ready.loaded.former or (ready.loaded.guard and side == "base")):
+                            raise
+                        self._ready[name, side] = BuildFailed(str(error))  # this change cannot mend what base declares
 
     def place(self, pair: Pair) -> str | None:
         placed = list(self._placed)
@@ -117,7 +123,7 @@ class Local:
         job = Job(
             scenario=ready.loaded.file,
             scenario_files=ready.loaded.files,
-            proof=pair.proof,
+            proof=ready.loaded.former.name if ready.loaded.former else pair.proof,
             timeout=ready.loaded.proof.timeout,
             defects=pair.defects,
             checkout=checkout,
@@ -135,6 +141,7 @@ class Local:
         )
         for secret in ready.secrets:  # so that no call is described by one
             journal.add(secret)
+        journal.add(self._request.digest_key)
         launch(job, journal, self._abandon, self._workers)
         if not self._request.options.keep_scratch:
             _keep_only(journal)

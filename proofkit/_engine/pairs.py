@@ -11,10 +11,12 @@ from attrs import evolve, frozen
 from proofkit._engine.request import Request
 from proofkit._errors import UsageError
 from proofkit._evidence.cell import CallAim, Cell, CellKey
+from proofkit._evidence.events import MARKER
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._evidence.store import MAX_CELLS
+from proofkit._scenario.effects import Respond, Return
 from proofkit._scenario.fault import Fault, firings
 from proofkit._scenario.target import Link
 
@@ -41,6 +43,12 @@ class Variant:
             skip=fault.skip if aim.skip is None else aim.skip,
             times=times if times == "all" else max(times - aim.earlier, 1),
         )
+        if aim.experiment:
+            fault = evolve(fault, times="all")
+        if aim.experiment == "replaced":
+            fault = evolve(
+                fault, effect=Respond(200, body=MARKER) if isinstance(fault.target, Link) else Return(MARKER)
+            )
         return cls(aim.name, (*faults[: aim.fault], fault, *faults[aim.fault + 1 :]), aim)
 
 

@@ -31,7 +31,7 @@ def plan_of(loaded: LoadedProof, request: Request, variants: Sequence[Variant]) 
         rules=codec.SCHEMA,
         name=proof.name,
         description=loaded.description,
-        scenario=scenario,
+        scenario=loaded.former.file if loaded.former else scenario,
         scenario_files=loaded.files,
         declaration=declaration,
         base=sides.base.commit,
@@ -40,17 +40,19 @@ def plan_of(loaded: LoadedProof, request: Request, variants: Sequence[Variant]) 
         inputs=inputs(sides.base, sides.head, proof.build, proof.copy),
         only_scenarios_differ=changes_only_scenarios(sides, loaded.file, loaded.paths, targets),
         guard=loaded.guard,
+        compared=loaded.compared,
+        guard_change=loaded.former.change if loaded.former else None,
+        changed=loaded.changed,
         counts=options.counts(proof),
         variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,
-        in_turn=proof.serial or (options.jobs == 1 and not options.part),
+        in_turn=proof.serial or not options.part,
         part=options.part,
         versions=versions(),
         warnings=tuple(sides.warnings),
     )
-    plan = attrs.evolve(
-        plan, command=("proofkit", "run", f"{scenario}::{proof.name}", *_side_options(plan), *["--guard"] * plan.guard)
-    )
+    selection = loaded.former.selected_by if loaded.former else f"{scenario}::{proof.name}"
+    plan = attrs.evolve(plan, command=("proofkit", "run", selection, *_side_options(plan), *["--guard"] * plan.guard))
     if options.repeat == "auto":
         return attrs.evolve(plan, command=(*plan.command_for(plan.counts, 1), "--repeat=auto"))
     return attrs.evolve(plan, command=plan.command_for(plan.counts, plan.repeats))

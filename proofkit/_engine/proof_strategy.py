@@ -1,39 +1,66 @@
-"""The cells that results call for. The judge says which; this asks it as soon as a row and its controls have ended."""
+"""Which of a run's cells go first, and which further ones its results call for. The judge says which those are."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from attrs import evolve
 
 from proofkit._engine.background import FrontEnd
 from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import store
-from proofkit._evidence.cell import CellKey
+from proofkit._evidence.cell import CallAim, CellKey
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.seal import Unsealed, gather
+from proofkit._judge.guards import as_judged
 from proofkit._judge.order import base_runs_wanted
+from proofkit._judge.reliance import foreseen
 from proofkit._judge.same_defect import compare
 from proofkit.progress import Notice
 
 _Row = tuple[str, int]
 _CONTROLS: _Row = ("", 0)
+_AIMED = "head makes other calls than base, so further cells aim the defect at each of them."
+_AGAIN = "base runs again, to show that nothing which it left behind can have helped."
+_EXPERIMENT = "an experiment tampers with the call, to see whether the app relies on it. Its checks need not hold."
 
 
 class ProofStrategy:
+    """Head meets its defects before any other cell starts, so that nothing which one leaves behind can help it."""
+
     def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair], front_end: FrontEnd) -> None:
-        self._front_end = front_end
+        self._front_end, self._plans = front_end, plans
         self._proofs = {loaded.proof.name: loaded.proof for loaded in request.loaded}
-        self._plans = plans
-        self._variants = {pair.variant.name: pair.variant for pair in pairs if pair.variant}
         self._ended: dict[str, dict[_Row, list[Unsealed]]] = defaultdict(lambda: defaultdict(list))
         self._added: set[tuple[str, CellKey]] = set()
+        self._to_end = Counter(pair.proof for pair in pairs if pair.repeat == 1 for _ in pair.sides)
+        # On a cluster a pair stays together, since two workers need not be alike. There, base runs again.
+        split = [] if request.options.cluster else [pair for pair in pairs if self._is_a_first_trial(pair)]
+        self._first = {(pair.proof, pair.key("head")) for pair in split}
+        rest = [
+            evolve(pair, sides=("base",)) if (pair.proof, pair.key("head")) in self._first else pair for pair in pairs
+        ]
+        self.opening = [evolve(pair, sides=("head",)) for pair in split] or rest
+        self._held = rest if split else []
+
+    def _is_a_first_trial(self, pair: Pair) -> bool:
+        proof = self._proofs[pair.proof]
+        is_trial = pair.defects > 0 if proof.faults else proof.claim == "fix"
+        return is_trial and pair.repeat == 1 and len(pair.sides) > 1
 
     def after(self, pair: Pair, cells: Sequence[Unsealed]) -> list[Pair]:
         if pair.repeat > 1:
             return []
         rows, row = self._ended[pair.proof], cells[0].heading.row
         rows[row] += cells
+        self._to_end[pair.proof] -= sum(not cell.heading.aim for cell in cells)
+        if self._first:
+            self._first.discard((pair.proof, pair.key("head")))
+            return [] if self._first else self._held
         wanted = [each for row in (list(rows) if row == _CONTROLS else [row]) for each in self._wanted(pair.proof, row)]
+        if self._plans[pair.proof].part and not self._to_end[pair.proof]:
+            wanted += self._experiments(pair.proof, foreseen(self._evidence(pair.proof, rows)))
         keyed = {(added.proof, added.key(added.sides[0])): (added, why) for added, why in reversed(wanted)}
         new = [keyed[key] for key in reversed(keyed) if key not in self._added]
         self._added |= keyed.keys()
@@ -41,26 +68,29 @@ class ProofStrategy:
             self._front_end.tell(Notice(f"{pair.proof}: {why}"))
         return [added for added, _ in new]
 
+    def _evidence(self, name: str, rows: Iterable[_Row]) -> ProofEvidence:
+        cells = store.in_order(gather(cell) for row in rows for cell in self._ended[name].get(row, ()))
+        experiments = tuple(cell for cell in cells if cell.experiment)
+        trials = tuple(cell for cell in cells if not cell.experiment)
+        return as_judged(ProofEvidence(plan=self._plans[name], cells=trials, experiments=experiments))
+
     def _wanted(self, name: str, row: _Row) -> Iterator[tuple[Pair, str]]:
-        proof, plan, rows = self._proofs[name], self._plans[name], self._ended[name]
-        cells = (gather(cell) for each in {_CONTROLS, row} for cell in rows.get(each, ()))
-        evidence = ProofEvidence(plan=plan, cells=store.in_order(cells))
-        variant = self._variants.get(row[0])
-        for count, aim in compare(evidence).wanted:
-            aimed = Variant.aimed(aim, (variant or proof).faults, count)
-            for repeat in range(1, plan.repeats + 1):
-                pair = Pair(
-                    proof=name, variant=aimed, defects=count, repeat=repeat, sides=("head",), serial=proof.serial
-                )
-                yield pair, "head makes other calls than base, so further cells aim the defect at each of them."
-        for key in base_runs_wanted(evidence) if plan.repeats == 1 else ():
+        evidence = self._evidence(name, {_CONTROLS, row})
+        comparison, repeats = compare(evidence), range(1, evidence.plan.repeats + 1)
+        for count, aim in comparison.wanted:
+            yield from ((self._pair(name, CellKey("head", count, repeat), aim), _AIMED) for repeat in repeats)
+        for key in base_runs_wanted(evidence) if evidence.plan.repeats == 1 else ():
             if key.row == row:
-                pair = Pair(
-                    proof=name,
-                    variant=variant,
-                    defects=key.defects,
-                    repeat=key.repeat,
-                    sides=("base",),
-                    serial=proof.serial,
-                )
-                yield pair, "base runs again after head, to show that their order made no difference."
+                yield self._pair(name, key), _AGAIN
+        if not (comparison.wanted or comparison.reasons):
+            yield from self._experiments(name, comparison.experiments)
+
+    def _experiments(self, name: str, wanted: Iterable[tuple[CellKey, CallAim]]) -> Iterator[tuple[Pair, str]]:
+        return ((self._pair(name, key, aim), _EXPERIMENT) for key, aim in wanted)
+
+    def _pair(self, name: str, key: CellKey, aim: CallAim | None = None) -> Pair:
+        proof = self._proofs[name]
+        variant = Variant.aimed(aim, proof.faults, key.defects) if aim else None
+        return Pair(
+            proof=name, variant=variant, defects=key.defects, repeat=key.repeat, sides=(key.side,), serial=proof.serial
+        )

@@ -19,6 +19,7 @@ from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Plan
+from proofkit._faults.calls import DigestKey
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import LoadedProof
 from proofkit._version import __version__
@@ -33,6 +34,7 @@ class RemoteProof:
     base: bytes
     head: bytes
     jobs: int | None
+    digest_key: DigestKey
 
 
 @frozen
@@ -50,6 +52,7 @@ def pack_proof(loaded: LoadedProof, plan: Plan, request: Request) -> RemoteProof
         base=packing.pack(request.sides.base, loaded.proof.copy),
         head=packing.pack(request.sides.head, loaded.proof.copy),
         jobs=request.options.jobs,
+        digest_key=request.digest_key,
     )
 
 
@@ -75,7 +78,7 @@ def run_pair(sent: RemoteProof, pair: Pair, rebuild: bool) -> list[Sealed]:
         sealer.seal(out, [], running.result(), local.journals)  # the client adds the diff: it has both commits
         return [
             Sealed(cell, {file: (out / pair.proof / cell.folder / file).read_bytes() for file in cell.files})
-            for cell in store.read(out).proofs[0].cells
+            for cell in store.read(out).proofs[0].stored
         ]
 
 
@@ -85,7 +88,7 @@ def _request(sent: RemoteProof, pair: Pair, folder: Path, rebuild: bool) -> Requ
     loaded = evolve(sent.loaded, file=folder / sent.loaded.file.name)
     sides = Sides(root=folder, base=packing.unpack(sent.base), head=packing.unpack(sent.head), warnings=())
     side = None if pair.sides[1:] else pair.sides[0]
-    return Request((loaded,), sides, folder, Options(side=side, jobs=sent.jobs, rebuild=rebuild))
+    return Request((loaded,), sides, folder, Options(side=side, jobs=sent.jobs, rebuild=rebuild), sent.digest_key)
 
 
 def _cancellation() -> Callable[[], bool]:

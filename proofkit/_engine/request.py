@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from proofkit._builds.sides import Sides
 from proofkit._engine.background import FrontEnd
 from proofkit._errors import UsageError
 from proofkit._evidence.plan import SIDES, Side
+from proofkit._faults.calls import DigestKey
 from proofkit._scenario import require
 from proofkit._scenario.proof import MAX_DEFECTS, ProofOptions
 from proofkit._scenario.select import LoadedProof
@@ -40,7 +41,7 @@ class Options:
     """Which cells run, and how."""
 
     defects: tuple[int, ...] | None = None
-    guard: bool | Literal["every"] = False  # "every" is for pytest, where no proof is compared with base
+    guard: bool | Literal["every"] = False  # "every" is for pytest, where a proof that base lacks is a guard too
     side: Side | None = None
     repeat: int | Literal["auto"] = 1
     budget: float | None = None
@@ -74,7 +75,7 @@ class Options:
         return (self.side,) if self.side else SIDES
 
     def sides_of(self, loaded: LoadedProof) -> tuple[Side, ...]:
-        return tuple(side for side in self.wanted_sides if side == "head" or not loaded.guard)
+        return tuple(side for side in self.wanted_sides if side == "head" or loaded.compared or not loaded.guard)
 
     @property
     def repeats(self) -> int:
@@ -115,6 +116,7 @@ class Request:
     sides: Sides
     cwd: Path  # of the scenarios
     options: Options
+    digest_key: DigestKey = Factory(DigestKey)
 
 
 def as_path(what: str, given: PathLike) -> Path:

@@ -1,6 +1,7 @@
 """A whole run, from loading the scenarios to the result."""
 
 import contextlib
+import functools
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import FrontEnd
 from proofkit._engine.early_media import EarlyMedia
 from proofkit._engine.executor import Executor
-from proofkit._engine.guards import with_guards
+from proofkit._engine.guards import former_guards, with_guards
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair, Variant, pairs_of
@@ -45,9 +46,8 @@ def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
             executor = session.executor(plans, pairs)
             sealer.write_plans(folder, plans.values())
             early = stack.enter_context(EarlyMedia(session.scratch, plans, sealer.seal_on_trial))
-            schedule = session.run(
-                pairs, executor, early.watching(ProofStrategy(request, plans, pairs, front_end).after)
-            )
+            strategy = ProofStrategy(request, plans, pairs, front_end)
+            schedule = session.run(strategy.opening, executor, early.watching(strategy.after))
 
         ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
         front_end.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
@@ -86,7 +86,10 @@ class RunSession:
         sides = invocation.resolve(not_app=_not_app(loaded, invocation.repo, invocation.out))
         loaded = with_suites(loaded, sides, scratch)
         if options.guard:
-            loaded = with_guards(loaded, sides, every=options.guard == "every")
+            reader = functools.partial(load, scratch=scratch, workers=workers, front_end=front_end)
+            former, unread = former_guards(invocation.paths, loaded, sides, scratch, reader)
+            sides = evolve(sides, warnings=(*sides.warnings, *unread))
+            loaded = with_guards([*loaded, *with_suites(former, sides, scratch)], sides, every=options.guard == "every")
         for warning in sides.warnings:
             front_end.tell(Notice(warning, warning=True))
         deadline = None if options.budget is None else time.monotonic() + options.budget

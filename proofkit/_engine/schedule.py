@@ -48,7 +48,7 @@ class Schedule:
         self._waiting = deque(pairs)
         self._running: dict[Future[list[Unsealed]], tuple[Pair, float]] = {}
         self._longest: float | None = None  # of the pairs that have ended
-        self._sides = {pair.proof: pair.sides for pair in reversed(pairs)}  # a guard has only head
+        self._sides = {pair.proof: pair.sides for pair in reversed(pairs)}  # a guard may have only head
         self._outcomes: dict[tuple[str, str, int], list[tuple[Side, Outcome]]] = defaultdict(list)
 
     def run(self) -> None:
@@ -121,6 +121,7 @@ class Schedule:
             self._extend_if_unsteady(pair, counted)
         if counted:
             added = self._further(pair, counted)
+            self._sides |= {each.proof: each.sides for each in added if each.sides[1:]}
             self._waiting.extendleft(reversed([] if self.stopped else added))
 
     def _extend_if_unsteady(self, pair: Pair, cells: list[Unsealed]) -> None:

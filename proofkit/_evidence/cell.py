@@ -1,11 +1,14 @@
 """One run of a scenario: cell.json."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from attrs import Factory, frozen
 
 from proofkit._evidence import events
 from proofkit._evidence.plan import Side
+
+# What an experiment does to a call, every time: it returns MARKER in place of its result, or it meets the defect.
+Experiment: TypeAlias = Literal["replaced", "always"]
 
 
 class CellKey(NamedTuple):
@@ -26,7 +29,7 @@ class CellKey(NamedTuple):
 
 @frozen(kw_only=True)
 class CallAim:
-    """How a further cell on head aims one fault at a call that might be the counterpart of base's."""
+    """How a further cell aims one fault at one call: on head, at one that might be the counterpart of base's."""
 
     name: str  # the cell's variant
     variant: str  # of the cells that it is compared with
@@ -36,6 +39,7 @@ class CallAim:
     skip: int | None = None
     earlier: int = 0  # the defects that base had met before this call, which the cell leaves out
     uncounted: tuple[tuple[events.Frame, ...], ...] = ()  # the frames of the calls that are not counted
+    experiment: Experiment | None = None  # then the cell only shows whether its side relies on that call
 
 
 @frozen(kw_only=True)
@@ -72,6 +76,7 @@ class Cell:
     servers: tuple[events.ServerEvent, ...] = ()
     commands: tuple[events.CommandEnd, ...] = ()
     exchanges: tuple[events.Exchange, ...] = ()
+    outputs: tuple[events.Output, ...] = ()
     messages: tuple[events.Message, ...] = ()
     views: tuple[events.View, ...] = ()
     page_events: tuple[events.PageEvent, ...] = ()
@@ -88,6 +93,10 @@ class Cell:
     def row(self) -> tuple[str, int]:
         """What the cells that are compared with each other share."""
         return self.aim.variant if self.aim else self.variant, self.defects
+
+    @property
+    def experiment(self) -> Experiment | None:
+        return self.aim.experiment if self.aim else None
 
     @property
     def id(self) -> str:

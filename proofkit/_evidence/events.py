@@ -4,6 +4,7 @@ Every `at` is seconds since the cell began, on the journal's clock. Every `line`
 running, such as "proof.py:31".
 """
 
+import re
 from typing import Any, Literal, TypeAlias
 
 from attrs import Factory, frozen
@@ -15,6 +16,7 @@ Cause: TypeAlias = Literal[
 ]
 
 WAIT = "a wait"
+MARKER = "proofkit_replaced_this_result"  # what a call returns in an experiment
 
 
 @frozen(kw_only=True)
@@ -124,6 +126,7 @@ class Call:
     frames: tuple[Frame, ...] = ()  # the app's own callers, innermost first; if it has none, its libraries'
     library_frames: tuple[Frame, ...] = ()  # the nearest few between the target and the app's own callers
     values: dict[str, str] = Factory(dict)  # what it asked for: digests of its arguments' words, by argument
+    key: str = ""  # names the secret key of those digests. Each run has its own, so two runs' cannot be compared
     during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
     action: str = ""  # the same; but while it only reads, what it last did to the app: "click no. 2"
     test: str = ""  # of a suite, the one that was running
@@ -185,6 +188,21 @@ class Exchange:
     error: str | None = None  # "refused", "reset", "timeout", or why it was withheld
     inferred: bool = False  # a stand-in worked the answer out from what it had learned
     line: str = ""
+
+
+@frozen(kw_only=True)
+class Output:
+    """The shape of an answer that the scenario got, or of what a command printed. Never its text."""
+
+    source: str  # "GET to app", or "command 1 (python)"
+    size: int  # in characters
+    marker: tuple[int, ...] = ()  # if it holds MARKER, how many words stand before and after that
+
+    @classmethod
+    def of(cls, source: str, text: str) -> "Output":
+        before, found, after = text.lower().partition(MARKER)
+        words = (len(re.findall(r"\w+", part)) for part in (before, after))
+        return cls(source=source, size=len(text), marker=tuple(words) if found else ())
 
 
 @frozen(kw_only=True)

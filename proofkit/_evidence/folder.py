@@ -17,9 +17,15 @@ SWEEP = "sweep-results"
 class ProofEvidence:
     plan: Plan
     cells: tuple[Cell, ...]  # by count, repeat and side
+    experiments: tuple[Cell, ...] = ()  # on whether a side relies on a call; their checks need not hold
     attempts: tuple[Cell, ...] = ()  # set aside: shown, never judged
     altered: tuple[Flaw, ...] = ()
     incomparable: tuple[Flaw, ...] = ()
+
+    @property
+    def stored(self) -> tuple[Cell, ...]:
+        """Every cell that has a folder."""
+        return (*self.cells, *self.experiments, *self.attempts)
 
 
 @frozen(kw_only=True)

@@ -121,9 +121,7 @@ def _differences(one: Plan, other: Plan) -> Iterator[str]:
 def _renumbered(proofs: Sequence[_Part]) -> Iterator[tuple[Path, Cell]]:
     """Each run of a cell once, with its present folder. The order of the folders does not change the numbers."""
     runs = {
-        cell.run: (folder / proof.plan.name / cell.folder, cell)
-        for folder, proof in proofs
-        for cell in (*proof.cells, *proof.attempts)
+        cell.run: (folder / proof.plan.name / cell.folder, cell) for folder, proof in proofs for cell in proof.stored
     }
     seen: Counter[tuple[str, tuple[str, int]]] = Counter()
     for source, cell in sorted(runs.values(), key=lambda each: (each[1].repeat, each[1].started, each[1].run)):

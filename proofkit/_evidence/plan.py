@@ -63,11 +63,14 @@ class Plan:
     fingerprint: str  # of the scenario files, the declaration and the commits, taken before redaction
     inputs: dict[str, str] = Factory(dict)  # what else must match between parts: copy files, variables and tools
     only_scenarios_differ: bool = False  # between base and head
-    guard: bool = False  # base holds this proof already, so it runs on head alone and claims "unchanged"
+    guard: bool = False  # base holds this proof already, so it claims "unchanged"
+    compared: bool = False  # a guard runs on base as well, so that head is held to base's calls and tests
+    guard_change: Literal["edited", "removed"] | None = None  # what head did to this guard, which ran as base has it
+    changed: tuple[str, ...] = ()  # for a guard, the files of base that head changes or removes
     counts: tuple[int, ...]  # requested, with 0 for the control or for a proof without faults
     variants: dict[str, tuple[DeclaredFault, ...]] = Factory(dict)  # tried beside the declared faults, by name
     repeats: int = 1  # that each cell must have
-    in_turn: bool = False  # head ran after base, not beside it
+    in_turn: bool = False  # what one side's cells left behind could reach the other's; before rules 3, they ran in turn
     part: str | None = None  # "--side base" or "--shard 1/3" when this is not the whole matrix
     command: tuple[str, ...] = ()  # runs the whole matrix again, from the repository's root
     versions: dict[str, str] = Factory(dict)
@@ -76,6 +79,10 @@ class Plan:
     altered: tuple[Flaw, ...] = ()  # found in the folders that were merged into this one, so a merge hides nothing
     incomparable: tuple[Flaw, ...] = ()
     code: Code | None = None  # the scenario and the diff
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return ("head",) if self.guard and not self.compared else SIDES
 
     def commit(self, side: Side) -> Commit:
         return self.base if side == "base" else self.head

@@ -77,6 +77,7 @@ def gather(cell: Unsealed) -> Cell:
         servers=read(events.ServerEvent),
         commands=read(events.CommandEnd),
         exchanges=read(events.Exchange),
+        outputs=tuple(dict.fromkeys(read(events.Output))),
         messages=read(events.Message),
         views=read(events.View),
         page_events=read(events.PageEvent),
@@ -170,7 +171,7 @@ def _reason_to_withhold(file: str, journal: Journal, redactor: Redactor) -> str 
 
 def _fewer(cell: Cell) -> Cell:
     """Bound what an app can make any number of."""
-    kinds = ("breakages", "servers", "commands", "exchanges", "messages", "page_events")
+    kinds = ("breakages", "servers", "commands", "exchanges", "outputs", "messages", "page_events")
     for kind in [kind for kind in kinds if len(getattr(cell, kind)) > MAX_EVENTS]:
         caution = f"Only the first {MAX_EVENTS:,} of {len(getattr(cell, kind)):,} {kind.replace('_', ' ')} are kept."
         cautions = (*cell.cautions, events.Caution(message=caution))

@@ -38,6 +38,7 @@ class ReasonCode(StrEnum):
     HEAD_FAILS = "head-fails"
     NOT_REPRODUCED = "not-reproduced"
     BASE_FAILED_DIFFERENTLY = "base-failed-differently"
+    TARGET_BYPASSED = "target-bypassed"
 
     @classmethod
     def _missing_(cls, value: object) -> "ReasonCode | None":

@@ -1,14 +1,15 @@
 """The calls that a ledger describes, as evidence: where each came from, what it asked for, and what it served."""
 
 import bisect
-import hashlib
+import hmac
 import itertools
 import re
+import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from attrs import frozen
+from attrs import Factory, field, frozen
 
 from proofkit._evidence.events import Call, Frame, Phase
 from proofkit._evidence.journal import Journal, Port
@@ -35,6 +36,23 @@ class Step:
     test: str = ""
 
 
+@frozen
+class DigestKey:
+    """A journal event that is never published: the random key under which one run digests arguments.
+
+    Without it a digest says only which words are equal, so nobody can look up a PIN by trying them all.
+    """
+
+    secret: str = field(default=Factory(secrets.token_hex), repr=False)
+
+    def digest(self, word: str) -> str:
+        return hmac.digest(self.secret.encode(), word.encode(errors="replace"), "sha256").hex()[:8]
+
+    @property
+    def name(self) -> str:
+        return self.digest("")
+
+
 def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
     if not (details := list(_abridged(ledger))):
         return ()
@@ -57,6 +75,7 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
             frames=frames,
             library_frames=tuple(Frame(*each) for each in detail.get("library_frames", ())),
             values=arguments.digested(detail["values"]),
+            key=arguments.key.name,
             during=step.label if step else "",
             action=step.action if step else "",
             test=step.test if step else "",
@@ -87,6 +106,7 @@ def _step_at(steps: list[Step], at: float) -> Step | None:
 
 class _Arguments:
     def __init__(self, journal: Journal) -> None:
+        self.key = next(journal.read(DigestKey), DigestKey())
         self._redactor = journal.redactor()
         self._ports = {str(port.number) for port in journal.read(Port)}
         self._folders = [str(path) for roots in journal.read(CodeRoots) for path in (roots.checkout, roots.scratch)]
@@ -103,13 +123,13 @@ class _Arguments:
         return dict(telling[:_MOST_VALUES])
 
     def _words(self, text: str) -> str:
-        """Less what differs from cell to cell. Three digits tell words apart, and are too few to give one away."""
+        """The digests of a text's words, less those that differ from cell to cell."""
         for folder in self._folders:
             text = text.replace(folder, "")
         words = [word for word in re.findall(r"[^\W]+", _CLOCK.sub("", text)) if word not in self._ports]
         if words[_MOST_WORDS:]:
             words[_MOST_WORDS // 2 : -_MOST_WORDS // 2] = []
-        return " ".join(hashlib.sha256(word.encode(errors="replace")).hexdigest()[:3] for word in words)
+        return " ".join(map(self.key.digest, words))
 
 
 def _depth(name: str) -> int:

@@ -5,6 +5,7 @@ from attrs import asdict, evolve
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.verdict import ProofVerdict, Reason, Ruling, Verdict
 from proofkit._judge import rules
+from proofkit._judge.guards import as_judged
 from proofkit._judge.outcome import result
 from proofkit._judge.same_defect import compare
 from proofkit._judge.unverified import unverified
@@ -25,10 +26,13 @@ def judge(evidence: Evidence, *, partial: bool = False, as_stored: bool = False)
 
 
 def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofVerdict:
-    case = rules.Case(**asdict(proof, recurse=False), comparison=compare(proof))
+    judged = as_judged(proof)
+    case = rules.Case(**asdict(judged, recurse=False), comparison=compare(judged))
     left_out = rules.LATER_RULES if as_stored and proof.plan.rules == 1 else ()
     table = [rules.none_broken] if partial else [rule for rule in rules.TABLE if rule not in left_out]
     reasons = tuple(reason for rule in table for reason in rule(case))
+    if not (reasons or partial):  # experiments are not run on a head that has failed already
+        reasons = tuple(rules.head_relies_on_the_call(case))
     disregarded = case.comparison.disregarded
     return ProofVerdict(
         name=proof.plan.name,

@@ -41,6 +41,9 @@ class Matcher:
     ) -> None:
         # A value that only one side has, such as a random id, cannot pair two calls.
         self._shared = values_of(*base_trial, *base_control) & values_of(*head_trial, *head_control)
+        self.is_blind = len({call.key for call in (*base_trial, *base_control, *head_trial, *head_control)}) > 1
+        if self.is_blind:  # the cells come from several runs, each of which has digests of its own
+            self._shared = frozenset()
         self._base_trial, self._base_control, self._head_trial = base_trial, base_control, head_trial
         self._base_tried, self._head_tried = self._by_site(base_trial), self._by_site(head_trial)
         first = next(call for call in base_trial if call.fired)
@@ -87,6 +90,18 @@ class Matcher:
         before = [len(self.base[site]) for site in alike]
         after = [len(self.head[site]) for site, rivals in self._rivals.items() if alike.intersection(rivals)]
         return len(after) < len(before) and sum(after) < sum(before)
+
+    def needs_values(self, firing: Call) -> bool:
+        """Whether only digests that cannot be compared would tell this call from others at its place."""
+        asked = {values_of(call) for call in self._base_control if call.frames == firing.frames}
+        return self.is_blind and len(asked) > 1
+
+    def asks_alike(self, firing: Call, call: Call) -> bool:
+        """Whether an argument shows that `call` asks for what base's did."""
+        runs = [call, *(each for each in self._head_trial if (each.frames, each.nth) == (call.frames, call.nth))]
+        return any(
+            set(ours.split()) <= set(theirs.split()) for ours in values_of(firing) for theirs in values_of(*runs)
+        )
 
     def is_known_to_base(self, call: Call) -> bool:
         return any(site.values == self.site(call).values for site in self.base)
@@ -165,7 +180,7 @@ class Matcher:
             if any(each.values.get(name) == value for each in self._base_control)
         ]
         again = [each for each in self._head_trial if (each.frames, each.nth) == (call.frames, call.nth)]
-        return any(
+        return not self.is_blind and any(
             not set(firing.values[name].split()) <= set(call.values[name].split())
             for name in [name for name in steady if not name.startswith("#")] or steady
             if name in call.values and all(each.values.get(name) == call.values[name] for each in again)

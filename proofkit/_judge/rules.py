@@ -17,7 +17,7 @@ from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import questions
 from proofkit._judge.order import base_runs_wanted
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
-from proofkit._judge.same_defect import Comparison
+from proofkit._judge.rows import Comparison
 from proofkit._words import listed
 
 
@@ -38,7 +38,7 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
     if plan.declaration.faults and counts == {0}:
         counts.update(plan.declaration.defects)
     rows = [(variant, count) for count in sorted(counts) for variant in ("", *(plan.variants if count else ()))]
-    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in SIDES[plan.guard :]]
+    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in plan.sides]
     keys += dict.fromkeys(cell.key._replace(repeat=0) for cell in proof.cells if cell.aim)
     missing = [key for key in keys if ran[key] < plan.repeats]
     if plan.stopped == "budget" and (missing or any(further_cells_ran(proof))):
@@ -108,6 +108,17 @@ def same_questions(proof: Case) -> Iterator[Reason]:
             yield from (Reason(Code.CHECKS_DIFFER, cell.id, how) for cell, how in differences if how)
 
 
+def tests_ran_under_the_defect(proof: Case) -> Iterator[Reason]:
+    """A test that skips itself at the defect has not withstood it."""
+    for control in _controls(proof, "head")[:1] if proof.plan.rules > 2 else ():
+        for cell in [cell for cell in _trials(proof, "head") if outcome(cell) == "pass"]:
+            ran = {check.name for check in cell.checks}
+            if skipped := [repr(check.name) for check in control.checks if check.is_test and check.name not in ran]:
+                yield Reason(
+                    Code.CHECKS_DIFFER, cell.id, f"{listed(skipped)} ran in {control.id}, but not under the defect"
+                )
+
+
 def a_fix_names_its_bug(proof: Case) -> Iterator[Reason]:
     if proof.plan.declaration.claim != "fix":
         return
@@ -167,7 +178,9 @@ def further_cells_ran(proof: Case) -> Iterator[Reason]:
         yield Reason(Code.CELL_MISSING, str(CellKey("head", count, 1, aim.name)), message)
     for key in base_runs_wanted(proof):
         command = shlex.join(proof.plan.command_for((key.defects,), 1, "base"))
-        message = f"head ran after base, so base must show the bug again after head; supply it with: {command}"
+        message = (
+            f"what base left behind could have helped head, so base must show the bug again; supply it with: {command}"
+        )
         yield Reason(Code.CELL_MISSING, str(key), message)
 
 
@@ -250,6 +263,14 @@ def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
             yield Reason(Code.BASE_FAILED_DIFFERENTLY, cell.id, f"base fails, but not in the way named: {wrong}")
 
 
+def head_relies_on_the_call(proof: Case) -> Iterator[Reason]:
+    yield from dict.fromkeys(proof.comparison.unrelied)
+    for key in dict.fromkeys(key for key, _ in proof.comparison.experiments):
+        command = shlex.join(proof.plan.command_for((key.defects,), 1))
+        message = f"an experiment must show that head relies on the call as base does; supply it with: {command}"
+        yield Reason(Code.CELL_MISSING, str(key), message)
+
+
 TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     all_cells_ran,
     hashes_match,
@@ -259,6 +280,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     standins_answered,
     same_questions,
     control_makes_the_same_checks,
+    tests_ran_under_the_defect,
     a_fix_names_its_bug,
     hooks_were_there,
     faults_fired,

@@ -4,45 +4,26 @@ A count alone does not say: any other call on head can use a fault up. So head m
 that might be the counterpart of base's, and a call that the declared fault did not hit gets a cell that aims at it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from attrs import Factory, define, frozen
+from attrs import frozen
 
 from proofkit._evidence.cell import CallAim, Cell
 from proofkit._evidence.events import WAIT, Call
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.plan import Plan
 from proofkit._evidence.values import same
 from proofkit._evidence.verdict import Reason, ReasonCode
 from proofkit._judge.counterparts import Candidate, Matcher
 from proofkit._judge.outcome import fired, outcome
+from proofkit._judge.reliance import Counterparts, weigh
+from proofkit._judge.rows import Comparison, Row, aim_name, calls_in, counted_firings, needs_one_run, place_of, rows
 
 MAX_AIMS = 8  # for one firing
 _NARROW = "Narrow the fault with when= or caller=, or a Link with path=, so that it means one call on both sides"
 
 # "harmless": it fails only by looking as if there had been no defect. "unclear": it fired too late, or elsewhere.
 _Result: TypeAlias = Literal["withstood", "harmless", "failed", "unreached", "unclear", "untried"]
-
-
-@define
-class Comparison:
-    wanted: list[tuple[int, CallAim]] = Factory(list)  # the cells that are still to run, with their counts
-    reasons: list[Reason] = Factory(list)
-    disregarded: set[str] = Factory(set)  # head's cells whose defect was another than base's
-
-
-@frozen
-class _Row:
-    """The cells of one variant and count. The controls and `base` are first repeats."""
-
-    plan: Plan
-    base: Cell
-    base_control: Cell
-    head_control: Cell
-    declared: Sequence[Cell]  # on head
-    aimed: Sequence[Cell]
 
 
 @frozen
@@ -57,37 +38,24 @@ class _Trial:
 
 def compare(proof: ProofEvidence) -> Comparison:
     comparison = Comparison()
-    for row in _rows(proof) if proof.plan.rules > 1 else ():
+    for row in rows(proof) if proof.plan.rules > 1 else ():
         for fault, tally in enumerate(row.base.faults):
-            for arming in sorted({call.arming for call in _counted(row.base, fault)}):
+            for arming in sorted({call.arming for call in counted_firings(row.base, fault)}):
                 _compare_arming(row, fault, arming, comparison)
             if fired(row.base, fault) and tally.target != row.declared[0].faults[fault].target:
                 _compare_targets(row, fault, comparison)
     return comparison
 
 
-def _rows(proof: ProofEvidence) -> Iterator[_Row]:
-    """Only those in which base did what the claim needs, and no cell broke. The others are decided already."""
-    controls = {cell.side: cell for cell in reversed(proof.cells) if not cell.defects and outcome(cell) == "pass"}
-    rows = defaultdict(list)
-    for cell in proof.cells:
-        rows[cell.row].append(cell)
-    needed = "bug" if proof.plan.declaration.claim == "fix" else "pass"
-    for (_, count), cells in rows.items():
-        base = [cell for cell in cells if cell.side == "base"]
-        declared = [cell for cell in cells if cell.side == "head" and not cell.aim]
-        sound = base and declared and outcome(base[0]) == needed and "broken" not in map(outcome, cells)
-        if count and sound and len(controls) == 2:
-            aimed = [cell for cell in cells if cell.aim]
-            yield _Row(proof.plan, base[0], controls["base"], controls["head"], declared, aimed)
-
-
-def _compare_arming(row: _Row, fault: int, arming: int, comparison: Comparison) -> None:
+def _compare_arming(row: Row, fault: int, arming: int, comparison: Comparison) -> None:
     cells = (row.base, row.base_control, row.declared[0], row.head_control)
-    matcher = Matcher(*(_log(cell, fault, arming) for cell in cells))
+    matcher = Matcher(*(calls_in(cell, fault, arming) for cell in cells))
     for earlier, firing in matcher.firings():
         # If head makes no call at all, it is enough to say that the fault did not fire.
-        if firing not in _counted(row.base, fault) or not matcher.head:
+        if firing not in counted_firings(row.base, fault) or not matcher.head:
+            continue
+        if matcher.needs_values(firing):
+            comparison.reasons.append(needs_one_run(row))
             continue
         candidates = matcher.candidates(firing, any_values=_is_narrowed(row, fault))
         trials = [_trial(row, fault, matcher, earlier, each, candidates) for each in candidates]
@@ -108,11 +76,16 @@ def _compare_arming(row: _Row, fault: int, arming: int, comparison: Comparison) 
             sites = {candidate.site for candidate in candidates}
             is_replaced = not earlier and any(cell.aim for trial in _plausible(trials) for cell in trial.cells)
             for cell in row.declared if is_replaced else ():
-                if not any(call.fired and matcher.site(call) in sites for call in _log(cell, fault, arming)):
+                if not any(call.fired and matcher.site(call) in sites for call in calls_in(cell, fault, arming)):
                     comparison.disregarded.add(cell.id)
+            withstood = [trial for trial in _plausible(trials) if trial.result == "withstood"]
+            calls = [trial.candidate.call for trial in withstood]
+            alike = _is_narrowed(row, fault) or any(matcher.asks_alike(firing, call) for call in calls)
+            cells_of_head = [cell for trial in withstood for cell in trial.cells]
+            weigh(Counterparts(row, fault, firing, calls, cells_of_head, alike), comparison)
 
 
-def _is_refuted(row: _Row, trials: list[_Trial]) -> bool:
+def _is_refuted(row: Row, trials: list[_Trial]) -> bool:
     """Then no more cells are needed, and the rule on head's outcome gives the reason."""
     if row.plan.declaration.claim == "unchanged" and _places(trials, "failed"):
         return True  # even if the call is new: base had none to fail on
@@ -121,9 +94,9 @@ def _is_refuted(row: _Row, trials: list[_Trial]) -> bool:
     return bool(_plausible(trials)) and all(trial.result in ("failed", "harmless") for trial in _plausible(trials))
 
 
-def _lack_of_a_counterpart(row: _Row, fault: int, trials: list[_Trial]) -> str | None:
+def _lack_of_a_counterpart(row: Row, fault: int, trials: list[_Trial]) -> str | None:
     if not _plausible(trials):
-        hit = next(map(_place, _counted(row.declared[0], fault)), "no call")
+        hit = next(map(place_of, counted_firings(row.declared[0], fault)), "no call")
         return f"head met it in {hit}, and makes no call that asks for what base's did at the same stage"
     if _plausible(trials)[MAX_AIMS:]:
         return f"it could be any of {len(_plausible(trials))} calls on head"
@@ -145,15 +118,15 @@ def _plausible(trials: list[_Trial]) -> list[_Trial]:
 
 
 def _places(trials: list[_Trial], *results: _Result) -> str:
-    return " and in ".join(dict.fromkeys(_place(trial.candidate.call) for trial in trials if trial.result in results))
+    return " and in ".join(dict.fromkeys(place_of(trial.candidate.call) for trial in trials if trial.result in results))
 
 
 def _trial(
-    row: _Row, fault: int, matcher: Matcher, earlier: int, candidate: Candidate, rivals: list[Candidate]
+    row: Row, fault: int, matcher: Matcher, earlier: int, candidate: Candidate, rivals: list[Candidate]
 ) -> _Trial:
     call = candidate.call
     aim = CallAim(
-        name=_name(row, fault, f"call{call.number}"),
+        name=aim_name(row.base, fault, f"call{call.number}"),
         variant=row.base.variant,
         fault=fault,
         target=row.declared[0].faults[fault].target,
@@ -174,7 +147,7 @@ def _trial(
 
     def hits(cell: Cell) -> bool:
         """It fired on the candidate, with as many defects left as base had, and no rival took any of the rest."""
-        log = _log(cell, fault, call.arming)
+        log = calls_in(cell, fault, call.arming)
         firings = [each for each in log if each.fired]
         for index, each in enumerate(firings[: earlier + 1]):
             if (matcher.site(each), matcher.turn(each, log)) == (candidate.site, candidate.turn) and is_no_poll(each):
@@ -183,7 +156,7 @@ def _trial(
 
     def hits_its_site(cell: Cell) -> bool:
         """Where the order of one site's calls changes from run to run, no count can pick one of them."""
-        first = next(iter(_counted(cell, fault)), None)
+        first = next(iter(counted_firings(cell, fault)), None)
         return (
             first is not None and first.frames == call.frames and matcher.is_known_to_base(first) and is_no_poll(first)
         )
@@ -199,7 +172,7 @@ def _trial(
     return _Trial(candidate, aim, "unclear" if result == "withstood" and not on_target else result, cells)
 
 
-def _result(row: _Row, fault: int, cells: Sequence[Cell]) -> _Result:
+def _result(row: Row, fault: int, cells: Sequence[Cell]) -> _Result:
     if not cells:
         return "untried"
     if not any(sum(cell.faults[fault].armings) for cell in cells):
@@ -211,11 +184,13 @@ def _result(row: _Row, fault: int, cells: Sequence[Cell]) -> _Result:
     return "withstood" if all(fired(cell, fault) for cell in cells) else "unclear"
 
 
-def _compare_targets(row: _Row, fault: int, comparison: Comparison) -> None:
+def _compare_targets(row: Row, fault: int, comparison: Comparison) -> None:
     """Alternative targets are for a rename. If head has more than one of them, the first may be a stranger."""
     tally = row.declared[0].faults[fault]
     for number, target in enumerate(tally.others, 2):
-        aim = CallAim(name=_name(row, fault, f"target{number}"), variant=row.base.variant, fault=fault, target=target)
+        aim = CallAim(
+            name=aim_name(row.base, fault, f"target{number}"), variant=row.base.variant, fault=fault, target=target
+        )
         cells = [cell for cell in row.aimed if cell.aim == aim]
         result = _result(row, fault, cells)
         if result == "untried":
@@ -227,31 +202,14 @@ def _compare_targets(row: _Row, fault: int, comparison: Comparison) -> None:
             comparison.reasons.append(Reason(ReasonCode.FAULT_MISPLACED, cells[0].id, f"{message}. Name one of them"))
 
 
-def _misplaced(row: _Row, comparison: Comparison, firing: Call, doubt: str) -> None:
-    message = f"base met the defect in {_place(firing)}; {doubt}. {_NARROW}"
+def _misplaced(row: Row, comparison: Comparison, firing: Call, doubt: str) -> None:
+    message = f"base met the defect in {place_of(firing)}; {doubt}. {_NARROW}"
     comparison.reasons.append(Reason(ReasonCode.FAULT_MISPLACED, row.declared[0].id, message))
 
 
-def _log(cell: Cell, fault: int, arming: int) -> list[Call]:
-    return [call for tally in cell.faults[fault : fault + 1] for call in tally.log if call.arming == arming]
-
-
-def _counted(cell: Cell, fault: int) -> list[Call]:
-    return [call for call in cell.faults[fault].log if call.fired][: fired(cell, fault)]
-
-
-def _is_narrowed(row: _Row, fault: int) -> bool:
+def _is_narrowed(row: Row, fault: int) -> bool:
     """The user has said which calls are meant, so their arguments may differ."""
-    declared = row.plan.variants.get(row.base.variant, row.plan.declaration.faults)[fault]
+    declared = row.faults[fault]
     return bool(declared.options.keys() & {"when", "caller"}) or (
         declared.kind == "link" and " /" in declared.targets[0]
     )
-
-
-def _name(row: _Row, fault: int, aim: str) -> str:
-    return ".".join(filter(None, [row.base.variant, f"fault{fault + 1}" if row.base.faults[1:] else "", aim]))
-
-
-def _place(call: Call) -> str:
-    place = " from ".join(map(str, call.frames[:2])) or f"call {call.number}"
-    return f"{place}, call {call.nth} there" if call.nth > 1 and call.frames else place

@@ -7,6 +7,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES
+from proofkit._judge.guards import as_judged
 from proofkit._judge.outcome import outcome
 from proofkit._words import listed
 
@@ -18,6 +19,8 @@ def unverified(proof: ProofEvidence, disregarded: Collection[str]) -> Iterator[s
             "This evidence is of schema 1, so it could not be checked for: the defect firing on the same call on both "
             "sides, and before the scenario's last look; builds made alike; and state that one cell left for the next."
         )
+    if proof.plan.compared and not as_judged(proof).plan.compared:
+        yield "Base does not pass this guard, so head's calls and tests could not be held to base's."
     for cell in proof.cells:
         if cell.id in disregarded and outcome(cell) != "pass" and any(sum(tally.armings) for tally in cell.faults):
             yield f"{cell.id} does not pass, but its defect fired on another call than base's, so it is disregarded."

@@ -67,7 +67,7 @@ def _hashes(folder: Path, evidence: Evidence) -> dict[str, str]:
 def _identity(evidence: Evidence) -> str:
     """Not a digest of the whole, which would change when a release adds a field."""
     proofs = [
-        [proof.plan.name, proof.plan.fingerprint, [[c.id, c.run, c.files] for c in (*proof.cells, *proof.attempts)]]
+        [proof.plan.name, proof.plan.fingerprint, [[c.id, c.run, c.files] for c in proof.stored]]
         for proof in evidence.proofs
     ]
     captured = evidence.captures and [len(evidence.captures.captures), evidence.captures.files]

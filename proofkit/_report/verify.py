@@ -32,7 +32,7 @@ def _flaws(evidence: Evidence) -> Iterator[str]:
 
 def _receipts(evidence: Evidence) -> Iterator[str]:
     for proof in evidence.proofs:
-        for cell in (*proof.cells, *proof.attempts):
+        for cell in proof.stored:
             yield from _unstable(f"{proof.plan.name}: {cell.id}", cell.stills, cell.files)
     if record := evidence.captures:
         yield from _unstable(CAPTURES, (still for each in record.captures for still in each.stills), record.files)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from proofkit._errors import ProofkitError
-from proofkit._evidence.events import Exchange
+from proofkit._evidence.events import Exchange, Output
 from proofkit._requests import cookies, spelling
 from proofkit._requests.origin import Origin
 from proofkit._requests.response import Response, outcome, response
@@ -78,6 +78,7 @@ class Client:
                         kind="request", to=origin.name, method=method, path=target, at=at, status=status, error=failure
                     )
                 )
+                origin.journal.add(Output.of(f"{method} to {origin.name}", answered.text))
                 if (status is None or status >= 500) and len(origin.failed) < _MOST_FAILED:
                     origin.failed.setdefault(f"{method} {target.partition('?')[0]}", send)
             return answered

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from attrs import fields, frozen
 
@@ -18,13 +19,26 @@ _DECLARES = re.compile(rb"(?m)^@(\w+\.)?proof\b")
 
 
 @frozen
+class Former:
+    """A guard that head edits or removes. It runs as base has it, from a copy of base's files."""
+
+    change: Literal["edited", "removed"]
+    name: str  # as it is declared
+    file: str  # from the repository's root
+    selected_by: str  # the PATH[::NAME] that covers it, from there too
+
+
+@frozen
 class LoadedProof:
     proof: ProofOptions
     description: str
     line: tuple[str, int]  # where its function is defined
     file: Path  # absolute
     files: dict[str, str]  # the scenario's files: SHA-256 by path from its folder
-    guard: bool = False  # base holds it already, so it runs on head alone
+    guard: bool = False  # it claims only that head still passes
+    compared: bool = False  # as a guard, it runs on base as well
+    changed: tuple[str, ...] = ()  # for such a guard, the files of base that head changes or removes
+    former: Former | None = None
     heads_tests: dict[str, bytes | None] | None = None  # for `run.tests`: the test files that head changes or removes
 
     @property

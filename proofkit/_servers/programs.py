@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from proofkit._errors import ProofkitError, UsageError
-from proofkit._evidence.events import Breakage, CommandEnd
+from proofkit._evidence.events import Breakage, CommandEnd, Output
 from proofkit._evidence.journal import Journal, Port
 from proofkit._processes.logs import DEFERRED, new_log
 from proofkit._processes.ports import Ports
@@ -134,6 +134,7 @@ class Programs:
         done = finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang)
         at = self._journal.now()
         self._journal.add(CommandEnd(command=name, at=at, returncode=done.returncode, timed_out=done.timed_out))
+        self._journal.add(Output.of(name, done.stdout))
         return done
 
     def defer(self, command: Command) -> None:

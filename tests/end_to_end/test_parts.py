@@ -4,7 +4,7 @@ import json
 import shlex
 
 from tests.support.cli import cells, codes, proofkit, prove
-from tests.support.tiny import RETRIES, tiny_repo
+from tests.support.tiny import RETRIES, by_name, stored_cell, tiny_repo
 
 TWO_COUNTS = RETRIES.replace("faults=[WORK]", "faults=[WORK], defects=[1, 3]")
 
@@ -47,3 +47,37 @@ def test_report_prints_commands_that_supply_a_missing_shard(tmp_path):
     prove(repo, "--shard", "9/9", out=tmp_path / "empty", expect=0)
     whole = report(tmp_path / "whole", parts[0], tmp_path / "other", tmp_path / "empty", expect=0)
     assert len(cells(whole)) == 6
+
+
+ASKS = """
+        def work(pin):
+            return "done"
+
+        def attempt():
+            %s
+            return "done"
+
+        def start():
+            pass
+
+        PAGE = ""
+"""
+
+
+def test_each_run_digests_arguments_under_its_own_key_so_only_one_run_can_compare_them(tmp_path):
+    swallowed = "try: work(%r)\n            except RuntimeError: pass"
+    base = {"logic.py": ASKS % "try: work('7391')\n            except RuntimeError: return 'failed'"}
+    repo = tiny_repo(tmp_path, base=base, head={"logic.py": ASKS % (swallowed % "7391")})
+    parts = [tmp_path / side for side in ("base", "head", "whole")]
+    for part in parts:
+        prove(repo, *["--side", part.name] * (part.name != "whole"), out=part, expect=0)
+
+    def digest(part, cell):
+        return stored_cell(tmp_path / part, "retries", cell)["faults"][0]["log"][0]["values"]["pin"]
+
+    assert digest("whole", "base-n1-r1") == digest("whole", "head-n0-r1")
+    assert len({digest("whole", "base-n1-r1"), digest("base", "base-n1-r1"), digest("head", "head-n1-r1")}) == 3
+    apart = report(tmp_path / "apart", *parts[:2], expect=4)
+    assert by_name(apart) == {"retries": ("inconclusive", ["cell-missing"])}
+    assert "compared within one run" in apart["proofs"][0]["reasons"][0]["message"]
+    assert report(tmp_path / "supplied", *parts, expect=0)["verdict"] == "proven"

@@ -61,6 +61,7 @@ def test_two_runs_at_once_from_an_event_loop_leave_the_caller_as_it_was(repo, tm
     assert refuted.proofs[0].reasons[0].code is proofkit.ReasonCode.HEAD_FAILS
     assert {type(event) for event in events} >= {BuildStarted, BuildEnded, CellStarted, CellEnded}
     ended = {event.cell: event.result for event in events if isinstance(event, CellEnded)}
+    assert ended.pop("head-replaced1-n1-r1") == "other"  # an experiment, whose checks need not hold
     assert ended == {cell.id: cell.outcome for cell in proven.proofs[0].cells}
     assert not {"beside", "proofkit_scenario"} & set(sys.modules)
     assert capfd.readouterr() == ("", "")

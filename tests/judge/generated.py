@@ -11,17 +11,20 @@ from attrs import evolve, frozen
 from tests.support.repos import make_repo, write_files
 
 FIXES = ("loop", "helper", "decorator", "thread", "fallback")
-LOOK_ALIKES = ("guard elsewhere", "added call", "poller", "reordered", "conditional", "cached", "later", "too few")
+BYPASSES = ("conditional", "cached", "bypassed")  # the price comes another way, and a call is left behind
+LOOK_ALIKES = ("guard elsewhere", "added call", "poller", "reordered", "later", "too few", "shared file", *BYPASSES)
 OTHERS = ("stock", "currency", "rating")
 
 
 @frozen
 class Fetch:
     what: str
-    guard: str | None = None  # one of FIXES
+    guard: str | None = None  # one of FIXES; or "notes" its failure in a file, or "copes" if that file is there
     tries: int = 4
     function: str | None = None  # that holds it; None if it is written in the handler
     when: str = "request"  # or "polling", "start-up", "later" or "never"
+    shown: bool = True  # its result goes into the answer, if the app uses results
+    through: str = "fetch"  # or "fetch_directly", which is not the target
 
 
 @frozen
@@ -29,6 +32,7 @@ class App:
     name: str
     kind: str  # "python", "node" or "link"
     argument: str  # what the target is given: "text", "number", "random" (a text and a random id) or "nothing"
+    result: str  # what is done with the target's: "shown", "parsed" (and then shown) or "unused"
     change: str
     defects: int
     base: tuple[Fetch, ...]
@@ -43,9 +47,10 @@ def generate(seed):
     choose = random.Random(seed)
     change = choose.choice(FIXES if seed % 2 else LOOK_ALIKES)
     kind = choose.choice(["python", "python", "node", "link"])
-    # Without arguments, nothing tells two requests apart, nor a call that is left behind from the one that has gone.
-    needs_arguments = kind == "link" or change in ("conditional", "cached")
-    argument = choose.choice(["text", "text", "number", "random"] + ["nothing"] * (not needs_arguments))
+    # A request always has a path. A bypass is hardest to tell where there is no argument.
+    without = 0 if kind == "link" else 4 if change in BYPASSES else 1
+    argument = choose.choice(["text", "text", "number", "random"] + ["nothing"] * without)
+    result = choose.choice(["shown", "shown", "parsed", "unused"])
     defects = 2 if change == "too few" else 1 if change == "fallback" else choose.choice([1, 1, 2])
 
     def fetch(what, guard):
@@ -57,11 +62,14 @@ def generate(seed):
     if change in ("reordered", "guard elsewhere"):
         base.insert(base.index(price) + 1, Fetch("advert", "fallback" if change == "reordered" else None, 4, "advert"))
     at, head, banner = base.index(price), list(base), fetch("banner", choose.choice(["fallback", "loop"]))
+    banner = evolve(banner, shown=choose.random() < 0.3)
     if change in FIXES:
         head[at] = evolve(price, guard=change, function=choose.choice([price.function, price.function, "load_price"]))
         beside = choose.choice([None, None, None, "request", "request", "polling", "start-up"])
         if beside:
-            head.insert(choose.randint(0, len(head)), evolve(banner, when=beside))
+            head.insert(
+                choose.randint(0, len(head)), evolve(banner, when=beside, shown=banner.shown and beside == "request")
+            )
     elif change in ("reordered", "guard elsewhere"):
         head[at : at + 2] = [evolve(base[at + 1], guard="loop"), price]
     elif change == "too few":
@@ -70,19 +78,59 @@ def generate(seed):
     elif change == "later":
         head[at] = evolve(price, when="later")
     elif change == "poller":
-        head.append(evolve(banner, when="polling"))
-    else:
-        head[at] = evolve(price, when={"conditional": "never", "cached": "start-up"}.get(change, "request"))
+        head.append(evolve(banner, when="polling", shown=False))
+    elif change == "shared file":
+        base[at], head[at] = evolve(price, guard=choose.choice(["notes", "copes"])), evolve(price, guard="copes")
+    elif change == "added call":
         head.insert(at, banner)
-    return App(f"app_{seed:04}", kind, argument, change, defects, tuple(base), tuple(head))
+    else:
+        how = {
+            "conditional": {"when": "never"},
+            "cached": {"when": "start-up"},
+            "bypassed": {"through": "fetch_directly"},
+        }
+        head[at] = evolve(price, **how[change])
+        head.insert(at, _left_behind(banner, argument, result, choose))
+    return App(f"app_{seed:04}", kind, argument, result, change, defects, tuple(base), tuple(head))
+
+
+def _left_behind(banner, argument, result, choose):
+    """A harmless call: a banner, or a warm-up that asks for the price and drops it.
+
+    Two kinds are left out, which no run of the app tells from a fix. One asks for just what base did, in an app that
+    shows no result as it came. The other has no argument, and fails the request when it fails for good, as base's does,
+    while its result is used as base's is.
+    """
+    if argument != "nothing" and result == "shown" and choose.random() < 0.5:
+        return evolve(banner, what="price", function=banner.function and "warm_up", shown=False)
+    if argument == "nothing" and (result == "unused" or (result == "parsed" and banner.shown)):
+        return evolve(banner, guard="fallback")
+    return banner
 
 
 PYTHON = """
-import concurrent.futures, functools, http.server, os, threading, time, urllib.request, uuid
+import functools, http.client, http.server, json, os, threading, time
+
+answer = []
 
 def fetch(what=None, request_id=None):
     if "SUPPLIER" in os.environ:
-        urllib.request.urlopen(f"{os.environ['SUPPLIER']}/{what or ''}?id={request_id}").close()
+        supplier = http.client.HTTPConnection(os.environ["SUPPLIER"].removeprefix("http://"))
+        supplier.request("GET", f"/{what}?id={request_id}")
+        if (response := supplier.getresponse()).status != 200:
+            raise OSError(response.status)
+        return response.read().decode()
+    return '{"value": "42"}'
+
+def fetch_directly(what=None, request_id=None):
+    return '{"value": "42"}'
+
+def shown(result): answer.append(result)
+def parsed(result): answer.append(json.loads(result)["value"])
+
+def in_a_thread(action):
+    import concurrent.futures
+    return concurrent.futures.ThreadPoolExecutor(1).submit(action).result()
 
 def retry(action, tries=4):
     for left in reversed(range(tries)):
@@ -100,7 +148,6 @@ def polling(action):
         action()
         time.sleep(0.02)
 
-pool = concurrent.futures.ThreadPoolExecutor(1)
 %s
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
@@ -110,12 +157,18 @@ class Handler(http.server.BaseHTTPRequestHandler):
         except Exception:
             self.send_response(500)
         self.end_headers()
+        self.wfile.write(" ".join(answer).encode())
 
 http.server.ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
 NODE = """
 const crypto = require("node:crypto");
-async function fetch(what, requestId) {}
+const fs = require("node:fs");
+const answer = [];
+async function fetch(what, requestId) { return '{"value": "42"}'; }
+async function fetch_directly(what, requestId) { return '{"value": "42"}'; }
+const shown = (result) => answer.push(result);
+const parsed = (result) => answer.push(JSON.parse(result).value);
 async function retry(action, tries = 4) {
   for (;;) try { return await action(); } catch (error) { if (!--tries) throw error; }
 }
@@ -124,37 +177,45 @@ const nextTurn = () => new Promise(setImmediate);
 %s
 require("node:http").createServer(async (request, response) => {
   if (request.url === "/work") await work().catch(() => (response.statusCode = 500));
-  response.end();
+  response.end(answer.join(" "));
 }).listen(process.env.PORT, "127.0.0.1");
 """
 SYNTAX = {
     "python": {
-        "id": "uuid.uuid4().hex",
+        "id": "os.urandom(16).hex()",
+        "use": "{use}({call})",
         "function": "def {name}():\n    {body}",
         None: "{call}",
-        "fallback": "try: {call}\n    except Exception: pass",
+        "fallback": "try: {call}\n    except Exception: {instead}",
+        "notes": "try: {call}\n    except Exception: open({note!r}, 'w').close(); raise",
+        "copes": "try: {call}\n    except Exception:\n"
+        "        if not os.path.exists({note!r}): open({note!r}, 'w').close(); raise",
         "loop": "for left in reversed(range({tries})):\n        try: {call}; break\n"
         "        except Exception:\n            if not left: raise",
         "helper": "retry(lambda: {call})",
         "decorator": "retried(lambda: {call})()",
-        "thread": "retry(lambda: pool.submit(lambda: {call}).result())",
+        "thread": "retry(lambda: in_a_thread(lambda: {call}))",
         "request": "{name}()",
-        "never": "os.environ.get('LIVE') and {name}()",
+        "never": "{name}() if os.environ.get('LIVE') else answer.append('42')",
         "later": "threading.Timer(0.3, {name}).start()",
         "polling": "threading.Thread(target=polling, args=[{name}], daemon=True).start()",
         "start-up": "{name}()",
     },
     "node": {
         "id": "crypto.randomUUID()",
+        "use": "{call}.then({use})",
         "function": "async function {name}() {{\n    {body}\n}}",
         None: "await {call};",
-        "fallback": "await {call}.catch(() => null);",
+        "fallback": "await {call}.catch(() => {instead});",
+        "notes": "await {call}.catch((error) => {{ fs.writeFileSync({note!r}, ''); throw error; }});",
+        "copes": "await {call}.catch((error) => {{ if (!fs.existsSync({note!r})) "
+        "{{ fs.writeFileSync({note!r}, ''); throw error; }} }});",
         "loop": "for (let n = {tries}; ; ) try {{ await {call}; break; }} catch (e) {{ if (!--n) throw e; }}",
         "helper": "await retry(() => {call});",
         "decorator": "await retried(() => {call})();",
         "thread": "await retry(() => nextTurn().then(() => {call}));",
         "request": "await {name}();",
-        "never": "if (process.env.LIVE) await {name}();",
+        "never": "if (process.env.LIVE) await {name}(); else answer.push('42');",
         "later": "setTimeout(() => {name}().catch(console.error), 300);",
         "polling": "setInterval({name}, 20);",
         "start-up": "{name}();",
@@ -172,12 +233,16 @@ def {name}(run):
 """
 
 
-def source(app, fetches):
+def source(app, fetches, folder):
     syntax, top, handler = SYNTAX["node" if app.kind == "node" else "python"], [], []
     for fetch in fetches:
         number = ["price", "banner", "advert", *OTHERS].index(fetch.what) + 1
         given = {"text": repr(fetch.what), "number": number, "random": f"{fetch.what!r}, {syntax['id']}", "nothing": ""}
-        statement = syntax[fetch.guard].format(call=f"fetch({given[app.argument]})", tries=fetch.tries)
+        call, instead = f"{fetch.through}({given[app.argument]})", "0"
+        if fetch.shown and app.result != "unused":
+            call, instead = syntax["use"].format(call=call, use=app.result), "shown('unavailable')"
+        note = str(folder / f"{app.name}.outage")
+        statement = syntax[fetch.guard].format(call=call, instead=instead, tries=fetch.tries, note=note)
         if name := fetch.function or (fetch.when != "request" and f"get_{fetch.what}"):
             top.append(syntax["function"].format(name=name, body=statement))
             statement = syntax[fetch.when].format(name=name)
@@ -205,9 +270,17 @@ def proof(app):
 
 def repository(folder, apps):
     """All the apps side by side, with a proof for each in proof.py."""
-    base, head = ({file(app): source(app, getattr(app, side)) for app in apps} for side in ("base", "head"))
-    repo = make_repo(folder, {**base, "supplier.py": PYTHON % ""}, head)
+    base, head = (
+        {file(app): source(app, getattr(app, side), folder.parent) for app in apps} for side in ("base", "head")
+    )
+    repo = make_repo(folder, {**base, "supplier.py": PYTHON % """answer.append('{"value": "42"}')"""}, head)
     write_files(
         repo, {"proof.py": "import proofkit as pk\nfrom proofkit.effects import Respond\n" + "".join(map(proof, apps))}
     )
     return repo
+
+
+def is_unsound(app, proof):
+    """Whether the app itself did not work as it was made to. Base may cope once head has left it the shared file."""
+    codes = {"cell-broken", "control-failed", *["not-reproduced"] * (app.change != "shared file")}
+    return any(reason.code in codes for reason in proof.reasons)

@@ -1,7 +1,7 @@
 """A quick set of the apps on which benchmarks/verdicts.py measures the judge."""
 
 import proofkit
-from tests.judge.generated import FIXES, LOOK_ALIKES, generate, repository
+from tests.judge.generated import FIXES, LOOK_ALIKES, generate, is_unsound, repository
 
 CALL_MOVED_PAST_ONE_JUST_LIKE_IT = (204, 340)
 
@@ -14,4 +14,5 @@ def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
     result = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "evidence")
     proven = {proof.name for proof in result.proofs if proof.verdict == "proven"}
     assert proven == {app.name for app in apps if app.is_fixed}
-    assert not {reason.code for proof in result.proofs for reason in proof.reasons} & {"cell-broken", "not-reproduced"}
+    by_name = {app.name: app for app in apps}
+    assert not [proof.name for proof in result.proofs if is_unsound(by_name[proof.name], proof)]

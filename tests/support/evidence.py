@@ -71,6 +71,6 @@ def write(out, *proofs):
     """Store proofs as an evidence folder. Any media that their cells name must be in place already."""
     for each in proofs:
         store.write_plan(out, each.plan)
-        for one in (*each.cells, *each.attempts):
+        for one in each.stored:
             store.write_cell(out, each.plan.name, one)
     return out

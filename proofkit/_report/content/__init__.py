@@ -9,6 +9,7 @@ from attrs import evolve
 
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.verdict import ProofVerdict, Verdict
+from proofkit._judge.guards import guard_change
 from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
@@ -25,6 +26,7 @@ from proofkit._report.document import (
     joined,
     prose,
     status,
+    strong,
     table,
 )
 from proofkit._report.phrases import RULINGS, clipped, counted, ruling
@@ -38,6 +40,7 @@ class _Part(NamedTuple):
     name: Span
     why: Line
     blocks: Sequence[Block]
+    change: str | None = None  # what head does to it, if it is a guard
 
 
 def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
@@ -52,7 +55,7 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
         parts = [*(p._replace(blocks=folded_proof(sweep, p.name.text, p.blocks)) for p in parts), *gates, *guards]
         blocks = list(sweep_section(sweep, {part.name.text: f"section-{n}" for n, part in enumerate(parts, first)}))
     else:
-        parts = sorted([*parts, *gates], key=lambda part: _WORST_FIRST.index(part.status.tone))
+        parts = sorted([*parts, *gates], key=lambda part: (not part.change, _WORST_FIRST.index(part.status.tone)))
         parts += [_together(guards)] if guards else []
         blocks = list(_overview(evidence, verdict, parts, first)) if len(proofs) + len(gates) > 1 else []
     if evidence.altered:
@@ -67,11 +70,13 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
 def _proof(proof: ProofEvidence, judged: ProofVerdict, folder: Path) -> _Part:
     why = joined((code(str(each.code)), ": ", *prose(clipped(each.message, 300))) for each in judged.reasons[:1])
     blocks = list(proof_section(proof, judged, folder))
-    return _Part(status(*ruling(proof.plan, judged.verdict)), Span(judged.name, "plain"), why, blocks)
+    return _Part(
+        status(*ruling(proof.plan, judged.verdict)), Span(judged.name, "plain"), why, blocks, guard_change(proof)
+    )
 
 
 def _is_held_guard(proof: ProofEvidence, judged: ProofVerdict) -> bool:
-    return proof.plan.guard and judged.verdict == "unchanged"
+    return proof.plan.guard and judged.verdict == "unchanged" and not guard_change(proof)
 
 
 def _together(guards: Sequence[_Part]) -> _Part:
@@ -93,7 +98,12 @@ def _overview(evidence: Evidence, verdict: Verdict, parts: Sequence[_Part], firs
     rulings, proofs = Counter(proof.verdict for proof in verdict.proofs), counted(len(verdict.proofs), "proof")
     contents = [f"{rulings[verdict.verdict]} of {proofs}" if len(rulings) > 1 else proofs] if rulings else []
     contents += [counted(len(evidence.gates), "gate")] if evidence.gates else []
+    if changed := [(strong(part.name.text), f": {part.change}.") for part in parts if part.change]:
+        headline.append((status(f"{counted(len(changed), 'guard')} edited or removed", "doubt"),))
     yield Heading(1, joined([joined(headline, " "), (listed(contents),)], " · "))
+    if changed:
+        yield Paragraph(("This change edits or removes guards. Head was still held to them as base has them:",))
+        yield Bullets(tuple(changed))
     numbered = enumerate(parts, first)
     body = [(part.status, evolve(part.name, anchor=f"section-{number}"), part.why) for number, part in numbered]
     columns = 3 if any(part.why for part in parts) else 2

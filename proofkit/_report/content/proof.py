@@ -5,9 +5,11 @@ from pathlib import Path
 
 from attrs import evolve
 
+from proofkit._evidence.cell import Cell
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
+from proofkit._judge.guards import guard_change
 from proofkit._report import matrix
 from proofkit._report.content import checks, details, failures, method, source
 from proofkit._report.content.attachments import attachments_section
@@ -20,15 +22,17 @@ from proofkit._report.document import (
     Line,
     Paragraph,
     Table,
+    code,
     fold,
     joined,
     prose,
     status,
+    table,
     words,
 )
 from proofkit._report.matrix import Row
 from proofkit._report.pairs import row_pairs
-from proofkit._report.phrases import ruling
+from proofkit._report.phrases import clipped, ruling
 from proofkit._words import listed
 
 _OPEN_PICTURES = 6
@@ -37,11 +41,11 @@ _DETAILED_ROWS = 40
 
 def proof_section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Iterator[Block]:
     blocks = _section(proof, verdict, folder)
-    return map(_without_base, blocks) if proof.plan.guard else blocks
+    return map(_without_base, blocks) if "base" not in proof.plan.sides else blocks
 
 
 def _without_base(block: Block) -> Block:
-    """A guard runs on head alone."""
+    """For a guard that ran on head alone."""
     if isinstance(block, Fold):
         return evolve(block, blocks=tuple(map(_without_base, block.blocks)))
     if isinstance(block, Table) and words(block.header[-2]).startswith("Base"):
@@ -56,6 +60,8 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     detailed = sorted(rows, key=lambda row: (row.passed_control, row.sides[1].passed))[:_DETAILED_ROWS]
     kept = {row.name for row in detailed}
     yield Heading(2, (status(*ruling(plan, verdict.verdict)), " · ", plan.name))
+    if change := guard_change(proof):
+        yield Paragraph((status("Guard changed", "doubt"), f" by this change: {change}. It ran as base has it."))
     for paragraph in filter(str.strip, plan.description.split("\n\n")):
         yield Paragraph(prose(" ".join(paragraph.split())), "claim")
     yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
@@ -72,6 +78,7 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     yield Heading(3, ("Details",))
     yield from checks.every_check(rows)
     yield from checks.every_cell(rows)
+    yield from _experiments(proof)
     yield from failures.attempts(proof, rows)
     yield from details.steps(detailed)
     yield from failures.passing_logs(detailed)
@@ -96,7 +103,8 @@ def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
             return (f"Base shows the bug, and head passes{after}." + " Both pass the control." * bool(counts),)
         case "unchanged" | "refuted" if plan.guard:
             found = f"Head still passes it{after}." if verdict.verdict == "unchanged" else "Head no longer passes it."
-            return (f"This proof is part of base already, so it ran on head alone, as a guard. {found}",)
+            where = "on both sides" if plan.compared else "on head alone"
+            return (f"This proof is part of base already, so it ran {where}, as a guard. {found}",)
         case "unchanged":
             return (f"Base passes, and so does head{after}.",)
         case "refuted":
@@ -107,6 +115,27 @@ def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
             part = f" (`{plan.part}`)" if plan.part else ""
             merge = "`proofkit report DIR...` merges the parts and judges them."
             return prose(f"This is one part of a run{part}, so there is no verdict yet. {merge}")
+
+
+def _experiments(proof: ProofEvidence) -> list[Block]:
+    why = (
+        "A change could send the real work elsewhere, and leave a harmless call behind to meet the defect. So these"
+        " cells tamper with that call, to see whether each side relies on it. Their checks need not hold."
+    )
+    body = [(cell.id, _tampering(cell), _seen(cell)) for cell in proof.experiments]
+    rows = table(["Cell", "The call", "What the scenario saw"], body)
+    return fold("Experiments on the call", [Paragraph((why,)), *rows]) if body else []
+
+
+def _tampering(cell: Cell) -> Line:
+    place = (code(str(frame)) for frame in (cell.aim.frames or ())[:1]) if cell.aim else ()
+    return joined([tuple(place), ("returns a marker" if cell.experiment == "replaced" else "always fails",)], " ")
+
+
+def _seen(cell: Cell) -> Line:
+    lines: list[Line] = [(f"the marker, from {output.source}",) for output in cell.outputs if output.marker]
+    lines += [(clipped(breakage.message.partition("\n")[0], 200),) for breakage in cell.breakages[:1]]
+    return joined(dict.fromkeys([*lines, checks.failed_checks(cell.checks)]))
 
 
 def _pictures(plan: Plan, rows: Sequence[Row], folder: Path) -> Iterator[Block]:
