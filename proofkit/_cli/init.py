@@ -68,7 +68,7 @@ def command(
     )
     is_settled = given.tests and (given.build or tests is None)
     candidates = [given] if is_settled else _guesses(checkout, given)
-    app = find_app(checkout, start, given.build)
+    app = find_app(checkout, start, () if candidates else given.build)
     if not app and (file or not candidates):
         raise UsageError(_NOTHING_FOUND.format(root=root) if not candidates else "Say how the app starts: --command.")
     is_taken = os.path.lexists(scenario)
@@ -76,7 +76,7 @@ def command(
         raise UsageError(f"{os.path.relpath(scenario)} exists, and init overwrites nothing. Name another file.")
 
     name = scenario.resolve().relative_to(root).as_posix()
-    attempt = _try(root, candidates) if candidates else None
+    attempt = _try(checkout, candidates) if candidates else None
     if app:
         _write_starter(app, scenario)
     if attempt and not attempt.works:
@@ -99,14 +99,14 @@ def _guesses(checkout: Checkout, given: Settings) -> list[Settings]:
     return [evolve(given, tests=tests, build=build) for tests, build in parts]
 
 
-def _try(root: Path, candidates: Sequence[Settings]) -> suite.Attempt:
+def _try(checkout: Checkout, candidates: Sequence[Settings]) -> suite.Attempt:
     def attempt(settings: Settings) -> suite.Attempt:
         opening = "Running the tests once" if settings is candidates[0] else "Something was missing. Trying again"
         terminal.show(
             f"{opening}, as this would:\n  proofkit sweep {_options(settings)}-- {spelt(settings.tests or ())}"
         )
         with shown_progress(each_cell=False) as show:
-            return suite.run_once(root, settings, show)
+            return suite.run_once(checkout.root, settings, show)
 
     best = suite.best_attempt(candidates, attempt)
     if best.works:
@@ -114,6 +114,8 @@ def _try(root: Path, candidates: Sequence[Settings]) -> suite.Attempt:
     if best.works and best.failed:
         failed = f"A sweep will leave out the {counted(len(best.failed), 'test')} that failed"
         terminal.warn(f"{failed}: {listed(list(best.failed), 3)}.\n  {best.cause}")
+    if best.works and (folders := suite.left_out(checkout, best)):
+        terminal.warn(f"No test ran from {listed(folders)}. To sweep that too, change the setting `tests`.")
     return best
 
 

@@ -34,6 +34,7 @@ class Runner:
     name: str
     words: Words  # its own part of the script, without the linters and wrappers around it
     script: str | None = None  # the name of a script that does nothing else
+    patterns: Words = ()  # those of its words that the shell expands
 
 
 def suites(repository: Checkout) -> Iterator[Settings]:
@@ -138,7 +139,8 @@ def _runner(package: Checkout, *, declared_only: bool = False) -> Runner | None:
         for part in map(str.strip, parts):
             if (found := _RUNNER.search(part)) and (words := _own_words(part)):
                 is_plain = words == _split(scripts[name]) and not {f"pre{name}", f"post{name}"} & set(scripts)
-                return Runner(found[1] or "node", words, name if is_plain else None)
+                patterns = tuple(word for word in part.split() if "*" in word and word in words)
+                return Runner(found[1] or "node", words, name if is_plain else None, patterns)
     installed = [] if declared_only else [*package.table("package.json", "devDependencies")]
     if not declared_only and any(name.startswith("playwright.config.") for name in package.files):
         installed.append("@playwright/test")
@@ -182,7 +184,10 @@ def _command(top: Checkout, package: Checkout, runner: Runner) -> Words:
     else:
         start = ("npx", "--no-install", program)
     report = _MOCHA_REPORT if runner.name == "mocha" else ()
-    return package.here((*(("env", *variables) if variables else ()), *start, *arguments, *report))
+    words = (*(("env", *variables) if variables else ()), *start, *arguments, *report)
+    if runner.patterns:
+        words = ("sh", "-c", " ".join(word if word in runner.patterns else spelt([word]) for word in words))
+    return package.here(words)
 
 
 def _in_each(top: Checkout, packages: Sequence[tuple[Checkout, Runner]]) -> Words:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from proofkit._errors import UsageError
 from proofkit._scenario.settings import Settings
 from proofkit._setup import python_needs
 from proofkit._setup.checkout import Checkout, Words, folders_by_tests
@@ -57,13 +56,11 @@ def build(checkout: Checkout, needs: Sequence[Needs], packages: Sequence[str]) -
     is_application = bool(checkout.table("pyproject.toml", "project")) and not _is_installable(checkout)
     if "uv.lock" in checkout.files or (is_application and not by_poetry and not has_files):
         return _with_uv(checkout, python, needs, loose)
-    if python is None:
-        raise UsageError(
-            f"The project asks for Python {wanted}, and no such python3.N is on PATH. Install one, such as with "
-            "`uv python install`, or say how to build the project with --build."
-        )
-    venv = (*python.selected_by, python.program, "-m", "venv", ".venv")
     installs = _with_poetry(checkout, needs, loose) if by_poetry else _with_pip(checkout, needs, loose)
+    if python is None:  # uv can fetch one
+        options = ("--seed", "--no-project", "--python", str(wanted.allowed[-1]))
+        return [*_with_installer("uv", lambda uv: [(uv, "venv", *options, ".venv")]), *installs]
+    venv = (*python.selected_by, python.program, "-m", "venv", ".venv")
     return [venv, *installs] if installs or python.program != "{python}" else []
 
 

@@ -49,9 +49,6 @@ class Wanted:
                 f"The project asks for Python {asked!r}, which is no range of versions. Mend it."
             ) from None
 
-    def __str__(self) -> str:
-        return self.pinned or " or ".join(map(str, self.allowed))
-
     def allows(self, version: str) -> bool:
         return any(each.contains(version, prereleases=True) for each in self.allowed)
 
@@ -59,7 +56,7 @@ class Wanted:
 def find_python(wanted: Wanted) -> Python | None:
     """The pinned version if it is installed; or else proofkit's own, or the newest, among those that are allowed."""
     own = platform.python_version().rstrip("+")
-    if wanted.pinned:
+    if wanted.pinned and int(wanted.pinned[2:]) in _MINORS:
         for python, version in _installed(wanted.pinned):
             if wanted.allows(version):
                 return python

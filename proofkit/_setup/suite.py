@@ -14,16 +14,20 @@ from proofkit._evidence.seal import clip, tail
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.settings import Settings
 from proofkit._setup import files, node_project, python_project
-from proofkit._setup.checkout import Checkout
+from proofkit._setup.checkout import Checkout, folders_by_tests
 from proofkit._suites import signature
 from proofkit.progress import Event
 
+_PACKAGE = re.compile(r"^(?!(.*/)?tests?/).*/(package\.json|pyproject\.toml|setup\.py)$")
 _MISSING = re.compile(
     r"No module named|Cannot find (module|package)|Failed to (resolve|load url)"
     r"|unrecognized arguments|fixture '.*' not found"
 )
 # Node's installers end with advice, so their first complaint says most.
-_COMPLAINT = re.compile(r"(?m)^\W*(ERR_PNPM_.*|npm (?:error|ERR!) (?!code|path|A complete)\S.*|YN00(?:01|09|28|35).*)")
+_COMPLAINT = re.compile(
+    r"(?m)^\W*(ERR_PNPM_.*|.*error TS\d+: .*|YN00(?:01|09|28|35).*"
+    r"|npm (?:error|ERR!) (?!code|path|command|A complete)\S.*)"
+)
 _UP_TO_THE_LAST_ERROR = re.compile(r"^.*Traceback \(most recent call last\).* (?=[\w.]*(Error|Exception|Configured): )")
 _QUOTED = re.compile(r"(?m)^[\s|│]+")
 
@@ -38,6 +42,7 @@ class Attempt:
     failed: dict[str, str]  # why, by the test's name
     problem: str  # why the suite as a whole did not run
     output: str
+    files: frozenset[str] = frozenset()  # that tests ran from
 
     @property
     def works(self) -> bool:
@@ -67,6 +72,13 @@ def guesses(checkout: Checkout) -> list[Settings]:
         if found := list(find(checkout)):
             return found
     return []
+
+
+def left_out(checkout: Checkout, attempt: Attempt) -> list[str]:
+    """The folders of the packages that have tests, none of which ran."""
+    tests = [*checkout.matching(python_project.TESTS), *node_project.tests_in(checkout)]
+    folders = filter(None, folders_by_tests(checkout.matching(_PACKAGE), tests))
+    return [folder for folder in folders if not any(file.startswith(f"{folder}/") for file in attempt.files)]
 
 
 def best_attempt(candidates: Iterable[Settings], attempt: Callable[[Settings], Attempt]) -> Attempt:
@@ -102,6 +114,7 @@ def _attempt(settings: Settings, cell: Cell) -> Attempt:
         built=all(each.cause != "build" for each in cell.breakages),
         passed=sum(test.result == "passed" for test in cell.tests),
         failed={test.name: test.failure for test in cell.tests if test.result != "passed"},
+        files=frozenset(test.file for test in cell.tests),
         problem="\n".join(each.message for each in cell.breakages),
         output="\n".join(tail(log.text) for log in cell.logs if log.text.strip()),
     )

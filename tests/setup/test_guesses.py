@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shlex
 
 import pytest
 
@@ -164,6 +165,8 @@ def test_a_range_of_pythons_is_read_in_either_spelling(tmp_path, asked, allowed)
 
 
 def test_the_python_is_one_that_the_project_asks_for_and_that_runs(guessed, on_path):
+    on_path("uv")
+    on_path("python3.8", script="echo Python 3.8.1")
     on_path("python3.19", script="echo Python 3.19.1")
     on_path("python3.18", script='[ "$PYENV_VERSION" = 3.18 ] && echo Python 3.18.0')
 
@@ -171,11 +174,12 @@ def test_the_python_is_one_that_the_project_asks_for_and_that_runs(guessed, on_p
         tree = {"pyproject.toml": f'{PROJECT}requires-python = "{asked}"', ".python-version": pinned}
         return guessed(tree | PYTEST)[0][0].removesuffix(" -m venv .venv")
 
-    assert venv(">=3.9") == venv(">=3.9", pinned="3.17") == "{python}"
+    assert venv(">=3.9") == venv(">=3.9", pinned="3.17") == venv(">=3.8", pinned="3.8") == "{python}"
     assert venv(f">{platform.python_version()}") == venv(">=3.9", pinned="3.19.0\n") == "python3.19"
     assert venv("==3.18.*") == "env PYENV_VERSION=3.18 python3.18"
-    with pytest.raises(UsageError, match=r"asks for Python >=3\.20"):
-        venv(">=3.20")
+    assert venv(">=3.20") == "uv venv --seed --no-project --python '>=3.20' .venv"
+    with pytest.raises(UsageError, match="no range of versions"):
+        venv("three")
 
 
 def package(test, **members):
@@ -201,6 +205,10 @@ def package(test, **members):
         (
             {"package.json": package({"build": "tsc", "pretest": "npm run build", "test": "node --test dist"})},
             ["npm install", "npm run build", "node --test dist"],
+        ),
+        (
+            {"package.json": package("xo && node --test test/*.js --test-name-pattern 'a*'")},
+            ["npm install", shlex.join(["sh", "-c", "node --test test/*.js --test-name-pattern 'a*'"])],
         ),
         (
             {"package.json": package("mocha")},

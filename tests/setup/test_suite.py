@@ -44,12 +44,15 @@ def test_workspaces_are_built_once_their_tests_turn_out_to_need_it(tmp_path):
         "core/a.test.js": test % "node:fs",
         "web/package.json": json.dumps({"name": "web", "scripts": scripts}),
         "web/a.test.js": test % "core",
+        "tools/setup.py": "",
+        "tools/test_a.py": "",
     }
     repo = make_repo(tmp_path / "repo", files, {})
 
     done = proofkit("init", cwd=repo, env={"npm_config_offline": "true", "npm_config_audit": "false"}, expect=0)
 
     assert "2 tests passed" in done.stdout
+    assert "No test ran from tools." in done.stderr
     assert read_settings(repo).build == (("npm", "install"), ("npm", "run", "build", "--workspaces", "--if-present"))
 
 
@@ -93,6 +96,7 @@ def attempt(settings=None, *, built=True, passed=0, failed=None, problem="", out
             "\u2009ERR_PNPM_OUTDATED_LOCKFILE Cannot install\n\nNote that in CI",
             "ERR_PNPM_OUTDATED_LOCKFILE Cannot install",
         ),
+        ("a.ts(1,2): error TS2769: No overload\nnpm error command failed", "a.ts(1,2): error TS2769: No overload"),
         ("Downloading", "It exited with code 1."),
     ],
 )
