@@ -186,10 +186,10 @@ class Suites:
         """None of these says anything about the app's failure handling."""
         for name, case in suite.ran.items():
             if case.problems and (case.is_file or case.in_setup):
-                stage = "did not load" if case.is_file else "failed in its set-up or tear-down"
+                stage = "failed in its set-up or tear-down" if case.in_setup else "did not load"
                 raise ProofkitError(f"{name} {stage}, which is no evidence: {_failure(case)}")
-        results, died = suite.results, any(case.stopped == "died" for case in suite.ran.values())
-        if died or results.interrupted or results.unlisted_failures > results.failed_groups:
+        results = suite.results
+        if results.interrupted or results.unlisted_failures > results.failed_groups:
             raise ProofkitError(f"`{suite.command}` stopped early, or did not list every test that failed.")
         callers = {file for firing in self._firings() for _, file, *_ in firing["frames"]}
         if doubtful := sorted(callers & self._doubtful_files()):
@@ -266,7 +266,7 @@ def _result(case: TestCase) -> Literal["passed", "failed", "set-up failed", "not
     if not case.problems:
         return "passed"
     if case.is_file or case.in_setup:
-        return "not loaded" if case.is_file else "set-up failed"
+        return "set-up failed" if case.in_setup else "not loaded"
     return case.stopped or "failed"
 
 

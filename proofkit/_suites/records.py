@@ -24,7 +24,7 @@ def read(file: Path, *, timed_out: bool) -> Results:
     interrupted = attempts.pop(None, None) is not None
     with_tests = {each["file"] for each in attempts.values() if each["name"] != each["file"]}
     cases = [
-        _case(each if "result" in each else _cut_short(each, timed_out))
+        _case(each if "result" in each else _cut_short(each, timed_out), with_tests)
         for each in attempts.values()
         # A file that did not fail by itself leaves the word to its tests.
         if each["name"] != each["file"] or each["file"] not in with_tests or each.get("result") == "failed"
@@ -45,9 +45,10 @@ def _cut_short(attempt: dict[str, Any], timed_out: bool) -> dict[str, Any]:
     }
 
 
-def _case(attempt: dict[str, Any]) -> TestCase:
+def _case(attempt: dict[str, Any], with_tests: set[str]) -> TestCase:
     file, failed, failure = attempt["file"], attempt["result"] == "failed", attempt.get("failure") or ""
     span = Span(attempt["started"], attempt.get("finished", attempt["started"]))
+    is_file = attempt["name"] == file
     raised_in = attempt.get("raisedIn") or file
     is_the_tests_own = (raised_in == file or may_serve_tests(raised_in)) and not _RELAYED.search(failure[:1000])
     return TestCase(
@@ -55,8 +56,8 @@ def _case(attempt: dict[str, Any]) -> TestCase:
         names=(attempt["name"].removeprefix(file + SEPARATOR),),
         result=attempt["result"],
         problems=(Problem("", failure),) if failed else (),
-        is_file=attempt["name"] == file,
-        in_setup=failed and attempt.get("inSetup", False),
+        is_file=is_file,
+        in_setup=failed and (file in with_tests if is_file else attempt.get("inSetup", False)),
         by_assertion=failed and attempt.get("assertion", False) and is_the_tests_own,
         stopped=attempt.get("stopped") if failed else None,
         span=span,

@@ -207,6 +207,20 @@ def test_vitests_fixtures_are_set_up_and_no_part_of_the_test(tmp_path, observed)
     assert observed.journal.at(before) < tests[0].at < observed.journal.at(body)
 
 
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_projects_that_share_a_file_are_told_apart(tmp_path, observed, runner):
+    command = _project(checkout := tmp_path / "checkout", runner)
+    config = {
+        "jest": "export default { projects: ['north', 'south'].map((displayName) => ({ displayName })) }",
+        "vitest": "const test = { globals: true, isolate: false };"
+        "export default { test: { projects: ['south', 'north'].map((name) => ({ test: { name, ...test } })) } }",
+    }
+    files = dict.fromkeys(["a-broken.test.js", "b.test.js"], 'test("it", () => expect(1).toBe(2))')
+    write_files(checkout, {**files, "app/[id]/shop.test.js": None, f"{runner}.config.mjs": config[runner]})
+    results = {name: test.result for name, test in observed(command).items()}
+    assert results == {f"{file} > {project} > it": "failed" for file in files for project in ("north", "south")}
+
+
 def test_playwright_goes_on_when_its_error_does_not_name_the_file(tmp_path, observed):
     command = _project(checkout := tmp_path / "checkout", "playwright")
     files = {

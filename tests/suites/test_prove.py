@@ -140,3 +140,10 @@ def test_saved_scenario_takes_its_secrets_from_the_environment(tmp_path, monkeyp
     ran = []
     runpy.run_path(tmp_path / "out/proof.py")["survives_read_price"].scenario(SimpleNamespace(tests=ran.append))
     assert ran == [command]
+
+
+def test_unittest_needs_no_option(tmp_path):
+    tests = "import unittest, app\nclass T(unittest.TestCase):\n  def test_it(self): self.assertEqual(app.price(), 42)"
+    command = ["{python}", "-m", "unittest"]
+    verdict = proved(tmp_path, {**BROKEN, "test_app.py": tests}, FIXED, *FAULT, command=command, expect=0)
+    assert failures(verdict, "base-n1-r1") == {"test_app.py > T > test_it": "AssertionError: None != 42"}

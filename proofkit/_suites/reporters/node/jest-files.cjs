@@ -2,8 +2,8 @@
 const { fileOf, start } = require("./reporter.cjs");
 
 module.exports = class {
-  onTestResult(_test, { testFilePath, testExecError, failureMessage }) {
+  onTestResult(_test, { testFilePath, testExecError }) {
     const file = fileOf(testFilePath);
-    if (testExecError) start(file, file, { result: "failed", failure: testExecError.message || failureMessage });
+    if (testExecError) start(file, file, { result: "failed", failure: testExecError.message || testExecError.stack });
   }
 };

@@ -20,7 +20,7 @@ function listener(file, project) {
     if (!test.errors.length) return write({ result: "passed", finished: now() });
     const [thrown, placeholder] = [test.errors[0]].flat();
     const failure = described(thrown ?? placeholder);
-    const stopped = /^Exceeded timeout of/.test(thrown) ? "hung" : undefined;
+    const stopped = /Exceeded timeout of \d/.test(failure.failure) ? "hung" : undefined;
     write({ result: "failed", finished: now(), inSetup, stopped, ...failure });
   }
 

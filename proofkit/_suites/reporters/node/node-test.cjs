@@ -60,7 +60,8 @@ function wrap(Test) {
       attempt.isOver = true;
     } else if (this.parent && this.reportedType === "suite" && this.error) {
       const file = fileOfTest(this);
-      start(file, within(enclosing(this, file), this.name, file), outcome(this, false));
+      const [name, result] = [within(enclosing(this, file), this.name, file), outcome(this, false)];
+      if (wants(file, name)) start(file, name, result);
     }
     return postRun.apply(this, given);
   };

@@ -5,30 +5,34 @@ import { fileURLToPath } from "node:url";
 
 const { described, fileOf, start, wants, within } = createRequire(import.meta.url)("./reporter.cjs");
 const pathOf = (specification) => specification.moduleId ?? specification[1];
+const placeOf = (specification) =>
+  `${(specification.project ?? specification[0]).config.name} ${pathOf(specification)}`;
 
-function report(suite, file, name) {
+function report(suite, file, name, outer = name) {
   const [error] = suite.result?.errors ?? [];
   if (error) start(file, name, { result: "failed", inSetup: true, ...described(error) });
-  for (const inner of suite.tasks) if (inner.tasks) report(inner, file, within(name, inner.name, file));
+  for (const inner of suite.tasks) if (inner.tasks) report(inner, file, within(outer, inner.name, file));
 }
 
 export default class {
   #reported = new Set();
+  #hasProjects = false;
 
   onInit({ config, projects }) {
+    this.#hasProjects = projects.length > 1;
     const Sequencer = config.sequence.sequencer;
     const isTheirs = !/^(Base|Random)Sequencer$/.test(Sequencer.name); // Vitest's own go by chance or by earlier runs
     config.sequence.sequencer = class extends Sequencer {
       async sort(files) {
         const wanted = files.filter((each) => wants(fileOf(pathOf(each))));
-        return isTheirs ? super.sort(wanted) : wanted.sort((one, other) => (pathOf(one) < pathOf(other) ? -1 : 1));
+        return isTheirs ? super.sort(wanted) : wanted.sort((one, other) => (placeOf(one) < placeOf(other) ? -1 : 1));
       }
     };
     config.sequence.shuffle = false;
     for (const { config } of projects.filter((project) => !project.config.browser?.enabled)) {
       config.sequence.shuffle = false;
       config.setupFiles.unshift(fileURLToPath(new URL("vitest-tests.mjs", import.meta.url)));
-      if (projects.length > 1) config.env = { ...config.env, PROOFKIT_VITEST_PROJECTS: "several" };
+      if (this.#hasProjects) config.env = { ...config.env, PROOFKIT_VITEST_PROJECTS: "several" };
     }
   }
 
@@ -38,9 +42,10 @@ export default class {
 
   // Until Vitest 3.
   onFinished(files = []) {
-    for (const { id, filepath, result, tasks } of files) {
-      if (!this.#reported.has(id)) report({ result, tasks }, fileOf(filepath), fileOf(filepath));
-      this.#reported.add(id);
+    for (const suite of files.filter(({ id }) => !this.#reported.has(id))) {
+      const file = fileOf(suite.filepath);
+      report(suite, file, file, within(file, this.#hasProjects && suite.projectName, file));
+      this.#reported.add(suite.id);
     }
   }
 }

@@ -8,6 +8,7 @@ const fromVitest = (file) => import(/* @vite-ignore */ `${process.env.PROOFKIT_V
 const Runner = vitest.TestRunner ?? (await fromVitest("runners.js")).VitestTestRunner;
 const functionOf = Runner.getTestFn ?? (await fromVitest("suite.js")).getFn;
 
+const runners = new WeakSet();
 const names = new Map();
 const attempts = new Map();
 
@@ -65,7 +66,8 @@ if (!Runner.hasProofkit) {
 
   before("onBeforeRunSuite", function (suite) {
     if (!suite.filepath) return;
-    if (!names.size) before("onAfterRunTask", finish, this); // Vitest has replaced this one on the runner itself
+    if (!runners.has(this)) before("onAfterRunTask", finish, this); // Vitest has replaced it on the runner itself
+    runners.add(this);
     choose(suite, fileOf(suite.filepath), [process.env.PROOFKIT_VITEST_PROJECTS && suite.projectName]);
   });
 

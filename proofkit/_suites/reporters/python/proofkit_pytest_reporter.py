@@ -63,8 +63,8 @@ class _Plugin:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):
         file = self._reporter.file(collector.path)
-        seeds_itself = "seed(" in self._reporter.source(file)
-        with contextlib.nullcontext() if seeds_itself else _same_random_numbers():  # for random parameters
+        is_unseeded = isinstance(collector, pytest.Module) and "seed(" not in self._reporter.source(file)
+        with _same_random_numbers() if is_unseeded else contextlib.nullcontext():  # for random parameters
             report = (yield).get_result()
         if report.failed:
             self._reporter.start(file, file, result="failed", failure=report.longreprtext)

@@ -38,6 +38,8 @@ def _run_the_one_that_this_hides():
             sys.path.insert(index, entry)
 
 
-if "PROOFKIT_TESTS" in os.environ:
+if "PROOFKIT_TESTS" in os.environ and "unittest" in sys.modules:
+    __import__("proofkit_unittest_reporter").install(sys.modules["unittest"])
+elif "PROOFKIT_TESTS" in os.environ:
     sys.meta_path.insert(0, _UnittestFinder())
 _run_the_one_that_this_hides()
