@@ -39,7 +39,7 @@ def find(name: str, checkouts: Iterable[Path]) -> Dependency | None:
         except NoSuchTarget as absent:
             raise UsageError(f"There is {absent.problem}. {absent.advice}".strip()) from None
     for checkout in checkouts:
-        if found := _in_python(name, modules.Layout.of(checkout)) or _in_node(name, checkout):
+        if found := _in_python(name, modules.Layout(checkout)) or _in_node(name, checkout):
             return found
     return _in_interpreter(name, Path(sys.executable), modules.beside_proofkit(name))
 
@@ -108,7 +108,7 @@ def _package_files(package: str, checkout: Path) -> Files:
 
 
 def _installed(checkout: Path) -> Iterator[tuple[str, Files]]:
-    libraries = modules.Layout.of(checkout).libraries
+    libraries = modules.Layout(checkout).libraries
     for distribution in importlib.metadata.distributions(path=list(map(str, libraries))):
         paths = {str(file): Path(file.locate()) for file in distribution.files or () if ".." not in file.parts}
         own = {file: path for file, path in paths.items() if path.suffix == ".py" and path.is_file()}

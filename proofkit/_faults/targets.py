@@ -56,7 +56,7 @@ def list_targets(
     changed: Sides | None = None,
     builds: Callable[[], Iterable[BuildSteps]] = tuple,
 ) -> TargetList:
-    """Those in the working tree, or those that a diff touches or calls and that both of its sides have.
+    """The functions in the working tree, or those that a diff touches or calls and that both of its sides have.
 
     `paths` narrow the list. A relative one is taken from the working directory, else from the repository's root, else
     as the name of a module or package. `builds` is asked how the app is built only if a dependency must be installed.

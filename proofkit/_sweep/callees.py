@@ -38,9 +38,14 @@ class Site:
     call: CallSite
 
 
+def _package_and_class(error: str) -> tuple[str, str]:
+    """The same for redis.WatchError and redis.exceptions.WatchError."""
+    return error.partition(".")[0], error.rpartition(".")[2]
+
+
 @frozen
 class NamedError:
-    name: str  # in Python, with the module that it was imported from
+    name: str = field(eq=_package_and_class)  # in Python, with the module that it was imported from
     home: str = ""  # the file that names it, if that has defined it
     by: SourceFile | None = field(default=None, eq=False)
 
@@ -71,7 +76,7 @@ class Callees:
         self._functions = functools.cache(self._functions_by_name)
 
     def prepare(self, calls: Iterable[tuple[Site, Sequence[NamedError | None]]]) -> None:
-        """Parse at once the files that these will need."""
+        """Parse at once the files that the calls will need."""
         asked = list(calls)
         self._outlines.read(each for file in {site.file for site, _ in asked} for each in self._imported(file))
         self._outlines.read(file for site, errors in asked for file in self._files(site, errors))
@@ -113,7 +118,7 @@ class Callees:
         return f"{file.place}.{name}" if is_module else None
 
     def _files(self, site: Site, errors: Sequence[NamedError | None]) -> Iterator[SourceFile]:
-        """Those that may define what is called, the likeliest first."""
+        """The files that may define what is called, the likeliest first."""
         file, call = site.file, site.call
         origin = self._module(call.origin, file)
         if not call.is_member and not call.origin and call.name in self._functions(file):
@@ -142,12 +147,12 @@ class Callees:
         return [package for package in named if package in _STORES or self._package(package)]
 
     def _libraries(self, file: SourceFile) -> Iterator[str]:
-        """Those that the file imports, or that its imports do: a model's base class is one step away."""
+        """The packages that the file imports, or that its imports do: a model's base class is one step away."""
         for each in (file, *self._imported(file)):
             yield from filter(None, (_package_of(imported.module, each) for imported in self._imports(each)))
 
     def _imported_files(self, file: SourceFile) -> list[SourceFile]:
-        """Those of its own package."""
+        """The files of its own package that a file imports."""
         names = [(each.module, f"{each.module.removesuffix('.')}.{each.name}") for each in self._imports(file)]
         found = (self._module(name, file) for both in names for name in both)
         return list(dict.fromkeys(each for each in found if each and each.package == file.package))
@@ -210,7 +215,7 @@ class Callees:
 
     def _probe(self, package: str) -> Sequence[str]:
         """The package's functions in C, as targets."""
-        python = modules.Layout.of(self._sources.root).interpreter_with(package) or Path(sys.executable)
+        python = modules.Layout(self._sources.root).interpreter_with(package) or Path(sys.executable)
         probed = probe(python, package)
         return probed.in_c if probed else ()
 

@@ -36,7 +36,7 @@ class ChangedFile:
 
     @functools.cached_property
     def lines(self) -> dict[Side, set[int]]:
-        """Those that differ. Where a side has nothing in their place, its line before the gap stands in."""
+        """The lines that differ. Where a side has nothing in their place, its line before the gap stands in."""
         base, head = (self.versions[side].content.splitlines() if side in self.versions else [] for side in SIDES)
         edits = [edit for edit in difflib.SequenceMatcher(None, base, head).get_opcodes() if edit[0] != "equal"]
         spans = {"base": [edit[1:3] for edit in edits], "head": [edit[3:] for edit in edits]}
@@ -74,7 +74,7 @@ class Change:
         return 0 if frame.line in file.lines[side] else 1
 
     def touched_functions(self) -> list[TouchedFunction]:
-        """The app's own on head, whose code differs in more than its comments and layout. New ones are among them."""
+        """The app's own functions on head that are new, or whose code differs in more than comments and layout."""
         return [
             TouchedFunction(
                 target=f"{file.versions['head'].place}:{body.name}",

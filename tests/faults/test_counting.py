@@ -217,3 +217,15 @@ def test_a_record_cut_short_by_a_kill_costs_no_other(app):
 def test_a_worker_that_never_made_an_injector_leaves_nothing_to_collect(journal):
     collect(journal)
     assert [event for kind in (Tally, HookedProgram, Breakage) for event in journal.read(kind)] == []
+
+
+def test_a_call_inside_a_library_has_the_librarys_frames_too(cell):
+    library = "env/site-packages/loop.py"
+    cell.write(
+        {library: "def take(): return 1\ndef work(): return take()", "app.py": "import loop\nprint(loop.work())"}
+    )
+    cell.aim(f"{library}:take", defects=0)
+    cell.run(PYTHONPATH="env/site-packages")
+
+    [call] = cell.tally.log
+    assert [*map(str, call.library_frames), *map(str, call.frames)] == ["work (loop.py:2)", "<module> (app.py:2)"]

@@ -70,6 +70,13 @@ def test_a_handler_whose_body_alone_changed_handles_nothing_new(tmp_path):
     assert found(change_of(tmp_path, {"app.py": base}, {"app.py": head})) == {"app.py:rate": (("OSError",), ())}
 
 
+def test_an_error_under_another_of_its_names_is_nothing_new(tmp_path):
+    top = "import sqlite3\ndef rate(): ..."
+    base, head = (python("rate()", f"except {module}.Error", top=top) for module in ("sqlite3.dbapi2", "sqlite3"))
+
+    assert found(change_of(tmp_path, {"app.py": base}, {"app.py": head})) == {"app.py:rate": (("sqlite3.Error",), ())}
+
+
 def test_a_handler_that_only_moved_is_no_difference(tmp_path):
     app = python("rate()", "except OSError")
     change = change_of(tmp_path, {"old.py": app}, {"old.py": None, "new.py": app.replace("price", "cost")})

@@ -58,7 +58,7 @@ def defined(parent: ast.AST, prefix: str = "") -> Iterator[Defined]:
 
 
 def statements(parent: ast.AST, *, everywhere: bool = False) -> Iterator[ast.AST]:
-    """Those that run in its scope, however deep in its blocks; or also those in its functions and classes."""
+    """The statements that run in a scope, however deep in its blocks; or also those in its functions and classes."""
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
             yield node

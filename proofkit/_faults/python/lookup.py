@@ -19,16 +19,18 @@ from proofkit._scenario.target import Function
 
 
 def find(function: Function, aimed: Fault | Tap, checkout: Path) -> Site:
-    layout = modules.Layout.of(checkout)
+    layout = modules.Layout(checkout)
     if isinstance(aimed, Fault) and aimed.when is not None:
         _require_plain_expression(aimed.when)
     if isinstance(aimed, Fault) and isinstance(aimed.effect, Raise) and aimed.effect.typed is not None:
         raise UsageError("typed= is for JavaScript functions that use Effect. Leave it out.")
     if function.is_file:
         return _in_checkout(_file(function.place, layout), function, aimed, layout)
+    if (files := layout.at_top(function.place)) and _defines(files[0], function):
+        return _in_checkout(files[0], function, aimed, layout)
     if files := layout.in_usual_places(function.place):
         file = _choose(files, function, layout, first=True)
-        is_plain = file in layout.sources or _may_define(file, function)
+        is_plain = layout.is_own(file) or _may_define(file, function)
         return (not is_plain and _probed(function, aimed, layout)) or _in_checkout(file, function, aimed, layout)
     is_beside = modules.is_beside_proofkit(function.place)
     files = layout.elsewhere(function.place)
@@ -80,7 +82,9 @@ def _probed(function: Function, aimed: Fault | Tap, layout: modules.Layout) -> S
 
 
 def _file(place: str, layout: modules.Layout) -> Path:
-    for root in (layout.checkout, *layout.libraries):
+    if (layout.checkout / place).is_file():
+        return layout.checkout / place
+    for root in layout.libraries:
         if (root / place).is_file():
             return root / place
     known = [str(file.relative_to(layout.checkout)) for file in layout.sources]
@@ -106,11 +110,11 @@ def _in_checkout(file: Path, function: Function, aimed: Fault | Tap, layout: mod
             first = function.name.partition(".")[0]
             if origin := definitions.imported_from(tree, first):
                 advice = f"It imports {first} from {origin}: name the function where it is defined."
-            listing = f"`proofkit targets {shown}` lists them all." if file in layout.sources else ""
+            listing = f"`proofkit targets {shown}` lists them all." if layout.is_own(file) else ""
             raise NoSuchTarget(f"no function {function.name} in {shown}", f"{advice} {listing}".strip())
         _require_single(matches, aimed, f"{function.name} in {shown}")
         _require_suitable(matches, aimed, f"{function.name} in {shown}")
-    return _site(function, file, own=file in layout.sources)
+    return _site(function, file, own=layout.is_own(file))
 
 
 def _unseen(function: Function, layout: modules.Layout) -> Site:

@@ -1,5 +1,6 @@
 """Where a checkout keeps its Python modules. Only the running app knows its import path, so these are candidates."""
 
+import functools
 import os
 import pkgutil
 import sys
@@ -15,12 +16,23 @@ _BESIDE_PROOFKIT = tuple(Path(sysconfig.get_path(name)) for name in ("stdlib", "
 
 @frozen
 class Layout:
-    checkout: Path
-    sources: tuple[Path, ...]  # every Python file outside the environments
-    libraries: tuple[Path, ...]  # the site-packages of the environments that the build made
+    """The checkout is walked only when needed, which it is not for most of the app's own functions."""
 
-    @classmethod
-    def of(cls, checkout: Path) -> "Layout":
+    checkout: Path
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """Every Python file outside the environments."""
+        return self._walked[0]
+
+    @property
+    def libraries(self) -> tuple[Path, ...]:
+        """The site-packages of the environments that the build made."""
+        return self._walked[1]
+
+    @functools.cached_property
+    def _walked(self) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+        checkout = self.checkout
         sources: list[Path] = []
         libraries: list[Path] = []
         for parent, folders, files in os.walk(checkout):
@@ -30,10 +42,20 @@ class Layout:
                 libraries += sorted(folder.glob("lib/python*/site-packages"))
                 folders[:] = set(folders) - {"lib", "lib64"} if folder == checkout else []
             sources += (folder / name for name in sorted(files) if name.endswith(".py"))
-        return cls(checkout, tuple(sources), tuple(libraries))
+        return tuple(sources), tuple(libraries)
+
+    def is_own(self, file: Path) -> bool:
+        """Whether it is among the `sources`."""
+        folders = [folder for folder in file.parents if self.checkout in folder.parents]
+        if "site-packages" in file.relative_to(self.checkout).parts:
+            return file in self.sources
+        return not any(each.name in _NOT_SOURCE or each.is_symlink() or is_environment(each) for each in folders)
+
+    def at_top(self, module: str) -> list[Path]:
+        return _under((self.checkout, self.checkout / "src"), module)
 
     def in_usual_places(self, module: str) -> list[Path]:
-        return _under((self.checkout, self.checkout / "src", *self.libraries), module)
+        return [*self.at_top(module), *_under(self.libraries, module)]
 
     def interpreter_with(self, module: str) -> Path | None:
         """The Python of the build's first environment that has the module. Each has the standard library."""

@@ -176,3 +176,16 @@ def test_a_call_with_spared_frames_is_not_counted(app, at):
     config.write_text(config.read_text().replace('"uncounted": []', uncounted))
     assert app.run(["env", f"PROOFKIT_LAUNCH={config.parent}", str(app.node), "main.js"]) == [DEFECT]
     assert [str(call.frames[0]) for call in app.tally.log] == ["late (main.js:3)"]
+
+
+def test_a_call_inside_a_package_has_the_packages_frames_too(app):
+    package = "function take() { return 1; }\nfunction work() { return take(); }\nmodule.exports = work;"
+    app.write({"node_modules/loop/index.js": package, "main.js": 'console.log(require("loop")());'})
+    app.aim("loop/index.js:take", defects=0)
+    app.run("node main.js")
+
+    [call] = app.tally.log
+    assert [*map(str, call.library_frames), *map(str, call.frames)] == [
+        "work (loop/index.js:2)",
+        "<anonymous> (main.js:1)",
+    ]

@@ -195,3 +195,18 @@ def test_a_build_with_no_map_is_answered_with_the_setting(app, loop):
 def test_a_fault_for_one_server_or_on_a_builtin_leaves_pages_alone(app):
     app.write({"main.js": "function load() {}"})
     assert app.aim(Fault("main.js:load", server="app"), "node:fetch").page_hook() is None
+
+
+def test_an_effect_in_a_page_meets_the_fault_when_it_runs(app, loop):
+    source = """
+        import { Data, Effect } from "effect";
+        class Busy extends Data.TaggedError("Busy") {}
+        const load = (id) => Effect.sync(() => id);
+        globalThis.retried = (id) => Effect.runPromise(load(id).pipe(Effect.retry({ times: 1 })));
+    """
+    app.link_packages()
+    app.write({"index.html": '<script src="dist/main.js"></script>', "main.js": source})
+    app.plain("node_modules/.bin/esbuild main.js --bundle --sourcemap --outfile=dist/main.js")
+    page = opened(app, loop, Fault("main.js:load", Raise("Busy")), defects=3)
+
+    assert [attempt(page, "retried(7)") for _ in range(2)] == ["Busy: injected defect", 7]

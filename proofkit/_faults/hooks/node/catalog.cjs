@@ -44,7 +44,7 @@ function ownerOf(root, name) {
   return isMethod ? holder.prototype : holder;
 }
 
-/** Its leading parameters' names, as this Node's source has them. */
+/** The names of a function's leading parameters, as this Node's source has them. */
 function parametersOf(original) {
   const listed = /^[^({]*\(([^)]*)\)/.exec(Function.prototype.toString.call(original))?.[1].split(",") ?? [];
   const names = listed.map((each) => /^\s*(\w+)\s*(?:=|$)/.exec(each)?.[1]);

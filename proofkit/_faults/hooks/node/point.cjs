@@ -130,7 +130,7 @@ class Call {
     return this;
   }
 
-  /** That generator yields to this with its result. */
+  /** The generator of an effect yields to this with its result, which fails the effect if it is a Failure. */
   *settle(result) {
     return result instanceof Failure ? yield* result.effect : result;
   }

@@ -56,7 +56,7 @@ class Built {
     }
   }
 
-  /** Its sources that are `original`. A path is partly a guess, so the text must agree where the map has it. */
+  /** The sources that are `original`. A path is partly a guess, so the text must agree where the map has it. */
   copiesOf(original) {
     return this.sources.filter(
       (each) =>

@@ -20,7 +20,7 @@ def parse(source: Any, path: str, mode: str = "exec") -> Any:
 
 
 def statements(scope: Any) -> Iterator[Any]:
-    """Those that run in this scope, however deep in its blocks."""
+    """The statements that run in this scope, however deep in its blocks."""
     for block in ("body", "handlers", "cases", "orelse", "finalbody"):
         for statement in getattr(scope, block, ()):
             yield statement

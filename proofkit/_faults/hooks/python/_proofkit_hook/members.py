@@ -24,7 +24,7 @@ class Absent(Exception):
 
 
 class Unreachable(Exception):
-    """It has, but no fault can be put there. The message gives the cause and the remedy."""
+    """The module has that name, but no fault can be put there. The message gives the cause and the remedy."""
 
 
 def find(module: Any, name: str) -> tuple[Any, str, Any]:
@@ -73,7 +73,7 @@ def python_function(found: Any) -> Any:
 
 
 def names(module: Any) -> list[str]:
-    """Those that a target could use, for near matches."""
+    """The names that a target could use, for near matches."""
     found = []
     for name, value in list(vars(module).items()):
         if issubclass(type(value), type):

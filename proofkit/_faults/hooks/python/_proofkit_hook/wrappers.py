@@ -113,7 +113,7 @@ class Parameters:
 def _wrapper(
     original: Any, parameters: Parameters, namespace: dict[str, Any], faults: list[LiveFault], taps: list[LiveTap]
 ) -> Callable[..., Any]:
-    """It uses none of this module's names, which are gone by the time that Python's last objects are freed."""
+    """The wrapper uses none of this module's names, which are gone by the time that Python's last objects are freed."""
     trim = without_hook
     places: dict[str, list[tuple[LiveFault, Callable[..., object] | None]]] = {"entry": [], "exit": []}
     for fault in faults:
