@@ -44,7 +44,7 @@ class Variant:
             times=times if times == "all" else max(times - aim.earlier, 1),
         )
         if aim.experiment:
-            fault = evolve(fault, times="all")
+            fault = evolve(fault, times=aim.times or "all")
         if aim.experiment == "replaced":
             fault = evolve(
                 fault, effect=Respond(200, body=MARKER) if isinstance(fault.target, Link) else Return(MARKER)

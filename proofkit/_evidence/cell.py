@@ -7,7 +7,7 @@ from attrs import Factory, frozen
 from proofkit._evidence import events
 from proofkit._evidence.plan import Side
 
-# What an experiment does to a call, every time: it returns MARKER in place of its result, or it meets the defect.
+# What an experiment does to a call: it returns MARKER in place of its result, or it meets the defect every time.
 Experiment: TypeAlias = Literal["replaced", "always"]
 
 
@@ -40,6 +40,7 @@ class CallAim:
     earlier: int = 0  # the defects that base had met before this call, which the cell leaves out
     uncounted: tuple[tuple[events.Frame, ...], ...] = ()  # the frames of the calls that are not counted
     experiment: Experiment | None = None  # then the cell only shows whether its side relies on that call
+    times: int | None = None  # the calls in a row that the experiment affects; all if None
 
 
 @frozen(kw_only=True)

@@ -16,7 +16,7 @@ from proofkit._evidence.plan import DeclaredFault, Plan, Side
 from proofkit._evidence.values import same
 from proofkit._evidence.verdict import Reason, ReasonCode
 from proofkit._judge.outcome import outcome
-from proofkit._judge.rows import Comparison, Row, aim_name, counted_firings, needs_one_run, place_of
+from proofkit._judge.rows import Comparison, Row, aim_name, calls_in, counted_firings, needs_one_run, place_of
 from proofkit._judge.wrapping import only_wraps
 
 _NOT_THE_APPS = ("build", "fault", "machinery")  # a cell that broke for such a cause shows nothing
@@ -121,21 +121,17 @@ def _experiments(kind: Experiment, side: Side, pair: Counterparts, comparison: C
     """The cells of this experiment in which it took effect. Those that have not run are asked for."""
     row = pair.row
     trial, usual = (row.base, row.base_control) if side == "base" else (row.declared[0], row.head_control)
-    by_site = {call.frames: call for call in sorted([pair.firing] if side == "base" else pair.calls, key=_latest_first)}
-    wanted = [_aimed(kind, trial, usual, pair.fault, call) for call in by_site.values()]
+    calls = [pair.firing] if side == "base" else pair.calls
+    wanted = [_aimed(kind, trial, usual, pair.fault, call) for call in calls]
     ran = {
-        cell.aim.frames: cell
+        (cell.aim.frames, cell.aim.skip): cell
         for cell in row.experiments
         if cell.aim and (cell.side, cell.experiment, cell.aim.fault) == (side, kind, pair.fault)
     }
-    if missing := [(key, aim) for key, aim in wanted if aim.frames not in ran]:
+    if missing := [(key, aim) for key, aim in wanted if (aim.frames, aim.skip) not in ran]:
         comparison.experiments += missing
         raise _Unfinished
-    return [ran[frames] for frames in by_site if _took_effect(ran[frames], pair.fault)]
-
-
-def _latest_first(call: Call) -> int:
-    return -call.nth
+    return [cell for _, aim in wanted if _took_effect(cell := ran[aim.frames, aim.skip], pair.fault)]
 
 
 def _aimed(kind: Experiment, trial: Cell, usual: Cell, fault: int, call: Call) -> tuple[CellKey, CallAim]:
@@ -149,8 +145,17 @@ def _aimed(kind: Experiment, trial: Cell, usual: Cell, fault: int, call: Call) -
         skip=call.nth - 1,
         uncounted=tuple(dict.fromkeys(others)),
         experiment=kind,
+        times=_until_another(usual, fault, call) if kind == "replaced" else None,
     )
     return CellKey(trial.side, trial.defects, 1, aim.name), aim
+
+
+def _until_another(usual: Cell, fault: int, call: Call) -> int | None:
+    """How many calls it takes from this one until its site asks for something else, whose result must be spared."""
+    later = [
+        each for each in calls_in(usual, fault, call.arming) if each.frames == call.frames and each.nth >= call.nth
+    ]
+    return next((count for count, each in enumerate(later) if each.values != later[0].values), None)
 
 
 def _took_effect(cell: Cell, fault: int) -> bool:
