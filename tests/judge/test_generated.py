@@ -1,15 +1,18 @@
 """A quick set of the apps on which benchmarks/verdicts.py measures the judge."""
 
 import proofkit
-from tests.judge.generated import FIXES, LOOK_ALIKES, generate, is_unsound, repository
+from tests.judge.generated import FIXES, LOOK_ALIKES, App, Fetch, generate, is_unsound, repository
 
-CALL_MOVED_PAST_ONE_JUST_LIKE_IT = 
+PRICE, OTHER = Fetch("price"), Fetch("currency", "fallback")
+CALL_MOVED_PAST_ONE_JUST_LIKE_IT = App(
+    "moved", "python", "nothing", "unused", "later", 1, (PRICE, OTHER), (Fetch("price", when="later"), OTHER)
+)
 WARM_UP_SHARES_ITS_SITE = 10184
 
 
 def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
     apps = list({app.change: app for app in map(generate, range(100))}.values())
-    apps += map(generate, (*CALL_MOVED_PAST_ONE_JUST_LIKE_IT, WARM_UP_SHARES_ITS_SITE))
+    apps += [CALL_MOVED_PAST_ONE_JUST_LIKE_IT, generate(WARM_UP_SHARES_ITS_SITE)]
     assert {app.change for app in apps} == {*FIXES, *LOOK_ALIKES}
     repo = repository(tmp_path / "apps", apps)
     result = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "evidence")
