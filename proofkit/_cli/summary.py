@@ -14,7 +14,7 @@ from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.plan import SIDES
 from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
-from proofkit._judge.guards import guard_change
+from proofkit._judge.guards import guard_change, is_routine
 from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.reasons import reason_lines
@@ -70,8 +70,8 @@ def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[s
     matrix = rows(proof, judged)
     yield _styled(("\n", status(*ruling(proof.plan, judged.verdict)), ": ", strong(proof.plan.name)))
     if change := guard_change(proof):
-        yield _styled((status("Guard changed", "doubt"), f" by this change: {change}. It ran as base has it."))
-    if proof.plan.guard and judged.verdict == "unchanged":
+        yield _styled((status("Head changes this guard:", "doubt"), f" {change}. It ran as base has it."))
+    if judged.verdict == "unchanged" and is_routine(proof):
         return
     if proof.plan.description:
         yield inert(proof.plan.description.partition("\n\n")[0])

@@ -33,6 +33,11 @@ def guard_change(proof: ProofEvidence) -> str | None:
     return f"its tests are changed in {listed(files)}" if files else None
 
 
+def is_routine(proof: ProofEvidence) -> bool:
+    """Whether this is a guard that is no news if it holds: head leaves it alone, and base does not fail it."""
+    return proof.plan.guard and not guard_change(proof) and as_judged(proof).plan.compared == proof.plan.compared
+
+
 def _holds(cell: Cell) -> bool:
     return outcome(cell) == "pass" and (not cell.defects or all(fired(cell, n) for n in range(len(cell.faults))))
 

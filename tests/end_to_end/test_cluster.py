@@ -14,10 +14,10 @@ import pytest
 import proofkit as pk
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
-from tests.support.cli import PROOFKIT, proofkit, prove
+from tests.support.cli import PROOFKIT, cells, proofkit, prove
 from tests.support.docs import examples
 from tests.support.repos import write_files
-from tests.support.tiny import stored_cell, tiny_repo
+from tests.support.tiny import by_name, stored_cell, tiny_repo
 
 SCENARIO = """
 import beside
@@ -82,7 +82,11 @@ def test_verdict_equals_the_local_one_and_each_worker_builds_each_side_once(repo
     there = prove(
         repo, "proof.py::pictured", "--cluster", address, scenario="proof.py::retries", out=tmp_path / "there", expect=0
     )
-    assert there == prove(repo, "proof.py::pictured", scenario="proof.py::retries", out=tmp_path / "here", expect=0)
+    here = prove(repo, "proof.py::pictured", scenario="proof.py::retries", out=tmp_path / "here", expect=0)
+    assert by_name(there) == by_name(here)
+    for proof in range(2):  # on a cluster the sides run together, so base runs again
+        assert {name: cell for name, cell in cells(there, proof).items() if cell["repeat"] == 1} == cells(here, proof)
+    assert cells(there, 1)["base-n1-r2"]["outcome"] == "bug"
     assert [(home / "builds").read_text() for home in workers] == ["..", ".."]
     still = "pictured/cells/head-n0-r1/stills/final.png"
     assert (tmp_path / "there" / still).read_bytes() == (tmp_path / "here" / still).read_bytes()

@@ -90,6 +90,7 @@ def test_guard_holds_head_to_the_call_in_which_base_meets_the_defect(tmp_path, p
 def test_change_that_mends_a_guard_which_base_fails_is_not_held_back(tmp_path):
     (proof,) = merged(tmp_path, {"retried": PROOF}, FIXED, **BROKEN)["proofs"]
     assert (proof["verdict"], any("Base does not pass" in gap for gap in proof["unverified"])) == ("unchanged", True)
+    assert "Base does not pass this guard" in (tmp_path / "evidence/report.md").read_text()
 
 
 SUITE = PROOF.partition("    printed")[0] + f"    run.tests({PYTEST!r})\n"

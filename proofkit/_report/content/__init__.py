@@ -9,7 +9,7 @@ from attrs import evolve
 
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.verdict import ProofVerdict, Verdict
-from proofkit._judge.guards import guard_change
+from proofkit._judge.guards import guard_change, is_routine
 from proofkit._report.content.captures import captures_section
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
@@ -76,7 +76,7 @@ def _proof(proof: ProofEvidence, judged: ProofVerdict, folder: Path) -> _Part:
 
 
 def _is_held_guard(proof: ProofEvidence, judged: ProofVerdict) -> bool:
-    return proof.plan.guard and judged.verdict == "unchanged" and not guard_change(proof)
+    return judged.verdict == "unchanged" and is_routine(proof)
 
 
 def _together(guards: Sequence[_Part]) -> _Part:

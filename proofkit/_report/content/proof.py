@@ -61,7 +61,7 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
     kept = {row.name for row in detailed}
     yield Heading(2, (status(*ruling(plan, verdict.verdict)), " · ", plan.name))
     if change := guard_change(proof):
-        yield Paragraph((status("Guard changed", "doubt"), f" by this change: {change}. It ran as base has it."))
+        yield Paragraph((status("Head changes this guard:", "doubt"), f" {change}. It ran as base has it."))
     for paragraph in filter(str.strip, plan.description.split("\n\n")):
         yield Paragraph(prose(" ".join(paragraph.split())), "claim")
     yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
