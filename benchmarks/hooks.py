@@ -109,7 +109,7 @@ def time_to_start(cell: Cell, port: int, *, hooked: bool) -> tuple[float, float]
     """Seconds of the clock and of the processor until Radicale is ready."""
     argv = [cell.python, *RADICALE.split(), f"--hosts=127.0.0.1:{port}"]
     began = time.perf_counter()
-    env = cell.injector.prepare("app", argv, cell.env, cell.checkout) if hooked else cell.env
+    env = cell.injector.prepare("app", argv, cell.env, cell.checkout).env if hooked else cell.env
     with subprocess.Popen(argv, cwd=cell.checkout, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("Radicale server ready" in line for line in process.stderr)

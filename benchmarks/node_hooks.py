@@ -56,7 +56,7 @@ def time_to_start(app: App, port: int, *, hooked: bool) -> tuple[float, float]:
     """Seconds of the clock and of the processor until Node-RED runs its flows."""
     argv = ["node", "node_modules/node-red/red.js", "--no-telemetry", "-u", str(app.scratch / "red"), "-p", str(port)]
     began = time.perf_counter()
-    env = app.injector.prepare("app", argv, app.env, app.checkout) if hooked else app.env
+    env = app.injector.prepare("app", argv, app.env, app.checkout).env if hooked else app.env
     with subprocess.Popen(argv, cwd=app.checkout, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert any("Started flows" in line for line in process.stdout)

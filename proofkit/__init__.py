@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     from proofkit._scenario.fault import Tap as Tap
     from proofkit._scenario.proof import Proof as Proof
     from proofkit._scenario.proof import proof as proof
+    from proofkit._scenario.target import Child as Child
+    from proofkit._scenario.target import Client as Client
+    from proofkit._scenario.target import File as File
     from proofkit._scenario.target import Link as Link
+    from proofkit._scenario.target import Peer as Peer
     from proofkit._servers.command import Completed as Completed
     from proofkit._servers.databases import Database as Database
     from proofkit._servers.server import Server as Server
@@ -35,13 +39,17 @@ else:
         "Agent": "_agents.agent",
         "Cancelled": "_errors",
         "CellResult": "_evidence.verdict",
+        "Child": "_scenario.target",
+        "Client": "_scenario.target",
         "Completed": "_servers.command",
         "Database": "_servers.databases",
         "Endpoint": "_processes.endpoint",
         "Fault": "_scenario.fault",
+        "File": "_scenario.target",
         "Link": "_scenario.target",
         "LinkEndpoint": "_faults.links",
         "Observed": "_cell.observed",
+        "Peer": "_scenario.target",
         "Proof": "_scenario.proof",
         "ProofVerdict": "_evidence.verdict",
         "ProofkitError": "_errors",

@@ -1,5 +1,39 @@
 """What a `Fault` does when it fires."""
 
-from proofkit._scenario.effects import Callback, Delay, Exit, Hold, Raise, Reset, Respond, Return, Truncate
+from proofkit._scenario.effects import (
+    Callback,
+    Deadlock,
+    Delay,
+    DiskError,
+    DiskFull,
+    Exit,
+    Hold,
+    Locked,
+    PowerCut,
+    Raise,
+    Refuse,
+    Reset,
+    Respond,
+    Return,
+    Silence,
+    Truncate,
+)
 
-__all__ = ["Callback", "Delay", "Exit", "Hold", "Raise", "Reset", "Respond", "Return", "Truncate"]
+__all__ = [
+    "Callback",
+    "Deadlock",
+    "Delay",
+    "DiskError",
+    "DiskFull",
+    "Exit",
+    "Hold",
+    "Locked",
+    "PowerCut",
+    "Raise",
+    "Refuse",
+    "Reset",
+    "Respond",
+    "Return",
+    "Silence",
+    "Truncate",
+]

@@ -12,9 +12,11 @@ from proofkit._errors import UsageError
 from proofkit._processes import wait
 from proofkit._processes.loop import Loop
 from proofkit._scenario import require
+from proofkit._scenario.marks import looks_at_app, marked
 from proofkit._scenario.turns import CallTool
 
 
+@looks_at_app
 class Agent:
     """One script, played to the app over ACP (`path`) or a model API (`url`). `run.agent` makes it."""
 
@@ -62,15 +64,18 @@ class Agent:
         self._require_gate(gate)
         return wait.until(lambda: gate in self._script.reached, require.seconds("timeout", timeout), sleep=self._sleep)
 
+    @marked("action")
     def release(self, gate: str) -> None:
         """Open the gate for good, whether or not a turn has come to it yet."""
         self._require_gate(gate)
         self._loop.asyncio.call_soon_threadsafe(self._script.gates[gate].set)
 
+    @marked("action")
     def recover(self) -> None:
         """Let a request that met a `Fail` or a `Crash` play the next turn when it comes again."""
         self._script.failing.clear()
 
+    @marked("action")
     def call_tool(
         self, name: str, arguments: dict[str, Any] | None = None, *, server: str | None = None, timeout: float = 30
     ) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from typing import Any
 from playwright._impl._sync_base import EventContextManager, EventInfo, SyncBase
 from playwright.sync_api._context_manager import PlaywrightContextManager
 
+from proofkit._scenario.marks import marked
+
 _LoopOf = Callable[[Any], asyncio.AbstractEventLoop | None]
 
 
@@ -38,6 +40,7 @@ def _wrap_class(kind: type[object], loop_of: _LoopOf) -> None:
 
 def _wrapped(method: Callable[..., Any], loop_of: _LoopOf) -> Callable[..., Any]:
     @functools.wraps(method)
+    @marked("delegates")
     def in_playwrights_loop(self: object, /, *arguments: object, **options: object) -> Any:
         loop, outer = loop_of(self), asyncio._get_running_loop()
         if loop and outer is loop:  # in one of the scenario's listeners or routes

@@ -7,6 +7,7 @@ from attrs import frozen
 from proofkit._evidence.cell import CallAim
 from proofkit._faults.locate import Located
 from proofkit._scenario.fault import Fault
+from proofkit._scenario.schedule import Schedule
 
 
 @frozen(kw_only=True)
@@ -19,8 +20,7 @@ class Job:
     checkout: Path
     faults: tuple[Fault, ...]  # in place of the declared ones, by position
     aim: CallAim | None
-    observes: bool  # for a sweep: the scenario runs under `run.observe`, and a control describes every call
-    tests: tuple[str, ...]  # the only ones that its suite runs; all if empty
+    schedule: Schedule | None  # for a sweep, whose cells only observe the scenario
     located: Located
     repositories: tuple[Path, ...]  # where the app's code must not come from
     exempt: tuple[Path, ...]  # the files in those that it may load all the same

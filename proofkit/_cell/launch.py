@@ -38,6 +38,7 @@ class Abandoned(Exception):
 def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Workers) -> None:
     """Return when nothing of the cell is running any more, and its journal is complete."""
     (temporary := journal.folder / "tmp").mkdir()
+    wanted = _wanted_modules(job.scenario.parent, tuple(job.scenario_files.items()))
     supervised = workers.start(
         "proofkit._cell.worker:work",  # by name, since the parent has no use for its imports
         job,
@@ -46,7 +47,7 @@ def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Work
         cwd=job.cwd,
         stdout=new_log(journal, "the scenario's own output"),
         deferred=journal.folder / DEFERRED,
-        preload=_wanted_modules(job.scenario.parent, tuple(job.scenario_files.items())),
+        preload=[*wanted, "proofkit._cell.warm_sweep"] if job.schedule else wanted,
     )
     try:
         overran = _await(supervised, job, journal, abandoned)

@@ -57,6 +57,8 @@ class Observations:
                 at=self._journal.now(),
                 fired=fired,
                 pending=pending,
+                step=self._steps.current,
+                looked_again=self._steps.looked_again,
             )
         )
         self._names.add(("check", name))

@@ -4,20 +4,21 @@ from typing import Any
 
 from attrs import frozen
 
-NOTE = "observed"  # a sweep's cell keeps it as a note of this name
-
 
 @frozen(kw_only=True)
 class Observed:
     """What `run.observe` saw.
 
-    `trouble` is what no outage excuses: a server that dies, hangs, retries without end, stays broken or cannot start
-    again. `unreported` names the checks that failed although the app had answered as if all were well.
+    `harms` are the kinds of harm that one run can show: "death", "hang", "endless retries", "no recovery", "leak",
+    "wrong value", "damaged" and "stray file". `trouble` describes the first of the first four, or a server that cannot
+    start again. `unreported` names the checks that failed although the app had answered as if all were well.
     """
 
     values: dict[str, Any]  # of the checks that the happy path reached
     held: list[str]
     stopped: str | None  # the error that ended the happy path early
+    failed_steps: list[str]  # such as "POST /orders"
+    harms: list[str]
     trouble: str | None
     unreported: list[str]
     links: dict[str, bool]  # by name, whether it carries HTTP

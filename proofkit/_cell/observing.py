@@ -1,98 +1,142 @@
-"""Running a happy path under a fault, and judging the app without a specification."""
+"""Running a happy path under faults, and only recording what comes of it."""
 
 import contextlib
-import re
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-import attrs
+from attrs import evolve
 
-from proofkit._cell.observed import NOTE, Observed
+from proofkit._cell.aftermath import aftermath
+from proofkit._cell.observed import Observed
 from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
-from proofkit._errors import MachineryError, ProofkitError, UsageError
-from proofkit._evidence.events import Exchange, PageEvent, ServerEvent
+from proofkit._errors import MachineryError, UsageError
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Aftermath, Check, PageEvent, ServerEvent, Step, TestRun
+from proofkit._evidence.sweep import Harm
 from proofkit._evidence.values import same
-from proofkit._processes.wait import until
+from proofkit._judge.sweep import harms
 from proofkit._scenario import require, scenario
 from proofkit._scenario.command import Command, Word
 from proofkit._scenario.effects import Exit
+from proofkit._scenario.marks import marked
 from proofkit._scenario.proof import Proof
+from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
+from proofkit._scenario.target import Child
 from proofkit._servers.command import Completed
-from proofkit._servers.server import Server, failed_requests
+from proofkit._servers.server import Server
 
 if TYPE_CHECKING:
     from proofkit._faults.links import LinkEndpoint
 
-_ENDLESS = 100  # firings
-_RECOVERY = 3  # seconds in which an app must answer again
+_TROUBLES = ("death", "hang", "endless retries", "no recovery")
 
 
-def note_observed(parts: CellParts, proof: Proof, run: Run) -> None:
+@marked("delegates")
+def leave_history(parts: CellParts, proof: Proof) -> None:
     """What a sweep's cell does in place of the scenario."""
-    run.note(NOTE, attrs.asdict(observe(parts, proof)))
-    run.check("ran", True)
+    assert parts.job.schedule
+    checks, left = _run(parts, proof, parts.job.schedule)
+    for event in (*checks, left):
+        parts.journal.add(event)
 
 
-def observe(parts: CellParts, proof: Proof) -> Observed:
+@marked("delegates")
+def observe(parts: CellParts, proof: Proof, repeats: int, tests: tuple[str, ...]) -> Observed:
     if not isinstance(proof, Proof):
         require.refuse("What run.observe runs", "a function that has @proof", proof)
     if proof.faults:
         raise UsageError(f"{proof.name} declares faults, so it is no happy path. Observe a proof that has none.")
-    run, stopped = _ObservingRun(parts), None
+    schedule = Schedule(repeats=repeats, tests=tests)
+    checks, left = _run(parts, proof, evolve(schedule, recovery=LONG_RECOVERY) if repeats else schedule)
+    read, fired_in = parts.journal.read, parts.steps.fired_in
+    history = Cell(
+        side="head",  # the checkers never look
+        defects=parts.job.defects,
+        repeat=1,
+        run="",
+        fingerprint="",
+        checks=tuple(checks),
+        tests=tuple(read(TestRun)),
+        steps=tuple(read(Step)),
+        servers=tuple(read(ServerEvent)),
+        page_events=tuple(read(PageEvent)),
+        aftermath=left if fired_in else evolve(left, unrecovered=()),
+    )
+    kills = any(isinstance(each.effect, Exit) and not isinstance(each.target, Child) for each in parts.job.faults)
+    return _observed(history, harms.on_its_own(history, fired_in, kills=kills))
+
+
+def _observed(history: Cell, harms: Sequence[Harm]) -> Observed:
+    assert history.aftermath
+    results = [(check.name, check.actual, check.ok) for check in history.checks]
+    results += [(test.name, test.failure or test.result, test.result == "passed") for test in history.tests]
+    troubles = (harm for harm in harms if harm.kind in _TROUBLES or (harm.kind == "damaged" and not harm.step))
+    is_hidden = any(harm.kind == "damaged" and harm.checks for harm in harms)
+    return Observed(
+        values={name: value for name, value, _ in results},
+        held=[name for name, _, ok in results if ok],
+        stopped=history.aftermath.stopped,
+        failed_steps=[step.name for step in history.steps if step.result != "ok"],
+        harms=list(dict.fromkeys(harm.kind for harm in harms)),
+        trouble=next((harm.symptom for harm in troubles), None),
+        unreported=[name for name, _, ok in results if is_hidden and not ok],
+        links=history.aftermath.links,
+    )
+
+
+@marked("delegates")
+def _run(parts: CellParts, proof: Proof, schedule: Schedule) -> tuple[list[Check], Aftermath]:
+    run, stopped = _ObservingRun(parts, schedule), None
+    parts.injector.is_observed = True
     try:
         proof.scenario(run)
     except (AlreadyBroken, MachineryError):
         raise
     except Exception as error:
         stopped = scenario.described(error).partition("\n")[0][:500]
-    unreported = [] if stopped else _unreported(parts, run)
-    return Observed(
-        values=run.values,
-        held=run.held,
-        stopped=stopped,
-        trouble=next(_troubles(parts, run), None),
-        unreported=unreported,
-        links=run.links,
-    )
+    parts.steps.end()
+    return run.checks, aftermath(parts, schedule, stopped, run.links)
 
 
 class _ObservingRun(Run):
-    """It lets programs fail and keeps the checks to itself. It makes no media, and no window of the proof's."""
+    """A `Run` that lets programs fail and keeps the checks to itself, with no media and no window of the proof's."""
 
-    def __init__(self, parts: CellParts) -> None:
+    def __init__(self, parts: CellParts, schedule: Schedule) -> None:
         super().__init__(parts)
-        self.values: dict[str, Any] = {}
-        self.held: list[str] = []
-        self.fails_later: bool | None = None  # whether the first check to fail came of a look after the defect's
+        self.checks: list[Check] = []
         self.links: dict[str, bool] = {}
-        self.commands: list[Completed] = []
+        self._schedule = schedule
         self._speaks_http: dict[str, bool] = {}
 
     @property
     def defects(self) -> int:
         return 0
 
+    @marked("start")
     def server(self, name: str, *arguments: Any, **options: Any) -> Server:
         self._speaks_http[name] = isinstance(options.get("ready", "/"), str)
+        if self._schedule.patience:
+            options["timeout"] = min(options.get("timeout", 60), self._schedule.patience)
         options["may_exit"] = True
         return super().server(name, *arguments, **options)
 
+    @marked("command")
     def command(self, *arguments: Any, **options: Any) -> Completed:
         options.update(faults=True, may_hang=True)
-        self.commands.append(done := super().command(*arguments, **options))
-        return done
+        return super().command(*arguments, **options)
 
+    @marked("tests")
     def tests(self, command: Command, *, bug: object = None, env: Mapping[str, Word] | None = None) -> None:
-        for check in self._parts.suites.checks(command, None, env, self._parts.job.tests):
-            self.values[check.name] = check.actual
-            self.held += [check.name] * check.ok
+        timeout = self._schedule.patience or self._parts.job.timeout
+        self._parts.suites.observe(command, env, only=self._schedule.tests, timeout=timeout)
 
     def link(self, name: str, to: Any) -> "LinkEndpoint":
         link = super().link(name, to)
-        self.links[name] = self._speaks_http[to.name] if isinstance(to, Server) else link.url.startswith("http")
+        self.links[name] = (
+            self._speaks_http.get(to.name, False) if isinstance(to, Server) else link.url.startswith("http")
+        )
         return link
 
     def still(self, *_: Any, **__: Any) -> None:
@@ -101,6 +145,7 @@ class _ObservingRun(Run):
     def recording(self, *_: Any, **__: Any) -> AbstractContextManager[None]:
         return contextlib.nullcontext()
 
+    @marked("wait")
     def window(self, seconds: float) -> None:
         self.until(lambda: False, timeout=require.seconds("A window", seconds))
 
@@ -108,61 +153,16 @@ class _ObservingRun(Run):
         pass
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = None) -> None:
-        self.values[name] = require.json_value(f"The value of the check {name!r}", actual)
-        if same(self.values[name], require.json_value(f"equals= of the check {name!r}", equals)):
-            self.held.append(name)
-        elif self.fails_later is None:
-            self.fails_later = self._parts.steps.after_firing > 0
-
-
-def _troubles(parts: CellParts, run: _ObservingRun) -> Iterator[str]:
-    """The worst first. Their wording is the same in every cell, so that a proof can name one as its bug."""
-    firings = sum(parts.injector.totals())
-    if firings > _ENDLESS and until(lambda: sum(parts.injector.totals()) > firings + _ENDLESS, _RECOVERY):
-        yield "it retries without end"
-    parts.injector.disarm()
-    was_killed = firings and any(isinstance(fault.effect, Exit) for fault in parts.job.faults)
-    servers = parts.programs.servers()
-    for server in [server for server in servers if not server.running]:
-        kinds = [event.kind for event in parts.journal.read(ServerEvent) if event.server == server.name]
-        if kinds[-1] == "exited" and was_killed:
-            with contextlib.suppress(ProofkitError):
-                server.start()
-            if not server.running:
-                yield f"the server {server.name} cannot start again"
-        elif kinds[-2:] == ["ready", "exited"]:
-            yield f"the server {server.name} dies"
-    yield from (f"{_request(each)} hangs" for each in _requests(parts) if each.error == "timeout")
-    yield from ("a command hangs" for command in run.commands if command.timed_out)
-    # After several failures in a row, an app may rightly keep its distance for a while.
-    for server in [server for server in servers if server.running and firings == 1]:
-        for request, send in failed_requests(server):
-            if not until(lambda: (send().status or 500) < 500, _RECOVERY, sleep=lambda _: time.sleep(0.5)):  # noqa: B023
-                yield f"{_without_ids(request)} still fails after the fault has ended"
-
-
-def _unreported(parts: CellParts, run: _ObservingRun) -> list[str]:
-    """The checks that failed later, if all that the app said at the time of the defect meant success."""
-    fired_at = parts.injector.first_firing()
-    if fired_at is None or not run.fails_later:
-        return []
-    requests = list(_requests(parts))
-    since = requests[max(sum(each.at < fired_at for each in requests) - 1, 0) :]
-    complained = (
-        any((each.status or 500) >= (400 if each.at <= fired_at else 500) for each in since)
-        or any(command.returncode for command in run.commands)
-        or any(event.at >= fired_at and "favicon" not in event.text for event in parts.journal.read(PageEvent))
-    )
-    return [] if complained else [name for name in run.values if name not in run.held]
-
-
-def _requests(parts: CellParts) -> Iterator[Exchange]:
-    return (exchange for exchange in parts.journal.read(Exchange) if exchange.kind == "request")
-
-
-def _request(exchange: Exchange) -> str:
-    return _without_ids(f"{exchange.method} {exchange.path.partition('?')[0]}")
-
-
-def _without_ids(request: str) -> str:
-    return re.sub(r"(?<=/)(?=[^/]*\d)[^/]{8,}", "*", request)
+        actual = require.json_value(f"The value of the check {name!r}", actual)
+        equals, steps = require.json_value(f"equals= of the check {name!r}", equals), self._parts.steps
+        self.checks.append(
+            Check(
+                name=require.text("A check's name", name),
+                actual=actual,
+                equals=equals,
+                ok=same(actual, equals),
+                at=self._parts.journal.now(),
+                step=steps.current,
+                looked_again=steps.looked_again,
+            )
+        )

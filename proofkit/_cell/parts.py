@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,14 +16,19 @@ from proofkit._cell.job import Job
 from proofkit._cell.observations import Observations
 from proofkit._cell.stalls import StallMeter
 from proofkit._cell.steps import StepTracker
+from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
 from proofkit._faults.injector import Injector
 from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
+from proofkit._scenario.effects import Exit
+from proofkit._scenario.marks import marked
 from proofkit._scenario.proof import Proof
+from proofkit._scenario.target import Child
 from proofkit._servers.programs import Programs
+from proofkit._servers.server import Server
 from proofkit._standins.standins import StandIns
 
 if TYPE_CHECKING:
@@ -52,7 +60,7 @@ class CellParts:
                 faults=job.faults,
                 declared=proof.faults,
                 aim=job.aim,
-                traced=job.observes and not job.defects,
+                schedule=job.schedule,
                 taps=proof.taps,
                 located=job.located,
                 defects=job.defects,
@@ -68,9 +76,13 @@ class CellParts:
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
         stack.callback(self.injector.disarm)  # calls that come of stopping the servers are not the scenario's
-        self.steps = StepTracker(journal, self.injector.totals)
+        self.steps = StepTracker(
+            journal, self.injector.totals, before_step=self._before_step, after_step=self._after_step
+        )
+        self.unstartable: list[str] = []  # the servers that did not come back after a kill
         self.observations = Observations(journal, self.injector, self.steps, control=self.control)
         self.stalls = StallMeter(journal, self.programs.pids)
+        self._was_killed = False
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()
 
@@ -93,11 +105,11 @@ class CellParts:
         return self._browser
 
     def scenario_of(self, proof: Proof) -> Callable[[Run], object]:
-        if not self.job.observes:
+        if not self.job.schedule:
             return proof.scenario
-        from proofkit._cell.observing import note_observed  # it builds on this class
+        from proofkit._cell.observing import leave_history  # it builds on this class
 
-        return functools.partial(note_observed, self, proof)
+        return marked("delegates")(lambda _: leave_history(self, proof))
 
     @functools.cached_property
     def suites(self) -> Suites:
@@ -105,13 +117,44 @@ class CellParts:
 
         return Suites(self)
 
-    def opened(self, endpoint: E) -> E:
-        """Let pages reach a link or a stand-in."""
+    def opened(self, name: str, endpoint: E) -> E:
+        """Let pages reach a link or a stand-in, and faults name it."""
         self._endpoints |= {endpoint.port}
+        self.injector.name_port(endpoint.port, name)
         return endpoint
 
+    @marked("wait")
     def sleep(self, seconds: float) -> None:
         """Wait, while a scenario's own `page.on` and `page.route` handlers still get their turn."""
         if any(self.journal.read(Breakage)):
             raise AlreadyBroken
         (self._browser.pause if self._browser else time.sleep)(seconds)
+
+    def _before_step(self, name: str) -> None:
+        self.injector.begin_step(name)
+        if (schedule := self.job.schedule) and schedule.omitted[:1] == (name,):
+            self.start_again([server for server in self.programs.servers() if server.name == schedule.restarted])
+
+    def _after_step(self) -> None:
+        if system := self.injector.system:
+            system.end_step()
+            with system.power_cut() as names:
+                for server in (cut_off := [server for server in self.programs.servers() if server.name in names]):
+                    server.kill()
+            self.start_again(cut_off)
+        kills = (isinstance(fault.effect, Exit) and not isinstance(fault.target, Child) for fault in self.job.faults)
+        if (
+            self.injector.is_observed
+            and not self._was_killed
+            and any(itertools.compress(self.injector.totals(), kills))
+        ):
+            self._was_killed = True
+            self.start_again([server for server in self.programs.servers() if server.returncode == -signal.SIGKILL])
+
+    def start_again(self, servers: Sequence[Server]) -> None:
+        """As a process manager would."""
+        for server in servers:
+            server.kill()
+            with contextlib.suppress(ProofkitError):
+                server.start()
+            self.unstartable += [server.name] * (not server.running)

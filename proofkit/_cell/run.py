@@ -17,6 +17,7 @@ from proofkit._evidence.events import Window
 from proofkit._evidence.stored import write_atomically
 from proofkit._processes import wait
 from proofkit._scenario import require
+from proofkit._scenario.marks import marked
 from proofkit._secrets import MIN_SECRET_LENGTH
 from proofkit._servers.databases import Database, start_postgres, start_redis
 from proofkit._servers.server import Server, server_headers
@@ -63,6 +64,7 @@ class Run:
 
     # Programs
 
+    @marked("start")
     def server(
         self,
         name: str,
@@ -93,14 +95,17 @@ class Run:
             external=external,
         )
 
+    @marked("start")
     def postgres(self, name: str = "postgres") -> Database:
         """Start an empty PostgreSQL for this cell. Its `env` holds DATABASE_URL and the PG* variables."""
         return start_postgres(self._parts.programs, self._parts.journal, self.scratch, name)
 
+    @marked("start")
     def redis(self, name: str = "redis") -> Database:
         """Start an empty Redis for this cell. Its `env` holds REDIS_URL, REDIS_HOST and REDIS_PORT."""
         return start_redis(self._parts.programs, name)
 
+    @marked("command")
     def command(
         self,
         command: Command,
@@ -118,6 +123,7 @@ class Run:
             command, env=env, inherit=inherit, cwd=cwd, timeout=timeout, expect=expect, faults=faults, may_hang=may_hang
         )
 
+    @marked("tests")
     def tests(
         self, command: Command, *, bug: Mapping[str, str] | None = None, env: Mapping[str, Word] | None = None
     ) -> None:
@@ -161,14 +167,17 @@ class Run:
         self._parts.journal.add_secret(name, value)
         return value
 
+    @marked("look")
     def cookie(self, page: Page, name: str) -> str:
         """The value of one of the page's cookies, which becomes a secret."""
         return self._parts.browser.cookie(page, name)
 
+    @marked("look")
     def stored(self, page: Page, key: str) -> str:
         """A value in the page's local or session storage, which becomes a secret."""
         return self._parts.browser.stored(page, key)
 
+    @marked("look")
     def tapped(self, tap: Tap, *, timeout: float = 30) -> Any:
         """The latest value that the tapped function returned, which is a secret."""
         return self._parts.injector.tapped(tap, timeout=timeout, sleep=self._parts.sleep)
@@ -191,6 +200,7 @@ class Run:
         """The firings since the last arming."""
         return self._parts.injector.fired(fault)
 
+    @marked("wait")
     def wait_fired(self, fault: Fault | None = None, *, times: int = 1, timeout: float = 30) -> bool:
         """Wait for firings, and return whether they came. In a control it returns True at once."""
         return self._parts.injector.wait_fired(fault, times=times, timeout=timeout, sleep=self._parts.sleep)
@@ -202,13 +212,13 @@ class Run:
         url = getattr(to, "url", to)
         if not isinstance(url, str):
             require.refuse("What a link leads to", "a Server or a URL", to)
-        return self._parts.opened(self._parts.injector.link(name, url))
+        return self._parts.opened(name, self._parts.injector.link(name, url))
 
     def standin(
         self, name: str, har: str | os.PathLike[str], *, host: str | None = None, learn: bool = False
     ) -> StandIn:
         """Serve the API that a HAR file recorded. `host` picks one of its hosts; `learn` also answers new requests."""
-        return self._parts.opened(self._parts.standins.open(name, har, host=host, learn=learn))
+        return self._parts.opened(name, self._parts.standins.open(name, har, host=host, learn=learn))
 
     def agent(self, name: str, turns: Iterable[Turn]) -> Agent:
         """An agent that replays `turns`, over ACP and the model APIs."""
@@ -258,6 +268,7 @@ class Run:
 
     # Observing
 
+    @marked("wait")
     def window(self, seconds: float) -> None:
         """Let the app run for a fixed time. Both sides must get the same windows."""
         self._parts.journal.add(Window(seconds=require.seconds("A window", seconds), at=self._parts.journal.now()))
@@ -266,17 +277,23 @@ class Run:
             while (left := end - time.monotonic()) > 0:
                 self._parts.sleep(min(left, _WINDOW_STEP))
 
+    @marked("delegates")
     def until(self, condition: Callable[[], object], *, timeout: float) -> bool:
         """Poll `condition`, and return whether it came true in time."""
         if not callable(condition):
             require.refuse("until's condition", "a function, such as `lambda: …`", condition)
         return wait.until(condition, require.seconds("until's timeout", timeout), sleep=self._parts.sleep)
 
-    def observe(self, happy_path: Proof) -> Observed:
-        """Run another proof's scenario under this one's faults, and return what came of it instead of judging it."""
+    @marked("delegates")
+    def observe(self, happy_path: Proof, *, repeats: int = 0, tests: Iterable[str] = ()) -> Observed:
+        """Run another proof's scenario under this one's faults, and return what came of it instead of judging it.
+
+        A request that fails is then sent `repeats` more times while the faults last. `tests` narrows its suite.
+        """
         from proofkit._cell.observing import observe  # it builds on this class
 
-        return observe(self._parts, happy_path)
+        only = tuple(require.text("each of tests", name) for name in require.items("tests", tests))
+        return observe(self._parts, happy_path, require.integer("repeats", repeats), only)
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = UNSET) -> None:
         """Record a comparison of JSON values. `bug` is what base must show. A mismatch does not raise."""

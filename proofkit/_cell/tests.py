@@ -17,7 +17,7 @@ from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
 from proofkit._evidence.events import Attachment, Caution, Check, TestRun
-from proofkit._faults.calls import Step
+from proofkit._faults.calls import Span
 from proofkit._faults.records import InjectedFault
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, spelt, words
@@ -77,7 +77,7 @@ class Suites:
         ran, ended = {name: case for name, case in suite.ran.items() if case.ran or case.problems}, self._journal.now()
         for name, case in ran.items():
             if case.body:
-                self._journal.add(Step(f"test {name}", f"test {name}", *case.body, test=name))
+                self._journal.add(Span(f"test {name}", f"test {name}", *case.body, test=name))
             span = case.body or (case.span and (case.span.ended, case.span.ended))
             at, until = map(self._journal.at, span) if span else (began, ended)
             result = _result(case)
@@ -121,7 +121,7 @@ class Suites:
         for name, case in ran.items():
             failure, span = _failure(case), case.span
             if span:
-                self._journal.add(Step(f"test {name}", f"test {name}", *span, test=name))
+                self._journal.add(Span(f"test {name}", f"test {name}", *span, test=name))
             was_hit = bisect.bisect_left(times, span.began) < bisect.bisect(times, span.ended) if span else any(fired)
             if name in bugs:
                 said = "\n".join([failure, *(f"{each.message}\n{each.details}" for each in case.problems)])

@@ -11,5 +11,5 @@ pkgutil.resolve_name("proofkit._cell.worker:work")  # imports all that a cell ne
 
 # What nearly every cell records. Twice, since cattrs empties its cache whenever it meets a new kind of tuple or dict.
 for _ in range(2):
-    codec.prepare([records.CodeRoots, records.InjectedFault, records.Launched, calls.Step, job.Reached])
-    codec.prepare([events.Check, events.Exchange, events.ServerEvent, journal.Port, logs.Log])
+    codec.prepare([records.CodeRoots, records.InjectedFault, records.Launched, calls.Span, job.Reached])
+    codec.prepare([events.Check, events.Step, events.Exchange, events.ServerEvent, journal.Port, logs.Log])

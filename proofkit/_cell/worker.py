@@ -47,7 +47,7 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
         parts = CellParts(stack, job, proof, journal)
         with parts.stalls.measuring(), _time_limit(job.timeout, timed_out):
             function, run = parts.scenario_of(proof), Run(parts)
-            sys.setprofile(parts.steps.notice if job.faults else None)
+            sys.setprofile(parts.steps.notice if job.faults or job.schedule else None)
             try:
                 function(run)
             finally:

@@ -14,7 +14,7 @@ def show_result(result: Result, *, as_json: bool) -> ExitCode:
     evidence = store.read(result.out)
     findings = evidence.sweep.findings if evidence.sweep else ()
     verdict = Verdict(verdict=result.verdict, proofs=result.proofs, gates=evidence.gates, findings=findings)
-    show_summary(evidence, verdict, stderr=as_json)
+    show_summary(evidence, verdict, result.out, stderr=as_json)
     for warning in result.warnings:
         terminal.warn(warning)
     tell = terminal.say if as_json else terminal.show

@@ -11,7 +11,7 @@ from proofkit._cli.run import run_and_show
 from proofkit._engine.run import prove
 from proofkit._exits import ExitCode
 from proofkit._setup.sample import SCENARIO, find_sample, write_repository
-from proofkit._sweep.run import sweep
+from proofkit._sweep.run import SweepOptions, sweep
 
 
 @click.command()
@@ -27,6 +27,6 @@ def command(folder: Path, sweeps: bool) -> ExitCode:
     terminal.say(f"Wrote the sample app to {folder}, with base on the branch main and the change on the branch fix.")
     again = f"proofkit {'sweep' if sweeps else 'run'} {SCENARIO}"
     terminal.say(f"To run it again: cd {shlex.quote(str(folder))} && {again}")
-    work = functools.partial(sweep, head_only=False) if sweeps else prove
+    work = functools.partial(sweep, asked=SweepOptions()) if sweeps else prove
     # The commits are named because, in CI, the defaults are those of the job's own pull request.
     return run_and_show((str(folder / SCENARIO),), work, repo=folder, base="main", head="fix", out=folder / "evidence")

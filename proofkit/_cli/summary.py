@@ -1,10 +1,12 @@
 """The verdict as the terminal shows it. All of it comes from sealed evidence, so it is redacted."""
 
+import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from pathlib import Path
 
 import click
 
@@ -12,13 +14,13 @@ from proofkit._cli.terminal import inert
 from proofkit._evidence.contrast import contrasted
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.plan import SIDES
-from proofkit._evidence.sweep import Sweep
+from proofkit._evidence.sweep import BASELINE, Sweep
 from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._judge.guards import guard_change, is_routine
 from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.reasons import reason_lines
-from proofkit._report.content.sweep import failure_map, findings, map_legend, sweep_headline
+from proofkit._report.content.sweep import grouped, side_options, summary, sweep_headline, title
 from proofkit._report.document import (
     Block,
     Bullets,
@@ -40,29 +42,29 @@ _COLOURS: dict[Tone, str | None] = {"good": "green", "bad": "red", "doubt": "yel
 _MOST_REASONS = 12
 _MOST_BREAKAGES = 3
 _MOST_ROWS = 60
-_MOST_PLACES = 12
 _LOG_LINES = 80
 
 
-def show_summary(evidence: Evidence, verdict: Verdict, *, stderr: bool) -> None:
+def show_summary(evidence: Evidence, verdict: Verdict, folder: Path, *, stderr: bool) -> None:
     width = shutil.get_terminal_size().columns if (sys.stderr if stderr else sys.stdout).isatty() else 120
     proofs = list(zip(evidence.proofs, verdict.proofs, strict=True))
-    if sweep := evidence.sweep:  # the findings' proofs say nothing new, but a scenario that failed must say why
-        proofs = [(proof, judged) for proof, judged in proofs if sweep.problem and judged.name == sweep.scenario]
-    lines = list(_sweep(sweep, width)) if sweep else []
+    lines = list(_sweep(evidence, evidence.sweep, folder)) if evidence.sweep else []
+    proofs = [] if evidence.sweep else proofs
     lines += [line for proof, judged in proofs for line in _proof(proof, judged, width)]
     lines += [_styled(("\n", gate_status(gate), ": the gate ", strong(gate.command))) for gate in evidence.gates]
     click.echo("\n".join(lines) + "\n", err=stderr)
 
 
-def _sweep(sweep: Sweep, width: int) -> Iterator[str]:
-    yield from ("", _styled(sweep_headline(sweep)), *_blocks(findings(sweep, {})), "")
-    for table in failure_map(sweep, sweep.places[:_MOST_PLACES]):
-        yield from (*_grid([table.header, *table.rows], width), "")
-    if rest := sweep.places[_MOST_PLACES:]:
-        yield f"  {more(len(rest), 'row')}, in the report"
-    if sweep.places:
-        yield _styled(map_legend(sweep))
+def _sweep(evidence: Evidence, sweep: Sweep, folder: Path) -> Iterator[str]:
+    """The tables are left to the report."""
+    for finding, fixes in grouped(sweep):
+        yield from ("", _styled(title(finding)), *(f"  {_styled(line)}" for line in summary(finding, fixes)))
+        again = shlex.join(["proofkit", "run", str(folder / finding.proof), *side_options(evidence.proofs[0].plan)])
+        yield click.style(inert(f"  {again}"), dim=True)
+    yield from ("", _styled(sweep_headline(sweep)), *[inert(sweep.problem or "")] * bool(sweep.problem))
+    broken = [cell for proof in evidence.proofs for cell in proof.cells if cell.variant == BASELINE and cell.breakages]
+    for cell in broken[:1] if sweep.problem else ():
+        yield from _blocks(list(failures.logs(failures.relevant_logs(cell))))
     yield from (click.style(inert(f"Not verified: {gap}"), dim=True) for gap in sweep.unverified)
 
 

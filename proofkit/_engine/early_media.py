@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from proofkit._engine.pairs import Pair
-from proofkit._engine.schedule import AddsPairs
+from proofkit._engine.scheduler import AddsPairs
 from proofkit._errors import ProofkitError
 from proofkit._evidence import store
 from proofkit._evidence.events import Recording, Still

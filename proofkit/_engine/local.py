@@ -105,7 +105,7 @@ class Local:
             try:
                 with ready.build.private_copy(whole=pair.serial) as checkout:
                     cell = evolve(cell, paths={**cell.paths, checkout: "{checkout}"})
-                    self._run_cell(pair, ready, checkout, cell.journal)
+                    self._run_cell(pair, side, ready, checkout, cell.journal)
             except NotPrivate as trouble:
                 cell.journal.add(Breakage(cause="build", message=str(trouble)))
             except Abandoned:
@@ -116,8 +116,9 @@ class Local:
         self._front_end.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
         return cell
 
-    def _run_cell(self, pair: Pair, ready: BuiltSide, checkout: Path, journal: Journal) -> None:
-        faults = (pair.variant or ready.loaded.proof).faults
+    def _run_cell(self, pair: Pair, side: Side, ready: BuiltSide, checkout: Path, journal: Journal) -> None:
+        schedule = pair.variant.schedules[side] if pair.variant and pair.variant.schedules else None
+        faults = schedule.all_faults if schedule else (pair.variant or ready.loaded.proof).faults
         if not pair.variant and (pair.proof, checkout) not in self._located:
             self._located[pair.proof, checkout] = ready.locate(faults, checkout)
         job = Job(
@@ -128,8 +129,7 @@ class Local:
             defects=pair.defects,
             checkout=checkout,
             faults=faults,
-            observes=bool(pair.variant and pair.variant.observes),
-            tests=pair.variant.tests if pair.variant else (),
+            schedule=schedule,
             aim=pair.variant.aim if pair.variant else None,
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,

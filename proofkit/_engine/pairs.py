@@ -2,7 +2,7 @@
 
 import secrets
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._evidence.store import MAX_CELLS
 from proofkit._scenario.effects import Respond, Return
-from proofkit._scenario.fault import Fault, firings
+from proofkit._scenario.fault import Fault, alternatives, firings
+from proofkit._scenario.schedule import Schedule
 from proofkit._scenario.target import Link
 
 MAX_PLANNED = MAX_CELLS // 5  # the rest is for the attempts that may be set aside
@@ -25,13 +26,12 @@ MAX_PLANNED = MAX_CELLS // 5  # the rest is for the attempts that may be set asi
 
 @frozen
 class Variant:
-    """Other faults than the declared ones, for the same scenario and builds. All variants share the controls."""
+    """Other faults than the declared ones, for the same scenario and builds."""
 
     name: str
-    faults: tuple[Fault, ...]
+    faults: tuple[Fault, ...] = ()
     aim: CallAim | None = None
-    observes: bool = False  # the scenario runs under `run.observe`, and what came of it is noted
-    tests: tuple[str, ...] = ()  # the only ones that its suite runs; all if empty
+    schedules: Mapping[Side, Schedule] | None = None  # of a sweep, which has one for each side in place of `faults`
 
     @classmethod
     def aimed(cls, aim: CallAim, faults: tuple[Fault, ...], defects: int) -> "Variant":
@@ -39,7 +39,7 @@ class Variant:
         times = firings(fault, defects)
         fault = evolve(
             fault,
-            target=fault.target if isinstance(fault.target, Link) else aim.target,
+            target=aim.target if alternatives(fault) else fault.target,
             skip=fault.skip if aim.skip is None else aim.skip,
             times=times if times == "all" else max(times - aim.earlier, 1),
         )
@@ -71,15 +71,10 @@ class Pair:
         return CellKey(side, self.defects, self.repeat, self.variant.name if self.variant else "")
 
 
-def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
+def pairs_of(request: Request) -> list[Pair]:
     """This shard's pairs. Controls come last in each round, since they show the least."""
     options = request.options
-    rows = [
-        (proof, variant, count)
-        for proof in (loaded.proof for loaded in request.loaded)
-        for count in options.counts(proof)
-        for variant in (None, *(variants if count else ()))
-    ]
+    rows = [(each.proof, count) for each in request.loaded for count in options.counts(each.proof)]
     if (planned := len(rows) * options.repeats * 2) > MAX_PLANNED:
         raise UsageError(
             f"That makes {planned:,} cells, and the limit is {MAX_PLANNED:,}. Ask for fewer repeats or counts."
@@ -91,13 +86,12 @@ def pairs_of(request: Request, variants: Sequence[Variant] = ()) -> list[Pair]:
     pairs = [
         Pair(
             proof=proof.name,
-            variant=variant,
             defects=count,
             repeat=repeat,
             sides=sides[proof.name],
             serial=proof.serial,
         )
-        for proof, variant, count in rows
+        for proof, count in rows
         if sides[proof.name]
         for repeat in range(1, options.repeats + 1)
     ]

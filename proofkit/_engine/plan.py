@@ -2,25 +2,25 @@
 
 import importlib.metadata
 import platform
-from collections.abc import Sequence
 
 import attrs
 
 from proofkit._builds.conditions import inputs
 from proofkit._builds.diff import changes_only_scenarios
-from proofkit._engine.pairs import Variant
 from proofkit._engine.request import Request
 from proofkit._evidence import codec
-from proofkit._evidence.plan import Declaration, DeclaredFault, Plan
+from proofkit._evidence.plan import Declaration, DeclaredFault, FaultKind, Plan
 from proofkit._scenario.command import spelt
-from proofkit._scenario.fault import Fault, alternatives
+from proofkit._scenario.fault import Fault, alternatives, target_names
 from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.select import LoadedProof
-from proofkit._scenario.target import Link, describe
+from proofkit._scenario.target import Child, Client, File, Link, Peer
 from proofkit._version import __version__
 
+_KINDS: dict[type, FaultKind] = {Link: "link", File: "file", Peer: "peer", Client: "client", Child: "child"}
 
-def plan_of(loaded: LoadedProof, request: Request, variants: Sequence[Variant]) -> Plan:
+
+def plan_of(loaded: LoadedProof, request: Request) -> Plan:
     proof, sides, options = loaded.proof, request.sides, request.options
     declaration = _declaration(proof)
     commits = [(source.commit.sha, source.commit.tree) for source in (sides.base, sides.head)]
@@ -44,7 +44,6 @@ def plan_of(loaded: LoadedProof, request: Request, variants: Sequence[Variant]) 
         guard_change=loaded.former.change if loaded.former else None,
         changed=loaded.changed,
         counts=options.counts(proof),
-        variants={variant.name: tuple(map(_declared, variant.faults)) for variant in variants},
         repeats=options.repeats,
         in_turn=proof.serial or not options.part,
         part=options.part,
@@ -74,8 +73,8 @@ def _declaration(proof: ProofOptions) -> Declaration:
 def _declared(fault: Fault) -> DeclaredFault:
     arguments = ", ".join(f"{name}={value}" for name, value in _given(fault.effect).items())
     return DeclaredFault(
-        kind="link" if isinstance(fault.target, Link) else "function",
-        targets=(describe(fault.target),) if isinstance(fault.target, Link) else alternatives(fault),
+        kind="function" if alternatives(fault) else _KINDS[type(fault.target)],
+        targets=target_names(fault),
         effect=f"{type(fault.effect).__name__}({arguments})",
         options={name: value for name, value in _given(fault).items() if name not in ("target", "effect")},
     )

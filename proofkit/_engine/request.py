@@ -105,7 +105,6 @@ class Invocation:
     out: Path | None
     options: Options
     front_end: FrontEnd
-    before_judging: Callable[[Path], object] = lambda folder: None  # may add to the sealed evidence
 
 
 @frozen

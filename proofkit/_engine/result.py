@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence import store
-from proofkit._evidence.sweep import Sweep
+from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import ProofVerdict, Ruling, Verdict
 from proofkit._exits import ExitCode
-from proofkit._judge import judge
+from proofkit._judge import judge, judged_sweep
 from proofkit._report import write_report
 from proofkit._report.media import Draft
 
@@ -30,22 +30,27 @@ def conclude(
     folder: Path, *, partial: bool = False, media_url: str | None = None, drafts: Sequence[Draft] = ()
 ) -> Result:
     evidence = store.read(folder)
+    if evidence.sweep and (sweep := judged_sweep(evidence, partial=partial)) != evidence.sweep and not evidence.altered:
+        store.write_sweep(folder, sweep, {})
+        evidence = evolve(evidence, sweep=sweep)
     verdict = judge(evidence, partial=partial)
     store.write_verdict(folder, verdict)
     warnings = tuple(write_report(folder, evidence, verdict, media_url=media_url, drafts=drafts))
     return Result(
         verdict=verdict.verdict,
-        exit_code=int(_exit(verdict, evidence.sweep)),
+        exit_code=int(_exit(verdict, evidence)),
         out=folder,
         proofs=verdict.proofs,
         warnings=warnings,
     )
 
 
-def _exit(verdict: Verdict, sweep: Sweep | None) -> ExitCode:
-    if sweep:  # a weakness's proof is refuted, but the change did not bring it
-        regressed = any(finding.kind == "regression" for finding in sweep.findings)
-        return ExitCode.REFUTED if regressed else ExitCode.INCONCLUSIVE if sweep.problem else ExitCode.OK
+def _exit(verdict: Verdict, evidence: Evidence) -> ExitCode:
+    if (
+        sweep := evidence.sweep
+    ):  # release 0.2.0 stored a refuted proof for each weakness, which the change did not bring
+        is_whole = not (sweep.problem or sweep.missing_shards or evidence.altered)
+        return ExitCode.REFUTED if sweep.regressed else ExitCode.OK if is_whole else ExitCode.INCONCLUSIVE
     if verdict.verdict == "refuted" or any(gate.regressed for gate in verdict.gates):
         return ExitCode.REFUTED
     in_doubt = any(proof.reasons for proof in verdict.proofs) or any(gate.untested for gate in verdict.gates)

@@ -18,12 +18,12 @@ from proofkit._engine.executor import Executor
 from proofkit._engine.guards import former_guards, with_guards
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
-from proofkit._engine.pairs import Pair, Variant, pairs_of
+from proofkit._engine.pairs import Pair, pairs_of
 from proofkit._engine.plan import plan_of
 from proofkit._engine.proof_strategy import ProofStrategy
 from proofkit._engine.request import Invocation, Request
 from proofkit._engine.result import Result, conclude
-from proofkit._engine.schedule import AddsPairs, Schedule
+from proofkit._engine.scheduler import AddsPairs, Scheduler
 from proofkit._engine.sealing import Sealer
 from proofkit._engine.suites import with_suites
 from proofkit._errors import Cancelled, ProofkitError, UsageError
@@ -35,34 +35,25 @@ from proofkit._scenario.select import LoadedProof
 from proofkit.progress import Notice
 
 
-def prove(invocation: Invocation, variants: Sequence[Variant] = ()) -> Result:
-    """`variants` are tried beside the declared faults."""
+def prove(invocation: Invocation) -> Result:
     with ExitStack() as stack:
         session = RunSession.begin(invocation, stack)
         request, front_end = session.request, session.front_end
-        plans = {loaded.proof.name: plan_of(loaded, request, variants) for loaded in request.loaded}
-        pairs, sealer = pairs_of(request, variants), Sealer(request, session.scratch)
-        with _evidence_folder(invocation.out, request.sides.root, plans) as folder:
+        plans = {loaded.proof.name: plan_of(loaded, request) for loaded in request.loaded}
+        pairs, sealer = pairs_of(request), Sealer(request, session.scratch)
+        with evidence_folder(invocation.out, request.sides.root, plans) as folder:
             executor = session.executor(plans, pairs)
             sealer.write_plans(folder, plans.values())
             early = stack.enter_context(EarlyMedia(session.scratch, plans, sealer.seal_on_trial))
             strategy = ProofStrategy(request, plans, pairs, front_end)
-            schedule = session.run(strategy.opening, executor, early.watching(strategy.after))
+            scheduler = session.run(strategy.opening, executor, early.watching(strategy.after))
 
-        ended = [evolve(plan, stopped=schedule.stopped) for plan in plans.values()]
-        front_end.uninterrupted(lambda: sealer.seal(folder, ended, schedule.cells, executor.journals))
-        schedule.cells.clear()  # the folder has them now
+        ended = [evolve(plan, stopped=scheduler.stopped) for plan in plans.values()]
+        front_end.uninterrupted(lambda: sealer.seal(folder, ended, scheduler.cells, executor.journals))
+        scheduler.cells.clear()  # the folder has them now
         executor.journals.clear()
-        invocation.before_judging(folder)
         result = conclude(folder, partial=request.options.part is not None, drafts=early.drafts())
-        errors = tuple(sealer.without_secrets(str(error)) for error in (schedule.error, _closed(stack)) if error)
-
-    if request.options.keep_scratch:
-        kept = f"Scratch, with raw logs and secrets, is kept in {session.scratch} until `proofkit clean`."
-        result = evolve(result, warnings=(*result.warnings, kept))
-    failed = errors or schedule.machinery_failed
-    code = ExitCode.INTERRUPTED if front_end.cancelled else ExitCode.FAILED if failed else result.exit_code
-    return evolve(result, exit_code=int(code), errors=errors)
+        return session.finish(result, scheduler, sealer)
 
 
 @frozen
@@ -77,9 +68,10 @@ class RunSession:
     deadline: float | None
 
     @classmethod
-    def begin(cls, invocation: Invocation, stack: ExitStack) -> "RunSession":
+    def begin(cls, invocation: Invocation, stack: ExitStack, *, resumes: bool = False) -> "RunSession":
         options, front_end = invocation.options, invocation.front_end
-        store.require_empty(invocation.out)
+        if not resumes:
+            store.require_empty(invocation.out)
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
         workers = stack.enter_context(for_run())
         loaded = load(invocation.paths, scratch, workers, front_end)
@@ -108,12 +100,23 @@ class RunSession:
             raise Cancelled
         return executor
 
-    def run(self, pairs: Sequence[Pair], executor: Executor, further: AddsPairs) -> Schedule:
-        schedule = Schedule(self.request.options, pairs, executor, further, self.front_end, self.deadline)
-        self.front_end.uninterrupted(schedule.run)
-        if schedule.error and not schedule.cells:
-            raise schedule.error
-        return schedule
+    def run(self, pairs: Sequence[Pair], executor: Executor, further: AddsPairs) -> Scheduler:
+        scheduler = Scheduler(self.request.options, pairs, executor, further, self.front_end, self.deadline)
+        self.front_end.uninterrupted(scheduler.run)
+        if scheduler.error and not scheduler.cells:
+            raise scheduler.error
+        return scheduler
+
+    def finish(self, result: Result, scheduler: Scheduler | None, sealer: Sealer) -> Result:
+        """Close the session, and add to the result what went wrong with the run itself."""
+        late = (scheduler and scheduler.error, _closed(self.stack))
+        errors = tuple(sealer.without_secrets(str(error)) for error in late if error)
+        if self.request.options.keep_scratch:
+            kept = f"Scratch, with raw logs and secrets, is kept in {self.scratch} until `proofkit clean`."
+            result = evolve(result, warnings=(*result.warnings, kept))
+        failed = errors or (scheduler and scheduler.machinery_failed)
+        code = ExitCode.INTERRUPTED if self.front_end.cancelled else ExitCode.FAILED if failed else result.exit_code
+        return evolve(result, exit_code=int(code), errors=errors)
 
 
 def _not_app(loaded: Sequence[LoadedProof], repo: Path, out: Path | None) -> list[Path]:
@@ -125,7 +128,7 @@ def _not_app(loaded: Sequence[LoadedProof], repo: Path, out: Path | None) -> lis
 
 
 @contextlib.contextmanager
-def _evidence_folder(out: Path | None, root: Path, proofs: Iterable[str]) -> Iterator[Path]:
+def evidence_folder(out: Path | None, root: Path, proofs: Iterable[str]) -> Iterator[Path]:
     """If no cell gets to run, it is left as it was found, so that the same --out serves for the next try."""
     existed = out is not None and out.exists()
     folder = store.new_folder(out, root)

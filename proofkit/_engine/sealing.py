@@ -9,9 +9,10 @@ from proofkit._builds.build import copied_secrets
 from proofkit._engine.code import code_of
 from proofkit._engine.request import Request
 from proofkit._evidence import store
+from proofkit._evidence.cell import Cell
 from proofkit._evidence.journal import Journal
 from proofkit._evidence.plan import Plan
-from proofkit._evidence.seal import Unsealed, seal
+from proofkit._evidence.seal import Unsealed, seal, seal_again, seal_next
 from proofkit._secrets import Redactor, Secret, environment_secrets, secrets_in
 
 
@@ -44,9 +45,21 @@ class Sealer:
         """Without the secrets of the other cells, so `folder` must be in scratch."""
         store.write_plan(folder, _redacted(plan, seal(folder, cells, self._secrets, self._paths)))
 
-    def redactor(self, journals: Iterable[Journal]) -> Redactor:
-        """For what is stored of cells that are never sealed."""
-        return Redactor([*self._secrets, *(secret for each in journals for secret in each.read(Secret))], self._paths)
+    def seal_next(self, out: Path, cell: Unsealed) -> Cell:
+        """For a run that stores each cell as it ends. `seal_rest` must follow."""
+        return seal_next(out, cell, self._redactor)
+
+    def seal_rest(self, out: Path, plan: Plan, cells: Iterable[Cell], journals: Iterable[Journal]) -> None:
+        """Take out of the earlier cells what only later ones showed to be a secret."""
+        self._redactor.add(secret for journal in journals for secret in journal.read(Secret))
+        for cell in cells:
+            seal_again(out, plan.name, cell, self._redactor)
+        code = code_of(self._request.loaded[0], self._request.sides, (), self._redactor)
+        store.write_plan(out, evolve(_redacted(plan, self._redactor), code=code))
+
+    @property
+    def redactor(self) -> Redactor:
+        return self._redactor
 
     def without_secrets(self, text: str) -> str:
         return self._redactor.without_secrets(text)

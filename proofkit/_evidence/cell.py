@@ -84,6 +84,11 @@ class Cell:
     stills: tuple[events.Still, ...] = ()
     recordings: tuple[events.Recording, ...] = ()
     attachments: tuple[events.Attachment, ...] = ()
+    steps: tuple[events.Step, ...] = ()
+    trace: tuple[events.Call, ...] = ()  # where the app reached outside itself, if the cell was observed
+    blindness: tuple[events.Blindness, ...] = ()
+    spared: tuple[events.Spared, ...] = ()
+    aftermath: events.Aftermath | None = None
     files: dict[str, str] = Factory(dict)  # SHA-256 by path from the cell's folder
 
     @property

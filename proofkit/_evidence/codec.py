@@ -37,6 +37,11 @@ def prepare(kinds: Iterable[type]) -> None:
         _converter.get_unstructure_hook(kind)
 
 
+def prepare_reading(kinds: Iterable[type]) -> None:
+    for kind in kinds:
+        _converter.get_structure_hook(kind)
+
+
 def to_json(record: object) -> Any:
     return json.loads(json.dumps(_converter.unstructure(record)))
 

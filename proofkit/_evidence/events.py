@@ -66,6 +66,8 @@ class Check:
     at: float = 0
     fired: tuple[int, ...] = ()  # by fault, the firings up to the scenario's last look at the app
     pending: tuple[int, ...] = ()  # the faults, by index, with a Delay or Hold still under way
+    step: str = ""  # the last that had begun
+    looked_again: bool = False  # since that step ended, so the check may be of more than the step's own answer
     line: str = ""
 
 
@@ -99,6 +101,35 @@ class Window:
     line: str = ""
 
 
+@frozen(kw_only=True)
+class Step:
+    """Something that the scenario did to the app. Its reads, polls and waits belong to the step before them."""
+
+    name: str  # its label, and from its second time on a number: "POST /orders no. 2"
+    label: str  # "POST /orders", "server shop", "command", "click"
+    kind: Literal["request", "start", "command", "tests", "action", "page"]
+    at: float
+    ended: float
+    result: Literal["ok", "failed", "hung", "crashed"] = "ok"
+    answer: str = ""  # "answered 200", "exited with status 1"
+    status: int | None = None  # of HTTP
+
+
+@frozen(order=True)
+class Access:
+    """What a call reaches outside its process."""
+
+    kind: Literal["file", "peer", "client", "child", "function", "link"]
+    on: str  # as in the targets File, Peer and Client; "start" for a child, and "call" for a function
+    subject: str  # a path from the cell's folders, a server's name, "host:port" or a program
+    request: str = ""  # "POST /orders/*", "INSERT orders"
+    protocol: str = ""  # "HTTP", "PostgreSQL", "MySQL", "Redis" or "TLS"
+    writes: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.subject} {self.request or f'({self.on})'}"
+
+
 @frozen(order=True)
 class Frame:
     """A line of code that a call came from. A request on a link has only a `function`, such as "GET /jobs/*"."""
@@ -114,9 +145,9 @@ class Frame:
 
 @frozen(kw_only=True)
 class Call:
-    """One counted call of a fault's target."""
+    """One counted call of a fault's target, or one traced access."""
 
-    number: int  # from 1, over the whole cell
+    number: int  # from 1, over the whole cell; in a trace, among the same accesses of its step
     fired: bool
     at: float
     phase: Phase
@@ -130,6 +161,10 @@ class Call:
     during: str = ""  # what the scenario was doing: "get /work", "command", or WAIT
     action: str = ""  # the same; but while it only reads, what it last did to the app: "click no. 2"
     test: str = ""  # of a suite, the one that was running
+    step: str = ""  # the last that had begun
+    access: Access | None = None
+    has_hook: bool = False  # in a trace: its program is Python or Node
+    server: str | None = None  # in a trace, if its program is one
     arming: int = 1
     nth: int = 1  # among the calls of its arming that have its frames
 
@@ -144,6 +179,7 @@ class Tally:
     armings: tuple[int, ...] = ()  # the firings after each arming
     log: tuple[Call, ...] = ()  # the first calls, and always the first firing
     hook_missing: str | None = None  # the cause and the remedy, if the fault could have been silently absent
+    hook_lost: bool = False  # that is because a process of its runtime ran without the hook
     hint: str | None = None  # why it may never have been called, with near matches
     others: tuple[str, ...] = ()  # the other alternative targets that this side has
 
@@ -155,6 +191,37 @@ class HookedProgram:
     server: str
     runtimes: tuple[str, ...] = ()  # "Python 3.11.7"; empty if no hook could watch it
     foreign: tuple[str, ...] = ()  # the repository's files, from its root, that it loaded from outside its side
+
+
+@frozen(kw_only=True)
+class Blindness:
+    """Why a cell's files, connections and child processes could not all be seen."""
+
+    cause: Literal["kernel", "limit"]
+    message: str
+
+
+@frozen(kw_only=True)
+class Spared:
+    """Something that was not made to fail, since it is outside the cell."""
+
+    kind: Literal["file", "host", "writer"]  # a writer is a process that had such a file open for writing
+    name: str
+
+
+@frozen(kw_only=True)
+class Aftermath:
+    """The state that an observed scenario left, and what the app did once the failures had ended."""
+
+    stopped: str | None = None  # the error that ended the scenario early
+    still_retrying: bool = False  # the firings went on and on after it
+    unstartable: tuple[str, ...] = ()  # the servers that did not come back after a kill
+    unrecovered: tuple[str, ...] = ()  # the requests that still fail
+    leaked: tuple[str, ...] = ()  # what each repeat of a failure left one more of: "descriptor", "file"
+    ruined: tuple[str, ...] = ()  # the files whose earlier content a failed write destroyed
+    stray: tuple[str, ...] = ()  # the new files that a failed write left half written
+    links: dict[str, bool] = Factory(dict)  # by name, whether each carries HTTP
+    has_fixed_port: bool = False  # a program listened on a port of its own choice
 
 
 @frozen(kw_only=True)

@@ -13,7 +13,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.folder import CAPTURES, GATES, SWEEP, Evidence, ProofEvidence
 from proofkit._evidence.gates import GateResult
 from proofkit._evidence.plan import SIDES, Flaw, Plan
-from proofkit._evidence.sweep import KINDS, ONE_SHARD, Sweep
+from proofkit._evidence.sweep import KINDS, Sweep
 
 _Part = tuple[Path, ProofEvidence]
 
@@ -32,7 +32,11 @@ def read_all(folders: Iterable[Path]) -> dict[Path, Evidence]:
         for proof in each.proofs
         if each.sweep and proof.plan.name == each.sweep.scenario
     }
-    if len(happy) > 1 or (sweeps and len(sweeps) < len(parts)):
+    if (
+        len(happy) > 1
+        or len({each.sweep.rules for each in sweeps.values() if each.sweep}) > 1
+        or (sweeps and len(sweeps) < len(parts))
+    ):
         raise UsageError("A sweep merges only with other shards of itself: the same happy path and commits.")
     return parts
 
@@ -59,21 +63,23 @@ def merge(parts: dict[Path, Evidence], out: Path) -> None:
 
 
 def _merged_sweep(shards: Sequence[Sweep]) -> Sweep:
+    """The judge gives its findings again, but for those of release 0.2.0."""
     findings = {finding.name: finding for shard in shards for finding in shard.findings}
-    numbers = {shard.shard for shard in shards}
     of = max((shard.shard[1] for shard in shards if shard.shard), default=0)
-    absent = [f"{number}/{of}" for number in range(1, of + 1) if (number, of) not in numbers and None not in numbers]
+    lacking = [{*range(1, of + 1)} - {shard.shard[0]} if shard.shard else {*shard.missing_shards} for shard in shards]
     return evolve(
         shards[0],
         shard=None,
+        missing_shards=tuple(sorted(set.intersection(*lacking))),
+        trials=tuple({trial.name: trial for shard in shards for trial in shard.trials}.values()),
+        stopped=min((shard.stopped for shard in shards if shard.stopped), default=None),
+        places_elsewhere=0,
+        left_out=sum(shard.left_out for shard in shards),
         problem=next((shard.problem for shard in shards if shard.problem), None),
         findings=tuple(sorted(findings.values(), key=lambda finding: KINDS.index(finding.kind))),
         places=tuple(dict.fromkeys(place for shard in shards for place in shard.places)),
         cells=sum(shard.cells for shard in shards),
-        unverified=(
-            *dict.fromkeys(gap for shard in shards for gap in shard.unverified if not gap.startswith(ONE_SHARD)),
-            *(f"The shard {each} is missing, so its places were not tried." for each in absent),
-        ),
+        unverified=tuple(dict.fromkeys(gap for shard in shards for gap in shard.unverified)),
     )
 
 

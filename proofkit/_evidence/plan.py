@@ -8,6 +8,7 @@ from proofkit._evidence.code import Code
 
 Side: TypeAlias = Literal["base", "head"]
 SIDES: tuple[Side, Side] = ("base", "head")
+FaultKind: TypeAlias = Literal["function", "link", "file", "peer", "client", "child"]
 
 
 @frozen(kw_only=True)
@@ -24,7 +25,7 @@ class Commit:
 
 @frozen(kw_only=True)
 class DeclaredFault:
-    kind: Literal["function", "link"]
+    kind: FaultKind
     targets: tuple[str, ...]
     effect: str  # as a user would write it: Raise(message='boom')
     options: dict[str, str] = Factory(dict)  # the keyword arguments that differ from their defaults, as written

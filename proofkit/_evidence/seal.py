@@ -54,6 +54,18 @@ def seal(out: Path, cells: Iterable[Unsealed], secrets: Iterable[Secret], paths:
     return redactor
 
 
+def seal_next(out: Path, cell: Unsealed, redactor: Redactor) -> Cell:
+    """Seal one cell at once. `redactor` learns its secrets, so earlier cells need `seal_again` in the end."""
+    redactor.add(cell.journal.read(Secret))
+    places = _learn(gather(cell), redactor, set())
+    return _seal_one(out, cell, redactor.with_paths(cell.paths), places)
+
+
+def seal_again(out: Path, proof: str, cell: Cell, redactor: Redactor) -> None:
+    if redactor.finds((out / proof / cell.folder / "cell.json").read_bytes()):
+        store.copy_cell(out, proof, evolve(redactor.record(cell), run=cell.run, fingerprint=cell.fingerprint))
+
+
 def gather(cell: Unsealed) -> Cell:
     """The cell as its journal has it: not redacted, so not to be stored or printed."""
 
@@ -84,6 +96,11 @@ def gather(cell: Unsealed) -> Cell:
         stills=read(events.Still),
         recordings=read(events.Recording),
         attachments=read(events.Attachment),
+        steps=read(events.Step),
+        trace=read(events.Call),
+        blindness=tuple(dict.fromkeys(read(events.Blindness))),
+        spared=tuple(dict.fromkeys(read(events.Spared))),
+        aftermath=next(iter(read(events.Aftermath)), None),
     )
 
 
@@ -91,8 +108,8 @@ def reopen(cell: Cell, media: Mapping[str, bytes], journal: Journal) -> None:
     """The reverse of `gather`, for a cell that was sealed on another machine."""
     for port in cell.ports:
         journal.add(Port(port))
-    for member in attrs.astuple(cell, recurse=False):
-        for event in filter(lambda each: attrs.has(type(each)), member if isinstance(member, tuple) else ()):
+    for member in attrs.astuple(evolve(cell, aim=None, set_aside=None), recurse=False):
+        for event in filter(lambda each: attrs.has(type(each)), member if isinstance(member, tuple) else [member]):
             journal.add(event)
     for file, content in media.items():
         journal.media(file).write_bytes(content)
@@ -128,7 +145,7 @@ def _place(cell: Cell, pointer: str, name: str) -> str:
     return f"{name!r} in {_KINDS.get(kind, kind.replace('_', ' '))}"
 
 
-def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequence[str]) -> None:
+def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequence[str]) -> Cell:
     cell = gather(unsealed)
     why = "it looks like a credential, and nobody registered it with run.secret()"
     cautions = (*cell.cautions, *(events.Caution(message=f"Redacted {place}: {why}.") for place in places))
@@ -141,7 +158,7 @@ def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequenc
     redacted = redactor.record(
         evolve(cell, stills=stills, recordings=recordings, attachments=attachments, messages=messages)
     )
-    store.write_cell(out, unsealed.proof, _shorter(evolve(redacted, run=cell.run, fingerprint=cell.fingerprint)))
+    return store.write_cell(out, unsealed.proof, _shorter(evolve(redacted, run=cell.run, fingerprint=cell.fingerprint)))
 
 
 def release(media: Media, journal: Journal, folder: Path, redactor: Redactor) -> Media:

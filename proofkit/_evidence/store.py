@@ -1,5 +1,6 @@
 """The evidence folder: where each record lives, and reading it all back with its flaws."""
 
+import errno
 import glob
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -35,11 +36,16 @@ def new_folder(out: Path | None, root: Path) -> Path:
     try:
         if out is not None:
             out.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=out).close()
             return out
         write_atomically(root / ".proofkit" / ".gitignore", b"*\n")
         folder = Path(tempfile.mkdtemp(dir=root / ".proofkit", prefix=f"{datetime.now():%Y%m%d-%H%M%S}-"))
-    except (NotADirectoryError, FileExistsError, PermissionError) as error:
-        raise UsageError(f"Cannot make the folder {error.filename}: {error.strerror}. Name another --out.") from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise UsageError(
+            f"Cannot make the folder {out or error.filename}: {error.strerror}. Name another --out."
+        ) from None
     folder.chmod(0o755)
     return folder
 
@@ -48,10 +54,11 @@ def write_plan(out: Path, plan: Plan) -> None:
     save(out / plan.name / "plan.json", plan, schema=plan.rules)
 
 
-def write_cell(out: Path, proof: str, cell: Cell) -> None:
+def write_cell(out: Path, proof: str, cell: Cell) -> Cell:
     """Write cell.json, last, with the hashes of the media that are already beside it."""
     files = _hashes(out / proof / cell.folder, (*cell.stills, *cell.recordings, *cell.attachments))
-    copy_cell(out, proof, evolve(cell, files=files))
+    copy_cell(out, proof, cell := evolve(cell, files=files))
+    return cell
 
 
 def copy_cell(out: Path, proof: str, cell: Cell) -> None:
@@ -71,7 +78,7 @@ def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
         write_atomically(out / SWEEP / name, content)
     hashes = {name: codec.file_digest(out / SWEEP / name) for name in files}
-    save(out / SWEEP / "sweep.json", evolve(sweep, files=hashes), schema=codec.SCHEMA)
+    save(out / SWEEP / "sweep.json", evolve(sweep, files=sweep.files | hashes), schema=sweep.rules)
 
 
 def write_verdict(out: Path, verdict: Verdict) -> None:
@@ -90,6 +97,8 @@ def read(folder: Path) -> Evidence:
     sweep = _read_sweep(folder / SWEEP, altered) if (folder / SWEEP).is_dir() else None
     if not (proofs or gates or captures or sweep):
         raise UsageError(f"{folder} holds no proofkit evidence. Name a run's --out folder, the one with verdict.json.")
+    if sweep and sweep.rules > 2 and not proofs:
+        raise Damaged(folder / sweep.scenario / "plan.json", "is missing")
     for orphan in folder.glob("*/cells"):
         if not orphan.with_name("plan.json").exists():
             raise Damaged(orphan.with_name("plan.json"), "is missing")

@@ -39,6 +39,10 @@ class ReasonCode(StrEnum):
     NOT_REPRODUCED = "not-reproduced"
     BASE_FAILED_DIFFERENTLY = "base-failed-differently"
     TARGET_BYPASSED = "target-bypassed"
+    NOTHING_TRIED = "nothing-tried"
+    PLACE_UNTRIED = "place-untried"
+    LIMIT_REACHED = "limit-reached"
+    REGRESSION_UNCONFIRMED = "regression-unconfirmed"
 
     @classmethod
     def _missing_(cls, value: object) -> "ReasonCode | None":

@@ -11,9 +11,9 @@ from typing import Any
 
 from attrs import Factory, field, frozen
 
-from proofkit._evidence.events import Call, Frame, Phase
+from proofkit._evidence.events import Access, Call, Frame, Phase
 from proofkit._evidence.journal import Journal, Port
-from proofkit._faults.ledger import Ledger
+from proofkit._faults.ledger import TRACED, Ledger
 from proofkit._faults.records import CodeRoots, Launched
 
 _FIRST_CALLS = 100
@@ -26,7 +26,7 @@ _CLOCK = re.compile(r"\d\d:\d\d:\d\d[.\d]*|\d{9,}")
 
 
 @frozen
-class Step:
+class Span:
     """A journal event that is never published: something that the scenario did."""
 
     label: str
@@ -34,6 +34,26 @@ class Step:
     began: float  # Unix time, since a request can be over within a millisecond
     ended: float
     test: str = ""
+    step: str = ""  # if it begins one
+
+
+class Spans:
+    def __init__(self, journal: Journal) -> None:
+        self._all = sorted(journal.read(Span), key=lambda span: (span.began, bool(span.test)))
+        self._steps = [span for span in self._all if span.step]
+
+    def at(self, time: float) -> Span | None:
+        index = bisect.bisect_right(self._all, time, key=lambda span: span.began) - 1
+        return self._all[index] if index >= 0 and time <= self._all[index].ended else None
+
+    def step_at(self, time: float) -> str:
+        index = bisect.bisect_right(self._steps, time, key=lambda span: span.began) - 1
+        return self._steps[index].step if index >= 0 else ""
+
+
+def phase_of(launched: Launched | None, *, starting: bool) -> Phase:
+    is_command = launched and launched.server is None and not launched.page
+    return "start-up" if starting else "command" if is_command else "scenario"
 
 
 @frozen
@@ -58,17 +78,16 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
         return ()
     launches = {str(launched.folder): launched for launched in journal.read(Launched)}
     earlier = [0, *itertools.accumulate(ledger.calls())]
-    steps, arguments = sorted(journal.read(Step), key=lambda step: step.began), _Arguments(journal)
+    spans, arguments = Spans(journal), _Arguments(journal)
 
     def call(detail: dict[str, Any]) -> Call:
         launched, at = launches.get(detail.get("launch", "")), journal.at(detail["time"])
-        running: Phase = "command" if launched and launched.server is None and not launched.page else "scenario"
-        step, frames = _step_at(steps, detail["time"]), tuple(Frame(*each) for each in detail["frames"])
+        step, frames = spans.at(detail["time"]), tuple(Frame(*each) for each in detail["frames"])
         return Call(
             number=earlier[detail["arming"] - 1] + detail["rank"],
             fired=ledger.fires(detail["rank"]),
             at=at,
-            phase="start-up" if detail["starting"] else running,
+            phase=phase_of(launched, starting=detail["starting"]),
             program=launched.label if launched else "",
             pid=detail.get("pid", 0),
             caller=detail.get("caller") or str(next(iter(frames), "")),
@@ -79,6 +98,8 @@ def calls_of(journal: Journal, ledger: Ledger) -> tuple[Call, ...]:
             during=step.label if step else "",
             action=step.action if step else "",
             test=step.test if step else "",
+            step=spans.step_at(detail["time"]),
+            access=Access(*detail["access"]) if detail.get("access") else None,
             arming=detail["arming"],
             nth=detail["nth"],
         )
@@ -94,14 +115,9 @@ def _abridged(ledger: Ledger) -> Iterator[dict[str, Any]]:
         seen[site := (detail["arming"], *map(tuple, detail["frames"]))] += 1
         is_near = abs(detail["rank"] - ledger.skip) <= _NEAR_SKIP
         is_telling = index < _FIRST_CALLS or is_near or seen[site] <= _OF_EACH_SITE
-        if ledger.traced or (is_telling and kept < _MOST_CALLS):
+        if ledger.detailed == TRACED or (is_telling and kept < _MOST_CALLS):
             kept += 1
             yield {**detail, "nth": seen[site]}
-
-
-def _step_at(steps: list[Step], at: float) -> Step | None:
-    index = bisect.bisect_right(steps, at, key=lambda step: step.began) - 1
-    return steps[index] if index >= 0 and at <= steps[index].ended else None
 
 
 class _Arguments:

@@ -4,14 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from proofkit._evidence.events import Breakage, Caution, HookedProgram, Tally
+from attrs import evolve
+
+from proofkit._evidence.events import Blindness, Breakage, Call, Caution, HookedProgram, Step, Tally
 from proofkit._evidence.journal import Journal
 from proofkit._faults.absence import HookReports, link_hint
 from proofkit._faults.calls import calls_of
 from proofkit._faults.foreign import foreign_files
+from proofkit._faults.ledger import TRACED
 from proofkit._faults.records import CodeRoots, InjectedFault, InjectedTap, Launched
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._faults.taps import register, tapped_values
+from proofkit._faults.trace import as_traced, trace_of
+from proofkit._words import listed
+
+_NO_ACCESS = (
+    "No server, and no command with faults=True, made such an access. Files must be in the checkout or in scratch, "
+    "and peers on this machine. A sweep's report lists the accesses that the app makes."
+)
 
 
 def collect(journal: Journal) -> None:
@@ -19,8 +29,17 @@ def collect(journal: Journal) -> None:
         register(journal, tap, tapped_values(journal, tap))
     for event in (*_breakages(journal), *_watches(journal)):
         journal.add(event)
+    probed: list[Call] = []
     for fault in journal.read(InjectedFault):
-        journal.add(_tally(journal, fault))
+        tally = _tally(journal, fault)
+        if fault.detailed == TRACED:
+            probed += as_traced(fault, tally.log)
+            if tally.calls > TRACED:
+                message = f"Only the first {TRACED:,} calls of {fault.target} were traced. Sweep less at a time."
+                journal.add(Blindness(cause="limit", message=message))
+        journal.add(evolve(tally, log=()) if fault.detailed == TRACED else tally)
+    for call in trace_of(journal, probed):
+        journal.add(call)
 
 
 def _breakages(journal: Journal) -> Iterator[Breakage]:
@@ -57,9 +76,14 @@ def _tally(journal: Journal, fault: InjectedFault) -> Tally:
         missing = reports.hook_missing(called=any(calls))
         if not missing and (lost := reports.lost()):
             journal.add(Caution(message=f"Calls of {fault.target} may have gone uncounted {lost}"))
+    elif fault.on_system:
+        missing = next((each.message for each in journal.read(Blindness) if each.cause == "kernel"), None)
     if not any(calls) and not missing:
-        hint = reports.hint() if fault.runtime else link_hint(journal, fault)
-        if not calls:
+        hint = reports.hint() if fault.runtime else _NO_ACCESS if fault.on_system else link_hint(journal, fault)
+        if not calls and fault.step:
+            steps = listed([repr(step.name) for step in journal.read(Step)], 9)
+            hint = f"The scenario has no step {fault.step!r}. Its steps are {steps}."
+        elif not calls:
             hint = "It is declared with armed=False, and the scenario never called run.arm()."
     elif fault.skip and fault.quota and max(calls, default=0) <= fault.skip and not missing:
         hint = f"skip={fault.skip} let every call pass."
@@ -70,6 +94,7 @@ def _tally(journal: Journal, fault: InjectedFault) -> Tally:
         armings=tuple(map(ledger.firings, calls)),
         log=calls_of(journal, ledger),
         hook_missing=missing,
+        hook_lost=bool(fault.runtime and missing and reports.lost()),
         hint=hint,
         others=fault.others,
     )

@@ -1,21 +1,24 @@
 """A cell's faults, taps and links, in the worker."""
 
 import contextlib
+import errno
+import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.cell import CallAim
-from proofkit._evidence.events import Frame, Json
+from proofkit._evidence.events import Blindness, Frame, Json
 from proofkit._evidence.journal import Journal
 from proofkit._faults.absence import HookReports
 from proofkit._faults.launches import Launches
-from proofkit._faults.ledger import Ledger
+from proofkit._faults.ledger import DETAILED, TRACED, Ledger
 from proofkit._faults.locate import FoundTarget, Located
 from proofkit._faults.records import CodeRoots, InjectedFault, InjectedTap, LinkOpened, faults_folder
+from proofkit._faults.system.kernel import refusal
 from proofkit._faults.taps import register, tapped_values
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
@@ -23,11 +26,14 @@ from proofkit._processes.wait import until
 from proofkit._scenario import require
 from proofkit._scenario.effects import Delay, Hold, Truncate
 from proofkit._scenario.fault import Fault, Tap, firings, quota
-from proofkit._scenario.target import Link, describe
+from proofkit._scenario.schedule import Schedule
+from proofkit._scenario.target import Link, SystemTarget, describe
+from proofkit._servers.launch import Prepared
 
 if TYPE_CHECKING:
     from proofkit._faults.links import LinkEndpoint
     from proofkit._faults.node.page import PageHook
+    from proofkit._faults.system.system import System
 
 Sleep = Callable[[float], object]
 
@@ -49,15 +55,18 @@ class Injector:
         scenario_files: Collection[Path],
         declared: Sequence[Fault] = (),
         aim: CallAim | None = None,
-        traced: bool = False,
+        schedule: Schedule | None = None,
     ) -> None:
-        """The scenario names each of `faults` by the one in its place in `declared`."""
+        """The scenario names each of `faults` by the one in its place in `declared`. With a `schedule` it is traced."""
+        observed = schedule is not None
         self._in_place_of = dict(zip(declared, faults, strict=False))
         self._journal = journal
         self._loop = loop
         self._ports = ports
-        self._defects, self._traced = defects, traced
-        self._links = ExitStack()
+        self._defects, self._is_probing = defects, observed and not defects
+        self._schedule = schedule or Schedule()
+        self._step, self.is_observed = "", False
+        self._stack = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
         self._taps: dict[Tap, InjectedTap] = {}
         surroundings = CodeRoots(
@@ -68,35 +77,69 @@ class Injector:
         )
         faults_folder(journal).mkdir()
         journal.add(surroundings)
-        self._launches = Launches(journal, surroundings)
+        is_monitored = observed or any(isinstance(fault.target, SystemTarget) for fault in faults)
+        self._launches = Launches(journal, surroundings, monitored=is_monitored)
         for index, (fault, found) in enumerate(zip(faults, located.faults, strict=True)):
             self._add_fault(fault, found, aim.uncounted if aim and aim.fault == index else ())
         for tap, found in zip(taps, located.taps, strict=True):
             self._taps[tap] = aimed = InjectedTap(id=f"tap-{len(self._taps)}", **_on_function(found))
             self._launches.add_tap(aimed, found)
             journal.add(aimed)
+        self.system = self._monitor(surroundings, observed) if is_monitored else None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._links.close()
+        self._stack.close()
 
     def prepare(
         self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, faults: bool = True
-    ) -> dict[str, str]:
-        return self._launches.prepare(server, argv, env, faults=faults)
+    ) -> Prepared:
+        launched, hooked = self._launches.prepare(server, argv, env, faults=faults)
+        return Prepared(hooked, self.system.monitor.expect(launched) if self.system and faults else None)
+
+    def name_port(self, port: int, name: str) -> None:
+        if self.system:
+            self.system.names.ports[port] = name
+
+    def begin_step(self, name: str) -> None:
+        """A counted fault of an earlier step that has fired is over. One that has not may yet meet a late call."""
+        self._step = name
+        for fault, ledger in self._ledgers.items():
+            if fault.step == name:
+                ledger.arm()
+            elif fault.step and fault.times != "all" and ledger.total():
+                ledger.disarm()
+        if self.system:
+            self.system.begin_step(name)
+
+    def is_omitted(self) -> bool:
+        return self._step in self._schedule.omitted
+
+    def excuses(self) -> bool:
+        """Whether an unexpected status is the schedule's doing, so that the scenario should go on after it."""
+        by_step = any(fault.step and ledger.total() for fault, ledger in self._ledgers.items())
+        return self.is_observed and (by_step or bool(self._schedule.omitted))
+
+    def is_stuck(self) -> bool:
+        return bool(self.is_observed and self.system and any(self.totals()) and self.system.monitor.is_stuck())
+
+    def hang_up(self, server: str, method: str, target: str, size: int) -> Literal["upload", "answer"] | None:
+        return self.system.hang_up(server, method, target, size) if self.system else None
 
     def ready(self, server: str, pids: Sequence[int]) -> None:
         self._launches.ready(server, pids)
 
     @contextlib.contextmanager
     def paused(self, server: str) -> Iterator[None]:
-        """While `server` answers proofkit's own probe, no call that it could make is counted."""
+        """While `server` answers proofkit's own probe, no call of its is counted. An outage that has begun goes on."""
         with ExitStack() as stack:
             for fault, ledger in self._ledgers.items():
-                if fault.server in (None, server):
+                if fault.server in (None, server) and not (fault.step and fault.times == "all" and ledger.total()):
                     stack.enter_context(ledger.paused())
+            if self.system:
+                stack.enter_context(self.system.probing(server))
             yield
 
     def arm(self, fault: Fault | None = None) -> None:
@@ -144,7 +187,7 @@ class Injector:
             raise UsageError(f"There is a link named {name!r} already. Keep its Endpoint, or choose another name.")
         own = {f: ledger for f, ledger in self._ledgers.items() if isinstance(f.target, Link) and f.target.name == name}
         link = opened(name, url, own, self._journal, self._loop, self._ports, starting=self._launches.any_starting)
-        endpoint = self._links.enter_context(link)
+        endpoint = self._stack.enter_context(link)
         self._journal.add(LinkOpened(name))
         return endpoint
 
@@ -154,11 +197,6 @@ class Injector:
     def totals(self) -> tuple[int, ...]:
         return tuple(ledger.total() for ledger in self._ledgers.values())
 
-    def first_firing(self) -> float | None:
-        """Its time, on the journal's clock."""
-        times = (call["time"] for each in self._ledgers.values() for call in each.details() if each.fires(call["rank"]))
-        return min(map(self._journal.at, times), default=None)
-
     def pending(self) -> tuple[int, ...]:
         """The indexes of the faults with a Delay or Hold under way."""
         return tuple(
@@ -166,6 +204,20 @@ class Injector:
             for index, (fault, ledger) in enumerate(self._ledgers.items())
             if isinstance(fault.effect, Delay | Hold) and ledger.resumed() < ledger.total()
         )
+
+    def _monitor(self, roots: CodeRoots, observed: bool) -> "System | None":
+        if sys.platform != "linux":
+            self._journal.add(Blindness(cause="kernel", message=refusal(errno.ENOSYS)))
+            return None
+        from proofkit._faults.system.faults import SystemFaults  # only a cell that is monitored pays for these
+        from proofkit._faults.system.system import System
+
+        ledgers = {fault: ledger for fault, ledger in self._ledgers.items() if isinstance(fault.target, SystemTarget)}
+        traced = {fault.step for fault in self._ledgers} if self._defects else None
+        faults = SystemFaults(self._journal, ledgers, traced if observed and not self._schedule.omitted else ())
+        system = System(self._journal, self._loop, roots, faults, self._schedule.included)
+        self._stack.enter_context(system.monitor)
+        return system
 
     def _add_fault(self, fault: Fault, found: FoundTarget | None, uncounted: tuple[tuple[Frame, ...], ...]) -> None:
         times = firings(fault, self._defects)
@@ -175,18 +227,22 @@ class Injector:
             skip=fault.skip,
             times=None if times == "all" else times,
             quota=quota(fault, self._defects),
+            step=fault.step,
             others=found.others if found else (),
             uncounted=uncounted,
-            traced=self._traced,
-            **(_on_function(found) if found else _on_link(fault)),
+            detailed=self._detailed(fault),
+            **(_on_function(found) if found else _on_link_or_system(fault)),
         )
         self._ledgers[fault] = ledger = aim.ledger(self._journal)
         ledger.create()
-        if fault.armed:
+        if fault.armed and not fault.step:
             ledger.arm()
         if found:
             self._launches.add_fault(aim, fault, found)
         self._journal.add(aim)
+
+    def _detailed(self, fault: Fault) -> int:
+        return DETAILED if not self._is_probing else TRACED if fault in self._schedule.faults else 0
 
     def _chosen(self, fault: Fault | None) -> list[Ledger]:
         return list(self._ledgers.values()) if fault is None else [self._ledger(fault)]
@@ -205,8 +261,9 @@ def _on_function(found: FoundTarget) -> dict[str, Any]:
     return {"target": found.target, "doubt": found.site.doubt, **place}
 
 
-def _on_link(fault: Fault) -> dict[str, Any]:
-    link = fault.target
+def _on_link_or_system(fault: Fault) -> dict[str, Any]:
+    if isinstance(link := fault.target, SystemTarget):
+        return {"target": describe(link), "on_system": True}
     assert isinstance(link, Link)
     doubt = ""
     if isinstance(fault.effect, Truncate):

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 
 class Launches:
-    def __init__(self, journal: Journal, surroundings: CodeRoots) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, surroundings: CodeRoots, *, monitored: bool) -> None:
+        self._journal, self._monitored = journal, monitored
         self._surroundings = surroundings
         self._entries: list[tuple[Injection, dict[str, Any]]] = []
         self._numbers = itertools.count(1)
@@ -49,7 +49,7 @@ class Launches:
 
     def prepare(
         self, server: str | None, argv: Sequence[str], env: Mapping[str, str], *, faults: bool
-    ) -> dict[str, str]:
+    ) -> tuple[Launched, dict[str, str]]:
         folder = faults_folder(self._journal) / f"launch-{next(self._numbers)}"
         launched = Launched(folder=folder, server=server, label=server or _command_label(argv), faults=faults)
         (shims := folder / "shims").mkdir(parents=True)
@@ -66,7 +66,7 @@ class Launches:
         hooked["PATH"] = f"{shims}{os.pathsep}{hooked.get('PATH', os.defpath)}"
         self._journal.add(launched)
         self._note_losses(launched, argv, hooked)
-        return hooked
+        return launched, hooked
 
     def ready(self, server: str, pids: Sequence[int]) -> None:
         launched = self._latest[server]
@@ -112,6 +112,7 @@ class Launches:
             "repositories": list(map(str, self._surroundings.repositories)),
             "reports": str(launched.reports_file),
             "starting": str(launched.starting),
+            "monitored": self._monitored and launched.faults and not launched.page,
             "faults": [entry for aim, entry in entries if isinstance(aim, InjectedFault)],
             "taps": [entry for aim, entry in entries if isinstance(aim, InjectedTap)],
         }

@@ -10,8 +10,10 @@ from typing import Any, Literal
 
 from attrs import astuple, frozen
 
-from proofkit._evidence.events import Frame
+from proofkit._evidence.events import Access, Frame
 from proofkit._lines import append_line, read_lines
+
+DETAILED, TRACED = 500, 20_000  # calls that are described after each edge; the second for a sweep's probe
 
 
 @frozen
@@ -22,12 +24,7 @@ class Ledger:
     skip: int
     times: int | Literal["all"]
     uncounted: tuple[tuple[Frame, ...], ...] = ()  # the frames of calls that are not counted
-    traced: bool = False  # a sweep wants to hear of every call
-
-    @property
-    def detailed(self) -> int:
-        """How many calls after each edge are described."""
-        return 20_000 if self.traced else 500
+    detailed: int = DETAILED
 
     def create(self) -> None:
         self.folder.mkdir(parents=True)
@@ -88,16 +85,22 @@ class Ledger:
         return sorted(read_lines(self.folder / "calls.jsonl"), key=lambda call: (call["arming"], call["rank"]))
 
     def count(
-        self, frames: Sequence[Frame], values: Sequence[tuple[str, str | int]], *, caller: str = "", starting: bool
+        self,
+        frames: Sequence[Frame],
+        values: Sequence[tuple[str, str | int]],
+        *,
+        starting: bool,
+        access: Access | None = None,
+        **described: object,
     ) -> bool:
-        """Count a call as a hook does, and return whether it fires."""
+        """Count a call as a hook does, and return whether it fires. `described` are further members of its record."""
         if not (arming := self._state()) or tuple(frames) in self.uncounted:
             return False
         rank = self._append(str(arming), b".")
         edges = (0, self.skip, self.skip + (0 if self.times == "all" else self.times))
         if any(edge < rank <= edge + self.detailed for edge in edges):
             call = {"arming": arming, "rank": rank, "time": time.time(), "starting": starting}
-            described = {"caller": caller, "frames": list(map(astuple, frames)), "values": values}
+            described |= {"frames": list(map(astuple, frames)), "values": values, "access": access and astuple(access)}
             append_line(self.folder / "calls.jsonl", call | described)
         return self.fires(rank)
 

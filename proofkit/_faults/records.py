@@ -5,9 +5,9 @@ from typing import Any
 
 from attrs import frozen
 
-from proofkit._evidence.events import Frame
+from proofkit._evidence.events import Access, Frame
 from proofkit._evidence.journal import Journal
-from proofkit._faults.ledger import Ledger
+from proofkit._faults.ledger import DETAILED, Ledger
 from proofkit._lines import read_lines
 
 
@@ -38,7 +38,9 @@ class InjectedFault(Injection):
     quota: int
     others: tuple[str, ...] = ()
     uncounted: tuple[tuple[Frame, ...], ...] = ()
-    traced: bool = False
+    detailed: int = DETAILED
+    on_system: bool = False
+    step: str | None = None
 
     def ledger(self, journal: Journal) -> Ledger:
         return Ledger(
@@ -46,7 +48,7 @@ class InjectedFault(Injection):
             self.skip,
             "all" if self.times is None else self.times,
             self.uncounted,
-            self.traced,
+            self.detailed,
         )
 
 
@@ -86,6 +88,19 @@ class Launched:
 
     def reports(self) -> list[dict[str, Any]]:
         return list(read_lines(self.reports_file))
+
+
+@frozen(kw_only=True)
+class TracedAccess:
+    access: Access
+    frames: tuple[Frame, ...]
+    launch: Path | None
+    pid: int
+    has_hook: bool
+    time: float  # Unix time
+    step: str
+    number: int  # among the same accesses of its server in its step
+    starting: bool
 
 
 @frozen(kw_only=True)

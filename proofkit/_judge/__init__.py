@@ -3,11 +3,13 @@
 from attrs import asdict, evolve
 
 from proofkit._evidence.folder import Evidence, ProofEvidence
+from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Reason, Ruling, Verdict
 from proofkit._judge import rules
 from proofkit._judge.guards import as_judged
 from proofkit._judge.outcome import result
 from proofkit._judge.same_defect import compare
+from proofkit._judge.sweep import judge_sweep
 from proofkit._judge.unverified import unverified
 
 _WORST_FIRST: tuple[Ruling, ...] = ("refuted", "inconclusive", "proven", "unchanged")
@@ -18,11 +20,21 @@ def judge(evidence: Evidence, *, partial: bool = False, as_stored: bool = False)
 
     `as_stored` leaves out the rules that are newer than the evidence.
     """
+    if evidence.sweep and evidence.sweep.rules > 2:
+        sweep, proof = judge_sweep(evidence.sweep, evidence.proofs[0], partial=partial)
+        return Verdict(verdict=proof.verdict, proofs=(proof,), gates=evidence.gates, findings=sweep.findings)
     proofs = tuple(_judge_proof(proof, partial, as_stored) for proof in evidence.proofs)
     rulings = {proof.verdict for proof in proofs}
     overall = next((ruling for ruling in _WORST_FIRST if ruling in rulings), None)
     findings = evidence.sweep.findings if evidence.sweep else ()
     return Verdict(verdict=overall, proofs=proofs, gates=evidence.gates, findings=findings)
+
+
+def judged_sweep(evidence: Evidence, *, partial: bool = False) -> Sweep:
+    """The sweep's record with its findings. Those of release 0.2.0 stand as they were stored."""
+    assert evidence.sweep
+    is_planned = evidence.sweep.rules > 2
+    return judge_sweep(evidence.sweep, evidence.proofs[0], partial=partial)[0] if is_planned else evidence.sweep
 
 
 def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofVerdict:

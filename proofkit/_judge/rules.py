@@ -51,15 +51,15 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
         yield Reason(Code.CELL_MISSING, str(key._replace(repeat=ran[key] + 1)), f"{state}; supply it with: {command}")
 
 
-def hashes_match(proof: Case) -> Iterator[Reason]:
+def hashes_match(proof: ProofEvidence) -> Iterator[Reason]:
     return (Reason(Code.EVIDENCE_ALTERED, flaw.cell, flaw.message) for flaw in proof.altered)
 
 
-def parts_are_comparable(proof: Case) -> Iterator[Reason]:
+def parts_are_comparable(proof: ProofEvidence) -> Iterator[Reason]:
     return (Reason(Code.NOT_COMPARABLE, flaw.cell, flaw.message) for flaw in proof.incomparable)
 
 
-def each_side_ran_its_own_code(proof: Case) -> Iterator[Reason]:
+def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
     remedy = "commit the fix, pass --dirty to prove uncommitted work, or name another --base"
     if proof.plan.base.tree == proof.plan.head.tree and not proof.plan.guard:
         yield Reason(Code.SAME_CODE, None, f"base and head have the same files; {remedy}")

@@ -78,12 +78,13 @@ class Supervised:
         open_input: bool = False,
         growth: Path | None = None,
         forked: Forked | None = None,
+        monitor: str | None = None,
     ) -> "Supervised":
         """Logs are appended to. `on_exit` is called on another thread. A program that cannot run is a UsageError.
 
         Its standard input is empty, or with `open_input` stays open and silent, as a terminal's does.
         The file `growth` gets a line with the time and the size of `stdout` whenever that is seen to have grown.
-        With `forked`, `argv` is only a name for it.
+        With `forked`, `argv` is only a name for it. Its system calls wait for whoever listens at `monitor`.
         """
         request = {
             "argv": list(map(os.fspath, argv)),
@@ -94,6 +95,7 @@ class Supervised:
             "owner": os.getpid(),
             "growth": growth and str(growth),
             "open_input": open_input,
+            "monitor": monitor,
             "call": forked and forked.call.hex(),
         }
         ours, theirs = socket.socketpair()
@@ -103,7 +105,7 @@ class Supervised:
             open(stderr or stdout, "ab", opener=private) as errors,
         ):
             try:
-                pid, reap = _new_supervisor([theirs.fileno(), output.fileno(), errors.fileno()], forked)
+                pid, reap = _new_supervisor([theirs.fileno(), output.fileno(), errors.fileno()], forked, bool(monitor))
             except OSError as error:
                 ours.close()
                 raise MachineryError(f"The supervisor for {argv[0]} could not start: {error}") from None
@@ -217,15 +219,21 @@ class Supervised:
             self.problems += deferred_commands.run(Path(self._request["deferred"]), self._tree)
 
 
-def _new_supervisor(streams: Sequence[int], forked: Forked | None) -> tuple[int, Callable[[], object]]:
+def _new_supervisor(streams: Sequence[int], forked: Forked | None, monitored: bool) -> tuple[int, Callable[[], object]]:
     """Its pid, and what to call once it has ended. A fork is reaped by the process that it came from."""
     if forked:
         return forked.server.fork(streams, forked.preload), lambda: None
-    if forks.inherited:
+    if forks.inherited and not (monitored and _may_read_only_descendants()):  # a fork would be our sibling
         return forks.inherited.fork(streams), lambda: None
     argv, (stdin, stdout, stderr) = standalone.command_line("supervisor"), streams
     process = subprocess.Popen(argv, cwd="/", stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
     return process.pid, process.wait
+
+
+def _may_read_only_descendants() -> bool:
+    """Whether Yama keeps us from the memory of our other processes, as it does on Ubuntu."""
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    return scope.exists() and scope.read_text().strip() != "0"
 
 
 def _new_list(log: Path) -> str | None:

@@ -42,6 +42,7 @@ def _sweep(sweep: Sweep) -> Iterator[Element]:
     for finding in in_order(sweep.findings):
         # A weakness is not the change's doing, so like a gate's shared failure it neither fails nor passes.
         kind = {"regression": "failure", "weakness": "skipped"}.get(finding.kind)
+        kind = "skipped" if finding.accepted else kind
         name = f"{finding.kind} at {location(finding)} under {finding.failure}"
         yield _case("sweep", name, kind, effect(finding), [f"Proof: {finding.proof}"])
 

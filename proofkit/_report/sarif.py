@@ -15,7 +15,13 @@ def sarif(evidence: Evidence, sweep: Sweep) -> bytes:
     plans = {proof.plan.name: proof.plan for proof in evidence.proofs}
     scenario = plans[sweep.scenario].scenario if sweep.scenario in plans else ""
     rules = [
-        {"id": kind, "shortDescription": {"text": meaning}, "defaultConfiguration": {"level": _LEVELS[kind]}}
+        {
+            "id": kind,
+            "name": kind.title(),
+            **{member: {"text": meaning} for member in ("shortDescription", "fullDescription")},
+            "help": {"text": f"{meaning} Give the finding's scenario file to `proofkit run` to see it again."},
+            "defaultConfiguration": {"level": _LEVELS[kind]},
+        }
         for kind, (_, _, meaning) in FINDINGS.items()
     ]
     problems = [{"level": "error", "message": _message(sweep.problem)}] if sweep.problem else []
@@ -29,14 +35,20 @@ def sarif(evidence: Evidence, sweep: Sweep) -> bytes:
 
 
 def _result(finding: Finding, scenario: str) -> dict[str, object]:
-    # GitHub refuses a result with no location, and a failure on a link has none in the app.
-    file, line = (finding.file, max(1, finding.line)) if finding.file else (scenario or finding.proof, 1)
-    place = {"artifactLocation": {"uri": quote(file, errors="replace")}, "region": {"startLine": line}}
+    """GitHub refuses a result with no location, and shows one in a pull request only on a line that it changes."""
+    file, line = finding.file or scenario or finding.proof, max(1, finding.changed_line or finding.line)
+    region = {"startLine": line, "endLine": line, "startColumn": 1, "endColumn": 2}
+    said = f"{finding.kind.title()} in {finding.target}. {effect(finding)} Proof: {finding.proof}"
+    accepted = [{"kind": "external", "justification": finding.accepted}] if finding.accepted else []
     return {
         "ruleId": finding.kind,
         "level": _LEVELS[finding.kind],
-        "message": _message(f"{finding.kind.title()} in {finding.target}. {effect(finding)} Proof: {finding.proof}"),
-        "locations": [{"physicalLocation": place}],
+        "message": _message(said),
+        "locations": [
+            {"physicalLocation": {"artifactLocation": {"uri": quote(file, errors="replace")}, "region": region}}
+        ],
+        "partialFingerprints": {"primaryLocationLineHash": f"{finding.id or finding.name}:1"},
+        "suppressions": accepted,
     }
 
 

@@ -1,6 +1,6 @@
 """The request methods of a server and of its sessions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from proofkit._errors import ProofkitError
@@ -11,6 +11,7 @@ from proofkit._requests.response import Response, outcome, response
 from proofkit._requests.spelling import Fields, Files, Scalar
 from proofkit._requests.wire import RawResponse
 from proofkit._scenario import require
+from proofkit._scenario.marks import marked
 
 if TYPE_CHECKING:
     from playwright.sync_api import Page
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 __all__ = ["Client", "Response", "Session"]
 
 _LONGEST_QUOTE = 2000
-_MOST_FAILED = 20
 
 
 class RequestOptions(TypedDict, total=False):
@@ -36,6 +36,7 @@ class Client:
     def __init__(self, origin: Origin, jar: cookies.Jar | None = None) -> None:
         self._origin, self._jar = origin, jar
 
+    @marked("request")
     def request(
         self,
         method: str,
@@ -79,28 +80,32 @@ class Client:
                     )
                 )
                 origin.journal.add(Output.of(f"{method} to {origin.name}", answered.text))
-                if (status is None or status >= 500) and len(origin.failed) < _MOST_FAILED:
-                    origin.failed.setdefault(f"{method} {target.partition('?')[0]}", send)
+                origin.last = send
             return answered
 
         answered = send()
-        if expected and answered.status not in expected:
+        if expected and answered.status not in expected and not origin.interference.excuses():
             wanted = " or ".join(map(str, expected))
             raise ProofkitError(f"{described} {outcome(answered)}, but {wanted} was expected.{_quote(answered)}")
         return answered
 
+    @marked("delegates")
     def get(self, path: str, **options: Unpack[RequestOptions]) -> Response:
         return self.request("GET", path, **options)
 
+    @marked("delegates")
     def post(self, path: str, **options: Unpack[RequestOptions]) -> Response:
         return self.request("POST", path, **options)
 
+    @marked("delegates")
     def put(self, path: str, **options: Unpack[RequestOptions]) -> Response:
         return self.request("PUT", path, **options)
 
+    @marked("delegates")
     def patch(self, path: str, **options: Unpack[RequestOptions]) -> Response:
         return self.request("PATCH", path, **options)
 
+    @marked("delegates")
     def delete(self, path: str, **options: Unpack[RequestOptions]) -> Response:
         return self.request("DELETE", path, **options)
 
@@ -121,6 +126,11 @@ class Session(Client):
 
     def __repr__(self) -> str:
         return f"<Session with {self._origin.name!r}>"
+
+
+def last_request(client: Client) -> Callable[[], Response] | None:
+    """What sends the latest request to that server again."""
+    return client._origin.last
 
 
 def _statuses(expect: int | Iterable[int] | None) -> tuple[int, ...]:

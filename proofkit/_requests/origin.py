@@ -1,6 +1,7 @@
 """One server as its requests see it: where it is, the headers that it always gets, and the secrets that pass."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import Protocol
 from urllib.parse import unquote
 
 from proofkit._evidence.journal import Journal
@@ -12,16 +13,38 @@ from proofkit._secrets import MIN_SECRET_LENGTH, is_credential_name, secrets_in_
 from proofkit._version import __version__
 
 
+class Interference(Protocol):
+    """What the cell's schedule does to the scenario's own requests and commands."""
+
+    def is_omitted(self) -> bool:
+        """Whether the present step's request is never to arrive."""
+
+    def excuses(self) -> bool:
+        """Whether the scenario goes on after a status that it did not expect."""
+
+    def is_stuck(self) -> bool:
+        """Whether the app can be seen to wait for ever, so that the timeout need not be waited out."""
+
+    def hang_up(self, server: str, method: str, target: str, size: int) -> wire.Stage | None:
+        """Where the client is to hang up, if at all."""
+
+
 class Origin:
     def __init__(
-        self, journal: Journal, name: str, port: int, headers: Mapping[str, str | None], find: Callable[[], str | None]
+        self,
+        journal: Journal,
+        name: str,
+        port: int,
+        headers: Mapping[str, str | None],
+        find: Callable[[], str | None],
+        interference: Interference,
     ) -> None:
         """`find` gives the address at which the server itself listens now, if it does."""
         self.journal, self.name, self.port = journal, name, port
         self.headers = {header: value for header, value in headers.items() if value is not None}
         self.probing: wire.Probing | None = None  # while the server starts, when requests are not events
-        self.failed: dict[str, Callable[[], Response]] = {}  # how to send each again, by "POST /orders"
-        self._find = find
+        self.last: Callable[[], Response] | None = None  # sends the latest request again
+        self._find, self.interference = find, interference
         self._host = listeners.IPV4
         self._registered: set[str] = set()
         self._register(self.headers.items(), warn=True)
@@ -52,7 +75,13 @@ class Origin:
         if host is None:  # whoever has the port now is a stranger, who must not get our credentials
             return "refused"
         outgoing = wire.Outgoing(method, target, merged, body.content if body else b"")
-        answer = wire.send(host, self.port, outgoing, timeout, read_body=read_body, probing=self.probing)
+        if self.probing:
+            answer = wire.send(host, self.port, outgoing, timeout, read_body=read_body, probing=self.probing)
+        elif self.interference.is_omitted():
+            answer = "refused"
+        else:
+            stage = self.interference.hang_up(self.name, method, target, len(outgoing.body))
+            answer = wire.send(host, self.port, outgoing, timeout, hang_up=stage, is_stuck=self.interference.is_stuck)
         if isinstance(answer, wire.RawResponse):
             self._register(answer.headers, warn=False)
         return answer

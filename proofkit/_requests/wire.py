@@ -1,6 +1,7 @@
 """One request on one connection to a literal address. It knows no proxies, redirects or retries."""
 
 import contextlib
+import select
 import selectors
 import socket
 import struct
@@ -16,11 +17,14 @@ from proofkit._errors import ProofkitError
 from proofkit._processes.listeners import Acceptance
 
 Failure: TypeAlias = Literal["refused", "reset", "timeout"]
+Stage: TypeAlias = Literal["upload", "answer"]
 
+LOOK_EVERY = 0.2  # seconds between looks at whether the app is stuck
 MAX_BODY_BYTES = 256 * 2**20
 _MAX_HEAD_BYTES = 2**20
 _COURTESY = 1  # seconds for the app to finish with a probe: hanging up on it would put an error in its log
 _HANDSHAKE = 0.05  # a connection that is half open for longer waits for data, as TCP_DEFER_ACCEPT makes it
+_TAKING_IN = 0.2  # seconds
 _LONGEST_WAIT = 86400 * 365  # a socket's timeout overflows somewhere above this
 
 
@@ -48,12 +52,23 @@ class Probing:
 
 
 def send(
-    host: str, port: int, outgoing: Outgoing, timeout: float, *, read_body: bool = True, probing: Probing | None = None
+    host: str,
+    port: int,
+    outgoing: Outgoing,
+    timeout: float,
+    *,
+    read_body: bool = True,
+    probing: Probing | None = None,
+    hang_up: Stage | None = None,
+    is_stuck: Callable[[], bool] = bool,
 ) -> RawResponse | Failure:
     """`timeout` is for the whole exchange, however slowly the bytes come."""
-    with contextlib.closing(_Connection(host, timeout)) as connection:
+    with contextlib.closing(_Connection(host, timeout, is_stuck)) as connection:
         try:
             connection.open(port, outgoing)
+            if hang_up:
+                connection.hang_up(hang_up, len(outgoing.body))
+                return "reset"
             if not probing:
                 return connection.exchange(read_body)
             # An app may listen first and start up afterwards, and a defect must still reach that start-up.
@@ -72,8 +87,8 @@ def send(
 
 
 class _Connection:
-    def __init__(self, host: str, timeout: float) -> None:
-        self._host, self._deadline = host, time.monotonic() + timeout
+    def __init__(self, host: str, timeout: float, is_stuck: Callable[[], bool]) -> None:
+        self._host, self._deadline, self._is_stuck = host, time.monotonic() + timeout, is_stuck
         self._socket = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
         self._unsent = b""
         self._protocol = h11.Connection(h11.CLIENT, max_incomplete_event_size=_MAX_HEAD_BYTES)
@@ -111,6 +126,15 @@ class _Connection:
         headers = [(name.decode(), value.decode(errors="surrogateescape")) for name, value in head.headers]
         return RawResponse(head.status_code, headers, self._body() if read_body else b"")
 
+    def hang_up(self, stage: Stage, body: int) -> None:
+        """Half-way through the upload, once the app has taken that in; or at the answer's first byte."""
+        self._in_time().sendall(self._unsent[: -(body // 2)] if stage == "upload" else self._unsent)
+        if stage == "upload":
+            select.select([self._socket], [], [], _TAKING_IN)
+        else:
+            self._receive(1)
+        self.abort()
+
     def abort(self) -> None:
         with contextlib.suppress(OSError):  # macOS refuses once the connection is over
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -133,12 +157,21 @@ class _Connection:
     def _next_event(self) -> object:
         try:
             while (event := self._protocol.next_event()) is h11.NEED_DATA:
-                self._protocol.receive_data(self._in_time().recv(2**16))
+                self._protocol.receive_data(self._receive(2**16))
         except h11.RemoteProtocolError:
             if self._protocol.trailing_data[1]:  # the connection ended in the middle of the answer
                 raise ConnectionResetError from None
             raise ProofkitError("its answer is not valid HTTP/1.1") from None
         return event
+
+    def _receive(self, most: int) -> bytes:
+        while True:
+            self._socket.settimeout(min(self._in_time().gettimeout() or 0, LOOK_EVERY))
+            try:
+                return self._socket.recv(most)
+            except TimeoutError:
+                if self._is_stuck():
+                    raise
 
     def _in_time(self) -> socket.socket:
         left = self._deadline - time.monotonic()

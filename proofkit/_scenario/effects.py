@@ -130,6 +130,50 @@ class Truncate:
         require.integer("Truncate's after_bytes", self.after_bytes)
 
 
+@frozen
+class DiskFull:
+    """Write half of the bytes, and then find no space until the file is opened again or the next step begins."""
+
+
+@frozen
+class DiskError:
+    """Fail with an I/O error."""
+
+
+@frozen
+class Locked:
+    """Find that another process holds the lock."""
+
+
+@frozen
+class PowerCut:
+    """After the step that wrote, kill its servers, lose what they had not synced, and start them again.
+
+    With `undo_renames`, a rename is lost too, unless its folder was synced afterwards.
+    """
+
+    undo_renames: bool = field(default=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.flag("PowerCut's undo_renames", self.undo_renames)
+
+
+@frozen
+class Refuse:
+    """Refuse the connection, or the start of the child process."""
+
+
+@frozen
+class Silence:
+    """Never answer. With at="exit" the peer does the work, and its answer comes only when the app asks again."""
+
+
+@frozen
+class Deadlock:
+    """Have PostgreSQL fail the statement as the victim of a deadlock, which aborts its transaction."""
+
+
+SystemEffect: TypeAlias = DiskFull | DiskError | Locked | PowerCut | Refuse | Silence | Deadlock
 FunctionEffect: TypeAlias = Raise | Callback | Return | Exit | Delay | Hold
 LinkEffect: TypeAlias = Reset | Respond | Truncate | Delay | Hold
-Effect: TypeAlias = FunctionEffect | LinkEffect
+Effect: TypeAlias = FunctionEffect | LinkEffect | SystemEffect

@@ -2,21 +2,41 @@
 
 import ast
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
 from attrs import field, frozen
 
 from proofkit._errors import UsageError
-from proofkit._scenario import require
+from proofkit._scenario import effects, require
 from proofkit._scenario.effects import Callback, Effect, FunctionEffect, LinkEffect, Raise
-from proofkit._scenario.target import Link, parse_function
+from proofkit._scenario.target import Child, Client, File, Link, Peer, SystemTarget, describe, parse_function
+
+Target: TypeAlias = str | Link | SystemTarget | tuple[str, ...]
+
+_SYSTEM_EFFECTS: dict[tuple[type, str], tuple[type, ...]] = {
+    (File, "read"): (effects.DiskError,),
+    (File, "create"): (effects.DiskFull, effects.DiskError),
+    (File, "open"): (effects.DiskError,),
+    (File, "write"): (effects.DiskFull, effects.DiskError, effects.Exit, effects.PowerCut),
+    (File, "overwrite"): (effects.DiskError, effects.Exit),
+    (File, "sync"): (effects.DiskError, effects.Exit),
+    (File, "rename"): (effects.DiskError, effects.Exit),
+    (File, "lock"): (effects.Locked,),
+    (Peer, "connect"): (effects.Refuse,),
+    (Peer, "request"): (effects.Reset, effects.Silence, effects.Truncate, effects.Respond, effects.Deadlock),
+    (Peer, "idle"): (effects.Reset,),
+    (Client, "upload"): (effects.Reset,),
+    (Client, "answer"): (effects.Reset,),
+    (Child, ""): (effects.Refuse, effects.Exit),
+}
 
 
-def _frozen_target(target: str | Link | Sequence[str]) -> str | Link | tuple[str, ...]:
-    if isinstance(target, str | Link):
+def _frozen_target(target: Target | Sequence[str]) -> Target:
+    if isinstance(target, str | Link | SystemTarget):
         return target
     if not isinstance(target, list | tuple) or not target:
-        require.refuse("a target", 'a string such as "package.module:function", a list of those, or a Link', target)
+        others = "a Link, File, Peer, Client or Child"
+        require.refuse("a target", f'a string such as "package.module:function", a list of those, or {others}', target)
     return tuple(target)
 
 
@@ -24,7 +44,7 @@ def _frozen_target(target: str | Link | Sequence[str]) -> str | Link | tuple[str
 class Fault:
     """A defect that fires on calls `skip+1 … skip+times` of its target, counted across the whole cell."""
 
-    target: str | Link | tuple[str, ...] = field(converter=_frozen_target)
+    target: Target = field(converter=_frozen_target)
     effect: Effect = field(default=Raise())
     server: str | None = field(default=None, kw_only=True)
     skip: int = field(default=0, kw_only=True)
@@ -34,6 +54,7 @@ class Fault:
     when: str | None = field(default=None, kw_only=True)
     caller: str | None = field(default=None, kw_only=True)
     promise: bool = field(default=False, kw_only=True)
+    step: str | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         require.integer("Fault's skip", self.skip)
@@ -42,11 +63,15 @@ class Fault:
         require.flag("Fault's armed", self.armed)
         require.flag("Fault's promise", self.promise)
         require.one_of("Fault's at", self.at, "entry", "exit")
-        for option in ("server", "when", "caller"):
+        for option in ("server", "when", "caller", "step"):
             if getattr(self, option) is not None:
                 require.text(f"Fault's {option}", getattr(self, option))
+        if self.step and not self.armed:
+            raise UsageError("step= arms the fault when that step begins. Leave out armed=False.")
         if isinstance(self.target, Link):
             _validate_on_link(self)
+        elif isinstance(self.target, SystemTarget):
+            _validate_on_system(self, self.target)
         else:
             _validate_on_function(self)
 
@@ -55,20 +80,24 @@ class Fault:
 class Tap:
     """Captures a function's return values, as secrets. Read the latest with `run.tapped(tap)`."""
 
-    target: str | Link | tuple[str, ...] = field(converter=_frozen_target)
+    target: Target = field(converter=_frozen_target)
 
     def __attrs_post_init__(self) -> None:
-        if isinstance(self.target, Link):
+        if isinstance(self.target, Link | SystemTarget):
             require.refuse("Tap's target", "a function", self.target)
         for target in alternatives(self):
             parse_function(target)
 
 
 def alternatives(aimed: Fault | Tap) -> tuple[str, ...]:
-    """The function targets, of which the first that exists on a side is used. A link has none."""
-    if isinstance(aimed.target, Link):
+    """The function targets, of which the first that exists on a side is used. Other targets have none."""
+    if isinstance(aimed.target, Link | SystemTarget):
         return ()
     return (aimed.target,) if isinstance(aimed.target, str) else aimed.target
+
+
+def target_names(fault: Fault) -> tuple[str, ...]:
+    return fault.target if isinstance(fault.target, tuple) else (describe(fault.target),)
 
 
 def firings(fault: Fault, defects: int) -> int | Literal["all"]:
@@ -87,6 +116,16 @@ def _validate_on_link(fault: Fault) -> None:
     for option in ("server", "when", "caller", "promise"):
         if getattr(fault, option):
             raise UsageError(f"{option}= applies to functions. Narrow a link's fault with Link(method=…, path=…).")
+
+
+def _validate_on_system(fault: Fault, target: SystemTarget) -> None:
+    _require_effect(fault.effect, describe(target), _SYSTEM_EFFECTS[type(target), getattr(target, "on", "")])
+    if fault.when or fault.promise:
+        raise UsageError("when= and promise= apply to functions. Narrow this fault with step=, caller= or skip=.")
+    if fault.at == "exit" and not (isinstance(target, Peer) and target.on == "request"):
+        raise UsageError(f'at="exit" applies to functions and requests, not to {describe(target)}. Leave it out.')
+    if isinstance(fault.effect, effects.Exit) and fault.effect.code is not None:
+        raise UsageError(f"Exit on {describe(target)} kills the process, so it takes no code. Write Exit().")
 
 
 def _validate_on_function(fault: Fault) -> None:

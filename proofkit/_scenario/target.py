@@ -1,13 +1,16 @@
-"""What a fault is aimed at: a function, or the traffic through a link."""
+"""What a fault is aimed at: a function, a link, or something outside the app's process."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, TypeAlias, get_args
 
 from attrs import field, frozen
 
 from proofkit._errors import UsageError
 from proofkit._scenario import require
+
+FileAccess: TypeAlias = Literal["read", "create", "open", "write", "overwrite", "sync", "rename", "lock"]
 
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _NODE_BUILTIN = re.compile(r"node(:\w+(/\w+)*)?")
@@ -28,6 +31,65 @@ class Link:
             require.refuse("Link's method", 'an HTTP method such as "GET"', self.method)
         if self.path is not None and not require.text("Link's path", self.path).startswith("/"):
             require.refuse("Link's path", 'a path that starts with "/"', self.path)
+
+
+def _patterns(given: str | Sequence[str]) -> tuple[str, ...]:
+    patterns = [given] if isinstance(given, str) else require.items("File's path", given)
+    return tuple(require.text("File's path", pattern) for pattern in patterns)
+
+
+@frozen
+class File:
+    """One kind of access to the files that match `path`: a pattern such as "data/*.json", or a list of them."""
+
+    path: tuple[str, ...] = field(converter=_patterns)
+    on: FileAccess = field(default="write", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.one_of("File's on", self.on, *get_args(FileAccess))
+
+
+@frozen
+class Peer:
+    """What the app connects to, by a server's name or as "host:port". `request` is such as "POST /pay" or "COMMIT"."""
+
+    name: str
+    on: Literal["connect", "request", "idle"] = field(default="request", kw_only=True)
+    request: str = field(default="*", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.text("Peer's name", self.name)
+        require.text("Peer's request", self.request)
+        require.one_of("Peer's on", self.on, "connect", "request", "idle")
+        if self.on != "request" and self.request != "*":
+            raise UsageError(f'Peer takes request= only with on="request", not with on={self.on!r}. Leave one out.')
+
+
+@frozen
+class Client:
+    """The scenario's own requests to a server, at the point where the "upload" or the "answer" is half sent."""
+
+    server: str
+    on: Literal["upload", "answer"] = field(default="answer", kw_only=True)
+    request: str = field(default="*", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.text("Client's server", self.server)
+        require.text("Client's request", self.request)
+        require.one_of("Client's on", self.on, "upload", "answer")
+
+
+@frozen
+class Child:
+    """The start of a child process, by the name of its program."""
+
+    program: str
+
+    def __attrs_post_init__(self) -> None:
+        require.text("Child's program", self.program)
+
+
+SystemTarget: TypeAlias = File | Peer | Client | Child
 
 
 @frozen
@@ -65,7 +127,18 @@ def _is_module(place: str) -> bool:
     return all(part.replace("-", "_").replace("_", "a").isalnum() for part in place.split("."))
 
 
-def describe(target: str | Link) -> str:
-    if isinstance(target, str):
-        return target
-    return " ".join(filter(None, ["link", target.name, target.method and target.method.upper(), target.path]))
+def describe(target: str | Link | SystemTarget) -> str:
+    match target:
+        case Link():
+            words = ["link", target.name, target.method and target.method.upper(), target.path]
+        case File():
+            words = ["file", " or ".join(target.path), f"({target.on})"]
+        case Peer():
+            words = ["peer", target.name, f"({target.on})" if target.request == "*" else target.request]
+        case Client():
+            words = ["client of", target.server, target.request.strip("*"), f"({target.on})"]
+        case Child():
+            words = ["child", target.program]
+        case _:
+            return target
+    return " ".join(filter(None, words))

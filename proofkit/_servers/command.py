@@ -1,5 +1,6 @@
 """A program that is run to its end."""
 
+import time
 from pathlib import Path
 
 from attrs import field, frozen
@@ -8,6 +9,8 @@ from proofkit._errors import ProofkitError
 from proofkit._processes.logs import read_log
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
+from proofkit._requests.origin import Interference
+from proofkit._requests.wire import LOOK_EVERY
 
 
 @frozen
@@ -32,9 +35,14 @@ def finish(
     timeout: float,
     expect: int | None,
     may_hang: bool,
+    interference: Interference,
 ) -> Completed:
     """Wait for the command. What it leaves running, such as a database that it started, lives on."""
-    if timed_out := not supervised.wait(timeout):
+    deadline = time.monotonic() + timeout
+    while not supervised.wait(min(LOOK_EVERY, deadline - time.monotonic())):
+        if time.monotonic() >= deadline or interference.is_stuck():
+            break
+    if timed_out := supervised.running:
         supervised.kill()
     if timed_out and not may_hang:
         raise ProofkitError(
@@ -45,7 +53,7 @@ def finish(
     if supervised.cut_short:
         raise ProofkitError(f"{subject} {supervised.cut_short}")
     returncode = supervised.returncode or 0
-    if expect is not None and returncode != expect and not timed_out:
+    if expect is not None and returncode != expect and not (timed_out or interference.excuses()):
         raise ProofkitError(
             f"{subject} {ending(returncode)}, but {expect} was expected. "
             "If that is what you came to see, pass expect=None and check its returncode."

@@ -5,28 +5,37 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from attrs import frozen
 
 from proofkit._errors import UsageError
 from proofkit._evidence.journal import Journal
+from proofkit._requests.origin import Interference
 from proofkit._scenario import require
 from proofkit._scenario.command import Word, fill, word
 from proofkit._secrets import secrets_in, secrets_in_settings
 from proofkit._servers import toolchain
 
 
-class Hooks(Protocol):
+class Prepared(NamedTuple):
+    env: dict[str, str]
+    monitor: str | None = None  # where its system calls go
+
+
+class Hooks(Interference, Protocol):
     """How faults get into a program."""
 
     def prepare(
         self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, faults: bool = True
-    ) -> dict[str, str]:
+    ) -> Prepared:
         """The whole environment for one start of a server or, with None, of a command.
 
         Without `faults`, the hook only watches where the program loads its code from.
         """
+
+    def name_port(self, port: int, name: str) -> None:
+        """Faults on a peer know it by this name."""
 
     def paused(self, server: str) -> AbstractContextManager[None]:
         """While this lasts, no call that the server could make is counted."""

@@ -126,12 +126,18 @@ class Programs:
         launch = self._surroundings.launch(
             argv, folder=f"_commands/{number}", port=port, env=env, inherit=inherit, cwd=cwd
         )
-        environment = self._surroundings.hooks.prepare(None, launch.argv, launch.env, launch.cwd, faults=faults)
+        if (hooks := self._surroundings.hooks).is_omitted():
+            return Completed(1, "", "")
+        environment, monitor = hooks.prepare(None, launch.argv, launch.env, launch.cwd, faults=faults)
         name = f"command {number} ({Path(launch.argv[0]).name})"
         stdout, stderr = new_log(self._journal, f"{name}, stdout"), new_log(self._journal, f"{name}, stderr")
-        supervised = Supervised.start(launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr)
+        supervised = Supervised.start(
+            launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr, monitor=monitor
+        )
         self._commands[supervised] = subject = f"The command `{' '.join(argv)}`"
-        done = finish(supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang)
+        done = finish(
+            supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang, interference=hooks
+        )
         at = self._journal.now()
         self._journal.add(CommandEnd(command=name, at=at, returncode=done.returncode, timed_out=done.timed_out))
         self._journal.add(Output.of(name, done.stdout))

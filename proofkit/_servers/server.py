@@ -4,7 +4,6 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -20,10 +19,11 @@ from proofkit._processes.standalone import table
 from proofkit._processes.standalone.endings import ending
 from proofkit._processes.supervised import Supervised
 from proofkit._processes.wait import until
-from proofkit._requests.client import Client, Response, Session
+from proofkit._requests.client import Client, Session
 from proofkit._requests.origin import Origin
 from proofkit._requests.wire import Probing
 from proofkit._scenario import require
+from proofkit._scenario.marks import looks_at_app, marked
 from proofkit._servers import readiness
 from proofkit._servers.launch import Launch, Surroundings
 
@@ -59,9 +59,10 @@ class ServerProcess:
         self.was_ready = False
         self.failure: str | None = None  # why its end breaks the cell
         launch = settings.launch
-        env = dict(launch.env)
+        surroundings.hooks.name_port(settings.port, settings.name)
+        env, monitor = dict(launch.env), None
         if not settings.peer:
-            env = surroundings.hooks.prepare(settings.name, launch.argv, env, launch.cwd)
+            env, monitor = surroundings.hooks.prepare(settings.name, launch.argv, env, launch.cwd)
         self._in_order = threading.Lock()
         with self._in_order:
             started = ServerEvent(server=settings.name, kind="started", at=self._journal.now())
@@ -73,6 +74,7 @@ class ServerProcess:
                 on_exit=self._exited,
                 open_input=True,
                 growth=growth_of(log),
+                monitor=monitor,
             )
             self._journal.add(started)
 
@@ -152,6 +154,7 @@ def _stranger(port: int) -> str:
     )
 
 
+@looks_at_app
 class Server(Client):
     """A program that `run.server` started. Its requests keep no cookies; those of a `session()` do."""
 
@@ -159,7 +162,9 @@ class Server(Client):
         self._surroundings, self._settings = surroundings, settings
         self._log = new_log(surroundings.journal, settings.name)
         self._process: ServerProcess | None = None
-        super().__init__(Origin(surroundings.journal, settings.name, settings.port, settings.headers, self._host))
+        super().__init__(
+            Origin(surroundings.journal, settings.name, settings.port, settings.headers, self._host, surroundings.hooks)
+        )
 
     def __repr__(self) -> str:
         return f"<Server {self.name!r} on port {self.port}>"
@@ -197,14 +202,17 @@ class Server(Client):
     def session(self) -> Session:
         return Session(self._origin)
 
+    @marked("action")
     def stop(self, *, timeout: float = 5) -> None:
         """Send SIGTERM to its whole tree, and SIGKILL to what is left after `timeout` seconds."""
         self._end("stopped", require.seconds("timeout", timeout))
 
+    @marked("action")
     def kill(self) -> None:
         """Send SIGKILL to its whole tree."""
         self._end("killed", 0)
 
+    @marked("start")
     def start(self) -> None:
         """Bring it back on the same port and home, and wait until it is ready."""
         if self.running:
@@ -287,11 +295,6 @@ class Server(Client):
 def server_headers(server: Server) -> dict[str, str]:
     """What goes with every request to the server."""
     return dict(server._origin.headers)
-
-
-def failed_requests(server: Server) -> list[tuple[str, Callable[[], Response]]]:
-    """The first request of each method and path that got a 5xx or no answer, and a function that sends it again."""
-    return list(server._origin.failed.items())
 
 
 def process_of(server: Server) -> ServerProcess | None:

@@ -13,6 +13,7 @@ from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._scenario import require, saved
+from proofkit._scenario.marks import looks_at_app
 
 if TYPE_CHECKING:
     from proofkit._standins.service import RecordedService
@@ -35,6 +36,7 @@ class Received:
         return json.loads(self.body)
 
 
+@looks_at_app
 @frozen
 class StandIn(Endpoint):
     """A service that answers from a HAR file, on loopback. `run.standin` makes it."""

@@ -1,13 +1,16 @@
-"""Where a program reaches outside itself, and the failures that can really happen there."""
+"""The failures that production has, by what a call reaches, and the fault that causes each at one call."""
 
-from collections.abc import Iterator, Mapping
-from typing import Literal
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 from attrs import frozen
 
-from proofkit._scenario.effects import Effect, Exit, Raise, Reset, Respond
-from proofkit._scenario.fault import Fault
-from proofkit._scenario.target import Link
+from proofkit._evidence.events import Access, Call
+from proofkit._scenario import effects
+from proofkit._scenario.effects import Effect
+from proofkit._scenario.fault import Fault, Target
+from proofkit._scenario.target import Child, Client, File, Link, Peer
 
 
 @frozen
@@ -16,112 +19,85 @@ class Failure:
     effect: Effect
     at: Literal["entry", "exit"] = "entry"  # at the exit, the work has been done
 
-
-@frozen
-class Edge:
-    """A kind of call that can fail. The first of its failures is also tried a few times, and for good."""
-
-    target: str | Link
-    failures: tuple[Failure, ...]
-    when: str | None = None
-    writes: bool = False
-    only_in: frozenset[tuple[str, int]] | None = None  # the files and lines whose calls of it are places
-
     @property
-    def probe(self) -> Fault:
-        """It never fires in a traced run, but its calls are counted."""
-        return Fault(self.target, self.failures[0].effect, when=self.when)
+    def kills(self) -> bool:
+        return self == KILL
 
 
-def _os_error(name: str, kind: str, number: int, text: str, at: Literal["entry", "exit"] = "entry") -> Failure:
-    return Failure(name, Raise(kind, args=[number, text]), at)
+KILL = Failure("a kill", effects.Exit())
+SILENCE = Failure("a peer that stays silent", effects.Silence())
+LATE = Failure("an answer that comes after the app's timeout", effects.Silence(), "exit")
+LOCKED = Failure("a lock that another holds", effects.Locked())
+_FULL = Failure("a full disk", effects.DiskFull())
+DISK_ERROR = Failure("an I/O error", effects.DiskError())
+_CUT = Failure("a connection cut while in use", effects.Reset())
+_LOST = Failure("an answer lost after the work was done", effects.Reset(), "exit")
+_BUSY = (
+    Failure("a 503 answer", effects.Respond(503)),
+    Failure("a 429 answer", effects.Respond(429, headers={"Retry-After": "1"})),
+)
+_BY_ACCESS: dict[tuple[str, str], Sequence[Failure]] = {
+    ("file", "read"): [DISK_ERROR],
+    ("file", "create"): [_FULL],
+    ("file", "open"): [DISK_ERROR],
+    ("file", "write"): [_FULL, KILL],
+    ("file", "overwrite"): [DISK_ERROR, KILL],
+    ("file", "sync"): [Failure("a failing fsync", effects.DiskError())],
+    ("file", "rename"): [DISK_ERROR, KILL],
+    ("file", "lock"): [LOCKED],
+    ("file", "cut"): [Failure("a power cut", effects.PowerCut())],
+    ("peer", "connect"): [Failure("a refused connection", effects.Refuse())],
+    ("peer", "request"): [_CUT, Failure("an answer cut short", effects.Truncate(1)), SILENCE],
+    ("peer", "idle"): [Failure("a connection cut while idle", effects.Reset())],
+    ("client", "upload"): [Failure("a client that hangs up in its upload", effects.Reset())],
+    ("client", "answer"): [Failure("a client that hangs up in the answer", effects.Reset())],
+    ("child", "start"): [
+        Failure("a process that cannot start", effects.Refuse()),
+        Failure("a process that is killed", effects.Exit()),
+    ],
+    ("link", "connect"): [_CUT],
+    ("link", "request"): [_CUT, *_BUSY],
+}
+_TAKES_ROW_LOCKS = re.compile(r"(INSERT|UPDATE|DELETE|MERGE|WITH)\b")
 
 
-def _http_error(status: int, text: str) -> Failure:
-    return Failure(f"a {status} answer", Raise("urllib.error.HTTPError", args=["", status, text, {}, None]))
+def failures_at(access: Access, *, is_near: bool, renames: bool) -> Iterator[Failure]:
+    """The first is also tried for good, and at a later call. `renames` is whether its step renames a file."""
+    if is_near or access.on != "open":
+        yield from _BY_ACCESS[access.kind, access.on]
+    if access.on == "write" and is_near:
+        yield DISK_ERROR
+    if access.on == "cut" and renames:
+        yield Failure("a power cut that undoes a rename", effects.PowerCut(undo_renames=True))
+    if access.on == "request" and access.writes:
+        yield _LOST
+    if access.kind == "peer" and access.protocol == "HTTP":
+        yield from _BUSY
+    if access.protocol == "PostgreSQL" and _TAKES_ROW_LOCKS.match(access.request):
+        yield Failure("a deadlock", effects.Deadlock())
 
 
-_KILL = Failure("a kill just after the write", Exit(), "exit")
-_LOST = "an answer lost after the work was done"
+def of_error(error: str | None) -> Failure:
+    """One that a changed handler names."""
+    return Failure(f"the error {error.rpartition('.')[2]}" if error else "an error", effects.Raise(error))
 
 
-def _python_edges() -> Iterator[Edge]:
-    refused = Failure("a refused connection", Raise("ConnectionRefusedError", "Connection refused"))
-    timed_out = Failure("a connection that times out", Raise("TimeoutError", "timed out"))
-    lost = Failure(_LOST, Raise("ConnectionResetError", "Connection reset by peer"), "exit")
-    yield Edge("socket:socket.connect", (refused, timed_out))
-    yield Edge(
-        "urllib.request:urlopen", (_http_error(503, "Service Unavailable"), _http_error(429, "Too Many Requests"))
+def fault_at(call: Call, failure: Failure, times: int | Literal["all"] = 1) -> Fault:
+    access = call.access
+    assert access
+    on: Any = access.on
+    target: Target = access.subject
+    if access.kind == "file":
+        target = File("*") if on == "cut" else File(access.subject, on=on)
+    elif access.kind == "peer":
+        target = Peer(access.subject, on=on, request=access.request or "*")
+    elif access.kind == "client":
+        target = Client(access.subject, on=on, request=access.request)
+    elif access.kind == "child":
+        target = Child(access.subject)
+    elif access.kind == "link":
+        target = Link(access.subject, path="/*" if on == "request" else None)
+    server = call.server if access.kind not in ("function", "link") and on != "cut" else None
+    return Fault(
+        target, failure.effect, server=server, step=call.step, skip=call.number - 1, times=times, at=failure.at
     )
-    yield Edge("http.client:HTTPConnection.getresponse", (lost,), "self._method != 'GET'", writes=True)
-    yield Edge("http.client:HTTPConnection.getresponse", (lost,), "self._method == 'GET'")
-    for method in ("HTTPTransport.handle_request", "AsyncHTTPTransport.handle_async_request"):
-        timeout = Failure("an answer that times out", Raise("httpx.ReadTimeout", "timed out"), "exit")
-        yield Edge(f"httpx:{method}", (timeout, Failure("a failed connection", Raise("httpx.ConnectError", "failed"))))
-
-    locked = Failure("a locked database", Raise("sqlite3.OperationalError", "database is locked"))
-    yield Edge(
-        "sqlite3:connect",
-        (
-            Failure(
-                "a database that cannot be opened", Raise("sqlite3.OperationalError", "unable to open database file")
-            ),
-        ),
-    )
-    yield Edge("sqlite3:Connection.commit", (locked, _KILL), writes=True)
-    for method in (f"{kind}.{name}" for kind in ("Connection", "Cursor") for name in ("execute", "executemany")):
-        is_write = "args[0].lstrip()[:6].upper() in ('INSERT', 'UPDATE', 'DELETE', 'REPLAC')"
-        yield Edge(f"sqlite3:{method}", (locked,), is_write, writes=True)
-        yield Edge(f"sqlite3:{method}", (locked,), "args[0].lstrip()[:6].upper() == 'SELECT'")
-    for driver in ("psycopg", "psycopg2"):
-        error = Raise(f"{driver}.OperationalError", "server closed the connection unexpectedly")
-        yield Edge(f"{driver}:connect", (Failure("a refused connection", error),))
-        cursor = "Cursor" if driver == "psycopg" else "extensions.cursor"
-        yield Edge(f"{driver}:{cursor}.execute", (Failure("a dropped database connection", error),))
-
-    # On a full disk a file is still opened, and so emptied. It is the write after that which fails.
-    full = _os_error("a full disk", "OSError", 28, "No space left on device", "exit")
-    yield Edge("builtins:open", (full, _KILL), "'r' not in mode and not isinstance(file, int)", writes=True)
-    unreadable = _os_error("a file that cannot be read", "OSError", 5, "Input/output error")
-    yield Edge("builtins:open", (unreadable,), "'r' in mode and not isinstance(file, int)")
-    for name in ("replace", "rename"):
-        yield Edge(
-            f"os:{name}", (_os_error("a full disk", "OSError", 28, "No space left on device"), _KILL), writes=True
-        )
-    yield Edge("subprocess:Popen", (_os_error("a process that cannot start", "OSError", 12, "Cannot allocate memory"),))
-
-
-def _node_edges() -> Iterator[Edge]:
-    refused = Failure("a refused connection", Raise("ECONNREFUSED"))
-    timed_out = Failure("a connection that times out", Raise("ETIMEDOUT"))
-    fetching = (refused, timed_out, Failure(_LOST, Raise("ECONNRESET"), "exit"))
-    yield Edge("node:fetch", fetching, "(arguments[1]?.method ?? 'GET') != 'GET'", writes=True)
-    yield Edge("node:fetch", fetching, "(arguments[1]?.method ?? 'GET') == 'GET'")
-    for target in ("http:request", "http:get", "https:request", "https:get", "net:connect"):
-        yield Edge(f"node:{target}", (refused, timed_out))
-
-    full, unreadable = Failure("a full disk", Raise("ENOSPC")), Failure("a file that cannot be read", Raise("EIO"))
-    for place, suffix in (("node:fs", ""), ("node:fs", "Sync"), ("node:fs/promises", "")):
-        yield from (
-            Edge(f"{place}:{name}{suffix}", (full, _KILL), writes=True)
-            for name in ("writeFile", "appendFile", "rename")
-        )
-        yield Edge(f"{place}:readFile{suffix}", (unreadable,))
-    yield Edge("node:fs:createWriteStream", (full,), writes=True)
-    yield Edge("node:fs:createReadStream", (unreadable,))
-    for name in ("spawn", "execFile", "spawnSync", "execSync", "execFileSync"):
-        yield Edge(f"node:child_process:{name}", (Failure("a process that cannot start", Raise("EAGAIN")),))
-
-
-EDGES = {"python": tuple(_python_edges()), "node": tuple(_node_edges())}  # by runtime
-
-
-def link_edges(links: Mapping[str, bool]) -> Iterator[Edge]:
-    reset = Failure("a reset connection", Reset())
-    busy = (Failure("a 503 answer", Respond(503)), Failure("a 429 answer", Respond(429, headers={"Retry-After": "1"})))
-    for name, is_http in links.items():
-        yield (
-            Edge(Link(name, path="/*"), (*busy, reset, Failure(_LOST, Reset(), "exit")))
-            if is_http
-            else Edge(Link(name), (reset,))
-        )

@@ -1,164 +1,125 @@
-"""The places at which the app can fail, from a traced run of each side, and the faults that aim at them."""
+"""The places at which the app can fail, from a trace of each side, and the failures to try at each."""
 
-import re
-import zlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from proofkit._engine.request import Shard
-from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call, Frame
-from proofkit._evidence.plan import Side
+from proofkit._evidence.plan import SIDES, Side
+from proofkit._evidence.sweep import Place
 from proofkit._judge.likeness import paired
-from proofkit._scenario.fault import Fault
-from proofkit._scenario.target import Link, describe
 from proofkit._suites.test_files import is_test_file
 from proofkit._sweep.change import Change
-from proofkit._sweep.failures import Edge
+from proofkit._sweep.failures import DISK_ERROR, KILL, SILENCE, Failure, failures_at, of_error
+from proofkit._sweep.probes import Probes
 
-_WRITING_STEP = re.compile(r"(?i)(request )?(post|put|patch|delete)\b")
-_WRITING_REQUEST = re.compile(r"(POST|PUT|PATCH|DELETE) ")
+_NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
 
 @frozen
-class Reach:
-    """How a fault reaches a place's first call on one side."""
-
-    frames: tuple[Frame, ...]
-    fault: Fault
-    calls: int  # that the fault counts in a run where nothing fails
-    test: str  # of a suite, the one that makes the call
-    skip_alone: int  # the fault's skip when only that test runs
+class Planned:
+    place: Place
+    failures: Sequence[Mapping[Side, Failure]]  # an error's name may be spelt differently on each side
+    is_first: bool  # call of its place
 
 
-@frozen(kw_only=True)
-class Place:
-    edge: Edge
-    server: str  # empty in a command or on a link
-    reaches: Mapping[Side, Reach]  # always has head; base too, unless the place is new
-    frame: Frame  # the one that a finding names: the innermost that the change touches, or else the innermost
-    distance: int  # from the change
-    action: str
-    writes: bool
-    serves_a_write: bool  # it is called on the way to one
+class Planner:
+    def __init__(self, change: Change, probes: Probes, traces: Mapping[Side, Sequence[Call]]) -> None:
+        self._change, self._probes, self._traces = change, probes, traces
+        accesses = [(call.step, call.access.on) for trace in traces.values() for call in trace if call.access]
+        self._renaming = {step for step, on in accesses if on == "rename"}
+        self._syncs = any(on == "sync" for _, on in accesses)
+        self._known = {side: {(call.access, call.frames) for call in trace} for side, trace in traces.items()}
 
-    @property
-    def frames(self) -> tuple[Frame, ...]:
-        return self.reaches["head"].frames
+    def places(self, counts: Callable[[Side, Call], bool]) -> list[Planned]:
+        """Nearest to the change first. Of each, the first call and a few later ones."""
+        by_site: dict[object, list[Place]] = defaultdict(list)
+        for place in self._paired(
+            {side: [c for c in trace if counts(side, c)] for side, trace in self._traces.items()}
+        ):
+            by_site[self._site(place)].append(place)
+        planned = [each for calls in by_site.values() for each in self._planned(calls)]
+        return sorted((each for each in planned if each.failures), key=lambda each: each.place.distance)
 
-    @property
-    def name(self) -> str:
-        target = self.reaches["head"].fault.target
-        return describe(target) if isinstance(target, Link) else f"{self.frame.file}:{self.frame.function}".lstrip(":")
+    def after_failure(self, traces: Mapping[Side, Sequence[Call]]) -> list[Planned]:
+        """The places in code that only a failure reaches, such as a fallback. Writes come first."""
+        fresh = {
+            side: [call for call in trace if call.nth == 1 and (call.access, call.frames) not in self._known[side]]
+            for side, trace in traces.items()
+        }
+        places = (place for place in self._paired(fresh) if place.access.on not in _NOT_IN_A_TEST)
+        firsts: dict[object, Place] = {}
+        for place in places:
+            firsts.setdefault((place.call.frames, place.access.on), place)
+        ordered = sorted(firsts.values(), key=lambda place: (place.distance, not place.access.writes))
+        return [Planned(place, self._failures(place)[:1], is_first=False) for place in ordered]
 
-    def is_in(self, shard: Shard | None) -> bool:
-        """Places that may share a cause stay together, so that no two shards report one finding."""
-        return not shard or zlib.crc32(self.name.encode()) % shard.of == shard.number - 1
+    def _planned(self, calls: Sequence[Place]) -> Iterator[Planned]:
+        """An app's state differs most at the last step that makes the call, and at the end of a loop."""
+        first = calls[0]
+        yield Planned(first, failures := self._failures(first), is_first=True)
+        last_step = [place for place in calls[1:] if place.call.nth == 1][-1:]
+        in_loop = [place for place in calls[1:2] if place.call.nth > 1 and place.access.on != "lock"]
+        later = {"cut": calls[1:], "answer": []}.get(first.access.on, [*last_step, *in_loop])
+        for place in later:
+            again = self._failures(place)
+            kills = [each for each in again[1:] if KILL in each.values() or first.access.on == "cut"]
+            yield Planned(place, [*again[:1], *kills] if failures else [], is_first=False)
 
+    def _paired(self, traces: Mapping[Side, Sequence[Call]]) -> Iterator[Place]:
+        own = {side: [call for call in traces.get(side, ()) if self._is_the_apps(side, call)] for side in SIDES}
+        for both in paired(own["base"], own["head"]):
+            calls = {side: call for side, call in zip(SIDES, both, strict=True) if call}
+            side: Side = "head" if "head" in calls else "base"
+            frames = [frame for frame in calls[side].frames if not is_test_file(frame.file)]
+            frame = min(frames, key=lambda each: self._change.distance(each, side) > 0, default=Frame(""))
+            distances = [self._change.distance(each, its) for its, call in calls.items() for each in call.frames]
+            yield Place(
+                calls=calls,
+                frame=frame,
+                distance=min(distances, default=1),
+                syncs=self._syncs,
+                changed_line=self._change.changed_line(frame.file, frame.line) or 0,
+            )
 
-def places_of(edges: Sequence[Edge], traces: Mapping[Side, Cell], change: Change) -> list[Place]:
-    """Nearest to the change first."""
-    places = []
-    for index, edge in enumerate(edges):
-        logs = {side: _Log(edge, cell.faults[index].log) for side, cell in traces.items()}
-        for base, head in paired(logs["base"].firsts if "base" in logs else [], logs["head"].firsts):
-            if head:  # a call that head no longer makes can neither fail there nor be proved fixed
-                calls: dict[Side, Call] = {"base": base, "head": head} if base else {"head": head}
-                places.append(_place(edge, calls, logs, change))
-    # What leads up to a write, such as opening its database, is part of it.
-    writing = {_function_of(place) for place in places if place.edge.writes}
-    places = [evolve(place, serves_a_write=True) if _function_of(place) in writing else place for place in places]
-    return sorted(places, key=lambda place: place.distance)
+    def _is_the_apps(self, side: Side, call: Call) -> bool:
+        assert call.access
+        if call.frames and is_test_file(call.frames[0].file):
+            return False
+        if call.access.kind == "function":
+            return bool(self._probes.errors(side, call, self._traces[side]))
+        # An interpreter reads files of its own as it starts, and then no line of the app's is on the stack.
+        return bool(call.frames) or call.access.on != "read" or not call.has_hook
 
+    def _site(self, place: Place) -> object:
+        """A suite reaches one line by many ways, so there only a caller that the change touches makes another place."""
+        call, access = place.call, place.access
+        if access.kind == "file" and call.frames and not call.test:  # one line's journal and database share a cause
+            return call.program, call.frames, access.on, *place.calls
+        if access.kind == "client" and call.frames and not access.writes:  # only the code that answers can notice
+            return access.subject, call.frames, access.on, *place.calls
+        if not call.test:
+            return call.program, call.frames, access, *place.calls
+        return call.frames[:1], place.frame, access.kind, access.on, access.request, *place.calls
 
-class _Log:
-    """One edge's calls on one side. Calls with the same frames are one place, and only the first is tried."""
-
-    def __init__(self, edge: Edge, calls: Sequence[Call]) -> None:
-        self._counts: Counter[tuple[str, ...]] = Counter()
-        self._before: dict[int, dict[str, int]] = {}
-        self._alone: dict[int, dict[str, int]] = {}
-        self.firsts: list[Call] = []
-        seen: set[tuple[object, ...]] = set()
-        for call in calls:
-            server, names, test = _server(call), _names(edge, call), _test(call)
-            own = tuple(frame for frame in call.frames if not is_test_file(frame.file))
-            alike: set[tuple[object, ...]] = {(server, *own)}
-            if edge.only_in is not None:  # the change is to the handler around this line: once a step is enough
-                alike.add((server, *own[:1], call.action))
-            if alike.isdisjoint(seen) and _is_wanted(edge, call):
-                seen |= alike
-                self.firsts.append(call)
-                self._before[call.number] = {name: self._counts[server, name] for name in names}
-                self._alone[call.number] = {
-                    name: sum(self._counts[server, name, each] for each in {"", test}) for name in names
-                }
-            # A fault that names no server counts the calls of all of them.
-            keys = {(each, name) for each in (server, "") for name in names}
-            self._counts.update([*keys, *((*key, test) for key in keys)])
-
-    def before(self, call: Call) -> dict[str, int]:
-        """For each function that it was made under, how many calls came before it under that function."""
-        return self._before[call.number]
-
-    def reach(self, call: Call, fault: Fault, name: str) -> Reach:
-        server, test = _server(call), _test(call)
-        calls = sum(self._counts[server, name, each] for each in {"", test}) if test else self._counts[server, name]
-        return Reach(
-            call.frames, evolve(fault, skip=self.before(call)[name]), calls, test, self._alone[call.number][name]
-        )
-
-
-def _place(edge: Edge, calls: Mapping[Side, Call], logs: Mapping[Side, _Log], change: Change) -> Place:
-    head, before = calls["head"], {side: logs[side].before(call) for side, call in calls.items()}
-    # The caller that both sides have and that leaves the fewest calls to skip; "" stands for any.
-    common = [name for name in before["head"] if all(name in each for each in before.values())]
-    name = min(common, key=before["head"].__getitem__)
-    if isinstance(edge.target, Link):
-        method, _, path = name.partition(" ")
-        fault = evolve(edge.probe, target=evolve(edge.target, method=method, path=path) if path else edge.target)
-    else:
-        fault = evolve(edge.probe, server=_server(head) or None, caller=name or None)
-    frames = list(head.frames) or [Frame("", "", 0)]
-    frame = min(frames, key=lambda each: change.distance(each, "head") > 0)
-    return Place(
-        edge=edge,
-        server=_server(head),
-        reaches={side: logs[side].reach(call, fault, name) for side, call in calls.items()},
-        frame=frame,
-        distance=min(change.distance(each, "head") for each in frames),
-        action=head.action,
-        writes=edge.writes or bool(_WRITING_REQUEST.match(frame.function)),
-        serves_a_write=bool(_WRITING_STEP.match(head.during)),
-    )
-
-
-def _names(edge: Edge, call: Call) -> list[str]:
-    """What can narrow a fault to this call: its callers' names, or on a link its request."""
-    if isinstance(edge.target, Link):
-        return [*(map(str, call.frames) if edge.target.path else ()), ""]
-    names = (frame.function for frame in call.frames)
-    return [*dict.fromkeys(name for name in names if re.fullmatch(r"[\w$.]+", name)), ""]
-
-
-def _is_wanted(edge: Edge, call: Call) -> bool:
-    if not call.frames or is_test_file(call.frames[0].file):
-        return False
-    if edge.only_in is None:
-        return True
-    return any((frame.file, frame.line) in edge.only_in for frame in (*call.library_frames, call.frames[0]))
-
-
-def _test(call: Call) -> str:
-    return call.test
-
-
-def _server(call: Call) -> str:
-    label = call.program
-    return "" if call.phase == "command" or label == "the page" else label
-
-
-def _function_of(place: Place) -> tuple[object, ...]:
-    return place.server, place.frames[0].function, *place.frames[1:]
+    def _failures(self, place: Place) -> list[Mapping[Side, Failure]]:
+        access, call = place.access, place.call
+        if access.kind == "function":
+            named = {
+                side: {each.name: each for each in map(of_error, self._probes.errors(side, its, self._traces[side]))}
+                for side, its in place.calls.items()
+            }
+            common = [name for name in next(iter(named.values())) if all(name in each for each in named.values())]
+            return [{side: each[name] for side, each in named.items()} for name in common]
+        # Where one side makes a new file and the other writes in place, only what both can meet is tried.
+        options = {"is_near": not place.distance, "renames": call.step in self._renaming}
+        lists = [list(failures_at(its.access, **options)) for its in place.calls.values() if its.access]
+        failures = [failure for failure in lists[-1] if failure in lists[0]]
+        if not failures and any(lists):
+            failures = [DISK_ERROR]
+        if call.test:  # a test cannot go on after a kill
+            failures = [each for each in failures if each != KILL and access.on not in _NOT_IN_A_TEST]
+        if call.phase == "start-up":  # to wait for a peer before starting is no hang
+            failures = [each for each in failures if each != SILENCE]
+        return [dict.fromkeys(place.calls, failure) for failure in failures]

@@ -1,89 +1,136 @@
-"""A whole sweep: discover the places, try the failures, and confirm each finding with a proof."""
+"""A whole sweep: run the happy path, try the failures, confirm the findings, and judge the folder."""
 
 import os
-import shutil
-from collections import defaultdict
+import socket
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
-from attrs import astuple, evolve
+from attrs import Factory, astuple, evolve, frozen
 
+from proofkit._engine.background import FrontEnd
+from proofkit._engine.builds import Builder, BuiltSide
+from proofkit._engine.pairs import Pair
+from proofkit._engine.plan import plan_of
 from proofkit._engine.request import Invocation
-from proofkit._engine.result import Result
-from proofkit._engine.run import RunSession, prove
+from proofkit._engine.result import Result, conclude
+from proofkit._engine.run import RunSession, evidence_folder
 from proofkit._engine.sealing import Sealer
 from proofkit._errors import UsageError
-from proofkit._evidence import store
-from proofkit._evidence.sweep import ONE_SHARD, Finding, Sweep, SweptPlace
-from proofkit._evidence.verdict import ProofVerdict
-from proofkit._judge import judge
-from proofkit._processes.scratch import owned_scratch
+from proofkit._evidence import codec, store
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.folder import SWEEP
+from proofkit._evidence.plan import Plan, Side
+from proofkit._evidence.sweep import BASELINE, Sweep
+from proofkit._judge import judged_sweep
+from proofkit._judge.sweep.trials import Trials
 from proofkit._scenario.select import LoadedProof
-from proofkit._scenario.target import describe
-from proofkit._secrets import Redactor
-from proofkit._sweep.explore import Explorer, Unsteady
-from proofkit._sweep.proofs import HAPPY_PATH, suspects
-from proofkit._sweep.trials import Trial
+from proofkit._sweep import export
+from proofkit._sweep.change import Change
+from proofkit._sweep.probes import Probes
+from proofkit._sweep.search import Search
+from proofkit._sweep.tasks import Tasks
 from proofkit.progress import Notice
 
 _EXPLORING = 0.8  # of the budget; the rest is for confirming
-_LOADER = '''"""The original holds a secret, so it is not copied. Run the proofs from the folder where the sweep ran."""
-
-import runpy
-
-globals().update(runpy.run_path({original!r}))
-'''
 
 
-def sweep(invocation: Invocation, *, head_only: bool) -> Result:
-    asked = invocation.options
-    options = evolve(
-        asked, side="head" if head_only else None, repeat=1, budget=asked.budget and asked.budget * _EXPLORING
-    )
-    with owned_scratch() as proofs:
-        with ExitStack() as stack:
-            session = RunSession.begin(evolve(invocation, options=options), stack)
-            happy_path, sides = _happy_path(session.request.loaded), session.request.sides
-            explorer = Explorer(session)
-            record = Sweep(
-                scenario=happy_path.proof.name,
-                head_only=head_only,
-                shard=astuple(asked.shard) if asked.shard else None,
-            )
-            try:
-                explorer.explore(explorer.discover())
-            except Unsteady as problem:
-                record = evolve(record, problem=str(problem))
-            found = list(suspects(explorer.trials, happy_path.proof, explorer.usual))
-            redactor = Sealer(session.request, session.scratch).redactor(explorer.executor.journals)
+@frozen(kw_only=True)
+class SweepOptions:
+    head_only: bool = False
+    resume: bool = False
+    include: Sequence[str] = ()  # paths and hosts outside the cell
+    accepted: Mapping[str, str] = Factory(dict)
 
-        originals = {_copied_name(happy_path, name): happy_path.file.parent / name for name in happy_path.files}
-        files = {name: file.read_bytes() for name, file in originals.items()}
-        files |= {f"{suspect.finding.name}.py": suspect.source.encode() for suspect in found}
-        for name, content in files.items():
-            store.write_atomically(proofs / name, content)
+
+def sweep(invocation: Invocation, asked: SweepOptions) -> Result:
+    options = evolve(invocation.options, side="head" if asked.head_only else None)
+    earlier = _earlier(invocation.out) if asked.resume else None
+    with ExitStack() as stack:
+        session = RunSession.begin(evolve(invocation, options=options), stack, resumes=bool(earlier))
+        happy_path = _happy_path(session.request.loaded)
+        session = evolve(session, request=evolve(session.request, loaded=(happy_path,)))
+        plan = evolve(plan_of(happy_path, session.request), repeats=1)
+        record = Sweep(
+            rules=codec.SCHEMA,
+            scenario=plan.name,
+            head_only=asked.head_only,
+            shard=astuple(options.shard) if options.shard else None,
+            repeats=options.repeats,
+            accepted=dict(asked.accepted),
+            stopped="interrupt",  # until it has ended, for a kill leaves no time to say so
+        )
+        cells = _resumable(earlier, plan, record) if earlier else ()
+        root = session.request.sides.root
+        with nullcontext(earlier) if earlier else evidence_folder(invocation.out, root, [plan.name, SWEEP]) as folder:
+            record = evolve(record, folder=os.path.relpath(folder.resolve(), root))
+            run = _Sweeping(session, plan, record, folder, tuple(_included(asked.include)))
+        run.search_on(cells)
+        session.front_end.uninterrupted(run.store)
+        return session.finish(conclude(folder, partial=bool(options.shard)), run.tasks.scheduler, run.sealer)
+
+
+class _Sweeping:
+    def __init__(self, session: RunSession, plan: Plan, record: Sweep, folder: Path, included: tuple[str, ...]) -> None:
+        request = session.request
+        self._session, self._plan, self._record, self._folder = session, plan, record, folder
+        self.sealer = Sealer(request, session.scratch)
+        first = Pair(proof=plan.name, defects=0, repeat=1, sides=request.options.wanted_sides)
+        self._executor = session.executor({plan.name: plan}, [first])
+        builds = _builds(session)
+        self._change = Change({side: each.build.path for side, each in builds.items()} or {"head": folder})
+        self._probes = Probes(self._change, builds, request.options.wanted_sides)
+        judged = Trials((), head_only=record.head_only, repeats=record.repeats)
+        self.tasks = Tasks(session, self._executor, self.sealer, folder, judged.add_cell)
+        self._search = Search(
+            judged,
+            self._change,
+            self._probes,
+            request.options,
+            included=included,
+            serial=request.loaded[0].proof.serial,
+            start=self.tasks.start,
+            say=lambda news: session.front_end.tell(Notice(self.sealer.without_secrets(news))),
+        )
+        self.sealer.write_plans(folder, [plan])
+        store.write_sweep(folder, record, {})
+
+    def search_on(self, earlier: Sequence[Cell]) -> None:
+        """From the cells of an earlier run, if any."""
+        search, session, deadline = self._search, self._session, self._session.deadline
+        for cell in earlier:
+            self.tasks.add(cell)
+        is_whole = self.tasks.run([search.baseline()], evolve(session, deadline=None))
+        is_same = self._plan.base.tree == self._plan.head.tree and not self._record.head_only
+        if is_whole and search.is_sound() and not is_same:
+            early = deadline and deadline - (1 - _EXPLORING) * max(deadline - time.monotonic(), 0)
+            is_whole = self.tasks.run(search.explore(), evolve(session, deadline=early))
+            is_whole &= not session.front_end.cancelled and self.tasks.run([search.confirm()])
+        is_stopped = session.front_end.cancelled or deadline is None
+        self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")
+
+    def store(self) -> None:
+        search, redactor = self._search, self.sealer.redactor
+        self.sealer.seal_rest(self._folder, self._plan, self.tasks.cells.values(), self._executor.journals)
+        on_head = search.judged.cells(BASELINE, "head")[:1]
         record = evolve(
-            record,
-            findings=tuple(suspect.finding for suspect in found),
-            places=tuple(_map(explorer.trials)),
-            cells=explorer.cells,
-            unverified=tuple(_gaps(record, explorer.trials, interrupted=invocation.front_end.cancelled)),
+            self._record,
+            trials=tuple(search.judged.trials.values()),
+            places_elsewhere=search.places_elsewhere,
+            left_out=search.left_out,
+            unreached=self._probes.unreached(on_head[0]) if on_head and search.is_sound() else (),
+            unread=self._change.unread,
         )
-        if found:
-            invocation.front_end.tell(Notice(f"Confirming each of {len(found)} findings with a proof."))
-        return prove(
-            evolve(
-                invocation,
-                paths=[
-                    f"{proofs / HAPPY_PATH}.py::{record.scenario}",
-                    *(str(proofs / f"{each.name}.py") for each in record.findings),
-                ],
-                resolve=lambda not_app: evolve(sides, warnings=()),  # they have been shown
-                options=evolve(asked, side=options.side, shard=None, budget=None, rebuild=False),
-                before_judging=lambda folder: _keep_confirmed(folder, record, files, originals, redactor),
-            )
-        )
+        store.write_sweep(self._folder, record := redactor.record(record), {})
+        judged, [happy_path] = judged_sweep(store.read(self._folder)), self._session.request.loaded
+        files = {}
+        for finding in (*judged.findings, *judged.unconfirmed):
+            sides = search.judged.trials[finding.trial].schedules
+            schedules = {side: search.schedules[finding.trial, side] for side in sides}
+            text = export.scenario_of(finding, search.judged, schedules, happy_path.proof)
+            files[f"{finding.name}.py"] = redactor.without_secrets(text).encode()
+        store.write_sweep(self._folder, record, files and files | export.happy_path_files(happy_path, redactor))
 
 
 def _happy_path(loaded: Sequence[LoadedProof]) -> LoadedProof:
@@ -95,66 +142,47 @@ def _happy_path(loaded: Sequence[LoadedProof]) -> LoadedProof:
     return plain[0]
 
 
-def _copied_name(happy_path: LoadedProof, name: str) -> str:
-    if ".." in Path(name).parts:
-        raise UsageError(f"The happy path imports {name}, so it cannot be copied beside a finding. Move that file.")
-    return f"{HAPPY_PATH}.py" if name == happy_path.file.name else name
+def _builds(session: RunSession) -> dict[Side, BuiltSide]:
+    """Those that the executor has just made. If one failed, the cells will say so, and there is no change to read."""
+    request = evolve(session.request, options=evolve(session.request.options, rebuild=False))
+    builds = Builder(request, session.scratch, session.stack, FrontEnd()).ready(request.loaded)
+    built = {side: each for (_, side), each in builds.items() if isinstance(each, BuiltSide)}
+    return built if len(built) == len(builds) else {}
 
 
-def _map(trials: Sequence[Trial]) -> Iterator[SweptPlace]:
-    by_place = defaultdict(list)
-    for trial in trials:
-        by_place[id(trial.place)].append(trial)
-    for first, *others in by_place.values():
-        place, tried = first.place, tuple(trial.told() for trial in (first, *others))
-        yield SweptPlace(
-            frames=tuple(map(str, place.frames)), server=place.server, target=describe(place.edge.target), tried=tried
+def _included(given: Sequence[str]) -> Iterator[str]:
+    """Paths made absolute, and hosts as their addresses."""
+    for each in given:
+        if "/" in each or os.path.exists(each):
+            yield os.path.realpath(os.path.expanduser(each))
+            continue
+        host, _, port = each.rpartition(":") if each.count(":") == 1 else (each, "", "")
+        try:
+            addresses = {str(found[4][0]) for found in socket.getaddrinfo(host, None)}
+        except (OSError, UnicodeError):
+            raise UsageError(
+                f"--include {each} is neither a path nor a known host. Write a path with a slash."
+            ) from None
+        yield from (f"{address}:{port}" if port else address for address in addresses)
+
+
+def _earlier(out: Path | None) -> Path | None:
+    """The folder to go on in. One that holds nothing yet is begun afresh, so that a job can always pass --resume."""
+    if out is None:
+        raise UsageError("--resume goes on from a sweep's folder. Name that in --out.")
+    return out if (out / SWEEP / "sweep.json").exists() else None
+
+
+def _resumable(folder: Path, plan: Plan, record: Sweep) -> Sequence[Cell]:
+    evidence = store.read(folder)
+    proof, stored = evidence.proofs[0], evidence.sweep
+    asked = (record.rules, record.head_only, record.shard, plan.fingerprint)
+    if not stored or (stored.rules, stored.head_only, stored.shard, proof.plan.fingerprint) != asked:
+        raise UsageError(
+            f"{folder} holds a sweep of other commits, another happy path or another shard, so --resume cannot go on "
+            "from it. Give the same arguments as before, or name a new --out."
         )
-
-
-def _gaps(record: Sweep, trials: Sequence[Trial], *, interrupted: bool) -> Iterator[str]:
-    if record.shard:
-        yield f"{ONE_SHARD} ({record.shard[0]}/{record.shard[1]}). Merge them all with `proofkit report DIR...`."
-    if not trials and not record.problem:
-        yield "The happy path reached no place at which the app can fail. Have it use more of the app."
-    of_all, why = f"of {len(trials):,} failures", "it was interrupted" if interrupted else "--budget ran out"
-    if untried := sum(not trial.is_over for trial in trials):
-        yield f"{untried:,} {of_all} were left untried, since {why}."
-    if unknown := sum(None in trial.reactions.values() for trial in trials):
-        yield f"{unknown:,} {of_all} tell nothing: their cell broke, or they did not land on their place."
-
-
-def _keep_confirmed(
-    folder: Path, record: Sweep, files: Mapping[str, bytes], originals: Mapping[str, Path], redactor: Redactor
-) -> None:
-    verdicts = {proof.name: proof for proof in judge(store.read(folder), partial=record.head_only).proofs}
-    confirmed = [each for each in record.findings if _is_confirmed(each, verdicts[each.name], record.head_only)]
-    gaps, kept = list(record.unverified), dict(files)
-    for each in (each for each in record.findings if each not in confirmed):
-        why = next(
-            (reason.code for reason in verdicts[each.name].reasons), verdicts[each.name].verdict or "head passed"
-        )
-        seen = f"{each.target} looked like a {each.kind} under {each.failure}"
-        gaps.append(f"{seen}, but its proof did not confirm that ({why}).")
-        shutil.rmtree(folder / each.name)
-        del kept[f"{each.name}.py"]
-    for name in [name for name in kept if redactor.finds(kept[name].decode(errors="replace"))]:
-        if name.endswith(".py") and name in originals:
-            kept[name] = _LOADER.format(original=redactor.without_secrets(os.path.relpath(originals[name]))).encode()
-        else:
-            kept[name] = redactor.without_secrets(kept[name].decode(errors="replace")).encode()
-            gaps.append(f"{name} held a secret, which is redacted in this copy. Put it back to run the proofs again.")
-    record = evolve(record, findings=tuple(confirmed), unverified=tuple(gaps))
-    store.write_sweep(folder, redactor.record(record), kept if confirmed else {})
-
-
-def _is_confirmed(finding: Finding, proof: ProofVerdict, head_only: bool) -> bool:
-    if head_only:  # one side gets no verdict, so its cells must tell
-        return all(
-            cell.outcome == "bug" and cell.fired if cell.defects else cell.outcome == "pass" for cell in proof.cells
-        ) and any(cell.defects for cell in proof.cells)
-    if finding.kind == "weakness" and any(
-        cell.defects and cell.outcome == "pass" for cell in proof.cells if cell.side == "base"
-    ):
-        return False
-    return proof.verdict == ("proven" if finding.kind == "fix" else "refuted")
+    # A kill may strike between making a cell's folder and filling it.
+    if flaws := [flaw for flaw in (*evidence.altered, *proof.altered) if flaw.message != "cell.json is missing"]:
+        raise UsageError(f"In {folder}, {flaws[0].message}, so --resume cannot trust it. Name a new --out.")
+    return proof.cells

@@ -99,7 +99,7 @@ class Cell(ExitStack):
 
     def start(self, command="{python} app.py", server="app", ready=True, **env):
         argv = [word.replace("{python}", self.python) for word in _words(command)]
-        env = self.injector.prepare(server, argv, self.env | env, self.checkout)
+        env = self.injector.prepare(server, argv, self.env | env, self.checkout).env
         if server and ready:
             self.injector.ready(server, [])
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -4,6 +4,7 @@ import pytest
 
 from proofkit._evidence.journal import Journal
 from proofkit._processes.ports import Ports
+from proofkit._servers.launch import Prepared
 from proofkit._servers.programs import Programs
 from tests.processes.watch import WEB
 
@@ -14,7 +15,15 @@ class NotingHooks:
 
     def prepare(self, server, argv, env, cwd, faults=True):
         self.prepared.append(server)
-        return {**env, "HOOKED": "yes" if faults else "watching"}
+        return Prepared({**env, "HOOKED": "yes" if faults else "watching"})
+
+    def name_port(self, port, name):
+        pass
+
+    def hang_up(self, *_):
+        return None
+
+    is_omitted = excuses = is_stuck = staticmethod(bool)
 
     def paused(self, server):
         return contextlib.nullcontext()

@@ -37,7 +37,7 @@ def with_times(times, quota, fired):
 
 
 def fired_from(bare, *frames):
-    log = tuple(evolve(call, frames=frames, during="get /work") for call in bare.faults[0].log)
+    log = tuple(evolve(call, frames=frames, during="GET /work") for call in bare.faults[0].log)
     return evolve(bare, faults=(evolve(bare.faults[0], log=log),))
 
 
@@ -98,8 +98,8 @@ def test_it_shows_where_the_defect_fired_on_each_side():
     assert rows(on_github(told(proof(*cells))).findall("table")[1]) == [
         [
             "1 defect\n3 defects",
-            "In app:work\nfrom get (app.py:5)\nduring the scenario’s get /work",
-            "In app:work\nfrom retry (lib.py:2)\nfrom get (app.py:6)\nduring the scenario’s get /work",
+            "In app:work\nfrom get (app.py:5)\nduring the scenario’s GET /work",
+            "In app:work\nfrom retry (lib.py:2)\nfrom get (app.py:6)\nduring the scenario’s GET /work",
         ]
     ]
 

@@ -57,27 +57,27 @@ def folder(tmp_path_factory):
 
 
 def printed(folder, capsys):
-    show_summary(store.read(folder), store.read_verdict(folder), stderr=False)
+    show_summary(store.read(folder), store.read_verdict(folder), folder, stderr=False)
     return " ".join(capsys.readouterr().out.split())
 
 
-def test_every_format_leads_with_regressions_then_fixes_then_weaknesses_then_the_map(folder, capsys):
+def test_every_format_leads_with_regressions_then_fixes_then_weaknesses(folder, capsys):
     viewer = " ".join(text(parsed((folder / "report.html").read_text()).find(".//main")).split())
     for words in (read((folder / "report.md").read_text()), viewer, printed(folder, capsys)):
-        assert "1 regression" in words[:20]
-        order = ["my app.py:12", "sweep-results/a_regression.py", "lib.py:3", "the link db", "read_price", "untried."]
+        assert "1 regression" in words
+        order = ["my app.py:12", "sweep-results/a_regression.py", "lib.py:3", "the link db", "untried."]
         assert sorted(order, key=words.index) == order
         assert f"Under {REFUSED}, on head: the server [died]." in words
-    assert "Refuted" not in printed(folder, capsys)
+    assert not any(word in printed(folder, capsys) for word in ("Refuted", "read_price"))
 
 
 def test_the_map_has_both_sides_and_the_proofs_follow_folded(folder):
     page = on_github((folder / "report.md").read_text())
-    assert [rows(table) for table in page.findall("table")] == [
+    assert [rows(table) for table in page.find("details").findall("table")] == [
         [
             [
                 "read_price (app.py:12)\nfrom do_GET (app.py:40)",
-                "⚪ failed → ❌ trouble\nthe server died",
+                "⚪ failed → ❌ harm\nthe server died",
                 "✅ withstood",
             ]
         ],
@@ -85,9 +85,6 @@ def test_the_map_has_both_sides_and_the_proofs_follow_folded(folder):
     ]
     headings = ["❌ Regression · a_regression", "✅ Fix · a_fix", "⚠️ Weakness · a_weakness", "⚪ Scenario · buys"]
     assert [text(heading) for heading in page.iterfind("h2")] == headings
-    viewer = parsed((folder / "report.html").read_text())
-    (link,) = [each for each in viewer.iter("a") if text(each) == "lib.py:3"]
-    assert text(viewer.find(f".//section[@id='{link.get('href')[1:]}']/h2")) == "Fix a_fix"
 
 
 def test_only_a_regression_fails_in_junit(folder):
@@ -118,8 +115,7 @@ def test_sarif_puts_each_finding_on_its_line_and_is_verified_with_the_rest(tmp_p
 def test_a_scenario_that_fails_by_itself_is_all_that_is_reported(tmp_path, capsys):
     swept(tmp_path, happy="stuck", problem="The scenario fails with no failure.", findings=(), places=())
     for words in (read((tmp_path / "report.md").read_text()), printed(tmp_path, capsys)):
-        assert "Not swept · sweep of buys The scenario fails with no failure." in words[:70]
-        assert "base-already-fails" in words
+        assert "Inconclusive · 0 failures tried at 0 places in buys The scenario fails with no failure." in words[:99]
     assert ElementTree.parse(tmp_path / "junit.xml").find(".//error") is not None
 
 
@@ -127,5 +123,5 @@ def test_with_a_thousand_places_the_comment_keeps_the_findings_and_the_viewer_ev
     places = tuple(evolve(PLACES[0], frames=(f"call_{number} (app.py:{number})",)) for number in range(1000))
     comment = (swept(tmp_path, places=places) / "report.md").read_text()
     assert len(comment) <= COMMENT_LIMIT
-    assert all(words in read(comment) for words in ("my app.py:12", "lib.py:3", "the link db", "call_0 "))
+    assert all(words in read(comment) for words in ("my app.py:12", "lib.py:3", "the link db"))
     assert "call_999 " in (tmp_path / "report.html").read_text()

@@ -13,9 +13,9 @@ from attrs import field, frozen
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.links.faults import LinkFaults
-from proofkit._faults.links.peer import Peer
 from proofkit._faults.links.relay import Truncated, splice, through
 from proofkit._faults.links.requests import Conversation
+from proofkit._faults.links.stream import Stream
 from proofkit._faults.links.upstream import Upstream
 from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
@@ -68,7 +68,7 @@ class _Connections:
     def __init__(self, upstream: Upstream, faults: LinkFaults) -> None:
         self._upstream = upstream
         self._faults = faults
-        self._open: dict[asyncio.Task[None], Peer] = {}
+        self._open: dict[asyncio.Task[None], Stream] = {}
 
     def accept(self) -> asyncio.Protocol:
         def connected(_: object, writer: asyncio.StreamWriter) -> None:
@@ -77,7 +77,7 @@ class _Connections:
             self._open[task] = client
             task.add_done_callback(self._finish)
 
-        client = Peer()
+        client = Stream()
         return asyncio.StreamReaderProtocol(client, connected)
 
     async def cut(self) -> int:
@@ -96,7 +96,7 @@ class _Connections:
             task.cancel()
         await asyncio.gather(*self._open, return_exceptions=True)
 
-    async def _serve(self, client: Peer) -> None:
+    async def _serve(self, client: Stream) -> None:
         passage = self._faults.connection()
         if await passage.apply_faults("entry"):
             raise ConnectionResetError

@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 from attrs import frozen
 
-from proofkit._faults.links.peer import CHUNK, Peer
+from proofkit._faults.links.stream import CHUNK, Stream
 from proofkit._scenario.effects import Respond
 
 REQUEST = re.compile(rb"(\S+) +(\S+) +HTTP/1\.(\d)\r?\n")
@@ -24,7 +24,7 @@ class Head:
     lines: tuple[bytes, ...]  # each with its line break
 
     @classmethod
-    async def read(cls, source: Peer, first: bytes) -> "Head":
+    async def read(cls, source: Stream, first: bytes) -> "Head":
         lines = [first]
         while lines[-1] not in _BLANK:
             lines.append(await source.line())
@@ -53,13 +53,13 @@ class Head:
         return otherwise
 
 
-async def content(source: Peer, length: int | None) -> AsyncIterator[bytes]:
+async def content(source: Stream, length: int | None) -> AsyncIterator[bytes]:
     while length != 0 and (data := await source.receive(length or CHUNK)):
         length = length and length - len(data)
         yield data
 
 
-async def chunks(source: Peer) -> AsyncIterator[tuple[bytes, bytes, bytes]]:
+async def chunks(source: Stream) -> AsyncIterator[tuple[bytes, bytes, bytes]]:
     """A chunked body's bytes, as (framing, content, ending), of which one is not empty. Trailers are in the ending."""
     while line := await source.line():
         if not (digits := _CHUNK_SIZE.match(line)):  # broken, so its end cannot be known

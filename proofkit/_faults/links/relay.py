@@ -3,7 +3,7 @@
 import asyncio
 
 from proofkit._faults.links.faults import Passage
-from proofkit._faults.links.peer import Peer, Send
+from proofkit._faults.links.stream import Send, Stream
 
 
 class Truncated(Exception):
@@ -26,7 +26,7 @@ def through(passage: Passage, send: Send, *, answered: bool = False) -> Send:
     return faulty
 
 
-async def splice(client: Peer, server: Peer, answer: Send) -> None:
+async def splice(client: Stream, server: Stream, answer: Send) -> None:
     """Until both have finished."""
     directions = [
         asyncio.create_task(_pass(*ends)) for ends in ((client, server.offer, server), (server, answer, client))
@@ -42,7 +42,7 @@ async def splice(client: Peer, server: Peer, answer: Send) -> None:
         server.close()
 
 
-async def _pass(source: Peer, send: Send, sink: Peer) -> None:
+async def _pass(source: Stream, send: Send, sink: Stream) -> None:
     while data := await source.receive():
         await send(data)
     sink.finish()

@@ -7,8 +7,8 @@ from typing import NoReturn, TypeVar
 
 from proofkit._faults.links.faults import LinkFaults, Passage
 from proofkit._faults.links.messages import ANSWER, REQUEST, Head, chunks, content, response
-from proofkit._faults.links.peer import Peer, Send
 from proofkit._faults.links.relay import Truncated, splice, through
+from proofkit._faults.links.stream import Send, Stream
 from proofkit._faults.links.upstream import Upstream
 from proofkit._scenario.effects import Reset, Respond
 
@@ -21,12 +21,12 @@ _MOMENT = 0.02  # a fault that does not wait has been met long before this
 class Conversation:
     """The client's connection has one to the server, made when a request first needs it."""
 
-    def __init__(self, client: Peer, send: Send, upstream: Upstream, faults: LinkFaults) -> None:
+    def __init__(self, client: Stream, send: Send, upstream: Upstream, faults: LinkFaults) -> None:
         self._client = client
         self._send = send
         self._upstream = upstream
         self._faults = faults
-        self._server: Peer | None = None
+        self._server: Stream | None = None
         self._upload: asyncio.Task[None] | None = None  # it may outlast the answer
 
     async def run(self) -> None:
@@ -103,7 +103,7 @@ class Conversation:
             await _for_ever()
         raise ConnectionAbortedError
 
-    async def _connected(self) -> Peer:
+    async def _connected(self) -> Stream:
         if self._server and self._server.ended.is_set():  # it grew tired of an idle connection during a Delay
             self._server.close()
             self._server = None
@@ -114,7 +114,7 @@ class Conversation:
             raise
         return self._server
 
-    async def _pass_request(self, head: Head, server: Peer | None) -> None:
+    async def _pass_request(self, head: Head, server: Stream | None) -> None:
         """With no server, the body is read and dropped."""
         send = server.offer if server else _drop
         if self._upstream.needs_own_name:
@@ -129,7 +129,7 @@ class Conversation:
             async for data in content(self._client, head.length(0)):
                 await send(data)
 
-    async def _pass_half_close(self, server: Peer) -> NoReturn:
+    async def _pass_half_close(self, server: Stream) -> NoReturn:
         assert self._upload
         await asyncio.shield(self._upload)
         await self._client.ended.wait()
@@ -140,7 +140,7 @@ class Conversation:
             server.finish()
         await _for_ever()
 
-    async def _pass_answer(self, method: bytes, server: Peer, passage: Passage) -> Respond | str:
+    async def _pass_answer(self, method: bytes, server: Stream, passage: Passage) -> Respond | str:
         """Gives the Respond that replaces it, or "answered", "switched" to another protocol, or "closed"."""
         while line := ANSWER.match(first := await server.line()):
             head, status = await Head.read(server, first), int(line[1])
@@ -162,7 +162,7 @@ class Conversation:
         await self._pass_the_rest(server)
         return "closed"
 
-    async def _pass_content(self, server: Peer, head: Head, passage: Passage) -> None:
+    async def _pass_content(self, server: Stream, head: Head, passage: Passage) -> None:
         length = head.length(None)
         # Where no length tells the client that bytes are missing, only a reset does.
         ending = ConnectionResetError if length is None else Truncated
@@ -174,7 +174,7 @@ class Conversation:
             if truncated:
                 raise ending
 
-    async def _pass_chunks(self, server: Peer, passage: Passage) -> None:
+    async def _pass_chunks(self, server: Stream, passage: Passage) -> None:
         """Clients drop a chunk that is cut short, so where a Truncate may fire, each piece is made a whole chunk."""
         reframing = passage.may_truncate
         if passage.clip(b"")[1]:
@@ -187,7 +187,7 @@ class Conversation:
             if truncated:
                 raise Truncated
 
-    async def _pass_the_rest(self, server: Peer) -> None:
+    async def _pass_the_rest(self, server: Stream) -> None:
         async for data in content(server, None):
             await self._send(data)
 

@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, urlsplit
 from attrs import frozen
 
 from proofkit._errors import UsageError
-from proofkit._faults.links.peer import Peer
+from proofkit._faults.links.stream import Stream
 from proofkit._loopback import is_loopback
 
 _WEB_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
@@ -54,8 +54,8 @@ class Upstream:
         scheme = _PLAIN.get(self.url.scheme, self.url.scheme)
         return self.url._replace(scheme=scheme, netloc=netloc, path=self.url.path.rstrip("/")).geturl()
 
-    async def connect(self) -> Peer:
-        loop, server = asyncio.get_running_loop(), Peer()
+    async def connect(self) -> Stream:
+        loop, server = asyncio.get_running_loop(), Stream()
         protocol = asyncio.StreamReaderProtocol(server)
         transport, _ = await loop.create_connection(lambda: protocol, self.host, self.port, ssl=self.tls)
         server.writer = asyncio.StreamWriter(transport, protocol, server, loop)

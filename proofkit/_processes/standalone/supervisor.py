@@ -85,6 +85,14 @@ class _Supervisor:
         _tell(started=self._command, members=self._tree.known(), root=self._tree.root)
 
     def _run_program(self) -> int:
+        if monitor := self._request["monitor"]:
+            from proofkit._processes.standalone import seccomp  # only a monitored program pays for ctypes
+
+        def before_it_runs() -> None:
+            self._tree.adopt(os.getpid())
+            if monitor:
+                seccomp.hand_over_calls(monitor)
+
         # Kept, since a Popen that is dropped tries to reap its process, and closes the pipe.
         self._program = subprocess.Popen(
             self._request["argv"],
@@ -92,7 +100,7 @@ class _Supervisor:
             cwd=self._request["cwd"],
             stdin=subprocess.PIPE if self._request["open_input"] else subprocess.DEVNULL,
             start_new_session=True,
-            preexec_fn=lambda: self._tree.adopt(os.getpid()),  # written down before it runs
+            preexec_fn=before_it_runs,
         )
         return self._program.pid
 

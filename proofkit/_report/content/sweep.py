@@ -1,17 +1,22 @@
-"""A sweep: its findings, worst first, and then a map of what each failure did at each place."""
+"""A sweep: why it is inconclusive if it is, its findings as bug reports, and a map of what each failure did."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from attrs import evolve
-
-from proofkit._evidence.sweep import KINDS, Fate, Finding, Kind, Sweep, SweptPlace, Tried
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Check, Step
+from proofkit._evidence.folder import ProofEvidence
+from proofkit._evidence.plan import SIDES, Plan
+from proofkit._evidence.sweep import KINDS, Finding, Kind, SideResult, Sweep, SweptPlace, Tried
+from proofkit._evidence.values import brief
 from proofkit._report.document import (
     Block,
     Bullets,
     Fold,
     Heading,
     Line,
+    Listing,
     Paragraph,
     Table,
     code,
@@ -19,33 +24,47 @@ from proofkit._report.document import (
     prose,
     status,
     strong,
+    tick,
 )
-from proofkit._report.phrases import Tone, counted
+from proofkit._report.phrases import Tone, clipped, counted
 
 # The plural, the tone, and what it means.
 FINDINGS: dict[Kind, tuple[str, Tone, str]] = {
     "regression": ("regressions", "bad", "Head does worse than base under this failure."),
-    "fix": ("fixes", "good", "Head withstands a failure that base does not."),
-    "weakness": ("weaknesses", "doubt", "The app does badly under this failure, and the change is not the cause."),
+    "fix": ("fixes", "good", "Head does better than base under this failure."),
+    "weakness": ("weaknesses", "doubt", "The app does harm under this failure, and the change is not the cause."),
 }
-_FATES: dict[Fate, tuple[Tone, str]] = {
-    "withstood": ("good", "every check held."),
-    "failed": ("neutral", "a check failed, as is to be expected in an outage."),
-    "trouble": ("bad", "something worse happened, such as a crash, a hang or a lost write."),
-    "absent": ("neutral", "that side has no such place."),
-    "unknown": ("doubt", "the run broke, or the failure did not land on the place."),
-    "untried": ("neutral", "it was not run."),
+_RESULTS: dict[SideResult, tuple[str, Tone, str]] = {
+    "withstood": ("withstood", "good", "every check held."),
+    "failed": ("failed", "neutral", "it failed cleanly, as is to be expected in an outage."),
+    "trouble": ("harm", "bad", "a wrong value, spoilt data, a hang or a death."),
+    "absent": ("absent", "neutral", "that side has no such place."),
+    "unknown": ("unknown", "doubt", "the run broke, or the failure did not land on the place."),
+    "untried": ("untried", "neutral", "it was not run."),
 }
 _COLUMNS = 4
-_OPEN_PLACES = 30
+_OPEN_PLACES = 10
+_MOST_STEPS = 8
 
 
 def sweep_headline(sweep: Sweep) -> Line:
-    statuses: list[Line] = [(status("Not swept", "doubt"),)] if sweep.problem else []
+    statuses: list[Line] = []
     for kind, (plural, tone, _) in FINDINGS.items():
-        if number := sum(finding.kind == kind for finding in sweep.findings):
+        if number := sum(finding.kind == kind and not finding.accepted for finding in sweep.findings):
             statuses.append((status(f"{number} {kind if number == 1 else plural}", tone),))
-    return (*(joined(statuses, " ") or (status("Nothing found", "neutral"),)), " · ", f"sweep of {sweep.scenario}")
+    if number := sum(bool(finding.accepted) for finding in sweep.findings):
+        statuses.append((status(f"{number} accepted", "neutral"),))
+    if sweep.problem or sweep.missing_shards:
+        statuses.insert(int(sweep.regressed), (status("Inconclusive", "doubt"),))
+    return (*(joined(statuses, " ") or (status("Nothing found", "good"),)), " · ", totals(sweep))
+
+
+def totals(sweep: Sweep) -> str:
+    landed = [
+        [each for each in place.tried if not {each.head, each.base} & {"untried", "unknown"}] for place in sweep.places
+    ]
+    failures, places = sweep.tried or sum(map(len, landed)), sum(map(bool, landed))
+    return f"{counted(failures, 'failure')} tried at {counted(places, 'place')} in {sweep.scenario}"
 
 
 def in_order(findings: Sequence[Finding]) -> list[Finding]:
@@ -61,27 +80,89 @@ def effect(finding: Finding) -> str:
     return f"Under {finding.failure}{side}: {finding.symptom.rstrip('.')}."
 
 
-def findings(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
-    """`anchors` lead to the findings' proofs, by name."""
-    if sweep.problem:
-        yield Paragraph(prose(sweep.problem))
-        return
-    sides = "on head" if sweep.head_only else "on base and on head"
-    places = {(place.server, place.frames) for place in sweep.places}  # one may reach several functions that can fail
-    tried = f"{counted(len(places), 'place')} where the app can fail, in {counted(sweep.cells, 'run')}"
-    confirmed = " Each finding was then confirmed by a proof of its own." * bool(sweep.findings)
-    yield Paragraph((f"proofkit caused failures {sides} at {tried} of the scenario.{confirmed}",))
-    for kind, (plural, _, meaning) in FINDINGS.items():
-        if items := tuple(_finding(each, anchors.get(each.name, "")) for each in sweep.findings if each.kind == kind):
-            alone = "The app does badly under this failure." if sweep.head_only else meaning
-            yield from (Heading(3, (plural.title(),)), Paragraph((alone,), "caption"), Bullets(items))
+def side_options(plan: Plan) -> list[str]:
+    """Those with which a finding's file is run on the same commits."""
+    return [word for word in plan.command if word.startswith(("--base", "--head", "--dirty"))]
 
 
-def _finding(finding: Finding, anchor: str) -> Line:
-    where: Line = (evolve(strong(location(finding)), anchor=anchor),)
+def grouped(sweep: Sweep) -> Iterator[tuple[Finding, list[Finding]]]:
+    """Each finding, with the fix that the same function has under another failure, which is shown beside it."""
+    regressed = {each.target for each in sweep.findings if each.kind == "regression"}
+    for finding in in_order(sweep.findings):
+        if finding.kind == "regression":
+            yield finding, [each for each in sweep.findings if each.kind == "fix" and each.target == finding.target]
+        elif finding.kind == "weakness" or finding.target not in regressed:
+            yield finding, []
+
+
+def title(finding: Finding) -> Line:
+    word = status(finding.kind.title(), FINDINGS[finding.kind][1])
+    word = status(f"Accepted {finding.kind}", "neutral") if finding.accepted else word
+    where: Line = (code(location(finding)),)
     where += (" in ", code(finding.target.removeprefix(f"{finding.file}:"))) if finding.file else ()
-    also = f" The same cause shows at {counted(len(finding.places), 'place')}." if finding.places[1:] else ""
-    return (*where, "\n", *prose(effect(finding)), also, "\nProof: ", code(finding.proof))
+    return (word, " · ", *where)
+
+
+def summary(finding: Finding, fixes: Sequence[Finding]) -> Iterator[Line]:
+    yield prose(effect(finding))
+    yield from (("It is also a fix. ", *prose(effect(each))) for each in fixes)
+    if finding.accepted:
+        yield (f"Accepted: {finding.accepted}",)
+
+
+def _bug_report(
+    sweep: Sweep, finding: Finding, fixes: Sequence[Finding], proof: ProofEvidence | None
+) -> Iterator[Block]:
+    yield Heading(3, title(finding))
+    yield from (Paragraph(line) for line in summary(finding, fixes))
+    cells = {cell.side: cell for cell in reversed(proof.cells if proof else ()) if cell.variant == finding.trial}
+    if finding.trial and cells:
+        yield _steps([cells[side] for side in SIDES if side in cells])
+    facts: list[Line] = [("What failed: ", code(finding.reaches))] if finding.reaches else []
+    facts += [(f"The same cause shows at {counted(len(finding.places), 'place')}",)] if finding.places[1:] else []
+    facts += [("Id: ", code(finding.id))] if finding.id else []
+    yield Paragraph(joined([*facts, ("Scenario: ", code(finding.proof))], " · "), "caption")
+    if proof and finding.trial:
+        command = shlex.join(["proofkit", "run", f"{sweep.folder}/{finding.proof}", *side_options(proof.plan)])
+        yield Fold("Run it again", (Listing(command),))
+
+
+def _steps(cells: Sequence[Cell]) -> Table:
+    """From the step or the test that met the failure, as far as anything goes wrong."""
+    fired = [call for cell in cells for tally in cell.faults for call in tally.log if call.fired]
+    if any(cell.tests for cell in cells):
+        failed = (test.name for cell in cells for test in cell.tests if test.result != "passed")
+        names = list(dict.fromkeys([*(call.test for call in fired[:1] if call.test), *failed]))
+        rows = [((code(name),), *(_test(cell, name) for cell in cells)) for name in names]
+    else:
+        names = list(dict.fromkeys(step.name for cell in cells for step in cell.steps))
+        wrong = {step.name for cell in cells for step in cell.steps if step.result != "ok"}
+        wrong |= {check.step for cell in cells for check in cell.checks if not check.ok}
+        telling = [name for name in names if name in wrong or name in {call.step for call in fired[:1]}]
+        rows = [((code(name),), *(_step(cell, name) for cell in cells)) for name in telling]
+    header = ("Test" if any(cell.tests for cell in cells) else "Step", *(cell.side.title() for cell in cells))
+    return Table(tuple((word,) for word in header), tuple(rows[:_MOST_STEPS]), "sides" if cells[1:] else "plain")
+
+
+def _test(cell: Cell, name: str) -> Line:
+    tests = [test for test in cell.tests if test.name == name]
+    lines = [(tick(test.result == "passed"), " ", clipped(test.failure or test.result, 300)) for test in tests]
+    return joined(lines) or ("not run",)
+
+
+def _step(cell: Cell, name: str) -> Line:
+    steps: list[Step] = [step for step in cell.steps if step.name == name]
+    is_hit = any(call.fired and call.step == name for tally in cell.faults for call in tally.log)
+    lines: list[Line] = [(strong("meets the failure"),)] * is_hit
+    lines += [(step.answer,) for step in steps if step.answer]
+    return (
+        joined([*lines, *(_check(check) for check in cell.checks if check.step == name)]) if steps else ("not reached",)
+    )
+
+
+def _check(check: Check) -> Line:
+    expected: Line = () if check.ok else (", where it should be ", code(brief(check.equals)))
+    return (tick(check.ok), f" {check.name} is ", code(brief(check.actual)), *expected)
 
 
 def failure_map(sweep: Sweep, places: Sequence[SweptPlace]) -> Iterator[Table]:
@@ -93,19 +174,21 @@ def failure_map(sweep: Sweep, places: Sequence[SweptPlace]) -> Iterator[Table]:
         failures = list(dict.fromkeys(tried.failure for place in group for tried in place.tried))
         for columns in (failures[start : start + _COLUMNS] for start in range(0, len(failures), _COLUMNS)):
             rows = [
-                (_place(place), *(_fate(tried.get(failure), sweep.head_only) for failure in columns))
+                (_place(place), *(_outcome(tried.get(failure), sweep.head_only) for failure in columns))
                 for place in group
                 if (tried := {each.failure: each for each in place.tried}).keys() & set(columns)
             ]
-            yield Table((("Calls of ", code(target)), *((failure,) for failure in columns)), tuple(rows), "map")
+            yield Table(((code(target),), *((failure,) for failure in columns)), tuple(rows), "map")
 
 
-def map_legend(sweep: Sweep) -> Line:
+def _legend(sweep: Sweep) -> Line:
     tried = [each for place in sweep.places for each in place.tried]
     seen = {each.head for each in tried} | {each.base for each in tried if not sweep.head_only}
-    terms: list[Line] = [(strong(f"{fate.title()}:"), f" {what}") for fate, (_, what) in _FATES.items() if fate in seen]
+    terms: list[Line] = [
+        (strong(f"{word.title()}:"), f" {what}") for key, (word, _, what) in _RESULTS.items() if key in seen
+    ]
     sides = () if sweep.head_only else ("One word holds for both sides, and two are base → head.",)
-    return joined([sides, *terms], " ")
+    return joined([sides, *terms, (strong("Blank:"), " that failure was not called for there.")], " ")
 
 
 def _place(place: SweptPlace) -> Line:
@@ -113,26 +196,33 @@ def _place(place: SweptPlace) -> Line:
     return joined(frames, "\nfrom ")
 
 
-def _fate(tried: Tried | None, head_only: bool) -> Line:
+def _outcome(tried: Tried | None, head_only: bool) -> Line:
     if tried is None:
         return ()
-    fates = [tried.head] if head_only or tried.base == tried.head else [tried.base, tried.head]
-    return joined([joined(((status(fate, _FATES[fate][0]),) for fate in fates), " → "), prose(tried.trouble)])
+    results = [tried.head] if head_only or tried.base == tried.head else [tried.base, tried.head]
+    marked: Line = (strong(tried.kind.title()),) if tried.kind else ()
+    words = joined(((status(*_RESULTS[each][:2]),) for each in results), " → ")
+    return joined([marked, words, prose(clipped(tried.trouble, 200))])
 
 
-def sweep_section(sweep: Sweep, anchors: dict[str, str]) -> Iterator[Block]:
+def sweep_section(sweep: Sweep, proof: ProofEvidence | None) -> Iterator[Block]:
     yield Heading(1, sweep_headline(sweep))
-    yield from findings(sweep, anchors)
-    if tables := tuple(failure_map(sweep, sweep.places)):
-        yield from (Heading(3, ("Places and failures",)), Paragraph(map_legend(sweep), "caption"))
-        title = "Every place, nearest to the change first"
-        yield from tables if len(sweep.places) <= _OPEN_PLACES else [Fold(title, tables)]
+    if sweep.problem:
+        yield Paragraph(prose(sweep.problem))
+    if sweep.missing_shards and sweep.rules == 2:
+        yield Paragraph((f"{counted(len(sweep.missing_shards), 'shard')} did not arrive.",))
+    for finding, fixes in grouped(sweep):
+        yield from _bug_report(sweep, finding, fixes, proof)
     if sweep.unverified:
         yield from (Heading(3, ("Not verified",)), Bullets(tuple(map(prose, sweep.unverified))))
+    if tables := tuple(failure_map(sweep, sweep.places)):
+        yield Heading(3, ("Places and failures",))
+        whole: tuple[Block, ...] = (Paragraph(_legend(sweep), "caption"), *tables)
+        yield Fold("Every place, nearest to the change first", whole, open=len(sweep.places) <= _OPEN_PLACES)
 
 
 def folded_proof(sweep: Sweep, name: str, blocks: Sequence[Block]) -> Sequence[Block]:
-    """A weakness's proof is refuted, so a proof's verdict would mislead as its heading."""
+    """Release 0.2.0 stored a proof for each finding. A weakness's is refuted, which would mislead as its heading."""
     finding = next((each for each in sweep.findings if each.name == name), None)
     if finding is None and sweep.problem:
         return blocks

@@ -133,7 +133,7 @@ def test_many_targets_at_once_see_the_apps_calls_and_not_the_loaders(app, comman
     )
     app.aim(*WIDE, "lib.cjs:save", defects=0)
     with (app.scratch / "log").open("w") as log:  # a log in a file is written through node:fs
-        env = app.injector.prepare("app", command.split(), app.env, app.checkout)
+        env = app.injector.prepare("app", command.split(), app.env, app.checkout).env
         subprocess.run(command.split(), cwd=app.checkout, env=env, stdout=log, stderr=log, check=True)
     assert (app.scratch / "log").read_text() == "0\n"
     assert {

@@ -171,7 +171,7 @@ def test_a_call_with_spared_frames_is_not_counted(app, at):
     source = f"const load = () => 1;\nconst early = () => load();\nconst late = () => load();{ATTEMPT}"
     app.write({"main.js": f"{source}setImmediate(early); setImmediate(() => attempt(late));"})
     app.aim(Fault("main.js:load", at=at))
-    config = Path(app.injector.prepare("app", ["node"], app.env, app.checkout)["PROOFKIT_LAUNCH"], "node.json")
+    config = Path(app.injector.prepare("app", ["node"], app.env, app.checkout).env["PROOFKIT_LAUNCH"], "node.json")
     uncounted = '"uncounted": [[["Immediate.early", "main.js", 2, false]]]'
     config.write_text(config.read_text().replace('"uncounted": []', uncounted))
     assert app.run(["env", f"PROOFKIT_LAUNCH={config.parent}", str(app.node), "main.js"]) == [DEFECT]

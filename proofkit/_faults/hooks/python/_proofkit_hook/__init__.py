@@ -32,6 +32,10 @@ def install() -> None:
 
             watcher.on_run = intercept(config, watcher, reports)
         sys.addaudithook(watcher.listener())
+        if config["monitored"]:
+            from .origins import serve
+
+            serve(launch)
     except Exception as error:
         reports.error(None, f"proofkit's Python hook failed to start: {error!r}")
     else:

@@ -15,7 +15,7 @@ CHUNK = 1 << 16
 _LONGEST_LINE = 1 << 20
 
 
-class Peer(asyncio.StreamReader):
+class Stream(asyncio.StreamReader):
     """As on a socket, what came before a reset can still be read, and what came together goes on together."""
 
     writer: asyncio.StreamWriter

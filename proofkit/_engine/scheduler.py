@@ -29,7 +29,7 @@ MAX_RETRIES = 2
 _TICK = 0.05  # between looks at the machine's load; the end of a pair is noticed at once
 
 
-class Schedule:
+class Scheduler:
     def __init__(
         self,
         options: Options,

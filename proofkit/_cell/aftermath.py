@@ -1,0 +1,112 @@
+"""What an app does once the scenario is over and the failures end. This only records; the judge says what it means."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from proofkit._cell.parts import CellParts
+from proofkit._errors import ProofkitError
+from proofkit._evidence.events import Aftermath, ServerEvent, Step
+from proofkit._processes.wait import until
+from proofkit._requests.response import Response
+from proofkit._scenario.schedule import Schedule
+
+_ENDLESS = 100  # firings, and as many again in the next seconds
+_RECOVERY = 3  # seconds
+_REPEATING = 10
+_LONGER = 10  # times as many repeats
+_AT_ONCE = 0.1
+_MOST_RESENT = 20
+
+
+def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: Mapping[str, bool]) -> Aftermath:
+    injector, steps = parts.injector, list(parts.journal.read(Step))
+    firings, system = sum(injector.totals()), injector.system
+    still_retrying = firings > _ENDLESS and until(lambda: sum(injector.totals()) > firings + _ENDLESS, _RECOVERY)
+    hit = [step for step in steps if step.name in {fault.step for fault in parts.job.faults}] if firings else []
+    repeated = [step for step in hit[:1] if schedule.repeats and step.kind == "request" and step.result != "hung"]
+    leaked = [what for step in repeated for what in _leaks(parts, step, schedule.repeats)]
+    injector.disarm()
+    if system:
+        system.end()
+        system.settle()
+    _start_those_that_could_not(parts)
+    if not firings:  # so that the judge can tell which requests never work a second time
+        resent = [step for step in steps if step.result != "ok" or not step.label.startswith("GET ")]
+    elif firings == 1 or repeated:
+        resent = [step for step in steps if step.result != "ok" or step in repeated]
+    else:  # after several failures in a row, an app may rightly keep its distance for a while
+        resent = []
+    names, files = system and system.names, system and system.monitor.files
+    return Aftermath(
+        stopped=stopped,
+        still_retrying=still_retrying,
+        unstartable=tuple(parts.unstartable),
+        unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0)),
+        leaked=tuple(leaked),
+        ruined=tuple(sorted(map(names.of_file, files.ruined))) if names and files else (),
+        stray=tuple(sorted(map(names.of_file, files.stray))) if names and files else (),
+        links=dict(links),
+        has_fixed_port=bool(system and system.monitor.connections.has_fixed_port),
+    )
+
+
+def _leaks(parts: CellParts, step: Step, repeats: int) -> list[str]:
+    """What grows by one with each failure. Garbage does too until it is collected, so a suspect gets many more."""
+    held = parts.injector.system.held if parts.injector.system else dict[str, int]
+    before, times, growing = held(), 0, []
+    for more in (repeats, _LONGER * repeats):
+        times += _repeat(parts, step, more)
+        if not (growing := [what for what, count in held().items() if count - before[what] >= times > repeats / 2]):
+            break
+    return growing
+
+
+def _repeat(parts: CellParts, step: Step, times: int) -> int:
+    """Returns how often it was answered."""
+    deadline = time.monotonic() + _REPEATING
+    for done in range(times):
+        if parts.injector.system:
+            parts.injector.system.begin_step("")
+        if time.monotonic() > deadline or _sent(parts.steps.requests.get(step.name)) in ("timeout", "refused"):
+            return done
+    return times
+
+
+def _start_those_that_could_not(parts: CellParts) -> None:
+    """A write that failed during start-up may have left what keeps the server from ever starting."""
+    ready = {event.server for event in parts.journal.read(ServerEvent) if event.kind == "ready"}
+    if (system := parts.injector.system) and (system.monitor.files.ruined or system.monitor.files.stray):
+        parts.start_again([server for server in parts.programs.servers() if server.name not in ready])
+
+
+def _unrecovered(parts: CellParts, steps: list[Step], patience: float) -> Iterator[str]:
+    """Only the first is waited for. A hang is known already, and so is a death."""
+    if any(step.result == "hung" for step in steps):
+        return
+    firsts = {step.label: parts.steps.requests.get(step.name) for step in reversed(steps) if step.kind == "request"}
+    for label, send in list(reversed(firsts.items()))[:_MOST_RESENT]:
+        if not _recovers(send, patience):
+            patience = 0
+            yield label
+
+
+def _recovers(send: Callable[[], Response] | None, patience: float) -> bool:
+    """A circuit breaker turns requests away at once, and may do so for long. An app that waits in vain is stuck."""
+    began = asked = time.monotonic()
+    while not isinstance(answer := _sent(send), int) or answer >= 500:
+        now = time.monotonic()
+        if answer in ("timeout", "refused") or now - began >= min(
+            patience, _RECOVERY if now - asked > _AT_ONCE else 1e9
+        ):
+            return answer == "refused"
+        time.sleep(0.5)
+        asked = time.monotonic()
+    return True
+
+
+def _sent(send: Callable[[], Response] | None) -> int | str | None:
+    with contextlib.suppress(ProofkitError):
+        answer = send() if send else None
+        return (answer.status or answer.error) if answer is not None else "refused"
+    return "reset"

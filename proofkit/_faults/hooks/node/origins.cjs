@@ -1,0 +1,97 @@
+// Telling the monitor of system calls which line a call comes from. Node makes them away from JavaScript's stack.
+"use strict";
+
+const { AsyncResource, createHook, executionAsyncResource } = require("node:async_hooks");
+const { ChildProcess } = require("node:child_process");
+const { writeSync } = require("node:fs");
+const { Socket } = require("node:net");
+const { resolve } = require("node:path");
+const { config, isUnder } = require("./launch.cjs");
+const { plain } = require("./sites.cjs");
+const { frames, rawSites } = require("./stack.cjs");
+
+const { stringify } = JSON;
+const ANNOUNCING = 0x7f0f0f0f; // no real descriptor: the monitor takes what is written there
+const DEPTH = 30;
+const CODE = /\/node_modules\/|\.(?:[cm]?[jt]sx?|map|node)$/;
+const BY_PATH = ["open", "openFileHandle", "readFileUtf8", "writeFileUtf8", "rename", "copyFile"];
+const DEFERRING = new Set(["TickObject", "Timeout", "Immediate", "Microtask", "FSREQCALLBACK", "fetch"]);
+
+/** For each piece of deferred work, the stack on which the app last asked for it. */
+const origins = new WeakMap();
+let busy = false;
+
+function isTheApps(site) {
+  const file = site.getScriptNameOrSourceURL()?.replace("file://", "") ?? "";
+  return isUnder(file, config.checkout) && !file.includes("/node_modules/");
+}
+
+function stackOrOrigin() {
+  const sites = rawSites(stackOrOrigin, DEPTH);
+  return sites.some(isTheApps) ? sites.map(plain) : origins.get(executionAsyncResource());
+}
+
+function announce(key) {
+  if (busy || key === undefined) return;
+  busy = true;
+  try {
+    writeSync(ANNOUNCING, stringify([key, frames(stackOrOrigin() ?? rawSites(announce, DEPTH).map(plain))]));
+  } catch {
+    // Nobody listens.
+  } finally {
+    busy = false;
+  }
+}
+
+/** Has `owner[name]` announce what `keyOf` says that it is about to reach. */
+function announcing(owner, name, keyOf) {
+  if (typeof owner[name] !== "function") return;
+  owner[name] = new Proxy(owner[name], {
+    apply(original, self, given) {
+      announce(keyOf(self, given));
+      return Reflect.apply(original, self, given);
+    },
+  });
+}
+
+function pathKey(_, [path]) {
+  if (typeof path === "number") return path;
+  return CODE.test(String(path)) ? undefined : resolve(String(path));
+}
+
+function connectionKey(_, given) {
+  const [first] = Array.isArray(given[0]) ? given[0] : given;
+  return first?.path ?? `port ${first?.port ?? first}`;
+}
+
+function binding(name) {
+  const { noDeprecation } = process;
+  try {
+    Reflect.set(process, "noDeprecation", true);
+    return process.binding(name);
+  } finally {
+    Reflect.set(process, "noDeprecation", noDeprecation);
+  }
+}
+
+function serve() {
+  createHook({
+    init(_id, type, _trigger, resource) {
+      const origin = DEFERRING.has(type) && !busy ? stackOrOrigin() : origins.get(executionAsyncResource());
+      if (origin) origins.set(resource, origin);
+    },
+  }).enable();
+  const files = binding("fs");
+  for (const name of BY_PATH) announcing(files, name, pathKey);
+  announcing(Socket.prototype, "connect", connectionKey);
+  announcing(Socket.prototype, "_writeGeneric", (socket) => (socket._handle?.fd > 2 ? socket._handle.fd : undefined));
+  announcing(ChildProcess.prototype, "spawn", () => "child");
+  announcing(binding("spawn_sync"), "spawn", () => "child");
+  // It defers by promises alone, and a stack for each of those would cost too much.
+  if (globalThis.fetch)
+    globalThis.fetch = new Proxy(globalThis.fetch, {
+      apply: (original, self, given) => new AsyncResource("fetch").runInAsyncScope(original, self, ...given),
+    });
+}
+
+module.exports = { serve };

@@ -1,0 +1,173 @@
+"""The one point that every access passes: it is traced here, and counted against the faults that name it."""
+
+import fnmatch
+import functools
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Container, Mapping
+
+from attrs import frozen
+
+from proofkit._evidence.events import Access, Blindness, Frame, Spared
+from proofkit._evidence.journal import Journal
+from proofkit._faults.ledger import Ledger
+from proofkit._faults.records import Launched, TracedAccess
+from proofkit._faults.system.processes import Frames, Process
+from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
+from proofkit._scenario.fault import Fault
+from proofkit._scenario.target import Child, Client, File, Peer
+
+MOST_TRACED = 100_000
+_NEEDS_PROTOCOL: dict[type, str] = {Respond: "HTTP", Deadlock: "PostgreSQL"}
+_IN_A_ROW = 50  # of the same access, after which it is a loop, and its frames are not asked for again
+
+
+@frozen
+class Source:
+    """Who makes an access. `frames` is slow, and gives None if the access is not the app's."""
+
+    process: Process | None  # None for the scenario's own requests
+    frames: Callable[[], Frames | None] = tuple
+
+    @property
+    def launched(self) -> Launched | None:
+        return self.process.launched if self.process else None
+
+
+class SystemFaults:
+    def __init__(self, journal: Journal, ledgers: Mapping[Fault, Ledger], traced: Container[str | None] | None) -> None:
+        """`traced` are the steps to trace; None for all."""
+        self._journal, self._ledgers, self._traced_steps = journal, ledgers, traced
+        self._is_tracing = False
+        self._published = functools.lru_cache(4096)(lambda access: journal.redactor().record(access))
+        self._step = ""
+        self._numbers: Counter[tuple[str, Access]] = Counter()
+        self._last: tuple[object, int, Frames | None] = (None, 0, None)
+        self._traced = 0
+        self._spared: set[Spared] = set()
+        self._in_turn = threading.RLock()
+        self.probed: set[str] = set()  # the servers that are answering a readiness probe
+
+    def has(self, effect: type) -> bool:
+        return any(isinstance(fault.effect, effect) for fault in self._ledgers)
+
+    def begin_step(self, name: str) -> None:
+        with self._in_turn:
+            self._step, self._is_tracing = name, self._traced_steps is None or name in self._traced_steps
+            self._numbers.clear()
+
+    def end(self) -> None:
+        self._traced_steps, self._is_tracing = (), False
+
+    @property
+    def is_tracing(self) -> bool:
+        return self._is_tracing
+
+    def may_want(self, kind: type) -> bool:
+        """Whether an access to that kind of target could be traced or counted now."""
+        armed = (isinstance(fault.target, kind) and ledger.is_armed() for fault, ledger in self._ledgers.items())
+        return self._is_tracing or any(armed)
+
+    def spare(self, spared: Spared) -> None:
+        if spared not in self._spared and len(self._spared) < 200:
+            self._spared.add(spared)
+            self._journal.add(spared)
+
+    def firing(self, access: Access, source: Source, *, real_name: str = "") -> Fault | None:
+        """Count the access, and return the fault that fires on it."""
+        with self._in_turn:
+            access = self._published(access)  # by which a sweep, that reads only sealed cells, will name it
+            counting = [
+                (fault, ledger)
+                for fault, ledger in self._ledgers.items()
+                if _is_named(fault, access, source, real_name) and ledger.is_armed()
+            ]
+            if not (counting or self._is_tracing) or (frames := self._frames(access, source)) is None:
+                return None
+            if self._endangers(source, by_a_kill=False):
+                return None
+            if access.kind != "client":  # which line answers it is known only afterwards
+                self.trace(access, source, frames)
+            for fault, ledger in counting:
+                if isinstance(fault.effect, Exit | PowerCut) and self._endangers(source, by_a_kill=True):
+                    continue
+                if _is_under(fault.caller, frames) and self._count(ledger, access, source, frames):
+                    return fault
+        return None
+
+    def _endangers(self, source: Source, *, by_a_kill: bool) -> bool:
+        if file := source.process and source.process.writes_elsewhere(at_all=by_a_kill):
+            self.spare(Spared(kind="writer", name=file))
+        return bool(file)
+
+    def _frames(self, access: Access, source: Source) -> Frames | None:
+        key, times, frames = self._last
+        times = times + 1 if key == (access, source.process and source.process.pid) else 0
+        frames = frames if times > _IN_A_ROW else source.frames()
+        self._last = (access, source.process and source.process.pid), times, frames
+        return frames
+
+    def trace(self, access: Access, source: Source, frames: Frames) -> None:
+        launched = source.launched
+        if not self._is_tracing or (launched and launched.server in self.probed):
+            return
+        server = (launched and launched.server) or ""
+        self._numbers.update({(server, access), ("", access)})  # a fault that names no server counts them all
+        self._traced += 1
+        if self._traced <= MOST_TRACED:
+            self._journal.add(
+                TracedAccess(
+                    access=self._published(access),
+                    frames=frames,
+                    launch=launched.folder if launched else None,
+                    pid=source.process.pid if source.process else 0,
+                    has_hook=bool(source.process and source.process.has_hook),
+                    time=time.time(),
+                    step=self._step,
+                    number=self._numbers[server, access],
+                    starting=bool(launched and launched.starting.exists()),
+                )
+            )
+        elif self._traced == MOST_TRACED + 1:
+            message = f"The trace stopped after {MOST_TRACED:,} accesses. Sweep fewer tests, or a shorter happy path."
+            self._journal.add(Blindness(cause="limit", message=message))
+
+    def _count(self, ledger: Ledger, access: Access, source: Source, frames: Frames) -> bool:
+        launched = source.launched
+        who = {"launch": str(launched.folder), "pid": source.process.pid} if launched and source.process else {}
+        starting = bool(launched and launched.starting.exists())
+        return ledger.count(frames, [], starting=starting, access=access, **who)
+
+
+def _is_named(fault: Fault, access: Access, source: Source, real_name: str) -> bool:
+    if fault.server and fault.server != (source.launched and source.launched.server):
+        return False
+    if _NEEDS_PROTOCOL.get(type(fault.effect), access.protocol) != access.protocol:
+        return False
+    on: str
+    match fault.target:
+        case File(path=patterns, on=on):
+            kind, on, request = "file", "cut" if isinstance(fault.effect, PowerCut) else on, "*"
+        case Peer(name=name, on=on, request=request):
+            kind, patterns = "peer", (name,)
+        case Client(server=name, on=on, request=request):
+            kind, patterns = "client", (name,)
+        case Child(program=name):
+            kind, on, patterns, request = "child", "start", (name,), "*"
+    by_path = (_matches(real_name, each) for each in patterns if real_name)
+    return (
+        (kind, on) == (access.kind, access.on)
+        and _matches(access.request, request)
+        and (any(_matches(access.subject, each) for each in patterns) or any(by_path))
+    )
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Only a star is special, since brackets and question marks are common in paths."""
+    return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _is_under(caller: str | None, frames: tuple[Frame, ...]) -> bool:
+    wanted = caller and caller.rpartition(".")[2]
+    return not wanted or any(frame.function.rpartition(".")[2] == wanted for frame in frames)

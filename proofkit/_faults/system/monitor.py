@@ -1,0 +1,217 @@
+"""The thread that answers the system calls of a cell's programs."""
+
+import contextlib
+import errno
+import json
+import os
+import secrets
+import select
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import Self
+
+from proofkit._evidence.events import Access, Blindness, Breakage, Frame
+from proofkit._evidence.journal import Journal
+from proofkit._faults.records import CodeRoots, Launched, faults_folder
+from proofkit._faults.system import waits
+from proofkit._faults.system.connections import Connections
+from proofkit._faults.system.disk import Disk
+from proofkit._faults.system.faults import Source, SystemFaults
+from proofkit._faults.system.files import Files
+from proofkit._faults.system.kernel import Listener, SystemCall, refusal
+from proofkit._faults.system.names import Names, steady
+from proofkit._faults.system.processes import Process, status_of
+from proofkit._processes.loop import Loop
+from proofkit._processes.standalone import table
+from proofkit._processes.standalone.seccomp import TIMERS, WRITES
+from proofkit._scenario.effects import Exit, PowerCut
+
+_ANNOUNCING = 0x7F0F0F0F  # no real descriptor: what a hook writes there says where its next call comes from
+_STILL = 0.5  # seconds for which nothing may have happened before the app is called stuck
+
+
+class Monitor:
+    def __init__(self, journal: Journal, loop: Loop, roots: CodeRoots, faults: SystemFaults, names: Names) -> None:
+        self._journal, self._roots, self._faults, self._names = journal, roots, faults, names
+        self.disk = Disk(faults_folder(journal) / "disk") if faults.has(PowerCut) else None
+        self.files, self.connections = Files(faults, names, self.disk), Connections(faults, names, loop)
+        self.calls = 0
+        self._is_answering = False
+        self._poll = select.epoll()
+        self._doors: dict[int, tuple[socket.socket, Launched]] = {}
+        self._listeners: dict[int, tuple[Listener, Launched]] = {}
+        self._processes: dict[int, Process] = {}  # by thread
+        self._stuck_since: tuple[int, float] | None = None
+        self._stop = os.eventfd(0)
+        self._poll.register(self._stop, select.EPOLLIN)
+        self._thread = threading.Thread(target=self._serve, name="proofkit-monitor", daemon=True)
+        files, connections = self.files, self.connections
+        self._handlers: dict[str, Callable[[SystemCall, Process], None]] = {
+            **dict.fromkeys(("open", "creat", "openat"), files.open),
+            **dict.fromkeys((*WRITES, "sendfile", "copy_file_range", "sendto", "sendmsg"), self._write),
+            **dict.fromkeys(("fsync", "fdatasync"), files.sync),
+            **dict.fromkeys(("rename", "renameat", "renameat2"), files.rename),
+            **dict.fromkeys(("unlink", "unlinkat"), files.unlink),
+            **dict.fromkeys(("fcntl", "flock"), files.lock),
+            **dict.fromkeys((*TIMERS, "setsockopt"), self._set_timer),
+            "socket": connections.socket,
+            "bind": connections.bind,
+            "connect": connections.connect,
+            "ftruncate": files.truncate,
+            "execve": self._start_program,
+        }
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.eventfd_write(self._stop, 1)
+        self._thread.join()
+        for descriptor in (self._stop, *self._listeners):
+            os.close(descriptor)
+        for door, _launched in self._doors.values():
+            door.close()
+        self._poll.close()
+        self.connections.close()
+
+    def expect(self, launched: Launched) -> str:
+        """The address to which that launch is to hand its calls."""
+        door, address = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET), f"\0proofkit-{secrets.token_hex(16)}"
+        door.bind(address)
+        door.listen()
+        self._doors[door.fileno()] = door, launched
+        self._poll.register(door, select.EPOLLIN)
+        return address
+
+    def processes(self) -> list[Process]:
+        """Those that still run, of the launches that are the app's."""
+        known = {process.pid: process for process in list(self._processes.values())}
+        living = [process for pid, process in known.items() if (found := table.one(pid)) and not found.dead]
+        with contextlib.suppress(OSError):
+            launches = {process.launched.folder for process in living if process.is_app}
+            return [process for process in living if process.launched.folder in launches]
+        return living
+
+    def is_idle(self) -> bool:
+        """Whether no call waits for its answer. A thread that does so looks asleep."""
+        return not (self._is_answering or select.select([self._poll], [], [], 0)[0] or self._is_answering)
+
+    def is_stuck(self) -> bool:
+        """Whether nothing can wake the app any more. It must be asked now and then, since it compares two looks."""
+        processes = self.processes()
+        could_wake = any(process.may_be_woken for process in processes) or self.connections.awaits_answer()
+        if could_wake or not waits.wait_for_ever(_with_children(processes), self.connections.bound):
+            self._stuck_since = None
+        elif not self._stuck_since or self._stuck_since[0] != self.calls:
+            self._stuck_since = self.calls, time.monotonic()
+        return self._stuck_since is not None and time.monotonic() - self._stuck_since[1] > _STILL
+
+    def _serve(self) -> None:
+        while True:
+            self._is_answering = False
+            for descriptor, events in self._poll.poll():
+                self._is_answering = True
+                if descriptor == self._stop:
+                    return
+                if descriptor in self._doors:
+                    self._admit(*self._doors.pop(descriptor))
+                elif events & select.EPOLLIN:
+                    self._answer_next(*self._listeners[descriptor])
+                else:  # all its processes have ended
+                    self._poll.unregister(descriptor)
+
+    def _admit(self, door: socket.socket, launched: Launched) -> None:
+        with door, door.accept()[0] as connection:
+            self._poll.unregister(door)
+            error, descriptors, _, _ = socket.recv_fds(connection, 16, 1)
+        if descriptors:
+            os.set_inheritable(descriptors[0], False)
+            self._listeners[descriptors[0]] = Listener(descriptors[0]), launched
+            self._poll.register(descriptors[0], select.EPOLLIN)
+        else:
+            self._journal.add(Blindness(cause="kernel", message=refusal(int(error or errno.EPERM))))
+
+    def _answer_next(self, listener: Listener, launched: Launched) -> None:
+        listener.backlog.extend(filter(None, [listener.receive()]))
+        while listener.backlog:
+            call = listener.backlog.popleft()
+            self.calls += 1
+            try:
+                process = self._process(call.thread, launched)
+                if process.is_starting:
+                    process.look_again()
+                if process.is_doomed:
+                    process.kill()
+                else:
+                    self._handlers[call.name](call, process)
+            except OSError as error:  # the caller has gone, or its own arguments are wrong
+                if isinstance(error, PermissionError) and str(error.filename).endswith("/mem"):
+                    self._note_unreadable(call)
+            except Exception as error:
+                self._journal.add(Breakage(cause="machinery", message=f"Answering {call.name} failed: {error!r}"))
+            if not call.is_answered:
+                call.proceed()
+
+    def _note_unreadable(self, call: SystemCall) -> None:
+        """A program that guards its own memory, as ssh does, is no loss. A system that guards all of them is."""
+        with contextlib.suppress(OSError):
+            if not self._processes[call.thread].has_started:
+                message = (
+                    "This system does not let proofkit read its own child processes' memory, so it cannot fail their "
+                    "files and connections. Set kernel.yama.ptrace_scope to 1, or run it in a container."
+                )
+                self._journal.add(Blindness(cause="kernel", message=message))
+
+    def _process(self, thread: int, launched: Launched) -> Process:
+        if thread not in self._processes:
+            status = status_of(thread)
+            if (pid := int(status["Tgid"])) not in self._processes:
+                parent = self._processes.get(int(status["PPid"]))
+                inherited = dict(parent.written_elsewhere) if parent else {}
+                self._processes[pid] = Process(pid, launched, self._roots, written_elsewhere=inherited)
+            self._processes[thread] = self._processes[pid]
+        return self._processes[thread]
+
+    def _write(self, call: SystemCall, process: Process) -> None:
+        descriptor = call.integer(2 if call.name == "copy_file_range" else 0)
+        if descriptor == _ANNOUNCING:
+            self._take_announcement(call, process)
+        elif (opened := call.opened(descriptor)).startswith("socket:"):
+            self.connections.sending(call, process, opened)
+        else:
+            self.files.write(call, process, descriptor, opened)
+
+    def _take_announcement(self, call: SystemCall, process: Process) -> None:
+        key, given = json.loads(call.memory(call.arguments[1], call.arguments[2]))
+        frames = (process.frames(call, "") or ()) if given is None else tuple(Frame(*each) for each in given)
+        try:
+            key = call.opened(key) if isinstance(key, int) else os.path.realpath(key) if key.startswith("/") else key
+            process.note_origin(key, frames)
+        finally:
+            call.give(call.arguments[2])
+
+    def _set_timer(self, call: SystemCall, process: Process) -> None:
+        process.may_be_woken = True
+
+    def _start_program(self, call: SystemCall, process: Process) -> None:
+        """A search of PATH tries one place after another, so a refusal holds for all of them."""
+        if not os.path.isfile(path := call.path(0)):
+            return
+        parent = None if process.has_started else self._processes.get(int(status_of(call.thread)["PPid"]))
+        if parent and parent.is_app and not process.is_refused:
+            access = Access("child", "start", steady(os.path.basename(path)))
+            if fault := self._faults.firing(access, Source(parent, lambda: parent.origins.get("child", ()))):
+                process.is_doomed = isinstance(fault.effect, Exit)
+                process.is_refused = not process.is_doomed
+        if process.is_refused:
+            call.fail(errno.EAGAIN)
+        else:
+            process.is_starting = process.has_started = True
+
+
+def _with_children(processes: Iterable[Process]) -> set[int]:
+    """A fork that has made no call of ours yet is not known by itself."""
+    return {each.pid for process in processes for each in table.family(process.pid) if not each.dead}

@@ -1,0 +1,137 @@
+"""The processes under a monitor: which of them are the app, and from which lines their calls come."""
+
+import contextlib
+import functools
+import os
+import re
+import signal
+
+from attrs import Factory, define
+
+from proofkit._evidence.events import Frame
+from proofkit._faults.records import CodeRoots, Launched
+from proofkit._faults.system.kernel import SystemCall
+from proofkit._processes.standalone.seccomp import STACK_DESCRIPTOR
+
+Frames = tuple[Frame, ...]
+
+STACK_FILE = "python-stack"
+_STACK_SIGNAL = 62  # as in the hook
+_MOST_FRAMES, _MOST_ORIGINS = 8, 1000
+_INTERPRETER = re.compile(r"(python|pypy|node|nodejs)[\d.]*t?")
+# These are the app's peers and tools, even when they are given one of its files.
+_NEVER_THE_APP = re.compile(
+    r"postgres|pg_\w+|psql|initdb|(redis|valkey)-\w+|mysqld?|mariadbd?|mongod|memcached|etcd|nginx|chrom\S+"
+    r"|headless_shell|firefox\S*|esbuild|git|go|cargo|rustc|cc|gcc|make|uv|env"
+)
+_DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+_LIBRARY = re.compile(r".*/(?:site|dist)-packages/(.*)")
+_STANDARD_LIBRARY = re.compile(r"<|.*/lib(64)?/(python|pypy)[\d.]+t?/")
+_PYTHONS_OWN = re.compile(r"<frozen (importlib|zipimport|linecache|site)|.*/(linecache|importlib/metadata/\w+)\.py$")
+
+
+@define(slots=False)
+class Process:
+    pid: int
+    launched: Launched
+    roots: CodeRoots
+    origins: dict[str, Frames] = Factory(dict)  # as its hook announced them, by path, descriptor or port
+    written_elsewhere: dict[str, bool] = Factory(dict)  # by file outside the cell, whether opening it emptied it
+    may_be_woken: bool = False  # by a timer, or by a peer whose traffic we do not see
+    is_doomed: bool = False  # to be killed at its next call
+    is_refused: bool = False  # it is a child that may not start
+    is_starting: bool = False  # another program
+    has_started: bool = False  # a program; until then it is a fork of its parent
+
+    @functools.cached_property
+    def program(self) -> str:
+        return os.readlink(f"/proc/{self.pid}/exe")
+
+    @functools.cached_property
+    def has_hook(self) -> bool:
+        return bool(_INTERPRETER.fullmatch(os.path.basename(self.program)))
+
+    @functools.cached_property
+    def is_app(self) -> bool:
+        if _NEVER_THE_APP.fullmatch(os.path.basename(self.program)):
+            return False
+        if self.has_hook or self.program.startswith((f"{self.roots.checkout}/", f"{self.roots.scratch}/")):
+            return True
+        with open(f"/proc/{self.pid}/cmdline", "rb") as command:
+            words = map(os.fsdecode, command.read().split(b"\0")[1:])
+        paths = (os.path.realpath(os.path.join(f"/proc/{self.pid}/cwd", word)) for word in words)
+        return any(path.startswith(f"{self.roots.checkout}/") and os.path.isfile(path) for path in paths)
+
+    def look_again(self) -> None:
+        """At its first call as another program."""
+        for name in ("program", "has_hook", "is_app"):
+            vars(self).pop(name, None)
+        self.is_starting = False
+
+    def note_origin(self, key: str, frames: Frames) -> None:
+        self.origins.pop(key, None)
+        self.origins[key] = frames
+        if len(self.origins) > _MOST_ORIGINS:
+            del self.origins[next(iter(self.origins))]
+
+    def frames(self, call: SystemCall, key: str) -> Frames | None:
+        """Empty if no hook can say. None for a call that Python makes for itself, as in importing a module."""
+        if not self._prints_stacks(call):
+            return self.origins.get(key, ())
+        with open(self.launched.folder / STACK_FILE, "r+", encoding="ascii") as file:
+            file.truncate()
+            call.interrupt(self.pid, _STACK_SIGNAL)
+            return python_frames(file.read(), str(self.roots.checkout), os.readlink(f"/proc/{call.thread}/cwd"))
+
+    def writes_elsewhere(self, *, at_all: bool) -> str | None:
+        """A file outside the cell that it has open now, and has emptied: a failure could leave that half written."""
+        for descriptor in descriptors_of(self.pid) if self.written_elsewhere else ():
+            with contextlib.suppress(OSError):
+                path = os.readlink(f"/proc/{self.pid}/fd/{descriptor}")
+                if path in self.written_elsewhere and (at_all or self.written_elsewhere[path]):
+                    return path
+        return None
+
+    def kill(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+
+    def _prints_stacks(self, call: SystemCall) -> bool:
+        try:
+            if not call.opened(STACK_DESCRIPTOR).endswith(STACK_FILE):
+                return False
+        except FileNotFoundError:
+            return False
+        masks = status_of(call.thread)
+        return bool((int(masks["SigCgt"], 16) & ~int(masks["SigBlk"], 16)) >> (_STACK_SIGNAL - 1) & 1)
+
+
+def descriptors_of(pid: int) -> list[str]:
+    try:
+        return os.listdir(f"/proc/{pid}/fd")
+    except OSError:
+        return []
+
+
+def status_of(thread: int) -> dict[str, str]:
+    with open(f"/proc/{thread}/status", errors="replace") as status:
+        return {name: value.strip() for name, _, value in (line.partition(":") for line in status)}
+
+
+def python_frames(dump: str, checkout: str, cwd: str) -> Frames | None:
+    """From what faulthandler printed: the app's own frames, or else its libraries'."""
+    own: list[Frame] = []
+    libraries: list[Frame] = []
+    for path, line, function in _DUMPED_FRAME.findall(dump):
+        path, function = (text.encode().decode("unicode_escape", "replace") for text in (path, function))
+        if not (own or libraries) and _PYTHONS_OWN.match(path):
+            return None
+        if library := _LIBRARY.fullmatch(path):
+            libraries.append(Frame(function, library[1], int(line), in_library=True))
+        elif not _STANDARD_LIBRARY.match(path) and (file := _real(cwd, path)).startswith(f"{checkout}/"):
+            own += [Frame(function, file.removeprefix(f"{checkout}/"), int(line))] * ("/.venv/bin/" not in file)
+    return tuple((own or libraries)[:_MOST_FRAMES])
+
+
+@functools.lru_cache(maxsize=4096)
+def _real(cwd: str, path: str) -> str:
+    return os.path.realpath(os.path.join(cwd, path))

@@ -1,0 +1,158 @@
+"""One connection of the app's, led through proofkit, and what faults do to its requests.
+
+A request is what the app sends after the peer has last spoken, so this works for protocols that it cannot read.
+"""
+
+import asyncio
+import contextlib
+import re
+import socket
+
+from proofkit._evidence.events import Access
+from proofkit._faults.links.messages import response
+from proofkit._faults.links.stream import Stream
+from proofkit._faults.system.faults import Source, SystemFaults
+from proofkit._faults.system.processes import Frames, Process
+from proofkit._faults.system.protocols import DEADLOCK, Reader
+from proofkit._scenario.effects import Deadlock, Reset, Respond, Silence, Truncate
+from proofkit._scenario.fault import Fault
+
+_REST_OF_A_REQUEST = 0.05  # seconds without a byte, after which an upload is taken to be over
+_FRAMED = re.compile(rb"(?i)\n(content-length|transfer-encoding):")
+
+
+class _Ended(Exception):
+    """A fault ends the connection with an ordinary close."""
+
+
+class Relay:
+    def __init__(self, faults: SystemFaults, process: Process, peer: str, address: str, frames: Frames) -> None:
+        self.process, self.peer, self.address = process, peer, address
+        self.frames = frames  # of the latest call that sent on it
+        self.awaits_answer = False  # from the real peer
+        self._faults, self._reader = faults, Reader()
+        self._in_request = self._is_swallowing = self._is_holding = False
+        self._on_answer: Fault | None = None
+        self._asked_again = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    @property
+    def is_silent(self) -> bool:
+        return self._is_swallowing or self._is_holding
+
+    @property
+    def source(self) -> Source:
+        return Source(self.process, lambda: self.frames)
+
+    async def run(self, app_end: socket.socket, peer_end: socket.socket) -> None:
+        self._task = asyncio.current_task()
+        self._app, self._server = await _stream(app_end), await _stream(peer_end)
+        directions = [asyncio.create_task(self._pass_requests()), asyncio.create_task(self._pass_answers())]
+        try:
+            await asyncio.gather(*directions)
+        except (OSError, asyncio.CancelledError):
+            self._app.reset()
+            self._server.reset()
+        except _Ended:
+            pass
+        finally:
+            self.awaits_answer = False
+            for direction in directions:
+                direction.cancel()
+            self._app.close()
+            self._server.close()
+
+    async def cut(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _pass_requests(self) -> None:
+        while data := await self._app.receive():
+            if self._in_request:
+                self._asked_again.set()
+            elif request := self._reader.request(data):
+                self._asked_again.set()
+                access = Access("peer", "request", self.peer, *request)
+                if fault := self._faults.firing(access, self.source, real_name=self.address):
+                    data = await self._fail(fault, data)
+            self._in_request = True
+            if not self._is_swallowing:
+                self.awaits_answer = True
+                await self._server.offer(data)
+        self._asked_again.set()
+        self._server.finish()
+
+    async def _fail(self, fault: Fault, data: bytes) -> bytes:
+        """Returns what to send on."""
+        effect = fault.effect
+        if isinstance(effect, Deadlock):
+            return DEADLOCK
+        if fault.at == "exit" or isinstance(effect, Truncate):
+            self._on_answer = fault
+        elif isinstance(effect, Respond):
+            await self._respond(effect, data.partition(b" ")[0])
+        elif isinstance(effect, Reset):
+            raise ConnectionResetError
+        else:
+            self._is_swallowing = True
+        return data
+
+    async def _respond(self, effect: Respond, method: bytes) -> None:
+        with contextlib.suppress(TimeoutError):  # to close with unread bytes would reset the connection
+            while await asyncio.wait_for(self._app.receive(), _REST_OF_A_REQUEST):
+                pass
+        await self._app.send(response(effect, method, closing=True))
+        raise _Ended
+
+    async def _pass_answers(self) -> None:
+        has_spoken = False
+        while data := await self._server.receive():
+            if not (has_spoken or self._in_request):
+                self._reader.greeted(data)
+            has_spoken, self.awaits_answer = True, False
+            if not data.startswith(b"HTTP/1.1 100 "):
+                self._in_request = False
+                if fault := self._on_answer:
+                    self._on_answer = None
+                    await self._fail_answer(fault, data)
+            await self._app.send(data)
+        self.awaits_answer = False
+        if not self._is_swallowing:  # a peer that stays silent does not hang up either
+            self._app.finish()
+
+    async def _fail_answer(self, fault: Fault, data: bytes) -> None:
+        match fault.effect:
+            case Silence():
+                self._asked_again.clear()
+                self._is_holding = True
+                await self._asked_again.wait()
+                self._is_holding = False
+            case Respond() as effect:
+                await self._respond(effect, b"")
+            case Truncate(after_bytes=kept):
+                await self._cut_short(data, kept)
+            case _:
+                raise ConnectionResetError
+
+    async def _cut_short(self, data: bytes, kept: int) -> None:
+        head, blank, body = data.partition(b"\r\n\r\n") if data.startswith(b"HTTP/") else (b"", b"", data)
+        with contextlib.suppress(TimeoutError):
+            while len(body) <= kept and (more := await asyncio.wait_for(self._server.receive(), 1)):
+                body += more
+        if body:
+            await self._app.send(head + blank + body[: min(kept, len(body) - 1)])
+        # Where nothing tells the app that bytes are missing, only a reset does.
+        raise _Ended if body and (not head or _FRAMED.search(head)) else ConnectionResetError
+
+
+async def _stream(end: socket.socket) -> Stream:
+    loop, stream = asyncio.get_running_loop(), Stream()
+    protocol = asyncio.StreamReaderProtocol(stream)
+    transport, _ = await loop.connect_accepted_socket(lambda: protocol, end)
+    stream.writer = asyncio.StreamWriter(transport, protocol, stream, loop)
+    return stream

@@ -1,0 +1,122 @@
+"""From trials to findings: those of one function have one cause, and the smallest that repeats stands for them."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import frozen
+
+from proofkit._evidence import codec
+from proofkit._evidence.folder import SWEEP
+from proofkit._evidence.sweep import KINDS, Finding, Kind, Place, Trial
+from proofkit._judge.sweep.trials import Standing, Trials, worse_side
+from proofkit._words import listed
+
+_MOST_PLACES = 20
+
+
+@frozen
+class Cause:
+    kind: Kind
+    trials: Sequence[Trial]  # the clearest first
+    trial: Trial  # the first that is confirmed; or else the first that has yet to be cleared
+    standing: Standing
+
+
+def causes(judged: Trials) -> list[Cause]:
+    groups: dict[tuple[int, str], list[Trial]] = defaultdict(list)
+    for trial in judged.current():
+        if kind := judged.suspicion(trial):
+            groups[KINDS.index(kind), trial.place.name].append(trial)
+    in_doubt, found = judged.in_doubt(), []
+    for (rank, name), trials in sorted(groups.items()):
+        kind = KINDS[rank]
+        if kind == "fix" and _is_belied(name, trials, judged):
+            continue
+        trials.sort(key=lambda trial: _clearness(trial, kind, judged))
+        standings = [(trial, judged.standing(trial, in_doubt=in_doubt)) for trial in trials]
+        left = [each for each in standings if each[1] != "cleared"] or standings
+        # Two that do not repeat are enough to say so.
+        found.append(Cause(kind, trials, *min(left[:2], key=lambda each: each[1] == "unsteady")))
+    return _without_echoes(found, judged)
+
+
+def findings(found: Sequence[Cause], judged: Trials, accepted: Mapping[str, str]) -> Iterator[tuple[Cause, Finding]]:
+    taken: set[str] = set()  # in lower case, since a disk may not tell two names apart by their case
+    for cause in found:
+        trial, place = cause.trial, cause.trial.place
+        stem = "_".join(re.findall(r"[A-Za-z0-9]+", f"{cause.kind} {short_name(place)}"))[:60]
+        names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        taken.add((name := next(each for each in names if each.casefold() not in taken)).casefold())
+        identity = codec.digest([cause.kind, place.name])[:10]
+        callers = (" from ".join(map(str, each.place.call.frames)) or each.place.name for each in cause.trials)
+        yield (
+            cause,
+            Finding(
+                kind=cause.kind,
+                target=place.name,
+                file=place.frame.file,
+                line=place.frame.line,
+                failure=trial.label,
+                symptom=symptom(trial, cause.kind, judged),
+                name=name,
+                proof=f"{SWEEP}/{name}.py",
+                places=tuple(dict.fromkeys(callers))[:_MOST_PLACES],
+                id=identity,
+                harms=judged.reactions(trial, worse_side(cause.kind))[0].harms,
+                trial=trial.name,
+                reaches=f"{place.access.kind} {place.access}",
+                changed_line=place.changed_line,
+                accepted=accepted.get(identity, ""),
+            ),
+        )
+
+
+def short_name(place: Place) -> str:
+    return place.frame.function if place.frame.file else place.access.subject
+
+
+def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
+    """What the worse side does that the other does not."""
+    worse = judged.reactions(trial, side := worse_side(kind))[0]
+    other = judged.reactions(trial, "head" if side == "base" else "base")[:1] if kind != "weakness" else []
+    known = {harm.kind for each in other for harm in each.harms}
+    if harms := [harm for harm in worse.harms if harm.kind not in known] or worse.harms:
+        return harms[0].symptom
+    if worse.hides_write:
+        return (
+            f"the test {trial.place.call.test} passes, though the write to {trial.place.access.subject} was never made"
+        )
+    cell = judged.cells(trial.name, side)[0]
+    what = "test" if cell.tests else "check"
+    if names := [repr(name) for name in worse.failed]:
+        return f"the {what}s {listed(names, 3)} fail" if names[1:] else f"the {what} {names[0]} fails"
+    return next((f"{step.name} {step.answer}" for step in cell.steps if step.result != "ok"), "the happy path stops")
+
+
+def _clearness(trial: Trial, kind: Kind, judged: Trials) -> tuple[bool, int, bool, int]:
+    """Lowest first. The order of planning settles a tie, so every sweep picks the same."""
+    has_harm = bool(judged.reactions(trial, worse_side(kind))[0].harms)
+    return not has_harm, trial.size, len(trial.schedules) < 2, trial.rank
+
+
+def _is_belied(name: str, fixes: Sequence[Trial], judged: Trials) -> bool:
+    """Whether another test, under the same failure, finds a wrong value on head where base ends at the error."""
+    failures = {trial.failure for trial in fixes}
+    return any(
+        head.by_assertion and not base.by_assertion and head.result == base.result
+        for trial in judged.current()
+        if trial.place.name == name and trial.failure in failures
+        for base, head in zip(judged.reactions(trial, "base"), judged.reactions(trial, "head")[:1], strict=False)
+    )
+
+
+def _without_echoes(found: Sequence[Cause], judged: Trials) -> list[Cause]:
+    """A failure with no line of its own belongs with a function's, if it does the same in the same step."""
+
+    def effect(cause: Cause, trial: Trial) -> tuple[str, ...]:
+        return cause.kind, trial.place.call.step, symptom(trial, cause.kind, judged)
+
+    located = {effect(cause, trial) for cause in found if cause.trial.place.frame.file for trial in cause.trials}
+    return [cause for cause in found if cause.trial.place.frame.file or effect(cause, cause.trial) not in located]

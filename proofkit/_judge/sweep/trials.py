@@ -1,0 +1,280 @@
+"""What each side did in a trial, what that makes of the change, and which further cells it takes to be sure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from attrs import evolve, frozen
+
+from proofkit._evidence import codec
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Call
+from proofkit._evidence.plan import Side
+from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Trial
+from proofkit._judge.sweep.harms import History, harms, needs_omitted
+
+RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
+CONTROLS, CONTROLS_IN_DOUBT = 5, 12
+
+Standing: TypeAlias = Literal["confirmed", "cleared", "open", "unsteady"]
+
+_FAMILIES: dict[HarmKind, str] = {
+    **dict.fromkeys(("lost", "doubled", "damaged"), "data"),
+    **dict.fromkeys(("hang", "endless retries", "no recovery"), "stuck"),
+}
+_EXPENDABLE = re.compile(r"(?i)log|cache|metric|trace|telemetry")
+
+
+class Omission(NamedTuple):
+    steps: tuple[str, ...]
+    restarted: str
+
+    @property
+    def variant(self) -> str:
+        return f"omit{codec.digest(self)[:8]}"
+
+
+class Wanted(NamedTuple):
+    """A cell that has yet to run."""
+
+    side: Side
+    variant: str
+    repeat: int
+    omission: Omission | None = None
+
+
+@frozen(kw_only=True)
+class Reaction:
+    """What one side did in one run."""
+
+    result: SideResult
+    harms: tuple[Harm, ...] = ()
+    failed: tuple[str, ...] = ()  # the checks or tests that no longer hold
+    firing: Call | None = None
+    hides_write: bool = False  # the write that failed was neither made later nor reported
+    by_assertion: bool = False
+    only_accepted: bool = False  # the step that was hit answered 202
+    omission: Omission | None = None  # the run that it has to be compared with
+
+    @property
+    def families(self) -> set[str]:
+        return {_FAMILIES.get(harm.kind, harm.kind) for harm in self.harms}
+
+
+class Trials:
+    """The cells of a sweep, by variant and side, and all that follows from them."""
+
+    def __init__(self, cells: Iterable[Cell], *, head_only: bool, repeats: int) -> None:
+        self.trials: dict[str, Trial] = {}
+        self._head_only, self._repeats = head_only, repeats
+        self._cells: dict[tuple[str, Side], list[Cell]] = defaultdict(list)
+        self._in_step: dict[tuple[str, str], list[Trial]] = defaultdict(list)
+        self._reactions: dict[tuple[str, Side], tuple[object, list[Reaction]]] = {}
+        for cell in cells:
+            self.add_cell(cell)
+
+    def add_cell(self, cell: Cell) -> None:
+        cells = self._cells[cell.variant, cell.side]
+        cells[:] = sorted([*cells, cell], key=lambda each: each.repeat)
+
+    def add(self, trial: Trial) -> None:
+        if self.trials.setdefault(trial.name, trial) is trial:
+            self._in_step[trial.place.call.step, trial.failure].append(trial)
+
+    def cells(self, variant: str, side: Side) -> Sequence[Cell]:
+        return self._cells.get((variant, side), ())
+
+    def current(self) -> list[Trial]:
+        replaced = {trial.replaces for trial in self.trials.values() if self.has_landed(trial)}
+        return [trial for trial in self.trials.values() if trial.name not in replaced]
+
+    def reactions(self, trial: Trial, side: Side) -> list[Reaction]:
+        """Those of the runs in which the failure landed."""
+        cells, controls = self.cells(trial.name, side), self.cells(trial.control, side)
+        state, known = self._reactions.get((trial.name, side), (None, []))
+        if state != self._state(cells, controls, known):
+            known = [reaction for cell in cells if (reaction := self._reaction(trial, cell, controls))]
+            self._reactions[trial.name, side] = self._state(cells, controls, known), known
+        return known
+
+    def result(self, trial: Trial, side: Side) -> SideResult:
+        if side not in trial.schedules:
+            return "absent"
+        if not (reactions := self.reactions(trial, side)):
+            return "unknown" if self.cells(trial.name, side) else "untried"
+        return reactions[0].result
+
+    def has_landed(self, trial: Trial) -> bool:
+        return all(self.reactions(trial, side) for side in trial.schedules)
+
+    def kinds(self, trial: Trial) -> list[Kind | None]:
+        """What each run makes of the change."""
+        base, head = (self.reactions(trial, side) for side in ("base", "head"))
+        if len(trial.schedules) == 2:
+            return [_compared(trial, *both) for both in zip(base, head, strict=False)]
+        return [self._alone(trial, reaction) for reaction in base or head]
+
+    def suspicion(self, trial: Trial) -> Kind | None:
+        return next(iter(self.kinds(trial)), None)
+
+    def in_doubt(self) -> bool:
+        return any(len(set(self.kinds(trial))) > 1 for trial in self.trials.values())
+
+    def standing(self, trial: Trial, *, in_doubt: bool) -> Standing:
+        first, *others = self.kinds(trial)
+        if any(self.to_confirm(trial, in_doubt=in_doubt)):
+            return "open"
+        if others and set(others) == {first} and len(others) + 1 >= RUNS:
+            return "confirmed"
+        on_base = {family for reaction in self.reactions(trial, "base") for family in reaction.families}
+        is_shared = (
+            bool(new := self.reactions(trial, "head")[:1]) and bool(new[0].families) and new[0].families <= on_base
+        )
+        return "cleared" if is_shared or (first not in others and len(others) + 1 >= RUNS) else "unsteady"
+
+    def to_tell(self, trial: Trial, runs: int = 1) -> Iterator[Wanted]:
+        """The cells without which the trial says nothing. One that does not land gets one more try."""
+        for side in trial.schedules:
+            cells, reactions = self.cells(trial.name, side), self.reactions(trial, side)
+            for more in range(1, min(runs - len(reactions), runs + 1 - len(cells)) + 1):
+                yield Wanted(side, trial.name, len(cells) + more)
+            for omission in {reaction.omission for reaction in reactions if reaction.omission}:
+                for repeat in range(len(self.cells(omission.variant, side)) + 1, min(runs, 2) + 1):
+                    yield Wanted(side, omission.variant, repeat, omission)
+
+    def to_confirm(self, trial: Trial, *, in_doubt: bool) -> Iterator[Wanted]:
+        in_doubt = in_doubt or len(set(self.kinds(trial))) > 1
+        yield from self.to_tell(trial, max(self._repeats, RUNS_IN_DOUBT if in_doubt else RUNS))
+        for side in trial.schedules:
+            ran = len(self.cells(trial.control, side))
+            most = CONTROLS_IN_DOUBT if in_doubt else CONTROLS
+            yield from (Wanted(side, trial.control, repeat) for repeat in range(ran + 1, most + 1))
+
+    def _state(self, cells: Sequence[Cell], controls: Sequence[Cell], reactions: Sequence[Reaction]) -> object:
+        omitted = [len(self.cells(each.omission.variant, cells[0].side)) for each in reactions if each.omission]
+        return len(cells), len(controls), omitted
+
+    def _reaction(self, trial: Trial, cell: Cell, controls: Sequence[Cell]) -> Reaction | None:
+        firing = _landing(trial, cell)
+        if not (firing and controls and cell.aftermath) or cell.breakages:
+            return None
+        fired = sorted((call for tally in cell.faults for call in tally.log if call.fired), key=lambda call: call.at)
+        hit = list(dict.fromkeys(call.step for call in fired))
+        if trial.is_lasting:  # only the first firings are logged
+            hit = [
+                step.name for step in cell.steps if step.name in hit or (step.at > fired[0].at and step.result != "ok")
+            ]
+        history = History(cell=cell, hit=hit, kills=trial.kills or trial.is_power_cut, control=controls[0])
+        if any(not check.ok and check.at < fired[0].at and check.step not in hit for check in cell.checks):
+            return None  # it went wrong before the failure
+        omission = None
+        if needs_omitted(history):
+            server = trial.place.calls[cell.side].server
+            omission = Omission(history.to_omit, server if server and trial.kills else "")
+            omitted = [each for each in self.cells(omission.variant, cell.side) if each.aftermath]
+            history = evolve(history, omitted=omitted)
+        reliable = passing_tests([*self.cells(BASELINE, cell.side), *controls]) & {t.name for t in controls[0].tests}
+        tests = [test for test in cell.tests if test.name in reliable and test.result != "passed"]
+        if cell.tests and any(test.name == firing.test and test.result == "set-up failed" for test in tests):
+            return None
+        failed = (*(check.name for check in history.checks if not check.ok), *(test.name for test in tests))
+        found = [harm for harm in harms(history) if not (cell.tests and set(harm.checks) - reliable)]
+        if firing.test and tests and firing.test not in failed and not trial.is_lasting:
+            symptom = f"the test {firing.test} passes, but later {tests[0].name} fails: {tests[0].failure[:200]}"
+            found.append(Harm(kind="wrong value", symptom=symptom, checks=(tests[0].name,)))
+        withstood = not (failed or history.failed_steps or history.aftermath.stopped)
+        return Reaction(
+            result="trouble" if found else "withstood" if withstood else "failed",
+            harms=tuple(found),
+            failed=failed,
+            firing=firing,
+            hides_write=withstood and _vanished(trial, cell, firing),
+            by_assertion=any(test.by_assertion for test in tests),
+            only_accepted=any(step.name == hit[0] and step.status == 202 for step in cell.steps),
+            omission=omission,
+        )
+
+    def _alone(self, trial: Trial, reaction: Reaction) -> Kind | None:
+        """A call that only one side makes is held against all that the other does under that failure in that step."""
+        side: Side = "head" if "head" in trial.schedules else "base"
+        other: Side = "base" if side == "head" else "head"
+        rivals = self._in_step[trial.place.call.step, trial.failure]
+        theirs = {family for rival in rivals for each in self.reactions(rival, other)[:1] for family in each.families}
+        # A test that base cannot run may reach code which the change has left as it was.
+        is_old = self._head_only or (bool(trial.place.call.test) and trial.place.distance > 0)
+        if (new := reaction.families - theirs - {"stray file"}) and not is_old and not trial.is_power_cut:
+            return "regression" if side == "head" else "fix" if "leak" not in new and not theirs else None
+        return "weakness" if side == "head" and _is_weakness(trial, reaction) else None
+
+
+def passing_tests(cells: Iterable[Cell]) -> set[str]:
+    """Those that pass in every one of the cells that runs them."""
+    runs = [test for cell in cells for test in cell.tests]
+    return {test.name for test in runs} - {test.name for test in runs if test.result != "passed"}
+
+
+def worse_side(kind: Kind) -> Side:
+    return "base" if kind == "fix" else "head"
+
+
+def _landing(trial: Trial, cell: Cell) -> Call | None:
+    """The first firing of the trial's last fault, if that was on its place."""
+    expected = trial.place.calls[cell.side]
+    firing = next((call for tally in cell.faults[-1:] for call in tally.log if call.fired), None)
+    if not firing or (expected.test and firing.test != expected.test):
+        return None
+    is_between = expected.access is not None and expected.access.on in ("idle", "cut", "upload", "answer")
+    is_same = is_between or not (firing.frames and expected.frames) or firing.frames[0] == expected.frames[0]
+    return firing if is_same or trial.place.access.kind == "link" else None
+
+
+def _vanished(trial: Trial, cell: Cell, firing: Call) -> bool:
+    access = firing.access
+    if (
+        not (access and access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))
+        or trial.kills
+    ):
+        return False
+    if trial.schedules[cell.side]["faults"][-1].get("at") == "exit" or _EXPENDABLE.search(str(access)):
+        return False
+    later = (
+        call.access
+        for call in cell.trace
+        if call.test == firing.test and (call.number > firing.number if call.access == access else call.at > firing.at)
+    )
+    return not any(each and each.writes for each in later)
+
+
+def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
+    before, after = base.families, head.families
+    if "data" in before | after:  # a stray file is the price of not spoiling the real one
+        before, after = before - {"stray file"}, after - {"stray file"}
+    if after - before:
+        return "regression"
+    if head.hides_write and not base.hides_write:  # never a fix. A test that passes so says that the write was made
+        is_stored = trial.place.access.protocol in ("", "PostgreSQL", "MySQL")
+        return "regression" if trial.place.call.test and is_stored and base.result == "failed" else None
+    if before - after:
+        return "fix"
+    if after:
+        return "weakness" if _is_weakness(trial, head) else None
+    if base.result == head.result or trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
+        return None
+    return "regression" if base.result == "withstood" else "fix"
+
+
+def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
+    """With no side that does better, only plain harm counts."""
+    kinds = {harm.kind for harm in reaction.harms} - {"leak", "stray file"}
+    # Only the change says that such a function can fail; and an app that only accepted the work has promised nothing.
+    if trial.place.access.kind == "function" or (
+        reaction.only_accepted and reaction.families <= {"data", "wrong value"}
+    ):
+        return False
+    if trial.is_power_cut:  # to lose what was never synced is a choice
+        unreadable = any(
+            harm.kind == "no recovery" or (harm.kind == "damaged" and not harm.step) for harm in reaction.harms
+        )
+        return unreadable and trial.place.syncs
+    return bool(kinds)

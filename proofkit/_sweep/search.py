@@ -1,0 +1,300 @@
+"""The sweep's strategy: which schedules to run, given the histories so far. What they mean is the judge's to say."""
+
+import time
+import zlib
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from typing import Literal
+
+from attrs import evolve, frozen
+
+from proofkit._engine.request import Options
+from proofkit._evidence import codec
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Call, TestRun
+from proofkit._evidence.plan import Side
+from proofkit._evidence.sweep import BASELINE, Place, Trial
+from proofkit._judge.sweep import coverage
+from proofkit._judge.sweep.findings import causes, short_name
+from proofkit._judge.sweep.trials import Trials, Wanted, passing_tests
+from proofkit._scenario.effects import PowerCut
+from proofkit._scenario.fault import Fault
+from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
+from proofkit._sweep import probes
+from proofkit._sweep.change import Change
+from proofkit._sweep.failures import LATE, LOCKED, SILENCE, Failure, fault_at
+from proofkit._sweep.places import Planned, Planner
+from proofkit._sweep.probes import Probes
+from proofkit._sweep.tasks import Needed, Task
+
+MOST_FAR = 300  # failures at the places that have nothing to do with the change
+_REPEATS = 20  # more than the pools of common libraries hold
+_MOST_SECOND = 4  # places after one failure
+_MOST_LATER_TESTS = 200
+_SLOWER = 10  # times as long as with no failure, after which a start or a suite is given up
+_LEAST_PATIENCE = {"start": 10, "tests": 60}  # seconds
+_EVERY = 10  # seconds between reports of progress
+
+Failures = Mapping[Side, Failure]
+
+
+@frozen
+class _Setting:
+    """A place, as the run that its trials are compared with reaches it."""
+
+    place: Place
+    rank: int
+    control: str = BASELINE
+    tests: tuple[str, ...] = ()
+
+
+class Search:
+    def __init__(
+        self,
+        judged: Trials,
+        change: Change,
+        probed: Probes,
+        options: Options,
+        *,
+        included: tuple[str, ...],
+        serial: bool,
+        start: Callable[[Task], object],
+        say: Callable[[str], object],
+    ) -> None:
+        self.judged, self.schedules = judged, dict[tuple[str, Side], Schedule]()
+        self.left_out = self.places_elsewhere = 0
+        self._change, self._probes, self._options, self._start, self._say = change, probed, options, start, say
+        self._sides, self._serial = options.wanted_sides, serial
+        self._common = Schedule(included=included)
+        self._confirming: set[str] = set()
+        self._tasks = self._finished = 0
+        self._began = self._told = time.monotonic()
+
+    def baseline(self) -> Task:
+        """Each side twice. The first run says which links there are, so that the second can trace them."""
+        for side in self._sides:
+            faults, watched = self._probes.faults(side), self._probes.watched(side)
+            self.schedules[BASELINE, side] = evolve(self._common, faults=faults, watched=watched)
+        yield self._needed(Wanted(side, BASELINE, 1) for side in self._sides)
+        if self.is_sound():
+            for side in self._sides:
+                first, schedule = self.judged.cells(BASELINE, side)[0], self.schedules[BASELINE, side]
+                self.schedules[BASELINE, side] = evolve(schedule, faults=(*schedule.faults, *probes.on_links(first)))
+            yield self._needed(Wanted(side, BASELINE, 2) for side in self._sides)
+
+    def is_sound(self) -> bool:
+        cells = [cell for side in self._sides for cell in self.judged.cells(BASELINE, side)]
+        is_foreign = any(watch.foreign for cell in cells for watch in cell.watches)
+        return not (is_foreign or any(map(coverage.why_it_fails, cells)))
+
+    def explore(self) -> list[Task]:
+        """Those nearest to the change first, and of them every place's first failure before any second."""
+        self._baselines = {side: self.judged.cells(BASELINE, side)[1] for side in self._sides}
+        self._passing = {side: passing_tests(self.judged.cells(BASELINE, side)) for side in self._sides}
+        self._planner = Planner(self._change, self._probes, {side: c.trace for side, c in self._baselines.items()})
+        self._adapt_to(list(self._baselines.values()))
+        planned = self._planner.places(self._counts)
+        queue = [(each, rank, n) for rank, each in enumerate(planned) for n in range(len(each.failures))]
+        queue.sort(key=lambda entry: (entry[0].place.distance, entry[2], not entry[0].is_first))
+        far = [entry for entry in queue if entry[0].place.distance == 2] if self._change.files else []
+        chosen = queue[: len(queue) - len(far[MOST_FAR:])]
+        own = [entry for entry in chosen if self._is_in_shard(entry[0].place)]
+        self.left_out, self.places_elsewhere, self._tasks = len(queue) - len(chosen), len(chosen) - len(own), len(own)
+        places = len({(each.place.call.frames, each.place.access) for each, _, _ in own})
+        self._say(f"Found {places:,} places at which the app can fail. Trying {len(own):,} failures there.")
+        self._began = time.monotonic()
+        return [self._try(*entry) for entry in own]
+
+    def confirm(self) -> Task:
+        """Until the judge wants nothing more of any finding."""
+        while self.is_sound():
+            in_doubt = self.judged.in_doubt()
+            open_ = [cause.trial for cause in causes(self.judged) if cause.standing == "open"]
+            if not open_:
+                return
+            self._say(f"Confirming {len(open_)} {'findings' if open_[1:] else 'finding'}.")
+            yield self._needed(each for trial in open_ for each in self.judged.to_confirm(trial, in_doubt=in_doubt))
+
+    def _adapt_to(self, baselines: Sequence[Cell]) -> None:
+        """A suite's trials run side by side, unless it shares something beyond its cell."""
+        if not any(cell.tests for cell in baselines):
+            starts = (step.ended - step.at for cell in baselines for step in cell.steps if step.kind == "start")
+            self._common = evolve(
+                self._common, patience=max(_LEAST_PATIENCE["start"], _SLOWER * max(starts, default=0))
+            )
+            return
+        self._serial = any(
+            cell.spared
+            or cell.blindness
+            or (cell.aftermath and cell.aftermath.has_fixed_port)
+            or any(call.access and call.access.kind == "peer" for call in cell.trace)
+            for cell in baselines
+        )
+
+    def _counts(self, side: Side, call: Call) -> bool:
+        """In a suite, only the app's own calls during a test that passes."""
+        if call.step not in {step.name for step in self._baselines[side].steps if step.kind == "tests"}:
+            return True
+        is_own = any(not frame.in_library or self._change.distance(frame, side) < 2 for frame in call.frames)
+        has_spans = len({test.at for test in self._baselines[side].tests}) > 1 or any(
+            c.test for c in self._baselines[side].trace
+        )
+        in_test = call.test in self._passing[side] & self._passing["head"] if has_spans else True
+        return in_test and (is_own or not (call.has_hook or call.frames))
+
+    def _is_in_shard(self, place: Place) -> bool:
+        """Places whose findings may share a name stay together."""
+        shard = self._options.shard
+        return not shard or zlib.crc32(short_name(place).casefold().encode()) % shard.of == shard.number - 1
+
+    def _try(self, planned: Planned, rank: int, number: int) -> Task:
+        setting, failures = _Setting(planned.place, rank * 100 + number), planned.failures[number]
+        if planned.place.call.test:
+            setting = yield from self._narrowed(setting)
+        trial = yield from self._trial(setting, failures)
+        if self.judged.has_landed(trial):
+            if setting.tests and not setting.place.distance and self.judged.result(trial, "head") == "withstood":
+                self._start(self._with_later_tests(setting, failures, trial))
+            if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
+                self._start(self._only(self._trial(setting, dict.fromkeys(failures, LATE))))
+            if not number and planned.is_first and setting.place.access.on not in ("idle", "cut", "open", "overwrite"):
+                if setting.place.access.kind != "client" or not setting.place.distance:
+                    self._start(self._for_good(setting, failures))
+                self._fail_what_follows(setting, failures, trial)
+        self._finished += 1
+        self._tell_progress()
+
+    def _for_good(self, setting: _Setting, failures: Failures) -> Task:
+        """If one side gives up after fewer attempts, that many failures in a row tell the sides apart."""
+        trial = yield from self._trial(setting, failures, times="all")
+        attempts = {self._attempts(trial, side) for side in trial.schedules} if self.judged.has_landed(trial) else {0}
+        if len(attempts) > 1 and min(attempts) > 1:
+            yield from self._trial(setting, failures, times=min(attempts))
+
+    def _fail_what_follows(self, setting: _Setting, failures: Failures, first: Trial) -> None:
+        cells = {side: self.judged.cells(first.name, side)[-1] for side in first.schedules}
+        traces = {side: [call for call in cell.trace if self._counts(side, call)] for side, cell in cells.items()}
+        for planned in self._planner.after_failure(traces)[:_MOST_SECOND]:
+            for second in planned.failures:
+                follows = evolve(setting, place=planned.place)
+                self._start(self._only(self._trial(follows, second, after=(setting.place, failures))))
+
+    def _narrowed(self, setting: _Setting) -> Generator[Sequence[Needed], None, _Setting]:
+        """To the fewest tests that pass and reach the place: its own test, its file so far, or the suite so far."""
+        tests = self._tests_of(setting.place)
+        so_far = tests[: [test.name for test in tests].index(setting.place.call.test) + 1]
+        for selection in (so_far[-1:], [test for test in so_far if test.file == so_far[-1].file], so_far):
+            if found := (yield from self._among(setting, tuple(test.name for test in selection))):
+                return found
+        return setting
+
+    def _with_later_tests(self, setting: _Setting, failures: Failures, alone: Trial) -> Task:
+        """The test that is hit may only spoil what a later one looks at."""
+        names = [test.name for test in self._tests_of(setting.place)]
+        later = names[names.index(setting.place.call.test) + 1 :][:_MOST_LATER_TESTS]
+        if later and (found := (yield from self._among(setting, (*setting.tests, *later)))):
+            yield from self._trial(found, failures, replaces=alone.name)
+
+    def _among(self, setting: _Setting, tests: tuple[str, ...]) -> Generator[Sequence[Needed], None, _Setting | None]:
+        name, calls = f"tests{codec.digest(tests)[:8]}", {}
+        for side in self._sides:
+            self.schedules.setdefault((name, side), evolve(self.schedules[BASELINE, side], watched=(), tests=tests))
+        yield self._needed(Wanted(side, name, 1) for side in setting.place.calls)
+        for side, call in setting.place.calls.items():
+            control = self.judged.cells(name, side)[0]
+            same = [
+                each
+                for each in control.trace
+                if (each.test, each.frames, each.nth > 1) == (call.test, call.frames, call.nth > 1)
+            ]
+            same = [each for each in same if each.access == call.access] or [
+                each for each in same if each.access and call.access and each.access.on == call.access.on
+            ]
+            if not same or call.test not in passing_tests([control]):
+                return None
+            calls[side] = same[0]
+        return evolve(setting, place=evolve(setting.place, calls=calls), control=name, tests=tests)
+
+    def _tests_of(self, place: Place) -> list[TestRun]:
+        side: Side = "head" if "head" in place.calls else "base"
+        return [test for test in self._baselines[side].tests if test.name in self._passing[side]]
+
+    def _trial(
+        self,
+        setting: _Setting,
+        failures: Failures,
+        *,
+        times: int | Literal["all"] = 1,
+        after: tuple[Place, Failures] | None = None,
+        replaces: str = "",
+    ) -> Generator[Sequence[Needed], None, Trial]:
+        place, failure = setting.place, next(iter(failures.values()))
+        repeats = _REPEATS if times == "all" and failure != LOCKED and not setting.tests else 0
+        schedules = {}
+        for side, call in place.calls.items():
+            earlier: tuple[Fault, ...] = (fault_at(after[0].calls[side], after[1][side]),) if after else ()
+            faults = (*earlier, fault_at(call, failures[side], times))
+            schedules[side] = Schedule(faults=faults, repeats=repeats, tests=setting.tests)
+        data = {side: schedule.as_data() for side, schedule in schedules.items()}
+        extent = "for good" if times == "all" else f"{times} times in a row" * (times > 1)
+        trial = Trial(
+            name=f"try{codec.digest(data)[:8]}",
+            place=place,
+            failure=failure.name,
+            extent=f"after {next(iter(after[1].values())).name}" if after else extent,
+            schedules=data,
+            kills=failure.kills and place.access.kind == "file",
+            is_power_cut=isinstance(failure.effect, PowerCut),
+            is_lasting=times == "all",
+            size=1000 if times == "all" else times + bool(after),
+            rank=setting.rank,
+            control=setting.control,
+            replaces=replaces,
+        )
+        self.judged.add(trial)
+        for side, schedule in schedules.items():
+            patience = self._patience(self.judged.cells(setting.control, side)[0])
+            self.schedules[trial.name, side] = evolve(schedule, included=self._common.included, patience=patience)
+        while wanted := list(self.judged.to_tell(trial)):
+            yield self._needed(wanted)
+        if self.judged.suspicion(trial) == "regression" and place.name not in self._confirming:
+            self._confirming.add(place.name)
+            self._say(f"Confirming a regression in {place.name}.")
+            while self.is_sound() and (wanted := list(self.judged.to_confirm(trial, in_doubt=False))):
+                yield self._needed(wanted)
+        return trial
+
+    def _patience(self, control: Cell) -> float | None:
+        if not control.tests:
+            return self._common.patience
+        least = min(_LEAST_PATIENCE["tests"], self._options.budget or _LEAST_PATIENCE["tests"])
+        return max(least, _SLOWER * control.seconds)
+
+    def _needed(self, wanted: Iterable[Wanted]) -> list[Needed]:
+        needs = []
+        for side, variant, repeat, omission in dict.fromkeys(wanted):
+            if omission:
+                schedule = evolve(self._common, omitted=omission.steps, restarted=omission.restarted)
+            else:
+                schedule = self.schedules[variant, side]
+            if schedule.repeats and repeat > 1:
+                schedule = evolve(schedule, recovery=LONG_RECOVERY)
+            needs.append(Needed(variant, side, repeat, schedule, int(variant in self.judged.trials), self._serial))
+        return needs
+
+    def _attempts(self, trial: Trial, side: Side) -> int:
+        """In the step or the test that met the failure first."""
+        cell, firing = self.judged.cells(trial.name, side)[-1], self.judged.reactions(trial, side)[0].firing
+        end = next((step.ended for step in cell.steps if firing and step.name == firing.step), 0)
+        fired = [call for call in cell.faults[-1].log if firing and call.fired and call.test == firing.test]
+        return sum(call.at <= end for call in fired)
+
+    def _reacts(self, trial: Trial, result: str) -> bool:
+        return any(self.judged.result(trial, side) == result for side in trial.schedules)
+
+    def _only(self, trial: Generator[Sequence[Needed], None, Trial]) -> Task:
+        yield from trial
+
+    def _tell_progress(self) -> None:
+        if (now := time.monotonic()) - self._told > _EVERY:
+            self._told, left = now, (now - self._began) / self._finished * (self._tasks - self._finished)
+            self._say(f"Tried {self._finished:,} of {self._tasks:,} failures; about {left:,.0f} s left.")

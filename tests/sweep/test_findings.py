@@ -1,0 +1,144 @@
+"""What a sweep makes of a change, on real apps."""
+
+import pytest
+
+from tests.support.cli import proofkit
+from tests.sweep.apps import Swept, app_repo, node_app, python_app
+
+SERVERS = """
+peer = run.server("peer", "{python} app.py")
+app = run.server("app", "{python} app.py", env={"PEER": peer.url})
+"""
+
+# Head mends `rate`, which hid an outage behind a 0, and hides one in `price`. It has an attempt fewer in `stock`, and
+# keeps nothing to fall back on in `motto`.
+READS = """
+known = {}
+def read(name):
+    return open(name + ".txt").read()
+def rate():
+    try:
+        return read("rate")
+    except OSError:
+        %s
+def price():
+    try:
+        return read("price")
+    except OSError:
+        %s
+def stock():
+    for left in reversed(range(%d)):
+        try:
+            return read("stock")
+        except OSError:
+            if not left:
+                raise
+def motto():
+    try:
+        known[%r] = text = read("motto")
+    except OSError:
+        text = known["motto"]
+    return text
+"""
+
+
+def test_a_wrong_value_is_harm_and_an_error_is_not_and_attempts_and_later_calls_count(tmp_path):
+    names = ["rate", "price", "stock", "motto"]
+    base = python_app(READS % ("return 0", "raise", 3, "motto")) | {f"{name}.txt": "42" for name in names}
+    steps = 'app = run.server("app", "{python} app.py")\n'
+    steps += "".join(
+        f'run.check("{n} {i}", app.get("/{n}").text, equals="42")\n' for i, n in enumerate([*names, "motto"])
+    )
+    swept = Swept(app_repo(tmp_path, base, python_app(READS % ("raise", "return 0", 2, "last")), steps), expect=3)
+    assert swept.harms == {
+        ("fix", "rate"): ["wrong value"],
+        ("regression", "price"): ["wrong value"],
+        ("regression", "stock"): [],
+        ("regression", "motto"): [],
+    }
+    assert swept.found["regression", "stock"]["failure"] == "an I/O error, 2 times in a row"
+    swept.run_again()
+
+
+NOTES = """
+const FILE = HOME + "/notes";
+routes.notes = () => (fs.existsSync(FILE) ? fs.readFileSync(FILE, "utf8") : "");
+routes.add = async function add() {
+  %s
+};
+"""
+
+
+def test_a_step_that_fails_may_not_take_earlier_data_with_it(tmp_path):
+    safe = 'await fs.promises.writeFile(FILE + ".new", routes.notes() + "tea;"); fs.renameSync(FILE + ".new", FILE);'
+    steps = """
+        app = run.server("app", "node app.cjs")
+        run.check("first", app.post("/add").status, equals=200)
+        run.check("second", app.post("/add").status, equals=200)
+        run.check("notes", app.get("/notes").text, equals="tea;tea;")
+    """
+    head = node_app(NOTES % 'await fs.promises.writeFile(FILE, routes.notes() + "tea;");')
+    swept = Swept(app_repo(tmp_path, node_app(NOTES % safe), head, steps), expect=3)
+    assert swept.harms == {("regression", "add"): ["damaged"]}
+    swept.run_again()
+
+
+def test_a_retry_that_mends_one_failure_and_doubles_a_charge_under_another_is_shown_as_both(tmp_path):
+    app = "charges = []\ndef charge(): charges.append(1)\ndef count(): return len(charges)\ndef pay():\n    %s"
+    send = 'urlopen(PEER + "/charge", b"", timeout=1).read()'
+    retried = f"try: {send}\n    except OSError: {send}"
+    steps = SERVERS + 'run.check("paid", app.post("/pay").status, equals=200)\n'
+    steps += 'run.check("charges", peer.get("/count").text, equals="1")'
+    swept = Swept(app_repo(tmp_path, python_app(app % send), python_app(app % retried), steps), expect=3)
+    assert swept.harms == {("regression", "pay"): ["doubled"], ("fix", "pay"): []}
+    assert "It is also a fix" in (swept.out / "report.md").read_text()
+
+
+@pytest.mark.parametrize("head_only", [False, True], ids=["a change", "head alone"])
+def test_a_new_harm_is_a_regression_whatever_base_did(tmp_path, head_only):
+    app = """
+        routes.order = function order() { fs.promises.writeFile(HOME + "/order", "book")%s; };
+        routes.size = () => fs.statSync(HOME + "/order").size;
+    """
+    steps = """
+        app = run.server("app", "node app.cjs")
+        run.check("accepted", app.post("/order").status, equals=200)
+        run.check("kept", app.get("/size").text, equals="4")
+    """
+    repo = app_repo(tmp_path, node_app(app % ".catch(() => {})"), node_app(app % ""), steps)
+    swept = Swept(repo, *["--head-only"] * head_only, expect=0 if head_only else 3)
+    assert swept.found["weakness" if head_only else "regression", "order"]["symptom"] == "the server app dies"
+
+
+def test_a_command_that_hides_a_failed_save_and_a_handler_that_no_outage_reaches(tmp_path):
+    app = """
+        import sys
+        class Busy(Exception): pass
+        def rate():
+            return 2
+        def price():
+            try:
+                return 21 * rate()
+            except %s:
+                return 42
+        def add(path):
+            try:
+                with open(path, "w") as file:
+                    file.write(str(price()))
+            except OSError as error:
+                %s
+        add(sys.argv[1])
+    """
+    steps = """
+        run.command("{python} 'old (copy)/app.py' {scratch}/note")
+        run.check("kept", (run.scratch / "note").read_text(), equals="42")
+    """
+    base, head = ({"old (copy)/app.py": app % each} for each in (("Busy", "raise"), ("Busy", "pass")))
+    head["old (copy)/app.py"] = head["old (copy)/app.py"].replace("except Busy", "except UnicodeError")
+    swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
+    assert {key: (each["file"], each["failure"]) for key, each in swept.found.items()} == {
+        ("regression", "add"): ("old (copy)/app.py", "a full disk"),
+        ("regression", "price"): ("old (copy)/app.py", "the error Busy"),
+    }
+    swept.run_again()
+    proofkit("verify", swept.out, expect=0)
