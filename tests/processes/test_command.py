@@ -60,8 +60,8 @@ def test_it_is_always_watched_and_faults_reach_it_only_if_asked(cell):
 
 def test_with_may_hang_a_timeout_is_an_observation_and_an_exit_is_still_checked(cell):
     said = cell.scratch / "said"
-    with pytest.MonkeyPatch.context() as patch:  # its time is up as soon as it has spoken
-        patch.setattr(Supervised, "wait", lambda *_: not until(said.exists, PATIENCE))
+    with pytest.MonkeyPatch.context() as patch:  # it is seen to be stuck as soon as it has spoken
+        patch.setattr(cell.hooks, "is_stuck", said.exists)
         hung = cell.programs.command(["sh", "-c", 'echo waiting; touch "$0"; sleep 600', said], may_hang=True)
     assert hung == Completed(-signal.SIGKILL, "waiting\n", "", timed_out=True)
     assert [supervised.pids() for supervised in cell.programs._commands] == [[]]

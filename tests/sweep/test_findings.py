@@ -1,8 +1,12 @@
 """What a sweep makes of a change, on real apps."""
 
+import shlex
+
 import pytest
 
 from tests.support.cli import proofkit
+from tests.support.docs import examples
+from tests.support.repos import make_repo, write_files
 from tests.sweep.apps import Swept, app_repo, node_app, python_app
 
 SERVERS = """
@@ -142,3 +146,19 @@ def test_a_command_that_hides_a_failed_save_and_a_handler_that_no_outage_reaches
     }
     swept.run_again()
     proofkit("verify", swept.out, expect=0)
+
+
+def test_the_manuals_happy_path_finds_a_hidden_write_and_exports_it_as_shown(tmp_path):
+    app = """
+        def order():
+            try:
+                (HOME / "orders").write_text("1")
+            except OSError:
+                %s
+        def orders():
+            return (HOME / "orders").read_text() if (HOME / "orders").exists() else 0
+    """
+    repo = make_repo(tmp_path / "app", python_app(app % "raise"), python_app(app % "pass"))
+    write_files(repo, {"proof.py": examples("sweep.md", "python")[0]})
+    proofkit(*shlex.split(examples("sweep.md", "sh")[1])[1:], cwd=repo, expect=3)
+    assert examples("sweep.md", "text")[0] in (repo / "evidence/sweep-results/regression_order.py").read_text()

@@ -1,50 +1,93 @@
-import json
+"""Sweeping a test suite."""
+
 import shlex
 
-from tests.support.cli import proofkit
 from tests.support.docs import examples
-from tests.support.repos import make_repo
+from tests.support.repos import make_repo, write_files
+from tests.sweep.apps import Swept
 
+PYTEST = shlex.split(examples("sweep.md", "sh")[0])[2:]
+ALONE = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 STORE = """
-    def read(name):
-        with open(name) as file:
-            return file.read()
+    import functools, json, os, queue, threading
+
+    @functools.cache
+    def rate():
+        try:
+            return open("rate.txt").read()
+        except OSError:
+            return %s
+
+    def store(path, value):
+        with open(%s, "w") as file:
+            json.dump(value, file)
+        %s
 
     def motto():
-        return read("motto.txt")
-
-    def price():
-        %s
+        answers = queue.Queue()
+        threading.Thread(target=lambda: answers.put(open("motto.txt").read())).start()
+        return answers.get(%s)
 """
 TESTS = """
-    import os, store
+    import os, pytest, store
 
-    def ran(name):
-        with open(os.environ["RAN"], "a") as log:
-            log.write(name + " ")
+    @pytest.fixture
+    def settings(tmp_path):
+        (tmp_path / "settings").write_text("1")
+        return tmp_path / "settings"
+
+    def test_store(settings):
+        store.store(settings, 2)
+        assert settings.read_text() == "2"
 
     def test_motto():
-        ran("motto")
         assert store.motto() == "fresh"
 
-    def test_price():
-        ran("price")
-        assert store.price() == "42"
+    def test_long_broken():
+        assert 1 == 2
 
-    def test_price_again():
-        ran("again")
-        assert store.price() == "42"
+    def test_fills_the_cache():
+        assert store.rate()
+
+    def test_rate():
+        assert store.rate() == "7"
 """
 
 
-def test_each_place_is_tried_with_the_one_test_that_first_reaches_it(tmp_path):
-    files = {"test_store.py": TESTS, "motto.txt": "fresh", "price.txt": "42"}
-    retried = 'try: return read("price.txt")\n        except OSError: return "42"'
-    base, head = ({"store.py": STORE % body} for body in ('return read("price.txt")', retried))
-    repo = make_repo(tmp_path / "app", files | base, head)
-    _, command, *words = shlex.split(examples("sweep.md", "sh")[1])
-    env = {"RAN": str(tmp_path / "ran"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    verdict = json.loads(proofkit(command, "--json", *words, cwd=repo, env=env, expect=0).stdout)
-    assert [(each["kind"], each["target"]) for each in verdict["findings"]] == [("fix", "store.py:price")]
-    ran = (tmp_path / "ran").read_text().split()
-    assert ran.count("motto") == ran.count("again") + 4  # two places, on two sides, without the other tests
+def test_an_ordinary_pull_request_is_judged_by_what_its_tests_leave(tmp_path):
+    base = {"store.py": STORE % ('"7"', 'f"{path}.new"', 'os.replace(f"{path}.new", path)', "timeout=0.5")}
+    base |= {"test_store.py": TESTS, "rate.txt": "7", "motto.txt": "fresh"}
+    head = {
+        "store.py": STORE % ('"0"', "path", "", "") + "\n    def farewell():\n        return 'bye'\n",
+        "test_new.py": "from store import farewell\ndef test_farewell():\n    assert farewell() == 'bye'\n",
+    }
+    swept = Swept(make_repo(tmp_path / "app", base, head), *PYTEST, env=ALONE, expect=3)
+    assert swept.harms == {
+        ("regression", "rate"): ["wrong value"],
+        ("regression", "store"): ["damaged"],
+        ("regression", "<lambda>"): ["hang"],
+    }
+    assert {frame.partition("(")[2][:8] for place in swept.record["places"] for frame in place["frames"][:1]} == {
+        "store.py"
+    }
+    assert all(name in " ".join(swept.record["unverified"]) for name in ("test_long_broken", "test_farewell"))
+
+
+def test_a_write_that_vanishes_under_a_passing_node_test_is_a_regression_until_it_is_accepted(tmp_path):
+    app = 'exports.save = function save(file) { %s; return "saved"; };'
+    write = 'require("node:fs").writeFileSync(file, "book")'
+    test = """
+        require("node:test")("saves", () => {
+          require("node:assert").equal(require("./shop.cjs").save(require("node:os").tmpdir() + "/order"), "saved");
+        });
+    """
+    base, head = {"shop.cjs": app % write, "shop.test.cjs": test}, {"shop.cjs": app % f"try {{ {write} }} catch {{}}"}
+    repo = make_repo(tmp_path / "app", base, head)
+    swept = Swept(repo, "--", "node", "--test", expect=3)
+    [(key, finding)] = swept.found.items()
+    assert (key, "was never made" in finding["symptom"]) == (("regression", "save"), True)
+    swept.run_again()
+    write_files(repo, {"proofkit.toml": f'tests = "node --test"\n[accepted]\n{finding["id"]} = "Orders are a cache."'})
+    accepted = Swept(repo, "--resume", "--", expect=0)
+    assert [each["accepted"] for each in accepted.found.values()] == ["Orders are a cache."]
+    assert "1 accepted" in (accepted.out / "report.md").read_text()

@@ -102,6 +102,7 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
         if left_out := [name for name in names if side == "head" or name in known or not _ran_on_head(name, baselines)]:
             how = "left out" if side == "head" else "not compared"
             yield f"These tests do not always pass on {side}, so they are {how}: {listed(left_out, 30)}."
+    yield from _distinct(each.message for cell in baselines[:2] if cell.tests for each in cell.cautions)
     spared = [each for cell in baselines for each in cell.spared]
     if names := _distinct(each.name for each in spared if each.kind != "writer"):
         yield f"Spared, since they are outside the cell: {listed(names, 30)}. To have one fail, pass --include."

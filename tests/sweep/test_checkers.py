@@ -1,0 +1,154 @@
+"""The sweep's judge, on histories made by hand."""
+
+import pytest
+from attrs import evolve
+from hypothesis import given
+from hypothesis import strategies as st
+
+from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Access, Aftermath, Call, Check, Frame, ServerEvent, Step, Tally
+from proofkit._evidence.sweep import Place, Trial
+from proofkit._judge.likeness import paired
+from proofkit._judge.sweep.findings import causes
+from proofkit._judge.sweep.trials import CONTROLS, RUNS, RUNS_IN_DOUBT, Omission, Trials
+
+PAY, FRAME = "POST /pay", Frame("pay", "app.py", 3)
+WRITE = Call(
+    number=1, fired=False, at=1.5, phase="scenario", step=PAY, frames=(FRAME,), access=Access("file", "write", "db")
+)
+DIES = tuple(ServerEvent(server="app", kind=kind, at=0) for kind in ("started", "ready", "exited"))
+
+
+def history(status=200, paid=1, left=9, *, hung=False, dies=False, fired=True, **aftermath):
+    """A payment, and then two reads that should give 1 and 9."""
+    result = "hung" if hung else "ok" if status == 200 else "failed"
+    steps = [Step(name=PAY, label=PAY, kind="request", at=1, ended=2, result=result, answer=str(status), status=status)]
+    steps += [
+        Step(name=name, label=name, kind="request", at=at, ended=at) for at, name in ((3, "GET /a"), (4, "GET /b"))
+    ]
+    values = [("status", status, 200), ("paid", paid, 1), ("left", left, 9)]
+    return Cell(
+        side="head",
+        defects=int(fired),
+        repeat=1,
+        run="",
+        fingerprint="",
+        steps=tuple(steps),
+        checks=tuple(
+            Check(name=name, actual=actual, equals=equals, ok=actual == equals, step=step.name, at=step.ended)
+            for (name, actual, equals), step in zip(values, steps, strict=True)
+        ),
+        faults=(Tally(target="db", quota=1, log=(evolve(WRITE, fired=fired),)),),
+        servers=DIES[: 2 + dies],
+        aftermath=Aftermath(**aftermath),
+    )
+
+
+HAPPY, NEVER_ARRIVED = history(fired=False), history(None, 0, 10, fired=False)
+CONDUCT = {
+    "withstands": (history(), []),
+    "fails before": (history(500, 0, 10), []),
+    "fails after": (history(500), []),
+    "loses": (history(200, 0, 10), ["lost"]),
+    "doubles": (history(200, 2, 9), ["doubled"]),
+    "half does it": (history(500, 1, 10), ["damaged"]),
+    "spoils it": (history(500, 0, None), ["damaged"]),
+    "hangs": (history(None, 0, 10, hung=True), ["hang"]),
+    "stays broken": (history(500, 0, 10, unrecovered=(PAY,)), ["no recovery"]),
+    "never stops": (history(500, 0, 10, still_retrying=True), ["endless retries"]),
+    "leaks": (history(500, 0, 10, leaked=("descriptor",)), ["leak"]),
+    "dies": (history(None, 0, 10, dies=True), ["death"]),
+}
+CLEAN = [name for name, (_, harms) in CONDUCT.items() if not harms]
+conduct = st.sampled_from(list(CONDUCT))
+
+
+def judged(base, head, controls=CONTROLS):
+    """Each side's conduct in each run."""
+    sides = {side: runs for side, runs in (("base", base), ("head", head)) if runs}
+    trial = Trial(
+        name="try",
+        place=Place(calls=dict.fromkeys(sides, WRITE), frame=FRAME, distance=0),
+        failure="a full disk",
+        schedules={side: {"faults": [{}]} for side in sides},
+    )
+    trials = Trials((), head_only=False, repeats=1)
+    trials.add(trial)
+    for side, runs in sides.items():
+        cells = {"": [HAPPY] * controls, Omission((PAY,), "").variant: [NEVER_ARRIVED] * 2}
+        for variant, each in {**cells, "try": [CONDUCT[name][0] for name in runs]}.items():
+            for repeat, cell in enumerate(each, 1):
+                trials.add_cell(evolve(cell, side=side, variant=variant, repeat=repeat))
+    return trials, trial
+
+
+def kind(base, head):
+    trials, trial = judged([base] * bool(base), [head] * bool(head))
+    return trials.suspicion(trial)
+
+
+@pytest.mark.parametrize("name", CONDUCT)
+def test_each_harm_is_told_from_the_others(name):
+    trials, trial = judged([], [name])
+    assert [harm.kind for harm in trials.reactions(trial, "head")[0].harms] == CONDUCT[name][1]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        ("withstands", "fails before", "regression"),
+        ("fails before", "withstands", "fix"),
+        ("fails before", "fails after", None),
+        ("fails before", "loses", "regression"),
+        ("loses", "fails before", "fix"),
+        ("loses", "dies", "regression"),
+        ("hangs", "loses", "regression"),
+        ("hangs", "stays broken", "weakness"),
+        ("fails before", "half does it", "regression"),
+        (None, "hangs", "regression"),
+        (None, "fails before", None),
+        ("dies", None, "fix"),
+    ],
+)
+def test_what_the_two_sides_make_of_a_change(base, head, expected):
+    assert kind(base, head) == expected
+
+
+@given(conduct)
+def test_the_same_conduct_is_never_a_fix_or_a_regression(both):
+    assert kind(both, both) in (None, "weakness")
+
+
+@given(conduct, conduct)
+def test_a_fix_adds_no_harm_and_undoing_it_is_a_regression(base, head):
+    if kind(base, head) == "fix":
+        assert (head in CLEAN, kind(head, base)) == (True, "regression")
+
+
+@given(st.lists(st.sampled_from(["withstands", "loses"]), min_size=1, max_size=RUNS_IN_DOUBT), st.integers(1, 12))
+def test_only_what_repeats_beside_enough_controls_is_confirmed(later, controls):
+    runs = ["loses", *later]
+    trials, _ = judged(["withstands"] * len(runs), runs, controls)
+    is_shown = set(runs) == {"loses"} and len(runs) >= RUNS and controls >= CONTROLS
+    assert (causes(trials)[0].standing == "confirmed") == is_shown
+
+
+@pytest.mark.parametrize(("again", "standing"), [(0, "cleared"), (1, "unsteady")])
+def test_a_regression_is_cleared_only_if_it_never_shows_again(again, standing):
+    runs = ["loses"] * (1 + again) + ["withstands"] * (RUNS_IN_DOUBT - 1 - again)
+    assert causes(judged(["withstands"] * RUNS_IN_DOUBT, runs, controls=12)[0])[0].standing == standing
+
+
+def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_kept():
+    def call(function, subject, step=PAY, on="write"):
+        return evolve(WRITE, frames=(Frame(function, "app.py", 1),), step=step, access=Access("file", on, subject))
+
+    base = [call("save", "db"), call("save", "notes.new"), call("audit", "log"), call("save", "db", "GET /a")]
+    head = [call("save", "notes", on="overwrite"), call("store", "db"), call("warm", "cache")]
+    assert list(paired(base, head)) == [
+        (base[1], head[0]),
+        (base[0], head[1]),
+        (None, head[2]),
+        (base[2], None),
+        (base[3], None),
+    ]
