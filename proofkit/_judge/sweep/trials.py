@@ -160,7 +160,8 @@ class Trials:
         if not (firing and controls and cell.aftermath) or cell.breakages:
             return None
         fired = sorted((call for tally in cell.faults for call in tally.log if call.fired), key=lambda call: call.at)
-        hit = list(dict.fromkeys(call.step for call in fired))
+        end = max([fired[0].at, *(step.ended for step in cell.steps), *(check.at for check in cell.checks)])
+        hit = list(dict.fromkeys(call.step for call in fired if call.at <= end))
         if trial.is_lasting:  # only the first firings are logged
             hit = [
                 step.name for step in cell.steps if step.name in hit or (step.at > fired[0].at and step.result != "ok")
