@@ -103,7 +103,7 @@ class Local:
         else:
             cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
             try:
-                with ready.build.private_copy(whole=pair.serial) as checkout:
+                with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
                     cell = evolve(cell, paths={**cell.paths, checkout: "{checkout}"})
                     self._run_cell(pair, side, ready, checkout, cell.journal)
             except NotPrivate as trouble:

@@ -205,7 +205,7 @@ class Blindness:
 class Spared:
     """Something that was not made to fail, since it is outside the cell."""
 
-    kind: Literal["file", "host", "writer"]  # a writer is a process that had such a file open for writing
+    kind: Literal["read", "file", "host", "writer"]  # a writer is a process that had such a file open for writing
     name: str
 
 
@@ -221,7 +221,9 @@ class Aftermath:
     ruined: tuple[str, ...] = ()  # the files whose earlier content a failed write destroyed
     stray: tuple[str, ...] = ()  # the new files that a failed write left half written
     links: dict[str, bool] = Factory(dict)  # by name, whether each carries HTTP
-    has_fixed_port: bool = False  # a program listened on a port of its own choice
+    shares_a_port: bool = (
+        False  # with other cells: a program listened on a fixed one, or reached a peer outside the cell
+    )
 
 
 @frozen(kw_only=True)

@@ -34,7 +34,7 @@ class Place:
     """A call at which the app can fail, as each side that has it makes it."""
 
     calls: dict[Side, Call]
-    frame: Frame  # the one that a finding names: the innermost that the change touches, or else the innermost
+    frame: Frame  # the one that a finding names: of those with a name, the innermost that the change touches
     distance: int  # from the change: 0 in a function that it touches, 1 in a file that it does, else 2
     syncs: bool = False  # the app syncs a file somewhere
     changed_line: int = 0  # of that frame's file, the nearest that the change touches
@@ -129,6 +129,7 @@ class Sweep:
     trials: tuple[Trial, ...] = ()
     repeats: int = 1  # the fewest runs that confirm a finding, if that is more than usual
     stopped: Literal["budget", "interrupt"] | None = None
+    planned: int = 0  # failures at first, some of which may not have become trials yet
     places_elsewhere: int = 0  # in other shards
     left_out: int = 0  # trials far from the change, beyond the number that those get
     unreached: tuple[str, ...] = ()  # the changed functions that the happy path does not call

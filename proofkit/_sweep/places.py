@@ -73,7 +73,9 @@ class Planner:
             calls = {side: call for side, call in zip(SIDES, both, strict=True) if call}
             side: Side = "head" if "head" in calls else "base"
             frames = [frame for frame in calls[side].frames if not is_test_file(frame.file)]
-            frame = min(frames, key=lambda each: self._change.distance(each, side) > 0, default=Frame(""))
+            frame = min(
+                frames, key=lambda each: (_is_nameless(each), self._change.distance(each, side) > 0), default=Frame("")
+            )
             distances = [self._change.distance(each, its) for its, call in calls.items() for each in call.frames]
             yield Place(
                 calls=calls,
@@ -123,3 +125,7 @@ class Planner:
         if call.phase == "start-up":  # to wait for a peer before starting is no hang
             failures = [each for each in failures if each != SILENCE]
         return [dict.fromkeys(place.calls, failure) for failure in failures]
+
+
+def _is_nameless(frame: Frame) -> bool:
+    return frame.function.startswith("<")

@@ -117,6 +117,7 @@ class _Sweeping:
         record = evolve(
             self._record,
             trials=tuple(search.judged.trials.values()),
+            planned=search.planned,
             places_elsewhere=search.places_elsewhere,
             left_out=search.left_out,
             unreached=self._probes.unreached(on_head[0]) if on_head and search.is_sound() else (),

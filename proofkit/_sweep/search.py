@@ -66,7 +66,7 @@ class Search:
         self._sides, self._serial = options.wanted_sides, serial
         self._common = Schedule(included=included)
         self._confirming: set[str] = set()
-        self._tasks = self._finished = 0
+        self.planned = self._finished = 0
         self._began = self._told = time.monotonic()
 
     def baseline(self) -> Task:
@@ -98,7 +98,7 @@ class Search:
         far = [entry for entry in queue if entry[0].place.distance == 2] if self._change.files else []
         chosen = queue[: len(queue) - len(far[MOST_FAR:])]
         own = [entry for entry in chosen if self._is_in_shard(entry[0].place)]
-        self.left_out, self.places_elsewhere, self._tasks = len(queue) - len(chosen), len(chosen) - len(own), len(own)
+        self.left_out, self.places_elsewhere, self.planned = len(queue) - len(chosen), len(chosen) - len(own), len(own)
         places = len({(each.place.call.frames, each.place.access) for each, _, _ in own})
         self._say(f"Found {places:,} places at which the app can fail. Trying {len(own):,} failures there.")
         self._began = time.monotonic()
@@ -122,13 +122,8 @@ class Search:
                 self._common, patience=max(_LEAST_PATIENCE["start"], _SLOWER * max(starts, default=0))
             )
             return
-        self._serial = any(
-            cell.spared
-            or cell.blindness
-            or (cell.aftermath and cell.aftermath.has_fixed_port)
-            or any(call.access and call.access.kind == "peer" for call in cell.trace)
-            for cell in baselines
-        )
+        is_alone = (cell.aftermath and not (cell.aftermath.shares_a_port or cell.blindness) for cell in baselines)
+        self._serial = not all(is_alone) or any(each.kind != "read" for cell in baselines for each in cell.spared)
 
     def _counts(self, side: Side, call: Call) -> bool:
         """In a suite, only the app's own calls during a test that passes."""
@@ -296,5 +291,5 @@ class Search:
 
     def _tell_progress(self) -> None:
         if (now := time.monotonic()) - self._told > _EVERY:
-            self._told, left = now, (now - self._began) / self._finished * (self._tasks - self._finished)
-            self._say(f"Tried {self._finished:,} of {self._tasks:,} failures; about {left:,.0f} s left.")
+            self._told, left = now, (now - self._began) / self._finished * (self.planned - self._finished)
+            self._say(f"Tried {self._finished:,} of {self.planned:,} failures; about {left:,.0f} s left.")

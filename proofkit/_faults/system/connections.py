@@ -16,6 +16,7 @@ from proofkit._faults.system.kernel import SystemCall, libc
 from proofkit._faults.system.names import FIRST_PASSING_PORT, Names
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._faults.system.relay import Relay
+from proofkit._processes import sock_diag
 from proofkit._processes.loop import Loop
 from proofkit._scenario.target import Peer
 
@@ -35,7 +36,7 @@ class Connections:
         self._relays: dict[str, Relay] = {}
         self._network = os.readlink("/proc/self/ns/net")
         self.bound: set[str] = set()
-        self.has_fixed_port = False
+        self.shares_a_port = False
         self.answering: dict[str | None, list[Frames]] = {}  # by server, where its first sends in this step came from
 
     def close(self) -> None:
@@ -62,7 +63,7 @@ class Connections:
         if name in self._copies:
             os.close(self._copies.pop(name))
         if isinstance(address := _address(call)[1], tuple):
-            self.has_fixed_port |= 0 < address[1] < FIRST_PASSING_PORT and address[1] not in self._names.ports
+            self.shares_a_port |= 0 < address[1] < FIRST_PASSING_PORT and address[1] not in self._names.ports
 
     def connect(self, call: SystemCall, process: Process) -> None:
         if (name := call.opened(call.integer(0))) not in self._copies:
@@ -113,11 +114,16 @@ class Connections:
     def _peer(self, family: int, address: Any) -> tuple[str | None, str]:
         """Its name, if it may be made to fail, and the key under which a hook announces a connection to it."""
         if family == socket.AF_UNIX:
+            self.shares_a_port |= bool(_DATABASE_SOCKET.search(address)) and not self._names.is_own(address)
             return self._names.of_file(address) if _DATABASE_SOCKET.search(address) else None, address
         if not address:
             return None, ""
         if not (peer := self._names.of_peer(*address)):
             self._faults.spare(Spared(kind="host", name=_spelt(address)))
+        if not (self.shares_a_port or address[1] in self._names.ports):
+            self.shares_a_port = not peer or any(
+                f"socket:[{each.inode}]" not in self.bound for each in sock_diag.listeners(address[1])
+            )
         return peer, f"port {address[1]}"
 
     def _lead(self, call: SystemCall, copy: int, family: int, address: Any, relay: Relay) -> None:

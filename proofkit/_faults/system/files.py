@@ -138,7 +138,7 @@ class Files:
 
     def _spare_if_the_apps(self, call: SystemCall, process: Process, path: str) -> None:
         if any(not frame.in_library for frame in (process.frames(call, path) or ())[:1]):
-            self._faults.spare(Spared(kind="file", name=path))
+            self._faults.spare(Spared(kind="read", name=path))
 
     def _meet(self, call: SystemCall, process: Process, path: str, on: str, origin: str = "") -> Fault | None:
         """Unless the disk is full, a fault that fires has then answered the call."""

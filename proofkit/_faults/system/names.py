@@ -15,7 +15,7 @@ _VARYING = re.compile(
 )
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
 _CODE = re.compile(
-    r"/(node_modules|site-packages|__pycache__|\.git|\.\w+_cache)/|\.(py[ci]?|[cm]?[jt]sx?|so[\d.]*|node|map|wasm)$"
+    r"/(node_modules|site-packages|__pycache__|\.git|\.\w+_cache)/|\.(py[ci]?|pyc\.\d+|[cm]?[jt]sx?|so[\d.]*|node|map|wasm)$"
     r"|/(package\.json|pyvenv\.cfg|\.coverage[^/]*)$"
 )
 _SYSTEM = ("/dev/", "/proc/", "/sys/", "/run/")

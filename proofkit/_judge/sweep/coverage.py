@@ -55,8 +55,9 @@ def gaps(sweep: Sweep, proof: ProofEvidence, judged: Trials, *, partial: bool) -
         )
         yield Reason(Code.CELL_MISSING, None, f"The {which} missing. Give `proofkit report` the folders of them all.")
     if sweep.stopped:
-        untried = sum(not judged.has_landed(trial) for trial in trials)
-        left = f"with {untried:,} of {len(trials):,} failures untried" if untried else "before it had finished"
+        of_all = max(len(trials), sweep.planned)
+        untried = of_all - sum(map(judged.has_landed, trials))
+        left = f"with {untried:,} of {of_all:,} failures untried" if untried else "before it had finished"
         why, remedy = ("--budget ran out", "Raise it, or go") if sweep.stopped == "budget" else ("It was stopped", "Go")
         yield Reason(Code.BUDGET_STOP, None, f"{why} {left}. {remedy} on with --resume and the same --out.")
     for blind in dict.fromkeys(each for cell in baselines for each in cell.blindness):
