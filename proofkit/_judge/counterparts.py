@@ -69,10 +69,11 @@ class Matcher:
                 sites.remove(self.site(call))
                 yield earlier, call
 
-    def candidates(self, firing: Call, *, any_values: bool) -> list[Candidate]:
-        """The likeliest first."""
+    def candidates(self, firing: Call, *, any_values: bool, renames: bool = False) -> list[Candidate]:
+        """The likeliest first. With `renames`, a call that none is most like may be any of head's new ones."""
         own = self.site(firing)
-        sites = sorted(self._sites_like(own), key=lambda site: likeness(site, own), reverse=True)
+        like = list(self._sites_like(own)) or (self._new_sites() if renames and not firing.values else [])
+        sites = sorted(like, key=lambda site: likeness(site, own), reverse=True)
         found = [
             Candidate(call, site, turn, call.phase != firing.phase, not any_values and self._differ(firing, call))
             for site in sites
@@ -128,6 +129,10 @@ class Matcher:
         for rivals, sites in by_rivals.items():
             if own in rivals:
                 yield from [sites[rivals.index(own)]] if self._line_up(rivals, sites) else sites
+
+    def _new_sites(self) -> list[CallSite]:
+        known = {(site.server, site.functions) for site in self.base}
+        return [site for site in self.head if (site.server, site.functions) not in known]
 
     def _line_up(self, on_base: Sequence[CallSite], on_head: Sequence[CallSite]) -> bool:
         """Whether order can pair sites that look alike. It cannot if one has moved to another step or thread."""

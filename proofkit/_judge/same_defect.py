@@ -50,6 +50,7 @@ def compare(proof: ProofEvidence) -> Comparison:
 def _compare_arming(row: Row, fault: int, arming: int, comparison: Comparison) -> None:
     cells = (row.base, row.base_control, row.declared[0], row.head_control)
     matcher = Matcher(*(calls_in(cell, fault, arming) for cell in cells))
+    renames = row.plan.rules > 2 and row.plan.declaration.claim == "fix"  # an experiment then checks the guess
     for earlier, firing in matcher.firings():
         # If head makes no call at all, it is enough to say that the fault did not fire.
         if firing not in counted_firings(row.base, fault) or not matcher.head:
@@ -57,7 +58,7 @@ def _compare_arming(row: Row, fault: int, arming: int, comparison: Comparison) -
         if matcher.needs_values(firing):
             comparison.reasons.append(needs_one_run(row))
             continue
-        candidates = matcher.candidates(firing, any_values=_is_narrowed(row, fault))
+        candidates = matcher.candidates(firing, any_values=_is_narrowed(row, fault), renames=renames)
         trials = [_trial(row, fault, matcher, earlier, each, candidates) for each in candidates]
         if _is_refuted(row, trials):
             continue
