@@ -88,7 +88,8 @@ def _has_a_result(fault: DeclaredFault, call: Call) -> bool:
 
 def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
     row = pair.row
-    if any(_changes_the_bugs_check(row, cell) for cell in pair.cells):
+    telling = [cell for cell in pair.cells if _fired_nowhere_else(pair, cell)]
+    if any(_changes_the_bugs_check(row, cell) for cell in telling):
         return None
     base_uses_it = False
     if _has_a_result(row.faults[pair.fault], pair.firing):
@@ -103,7 +104,7 @@ def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
             elif _effects(row, on_base):
                 return _bypassed(pair, on_head[0], "its result reaches the scenario on base, but not so on head")
     # The result leads nowhere that the scenario sees. Something else must show that this is base's call.
-    if pair.ask_alike or any(_changes_an_output(row, cell) for cell in pair.cells):
+    if pair.ask_alike or any(_changes_an_output(row, cell) for cell in telling):
         return None
     if pair.firing.values and any(call.key != pair.firing.key for call in pair.calls):
         return needs_one_run(row)
@@ -115,6 +116,13 @@ def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
     if any(_changes_the_bugs_check(row, cell) or _changes_an_output(row, cell) for cell in failing):
         return None
     return _bypassed(pair, pair.cells[0], "the scenario sees no difference even when that call always fails")
+
+
+def _fired_nowhere_else(pair: Counterparts, cell: Cell) -> bool:
+    """Whether what the defects changed is this call's doing. A second one may have gone on to another call."""
+    usual = pair.row.head_control.faults[pair.fault].log
+    others = {call.frames for call in usual} - {call.frames for call in pair.calls}
+    return not any(call.frames in others for call in counted_firings(cell, pair.fault))
 
 
 def _experiments(kind: Experiment, side: Side, pair: Counterparts, comparison: Comparison) -> list[Cell]:

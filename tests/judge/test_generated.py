@@ -7,12 +7,13 @@ PRICE, OTHER = Fetch("price"), Fetch("currency", "fallback")
 CALL_MOVED_PAST_ONE_JUST_LIKE_IT = App(
     "moved", "python", "nothing", "unused", "later", 1, (PRICE, OTHER), (Fetch("price", when="later"), OTHER)
 )
-WARM_UP_SHARES_ITS_SITE = 10184
+WARM_UP_SHARES_ITS_SITE, SECOND_DEFECT_SHOWS_ELSEWHERE, RENAMED_BESIDE_ANOTHER = 10184, 4616, 19
+HARD_SEEDS = (WARM_UP_SHARES_ITS_SITE, SECOND_DEFECT_SHOWS_ELSEWHERE, RENAMED_BESIDE_ANOTHER)
 
 
 def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
     apps = list({app.change: app for app in map(generate, range(100))}.values())
-    apps += [CALL_MOVED_PAST_ONE_JUST_LIKE_IT, generate(WARM_UP_SHARES_ITS_SITE)]
+    apps += [CALL_MOVED_PAST_ONE_JUST_LIKE_IT, *map(generate, HARD_SEEDS)]
     assert {app.change for app in apps} == {*FIXES, *LOOK_ALIKES}
     repo = repository(tmp_path / "apps", apps)
     result = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "evidence")
