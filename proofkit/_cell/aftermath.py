@@ -47,7 +47,7 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         ruined=tuple(sorted(map(names.of_file, files.ruined))) if names and files else (),
         stray=tuple(sorted(map(names.of_file, files.stray))) if names and files else (),
         links=dict(links),
-        shares_a_port=bool(system and system.monitor.connections.has_fixed_port),
+        shares_a_port=bool(system and system.monitor.connections.shares_a_port),
     )
 
 
