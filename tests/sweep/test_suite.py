@@ -70,7 +70,7 @@ def test_an_ordinary_pull_request_is_judged_by_what_its_tests_leave(tmp_path):
     assert {frame.partition("(")[2][:8] for place in swept.record["places"] for frame in place["frames"][:1]} == {
         "store.py"
     }
-    assert all(name in " ".join(swept.record["unverified"]) for name in ("test_long_broken", "test_farewell"))
+    assert all(name in " ".join(swept.record["unverified"]) for name in ("test_long_broken", "test_new.py"))
 
 
 def test_a_write_that_vanishes_under_a_passing_node_test_is_a_regression_until_it_is_accepted(tmp_path):
