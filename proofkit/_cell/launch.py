@@ -6,6 +6,7 @@ import os
 import re
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from proofkit._cell.job import Job, Reached
@@ -35,12 +36,18 @@ class Abandoned(Exception):
     """The run was interrupted before this cell finished."""
 
 
-def launch(job: Job, journal: Journal, abandoned: threading.Event, workers: Workers) -> None:
+def launch(
+    job: Job,
+    journal: Journal,
+    abandoned: threading.Event,
+    workers: Workers,
+    work: Callable[[Job, Journal], None] | None = None,
+) -> None:
     """Return when nothing of the cell is running any more, and its journal is complete."""
     (temporary := journal.folder / "tmp").mkdir()
     wanted = _wanted_modules(job.scenario.parent, tuple(job.scenario_files.items()))
     supervised = workers.start(
-        "proofkit._cell.worker:work",  # by name, since the parent has no use for its imports
+        work or "proofkit._cell.worker:work",  # by name, since the parent has no use for its imports
         job,
         journal,
         env={**os.environ, "TMPDIR": str(temporary)},

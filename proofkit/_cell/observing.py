@@ -1,6 +1,7 @@
 """Running a happy path under faults, and only recording what comes of it."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
@@ -104,7 +105,7 @@ class _ObservingRun(Run):
     """A `Run` that lets programs fail and keeps the checks to itself, with no media and no window of the proof's."""
 
     def __init__(self, parts: CellParts, schedule: Schedule) -> None:
-        super().__init__(parts)
+        super().__init__(parts, functools.partial(observe, parts))
         self.checks: list[Check] = []
         self.links: dict[str, bool] = {}
         self._schedule = schedule
@@ -130,7 +131,7 @@ class _ObservingRun(Run):
     @marked("tests")
     def tests(self, command: Command, *, bug: object = None, env: Mapping[str, Word] | None = None) -> None:
         timeout = self._schedule.patience or self._parts.job.timeout
-        self._parts.suites.observe(command, env, only=self._schedule.tests, timeout=timeout)
+        self._suites.observe(command, env, only=self._schedule.tests, timeout=timeout)
 
     def link(self, name: str, to: Any) -> "LinkEndpoint":
         link = super().link(name, to)

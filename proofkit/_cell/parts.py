@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar
 
@@ -33,8 +32,6 @@ from proofkit._standins.standins import StandIns
 
 if TYPE_CHECKING:
     from proofkit._browser.browser import Browser
-    from proofkit._cell.run import Run
-    from proofkit._cell.tests import Suites
 
 E = TypeVar("E", bound=Endpoint)
 
@@ -103,19 +100,6 @@ class CellParts:
                 )
             )
         return self._browser
-
-    def scenario_of(self, proof: Proof) -> Callable[[Run], object]:
-        if not self.job.schedule:
-            return proof.scenario
-        from proofkit._cell.observing import leave_history  # it builds on this class
-
-        return marked("delegates")(lambda _: leave_history(self, proof))
-
-    @functools.cached_property
-    def suites(self) -> Suites:
-        from proofkit._cell.tests import Suites
-
-        return Suites(self)
 
     def opened(self, name: str, endpoint: E) -> E:
         """Let pages reach a link or a stand-in, and faults name it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import secrets
 import time
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
     from proofkit._agents.agent import Agent
     from proofkit._cell.observed import Observed
+    from proofkit._cell.tests import Suites
     from proofkit._faults.links import LinkEndpoint
     from proofkit._processes.endpoint import Endpoint
     from proofkit._requests.spelling import Scalar
@@ -44,8 +46,14 @@ _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each i
 class Run:
     """One cell, as its scenario sees it: the defect count, but never the side."""
 
-    def __init__(self, parts: CellParts) -> None:
-        self._parts = parts
+    def __init__(self, parts: CellParts, observe: Callable[[Proof, int, tuple[str, ...]], Observed]) -> None:
+        self._parts, self._observe = parts, observe
+
+    @functools.cached_property
+    def _suites(self) -> Suites:
+        from proofkit._cell.tests import Suites  # only a cell with a suite pays for it
+
+        return Suites(self._parts)
 
     @property
     def defects(self) -> int:
@@ -128,7 +136,7 @@ class Run:
         self, command: Command, *, bug: Mapping[str, str] | None = None, env: Mapping[str, Word] | None = None
     ) -> None:
         """Run head's tests under the faults, each as a check. `bug` maps a test to text that base's failure holds."""
-        self._parts.suites.run(command, bug, env)
+        self._suites.run(command, bug, env)
 
     def defer(self, command: Command) -> None:
         """Have a command run when the cell ends, however it ends."""
@@ -290,10 +298,8 @@ class Run:
 
         A request that fails is then sent `repeats` more times while the faults last. `tests` narrows its suite.
         """
-        from proofkit._cell.observing import observe  # it builds on this class
-
         only = tuple(require.text("each of tests", name) for name in require.items("tests", tests))
-        return observe(self._parts, happy_path, require.integer("repeats", repeats), only)
+        return self._observe(happy_path, require.integer("repeats", repeats), only)
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = UNSET) -> None:
         """Record a comparison of JSON values. `bug` is what base must show. A mismatch does not raise."""

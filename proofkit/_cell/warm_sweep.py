@@ -7,7 +7,6 @@ from proofkit._evidence import codec, events
 from proofkit._faults import records
 from proofkit._secrets import Redactor
 
-pkgutil.resolve_name("proofkit._cell.observing")
 if sys.platform == "linux":
     pkgutil.resolve_name("proofkit._faults.system.system")
 

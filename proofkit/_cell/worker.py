@@ -1,6 +1,7 @@
 """What a worker does to run one cell."""
 
 import contextlib
+import functools
 import os
 import sys
 import threading
@@ -13,6 +14,7 @@ import greenlet
 from attrs import evolve
 
 from proofkit._cell.job import Job, Reached
+from proofkit._cell.observing import leave_history, observe
 from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, UsageError
@@ -46,10 +48,10 @@ def _run(stack: ExitStack, job: Job, journal: Journal) -> None:
         proof = next(each for each in stack.enter_context(scenario.opened(job.scenario)) if each.name == job.proof)
         parts = CellParts(stack, job, proof, journal)
         with parts.stalls.measuring(), _time_limit(job.timeout, timed_out):
-            function, run = parts.scenario_of(proof), Run(parts)
+            run = Run(parts, functools.partial(observe, parts))
             sys.setprofile(parts.steps.notice if job.faults or job.schedule else None)
             try:
-                function(run)
+                leave_history(parts, proof) if job.schedule else proof.scenario(run)
             finally:
                 sys.setprofile(None)
         _require_unchanged(job)

@@ -10,7 +10,9 @@ from proofkit._builds.sides import resolve
 from proofkit._cli import terminal
 from proofkit._cli.conclude import show_result
 from proofkit._cli.options import json_option, out_option, rebuild_option, side_options
+from proofkit._cli.progress import shown_progress
 from proofkit._cli.settings import or_from_settings
+from proofkit._engine.background import FrontEnd
 from proofkit._engine.result import conclude
 from proofkit._errors import UsageError
 from proofkit._evidence import store
@@ -85,7 +87,8 @@ def command(
     not_app = [*(sides_options["repo"] / name for name in request.copy), *([out] if out else [])]
     sides = resolve(**sides_options, not_app=not_app)
     try:
-        compared = gate(sides, request, terminal.say)
+        with shown_progress(each_cell=False) as show:
+            compared = gate(sides, request, FrontEnd(show))
     except NotCompared as reason:
         terminal.error(str(reason))
         return ExitCode.INCONCLUSIVE

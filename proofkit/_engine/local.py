@@ -4,7 +4,7 @@ import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from attrs import evolve
@@ -52,7 +52,8 @@ class Local:
         wanted = [loaded for loaded in self._request.loaded if loaded.proof.name in names]
         self._ready = Builder(self._request, self._scratch, self._stack, self._front_end).ready(wanted)
         for (name, side), ready in self._ready.items():
-            if isinstance(ready, BuiltSide):  # so that a target which cannot work is refused before any cell runs
+            if isinstance(ready, BuiltSide) and (ready.loaded.proof.faults or ready.loaded.proof.taps):
+                # So that a target which cannot work is refused before any cell runs.
                 with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
                     try:
                         self._located[name, checkout] = ready.locate(ready.loaded.proof.faults, checkout)
@@ -103,7 +104,7 @@ class Local:
         else:
             cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
             try:
-                with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
+                with self._checkout(pair, side, ready) as checkout:
                     cell = evolve(cell, paths={**cell.paths, checkout: "{checkout}"})
                     self._run_cell(pair, side, ready, checkout, cell.journal)
             except NotPrivate as trouble:
@@ -115,6 +116,12 @@ class Local:
         cell = evolve(cell, heading=evolve(cell.heading, seconds=cell.journal.now(), stall=stall))
         self._front_end.tell(CellEnded(pair.proof, name, outcome(gather(cell))))
         return cell
+
+    def _checkout(self, pair: Pair, side: Side, ready: BuiltSide) -> AbstractContextManager[Path]:
+        """A gate's tests write where they run. In a checkout of the user's, they do as they would if run by hand."""
+        if pair.variant and pair.variant.work and getattr(self._request.sides, side).commit.supplied:
+            return nullcontext(ready.build.path)
+        return ready.build.private_copy(whole=ready.loaded.proof.serial)
 
     def _run_cell(self, pair: Pair, side: Side, ready: BuiltSide, checkout: Path, journal: Journal) -> None:
         schedule = pair.variant.schedules[side] if pair.variant and pair.variant.schedules else None
@@ -142,7 +149,7 @@ class Local:
         for secret in ready.secrets:  # so that no call is described by one
             journal.add(secret)
         journal.add(self._request.digest_key)
-        launch(job, journal, self._abandon, self._workers)
+        launch(job, journal, self._abandon, self._workers, pair.variant.work if pair.variant else None)
         if not self._request.options.keep_scratch:
             _keep_only(journal)
 

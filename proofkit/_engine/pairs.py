@@ -2,12 +2,13 @@
 
 import secrets
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 from attrs import evolve, frozen
 
+from proofkit._cell.job import Job
 from proofkit._engine.request import Request
 from proofkit._errors import UsageError
 from proofkit._evidence.cell import CallAim, Cell, CellKey
@@ -32,6 +33,8 @@ class Variant:
     faults: tuple[Fault, ...] = ()
     aim: CallAim | None = None
     schedules: Mapping[Side, Schedule] | None = None  # of a sweep, which has one for each side in place of `faults`
+
+    work: Callable[[Job, Journal], None] | None = None  # of a gate: what its cells do in place of a scenario
 
     @classmethod
     def aimed(cls, aim: CallAim, faults: tuple[Fault, ...], defects: int) -> "Variant":

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from proofkit._builds.build import BuildFailed
 from proofkit._builds.git import repository_root
 from proofkit._cell.workers import Workers, for_run
 from proofkit._engine.background import FrontEnd
+from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.early_media import EarlyMedia
 from proofkit._engine.executor import Executor
 from proofkit._engine.guards import former_guards, with_guards
@@ -28,7 +30,7 @@ from proofkit._engine.sealing import Sealer
 from proofkit._engine.suites import with_suites
 from proofkit._errors import Cancelled, ProofkitError, UsageError
 from proofkit._evidence import store
-from proofkit._evidence.plan import Plan
+from proofkit._evidence.plan import Plan, Side
 from proofkit._exits import ExitCode
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import LoadedProof
@@ -99,6 +101,12 @@ class RunSession:
         if self.front_end.cancelled:
             raise Cancelled
         return executor
+
+    def builds(self) -> dict[Side, BuiltSide | BuildFailed]:
+        """Those that an executor has just made for the session's one proof, so none is made again."""
+        request = evolve(self.request, options=evolve(self.request.options, rebuild=False))
+        builds = Builder(request, self.scratch, self.stack, FrontEnd()).ready(request.loaded)
+        return {side: built for (_, side), built in builds.items()}
 
     def run(self, pairs: Sequence[Pair], executor: Executor, further: AddsPairs) -> Scheduler:
         scheduler = Scheduler(self.request.options, pairs, executor, further, self.front_end, self.deadline)

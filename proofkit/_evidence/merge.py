@@ -95,7 +95,6 @@ def _merged_plan(proofs: Sequence[ProofEvidence], gates: Sequence[GateResult]) -
         first,
         rules=min(plan.rules for plan in plans),
         counts=counts,
-        variants={name: faults for plan in plans for name, faults in plan.variants.items()},
         repeats=repeats,
         in_turn=any(plan.in_turn for plan in plans),
         part=None,

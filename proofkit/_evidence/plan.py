@@ -69,7 +69,6 @@ class Plan:
     guard_change: Literal["edited", "removed"] | None = None  # what head did to this guard, which ran as base has it
     changed: tuple[str, ...] = ()  # for a guard, the files of base that head changes or removes
     counts: tuple[int, ...]  # requested, with 0 for the control or for a proof without faults
-    variants: dict[str, tuple[DeclaredFault, ...]] = Factory(dict)  # tried beside the declared faults, by name
     repeats: int = 1  # that each cell must have
     in_turn: bool = False  # what one side's cells left behind could reach the other's; before rules 3, they ran in turn
     part: str | None = None  # "--side base" or "--shard 1/3" when this is not the whole matrix

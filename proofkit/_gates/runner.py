@@ -8,7 +8,6 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from proofkit._builds.cache import remove
 from proofkit._builds.conditions import environment
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._processes.supervised import Supervised
@@ -44,15 +43,11 @@ class CommandRun:
 class Runner:
     command: Sequence[str]
     timeout: float
-    scratch: Path
     redactor: Redactor
     root: Path
     source_folders: Sequence[str]
 
-    def run(self, checkout: Path) -> CommandRun:
-        # One place for every run, so that temporary paths in messages are the same on both sides.
-        folder = self.scratch / "gate"
-        remove(folder)
+    def run(self, checkout: Path, folder: Path) -> CommandRun:
         (folder / "tmp").mkdir(parents=True)
         suite = Suite.prepared(
             [fill(word, {"python": sys.executable, "checkout": checkout, "scratch": folder}) for word in self.command],

@@ -37,7 +37,7 @@ class Row:
 
     @property
     def faults(self) -> tuple[DeclaredFault, ...]:
-        return self.plan.variants.get(self.base.variant, self.plan.declaration.faults)
+        return self.plan.declaration.faults
 
 
 def rows(proof: ProofEvidence) -> Iterator[Row]:

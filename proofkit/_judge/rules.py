@@ -37,8 +37,7 @@ def all_cells_ran(proof: Case) -> Iterator[Reason]:
     counts = {0, *plan.counts, *(cell.defects for cell in proof.cells)}
     if plan.declaration.faults and counts == {0}:
         counts.update(plan.declaration.defects)
-    rows = [(variant, count) for count in sorted(counts) for variant in ("", *(plan.variants if count else ()))]
-    keys = [CellKey(side, count, 0, variant) for variant, count in rows for side in plan.sides]
+    keys = [CellKey(side, count, 0) for count in sorted(counts) for side in plan.sides]
     keys += dict.fromkeys(cell.key._replace(repeat=0) for cell in proof.cells if cell.aim)
     missing = [key for key in keys if ran[key] < plan.repeats]
     if plan.stopped == "budget" and (missing or any(further_cells_ran(proof))):

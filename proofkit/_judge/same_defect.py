@@ -147,7 +147,7 @@ def _trial(
         return not is_after_polls or firing.action == call.action
 
     def hits(cell: Cell) -> bool:
-        """It fired on the candidate, with as many defects left as base had, and no rival took any of the rest."""
+        """Whether the fault fired on the candidate with as many defects left as base had, and on no rival after."""
         log = calls_in(cell, fault, call.arming)
         firings = [each for each in log if each.fired]
         for index, each in enumerate(firings[: earlier + 1]):

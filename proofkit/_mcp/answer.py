@@ -26,7 +26,7 @@ _MOST_EVENTS = {"refused": 200, "request-failed": 20, "console-error": 20}
 
 @frozen(kw_only=True)
 class Answer:
-    """It has no structured content, since some clients then show the model nothing else, not even the images."""
+    """An answer has no structured content: some clients then show the model nothing else, not even the images."""
 
     error: str = ""
     facts: dict[str, Any] = Factory(dict)

@@ -131,7 +131,7 @@ def rows(proof: ProofEvidence, verdict: ProofVerdict) -> list[Row]:
         aim = aims.get((variant, count))
         parent = aim.variant if aim else variant
         base, head = tuple(runs[parent, count, "base"]), tuple(runs[variant, count, "head"])
-        words = [parent, _occasion(plan, parent, count), f"aimed at {_aimed_at(aim)}" if aim else ""]
+        words = [parent, _occasion(plan, count), f"aimed at {_aimed_at(aim)}" if aim else ""]
         row = Row(variant, count, ", ".join(filter(None, words)), (Repeats("base", base), Repeats("head", head)), aim)
         found.append(((parent, count, bool(aim), len(variant), variant), row))
     return [row for _, row in sorted(found, key=lambda each: each[0])]
@@ -141,8 +141,8 @@ def _aimed_at(aim: CallAim) -> str:
     return str(aim.frames[0]) if aim.frames else aim.target
 
 
-def _occasion(plan: Plan, variant: str, count: int) -> str:
-    faults = plan.variants.get(variant, plan.declaration.faults)
+def _occasion(plan: Plan, count: int) -> str:
+    faults = plan.declaration.faults
     if not count:
         return "control" if faults else "no fault"
     each = list(dict.fromkeys(_times(fault, count) for fault in faults))

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from attrs import Factory, astuple, evolve, frozen
 
-from proofkit._engine.background import FrontEnd
-from proofkit._engine.builds import Builder, BuiltSide
+from proofkit._engine.builds import BuiltSide
 from proofkit._engine.pairs import Pair
 from proofkit._engine.plan import plan_of
 from proofkit._engine.request import Invocation
@@ -144,10 +143,9 @@ def _happy_path(loaded: Sequence[LoadedProof]) -> LoadedProof:
 
 
 def _builds(session: RunSession) -> dict[Side, BuiltSide]:
-    """Those that the executor has just made. If one failed, the cells will say so, and there is no change to read."""
-    request = evolve(session.request, options=evolve(session.request.options, rebuild=False))
-    builds = Builder(request, session.scratch, session.stack, FrontEnd()).ready(request.loaded)
-    built = {side: each for (_, side), each in builds.items() if isinstance(each, BuiltSide)}
+    """None if one failed: the cells will say so, and there is no change to read."""
+    builds = session.builds()
+    built = {side: each for side, each in builds.items() if isinstance(each, BuiltSide)}
     return built if len(built) == len(builds) else {}
 
 

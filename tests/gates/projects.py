@@ -1,6 +1,7 @@
 """Running a gate without the command line around it."""
 
 from proofkit._builds.sides import resolve
+from proofkit._engine.background import FrontEnd
 from proofkit._gates import GateRequest, gate
 from proofkit._scenario.command import words
 
@@ -11,7 +12,7 @@ VITEST = "node_modules/.bin/vitest run --reporter=junit --outputFile={junit}"
 
 
 def compared(repo, command, **options):
-    return gate(resolve(repo), GateRequest(command=words("a command", command), **options), lambda _: None)
+    return gate(resolve(repo), GateRequest(command=words("a command", command), **options), FrontEnd())
 
 
 def statuses(gate):

@@ -1,5 +1,7 @@
 """The report and the terminal claim only what fired, and explain what they show."""
 
+from pathlib import Path
+
 import pytest
 from attrs import evolve
 
@@ -25,7 +27,7 @@ SIDES = ("base", "head")
 def printed(capsys):
     def terminal(*proofs):
         evidence = Evidence(proofs=proofs)
-        show_summary(evidence, judge(evidence), stderr=False)
+        show_summary(evidence, judge(evidence), Path(), stderr=False)
         return capsys.readouterr().out
 
     return terminal
@@ -66,14 +68,6 @@ def test_firings_after_arming_again_are_set_against_all_the_armings(printed, arm
     evidence = proof(cell("head", 1, fired=seen, faults=(tally(1, 3, armings=armings),)))
     assert matrix(told(evidence))["1 defect"][1].split("\n")[0] == f"✅ pass · fired {words}"
     assert f"pass, fired {words}\n" in printed(evidence)
-
-
-def test_a_variant_has_rows_and_files_of_its_own(tmp_path):
-    cells = [cell(side, 3, variant=name, run=side + name) for side in SIDES for name in ("", "slow")]
-    varied = [with_still(tmp_path, each, picture()) for each in cells]
-    report(write(tmp_path, proof(*varied, of=plan(defects=(3,), variants={"slow": (FAULT,)}))))
-    assert list(matrix((tmp_path / "report.md").read_text())) == ["control", "3 defects", "slow, 3 defects"]
-    assert sorted(file.name for file in tmp_path.glob("*/compare/*")) == ["n3-final.png", "slow-n3-final.png"]
 
 
 def test_a_cell_that_aims_at_another_call_stands_beside_base_and_is_explained(tmp_path):

@@ -88,7 +88,6 @@ def _facts(proof: ProofEvidence) -> Iterator[tuple[str, Iterable[Line]]]:
             (f"at {cell.side}: ", code(tally.target)) for cell in cells for tally in cell.faults[index : index + 1]
         ]
         yield "Fault", [joined([_fault(fault), *options], ", "), *(found if len(fault.targets) > 1 else [])]
-    yield from ((f"Variant {name}", map(_fault, faults)) for name, faults in plan.variants.items())
     yield "Taps", [(code(tap),) for tap in declared.taps]
     yield "Build", [(code(command),) for command in declared.build]
     yield "Copied in", [(code(path),) for path in declared.copy]

@@ -94,7 +94,7 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
 
 
 def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
-    """It names the defects that fired, which need not be those that were declared."""
+    """The sentence names the defects that fired, which need not be those that were declared."""
     fired = {run.result.fired for row in rows for run in row.sides[1].runs if not run.result.disregarded}
     counts = [str(count) for count in sorted(fired) if count]
     after = f" after {listed(counts)} injected defect{'' if counts == ['1'] else 's'}" if counts else ""
