@@ -18,7 +18,7 @@ from proofkit._faults.launches import Launches
 from proofkit._faults.ledger import DETAILED, TRACED, Ledger
 from proofkit._faults.locate import FoundTarget, Located
 from proofkit._faults.records import CodeRoots, InjectedFault, InjectedTap, LinkOpened, faults_folder
-from proofkit._faults.system.kernel import refusal
+from proofkit._faults.system.refusals import refusal
 from proofkit._faults.taps import register, tapped_values
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
@@ -78,7 +78,7 @@ class Injector:
         faults_folder(journal).mkdir()
         journal.add(surroundings)
         is_monitored = observed or any(isinstance(fault.target, SystemTarget) for fault in faults)
-        self._launches = Launches(journal, surroundings, monitored=is_monitored)
+        self._launches = Launches(journal, surroundings, monitored=is_monitored and sys.platform == "linux")
         for index, (fault, found) in enumerate(zip(faults, located.faults, strict=True)):
             self._add_fault(fault, found, aim.uncounted if aim and aim.fault == index else ())
         for tap, found in zip(taps, located.taps, strict=True):

@@ -17,9 +17,11 @@ from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.target import Child, Client, File, Peer
+from proofkit._secrets import Redactor, Secret
 
 MOST_TRACED = 100_000
 _NEEDS_PROTOCOL: dict[type, str] = {Respond: "HTTP", Deadlock: "PostgreSQL"}
+_TAKE_NO_LOCKS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "SHOW")
 _IN_A_ROW = 50  # of the same access, after which it is a loop, and its frames are not asked for again
 
 
@@ -40,7 +42,9 @@ class SystemFaults:
         """`traced` are the steps to trace; None for all."""
         self._journal, self._ledgers, self._traced_steps = journal, ledgers, traced
         self._is_tracing = False
-        self._published = functools.lru_cache(4096)(lambda access: journal.redactor().record(access))
+        self._latest_redactor = functools.lru_cache(1)(lambda _secrets: journal.redactor())
+        self._published = functools.lru_cache(4096)(lambda access: self._redactor().record(access))
+        self.without_secrets = functools.lru_cache(4096)(lambda text: self._redactor().without_secrets(text))
         self._step = ""
         self._numbers: Counter[tuple[str, Access]] = Counter()
         self._last: tuple[object, int, Frames | None] = (None, 0, None)
@@ -74,16 +78,17 @@ class SystemFaults:
             self._spared.add(spared)
             self._journal.add(spared)
 
-    def firing(self, access: Access, source: Source, *, real_name: str = "") -> Fault | None:
-        """Count the access, and return the fault that fires on it."""
+    def firing(self, access: Access, source: Source, *, real_names: tuple[str, ...] = ()) -> Fault | None:
+        """Count the access, and return the fault that fires on it. A fault may also name it by one of `real_names`."""
         with self._in_turn:
             access = self._published(access)  # by which a sweep, that reads only sealed cells, will name it
             counting = [
                 (fault, ledger)
                 for fault, ledger in self._ledgers.items()
-                if _is_named(fault, access, source, real_name) and ledger.is_armed()
+                if _is_named(fault, access, source, real_names) and ledger.is_armed()
             ]
-            if not (counting or self._is_tracing) or (frames := self._frames(access, source)) is None:
+            is_choosy = any(fault.caller or ledger.uncounted for fault, ledger in counting)
+            if not (counting or self._is_tracing) or (frames := self._frames(access, source, is_choosy)) is None:
                 return None
             if self._endangers(source, by_a_kill=False):
                 return None
@@ -96,15 +101,18 @@ class SystemFaults:
                     return fault
         return None
 
+    def _redactor(self) -> Redactor:
+        return self._latest_redactor(tuple(self._journal.read(Secret)))
+
     def _endangers(self, source: Source, *, by_a_kill: bool) -> bool:
-        if file := source.process and source.process.writes_elsewhere(at_all=by_a_kill):
+        if file := source.process and source.process.family.writes_elsewhere(at_all=by_a_kill):
             self.spare(Spared(kind="writer", name=file))
         return bool(file)
 
-    def _frames(self, access: Access, source: Source) -> Frames | None:
+    def _frames(self, access: Access, source: Source, afresh: bool) -> Frames | None:
         key, times, frames = self._last
         times = times + 1 if key == (access, source.process and source.process.pid) else 0
-        frames = frames if times > _IN_A_ROW else source.frames()
+        frames = frames if times > _IN_A_ROW and not afresh else source.frames()
         self._last = (access, source.process and source.process.pid), times, frames
         return frames
 
@@ -140,10 +148,12 @@ class SystemFaults:
         return ledger.count(frames, [], starting=starting, access=access, **who)
 
 
-def _is_named(fault: Fault, access: Access, source: Source, real_name: str) -> bool:
+def _is_named(fault: Fault, access: Access, source: Source, real_names: tuple[str, ...]) -> bool:
     if fault.server and fault.server != (source.launched and source.launched.server):
         return False
     if _NEEDS_PROTOCOL.get(type(fault.effect), access.protocol) != access.protocol:
+        return False
+    if isinstance(fault.effect, Deadlock) and access.request in _TAKE_NO_LOCKS:
         return False
     on: str
     match fault.target:
@@ -155,11 +165,10 @@ def _is_named(fault: Fault, access: Access, source: Source, real_name: str) -> b
             kind, patterns = "client", (name,)
         case Child(program=name):
             kind, on, patterns, request = "child", "start", (name,), "*"
-    by_path = (_matches(real_name, each) for each in patterns if real_name)
     return (
         (kind, on) == (access.kind, access.on)
         and _matches(access.request, request)
-        and (any(_matches(access.subject, each) for each in patterns) or any(by_path))
+        and any(_matches(name, each) for name in (access.subject, *real_names) for each in patterns)
     )
 
 

@@ -10,7 +10,7 @@ import struct
 from proofkit._evidence.events import Access, Spared
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.faults import Source, SystemFaults
-from proofkit._faults.system.kernel import SystemCall
+from proofkit._faults.system.kernel import OpenFile, SystemCall
 from proofkit._faults.system.names import Names
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import DiskFull, Exit, Locked
@@ -19,6 +19,7 @@ from proofkit._scenario.target import File
 
 # SQLite takes many locks for its own bookkeeping. These are the ones that another connection can keep it waiting for.
 _SQLITE_READER, _SQLITE_WRITER, _SQLITE_LOG_WRITER = 0x40000000, 0x40000001, 120
+_KEEP_TARGET, _EXCHANGE = 1, 2  # flags of renameat2
 _MOST_PARTIAL = 2**20  # bytes
 
 
@@ -28,6 +29,7 @@ class Files:
         self._failing: dict[str, int] = {}  # the error that each further write to the file gets
         self._emptied: set[str] = set()  # opened over their earlier content
         self._created: set[str] = set()
+        self._damaged: set[str] = set()  # by a write that failed
         self.ruined: set[str] = set()
         self.stray: set[str] = set()
         self.last_writes: dict[int, tuple[str, Source]] = {}  # in this step, by process
@@ -41,10 +43,12 @@ class Files:
             path, flags = call.path(1, call.integer(0)), call.arguments[2]
         else:
             path, flags = call.path(0), os.O_WRONLY | os.O_TRUNC if call.name == "creat" else call.arguments[1]
-        if self._names.is_ignored(path) or flags & (os.O_DIRECTORY | os.O_PATH):
+        if flags & (os.O_DIRECTORY | os.O_PATH):
             return
         if flags & os.O_ACCMODE != os.O_RDONLY:
-            self._open_for_writing(call, process, os.path.realpath(path), flags)
+            self._open_for_writing(call, process, _real(path), flags)
+        elif self._names.is_ignored(path):
+            return
         elif self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
             if self._names.is_own(path):
                 self._meet(call, process, path, "read")
@@ -52,51 +56,74 @@ class Files:
                 self._spare_if_the_apps(call, process, path)
 
     def write(self, call: SystemCall, process: Process, descriptor: int, path: str) -> None:
-        if not self._is_the_apps(path, process):
+        if not (self._failing or self._disk or self._faults.may_want(File)) or not self._is_the_apps(path, process):
             return
-        position, flags = call.position_and_flags(descriptor)
-        size, data = os.stat(path).st_size, _buffer(call)
-        start = size if flags & os.O_APPEND else call.arguments[3] if call.name.startswith("pwrite") else position
-        grows = start + max(data[1], 1) > size
+        file, size, (address, length) = call.state_of(descriptor), os.stat(path).st_size, _buffer(call)
+        if file.flags & os.O_ACCMODE == os.O_RDONLY or (call.name in ("write", "pwrite64") and not length):
+            return
+        start = size if file.flags & os.O_APPEND else call.arguments[3] if _has_offset(call) else file.position
+        grows = start + max(length, 1) > size
         if self._disk:
-            self._disk.writing(path, synced=bool(flags & os.O_DSYNC))
-        # The half that we wrote has not moved the app's own position, so only `pwrite` is known to be in place.
-        if path in self._failing and (grows or self._failing[path] != errno.ENOSPC or "pwrite" not in call.name):
+            self._disk.writing(path, synced=bool(file.flags & os.O_DSYNC))
+        if path in self._failing and (grows or self._failing[path] != errno.ENOSPC):
             call.fail(self._failing[path])
         elif fault := self._meet(call, process, path, "write" if grows else "overwrite"):
             self._failing[path] = errno.ENOSPC if isinstance(fault.effect, DiskFull) else errno.EIO
+            self._damaged.add(path)
             self.ruined |= {path} & self._emptied
             self.stray |= {path} & self._created
             if isinstance(fault.effect, DiskFull):
-                _write_half(call, path, start, *data)
+                written = _write_half(call, descriptor, file, start, address, length)
+                call.give(written) if written else call.fail(errno.ENOSPC)
 
     def truncate(self, call: SystemCall, process: Process) -> None:
-        if self._is_the_apps(path := call.opened(call.integer(0)), process) and self._disk:
+        if (path := call.opened(call.integer(0))) in process.family.written_elsewhere:
+            process.family.written_elsewhere[path] |= not call.arguments[1]
+        elif self._disk:
             self._disk.truncating(path, call.arguments[1])
 
     def sync(self, call: SystemCall, process: Process) -> None:
         path = call.opened(call.integer(0))
-        if self._is_the_apps(path, process) and not self._meet(call, process, path, "sync") and self._disk:
+        if not (self._is_the_apps(path, process) and self._meet(call, process, path, "sync")) and self._disk:
             self._disk.syncing(path)
+
+    def sync_all(self, call: SystemCall, process: Process) -> None:
+        if self._disk:
+            self._disk.syncing_all()
 
     def rename(self, call: SystemCall, process: Process) -> None:
         if call.name == "rename":
-            paths = call.path(0), call.path(1)
+            source, target = _entry(call.path(0)), _entry(call.path(1))
         else:
-            paths = call.path(1, call.integer(0)), call.path(3, call.integer(2))
-        source, target = (os.path.join(os.path.realpath(os.path.dirname(p)), os.path.basename(p)) for p in paths)
-        if not (self._is_the_apps(target, process) and self._names.is_own(source) and os.path.lexists(source)):
+            source, target = _entry(call.path(1, call.integer(0))), _entry(call.path(3, call.integer(2)))
+        flags = call.arguments[4] if call.name == "renameat2" else 0
+        if not os.path.lexists(source) or (flags & _KEEP_TARGET and os.path.lexists(target)):
             return
-        if not self._meet(call, process, target, "rename", origin=source):
-            self.ruined.discard(target)
-            self.stray.discard(source)
-            if self._disk:
-                self._disk.renaming(source, target)
+        is_inside = self._names.is_own(source) and self._names.is_own(target)
+        is_place = self._is_the_apps(target, process) and is_inside
+        if is_place and self._meet(call, process, target, "rename", origin=source):
+            return
+        self.ruined.discard(target)
+        self.stray.discard(source)
+        self._damaged.discard(target)
+        if source in self._damaged:
+            self._damaged.remove(source)
+            self._damaged.add(target)
+            if not self._names.is_own(target):  # a refusal would only have the app copy it there
+                self._faults.spare(Spared(kind="file", name=target))
+                os.unlink(source)
+                call.give(0)
+        if self._disk and is_inside and not (flags & _EXCHANGE or self._names.is_ignored(target)):
+            self._disk.renaming(source, target)
+        elif self._disk:
+            self._disk.removing(source)
+            self._disk.removing(target)
 
     def unlink(self, call: SystemCall, process: Process) -> None:
         path = call.path(1, call.integer(0)) if call.name == "unlinkat" else call.path(0)
-        if not self._names.is_ignored(path):
-            self.stray.discard(path := os.path.realpath(path))
+        if (self.stray or self._damaged or self._disk) and not os.path.isdir(path := _entry(path)):
+            self.stray.discard(path)
+            self._damaged.discard(path)
             if self._disk:
                 self._disk.removing(path)
 
@@ -107,10 +134,12 @@ class Files:
 
     def _open_for_writing(self, call: SystemCall, process: Process, path: str, flags: int) -> None:
         exists, empties = os.path.isfile(path), bool(flags & os.O_TRUNC)
-        if not self._names.is_own(path):
-            if not self._names.is_ignored(path):
-                process.written_elsewhere[path] = empties
+        if self._names.is_precious(path) and not self._is_own(path):
+            process.family.written_elsewhere[path] = empties or process.family.written_elsewhere.get(path, False)
+        if self._names.is_ignored(path) or not self._is_own(path):
             return
+        if empties:
+            self._damaged.discard(path)
         if flags & os.O_EXCL and not path.endswith(("-journal", "-wal", ".lock")):
             self._names.temporary.add(path)
         creates = not os.path.lexists(path) and flags & os.O_CREAT and os.path.isdir(os.path.dirname(path))
@@ -131,10 +160,18 @@ class Files:
     def _is_the_apps(self, path: str, process: Process) -> bool:
         if self._names.is_ignored(path) or path.endswith(" (deleted)") or not process.is_app:
             return False
-        if not self._names.is_own(path):
+        if not self._is_own(path):
             self._faults.spare(Spared(kind="file", name=path))
             return False
-        return not os.path.exists(path) or stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFREG, stat.S_IFDIR)
+        return os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)
+
+    def _is_own(self, path: str) -> bool:
+        """A file with a second name may be one of the user's, or one that cells share."""
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return self._names.is_own(path)
+        return self._names.is_own(path) and (status.st_nlink == 1 or stat.S_ISDIR(status.st_mode))
 
     def _spare_if_the_apps(self, call: SystemCall, process: Process, path: str) -> None:
         if any(not frame.in_library for frame in (process.frames(call, path) or ())[:1]):
@@ -148,9 +185,9 @@ class Files:
         access = Access("file", on, self._names.of_file(path), writes=on not in ("read", "open", "lock"))
         if on in ("write", "overwrite", "rename"):
             self.last_writes[process.pid] = path, Source(process, frames.known)
-        fault = self._faults.firing(access, Source(process, frames.ask), real_name=path)
+        fault = self._faults.firing(access, Source(process, frames.ask), real_names=(path, self._names.in_cell(path)))
         if fault and isinstance(fault.effect, Exit):
-            process.kill()
+            call.kill()
         if fault and not isinstance(fault.effect, DiskFull):
             call.fail(errno.EAGAIN if isinstance(fault.effect, Locked) else errno.EIO)
         return fault
@@ -181,11 +218,40 @@ def _buffer(call: SystemCall) -> tuple[int, int]:
     return address, length
 
 
-def _write_half(call: SystemCall, path: str, start: int, address: int, length: int) -> None:
-    written = 0
-    with contextlib.suppress(OSError), open(path, "r+b", buffering=0) as file:
-        written = os.pwrite(file.fileno(), call.memory(address, min(length // 2, _MOST_PARTIAL)), start)
-    call.give(written) if written else call.fail(errno.ENOSPC)
+def _has_offset(call: SystemCall) -> bool:
+    return call.name.startswith("pwrite") and call.arguments[3] < 2**63  # -1 stands for the file's own position
+
+
+def _write_half(call: SystemCall, descriptor: int, file: OpenFile, start: int, address: int, length: int) -> int:
+    """Returns how many bytes it wrote.
+
+    Nothing can move another process's position in a file, so the app gets our descriptor in place of its own. That
+    would release its locks, so a locked file gets no bytes at all.
+    """
+    moves, written = not (_has_offset(call) or file.flags & os.O_APPEND), 0
+    if moves and file.is_locked:
+        return 0
+    with contextlib.suppress(OSError):
+        ours = os.open(f"/proc/{call.thread}/fd/{descriptor}", file.flags & (os.O_ACCMODE | os.O_APPEND | os.O_SYNC))
+        try:
+            os.lseek(ours, start, os.SEEK_SET)
+            written = os.write(ours, call.memory(address, min(length // 2, _MOST_PARTIAL)))
+            if moves:
+                call.replace_descriptor(descriptor, ours, file.flags)
+        finally:
+            os.close(ours)
+    return written
+
+
+def _real(path: str) -> str:
+    """Such paths as /dev/stdout and /proc/self would lead to our own files."""
+    return path if path.startswith(("/proc/", "/dev/std", "/dev/fd/")) else os.path.realpath(path)
+
+
+def _entry(path: str) -> str:
+    """A link itself, not what it leads to."""
+    folder, name = os.path.split(path.rstrip("/") or "/")
+    return os.path.join(_real(folder), name)
 
 
 def _can_be_refused(call: SystemCall, path: str) -> bool:

@@ -6,19 +6,27 @@ import errno
 import fcntl
 import os
 import select
+import signal
 import struct
 from collections import deque
+from typing import NamedTuple
 
-from proofkit._processes.standalone.seccomp import NAMES, NUMBERS
+from proofkit._processes.standalone.seccomp import NAMES, NUMBERS, STACK_DESCRIPTOR
 
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
-_CONTINUE, _AND_ANSWER, _WAKE_ON_THIS_CORE = 1, 2, 1
+_CONTINUE, _IN_ITS_PLACE, _AND_ANSWER, _WAKE_ON_THIS_CORE = 1, 1, 2, 1
 _RESTART = 513  # ERESTARTNOINTR: the thread handles its signal, and then makes the call again
 _CURRENT_FOLDER = -100
 _PAGE = 4096
 _RESTARTING = 5000  # milliseconds
 
 libc = ctypes.CDLL(None, use_errno=True)
+
+
+class OpenFile(NamedTuple):
+    position: int
+    flags: int
+    is_locked: bool
 
 
 class Listener:
@@ -37,14 +45,14 @@ class Listener:
         notice = bytearray(80)
         try:
             fcntl.ioctl(self.descriptor, _RECEIVE, notice)
-        except FileNotFoundError:
+        except (FileNotFoundError, InterruptedError):
             return None
         key, thread, _, number, _, _, *arguments = struct.unpack("QIIiIQ6Q", notice)
         return SystemCall(self, key, thread, NAMES[number], arguments)
 
     def next_of(self, thread: int) -> "SystemCall | None":
         waited = 0
-        while waited < _RESTARTING and os.path.exists(f"/proc/{thread}/fd/0"):
+        while waited < _RESTARTING and os.path.exists(f"/proc/{thread}/fd/{STACK_DESCRIPTOR}"):
             events = self._poll.poll(50)
             waited += 0 if events else 50
             if events and not events[0][1] & select.POLLIN:
@@ -76,6 +84,9 @@ class SystemCall:
         if b"\0" not in text:
             text += self.memory(address + len(text), _PAGE)
         path = os.fsdecode(text.partition(b"\0")[0])
+        return self.absolute(path, folder)
+
+    def absolute(self, path: str, folder: int = _CURRENT_FOLDER) -> str:
         if path.startswith("/"):
             return path
         return f"{os.readlink(f'/proc/{self.thread}/cwd') if folder == _CURRENT_FOLDER else self.opened(folder)}/{path}"
@@ -84,10 +95,18 @@ class SystemCall:
         """A file's path, or such as "socket:[4711]"."""
         return os.readlink(f"/proc/{self.thread}/fd/{descriptor}")
 
-    def position_and_flags(self, descriptor: int) -> tuple[int, int]:
+    def state_of(self, descriptor: int) -> OpenFile:
         with open(f"/proc/{self.thread}/fdinfo/{descriptor}", "rb") as info:
             words = info.read().split()
-        return int(words[1]), int(words[3], 8)
+        return OpenFile(int(words[1]), int(words[3], 8), b"lock:" in words)
+
+    def store(self, address: int, data: bytes) -> None:
+        with open(f"/proc/{self.thread}/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), data, address)
+
+    def kill(self) -> None:
+        """Its whole process. The id of a thread that waits for us cannot have passed to another."""
+        os.kill(self.thread, signal.SIGKILL)
 
     def proceed(self) -> None:
         self._answer(0, 0, _CONTINUE)
@@ -106,9 +125,13 @@ class SystemCall:
         except OSError as error:
             self.fail(error.errno or errno.EMFILE)
 
-    def interrupt(self, pid: int, signal: int) -> None:
+    def replace_descriptor(self, theirs: int, ours: int, flags: int) -> None:
+        request = struct.pack("QIIII", self._key, _IN_ITS_PLACE, ours, theirs, flags & os.O_CLOEXEC)
+        fcntl.ioctl(self._listener.descriptor, _ADD_DESCRIPTOR, bytearray(request))
+
+    def interrupt(self, pid: int, number: int) -> None:
         """Have the thread handle a signal, and wait until it makes this call again."""
-        if libc.syscall(NUMBERS["tgkill"], pid, self.thread, signal):
+        if libc.syscall(NUMBERS["tgkill"], pid, self.thread, number):
             raise ProcessLookupError
         self.fail(_RESTART)
         if not (again := self._listener.next_of(self.thread)):
@@ -132,15 +155,3 @@ def read_memory(thread: int, address: int, size: int) -> bytes:
         raise OSError(errno.EFAULT, "no such address") from None
     finally:
         os.close(memory)
-
-
-def refusal(number: int) -> str:
-    """Why the kernel gave no listener, and what to do."""
-    causes = {
-        errno.EBUSY: "Another program already intercepts this one's system calls, as WSL does with mirrored "
-        "networking, or a sweep that this one runs inside. Run it outside that, or set networkingMode=nat in WSL.",
-        errno.EINVAL: "It needs Linux 5.19 or later. Use a newer kernel, or a virtual machine or CI runner with one.",
-        errno.ENOSYS: "It needs Linux on x86-64 or arm64, without emulation. Use a virtual machine or a CI runner.",
-    }
-    cause = causes.get(number, f"{os.strerror(number)}. Allow the seccomp system call in this sandbox's profile.")
-    return f"The kernel does not let proofkit fail files, connections and child processes here. {cause}"

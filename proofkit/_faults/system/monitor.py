@@ -20,15 +20,17 @@ from proofkit._faults.system.connections import Connections
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.files import Files
-from proofkit._faults.system.kernel import Listener, SystemCall, refusal
-from proofkit._faults.system.names import Names, steady
-from proofkit._faults.system.processes import Process, status_of
+from proofkit._faults.system.kernel import Listener, SystemCall
+from proofkit._faults.system.names import Names
+from proofkit._faults.system.processes import Family, Process, status_of
+from proofkit._faults.system.refusals import UNREADABLE, refusal
 from proofkit._processes.loop import Loop
 from proofkit._processes.standalone import table
 from proofkit._processes.standalone.seccomp import TIMERS, WRITES
 from proofkit._scenario.effects import Exit, PowerCut
 
 _ANNOUNCING = 0x7F0F0F0F  # no real descriptor: what a hook writes there says where its next call comes from
+_MOST_THREADS = 10_000
 _STILL = 0.5  # seconds for which nothing may have happened before the app is called stuck
 
 
@@ -36,13 +38,14 @@ class Monitor:
     def __init__(self, journal: Journal, loop: Loop, roots: CodeRoots, faults: SystemFaults, names: Names) -> None:
         self._journal, self._roots, self._faults, self._names = journal, roots, faults, names
         self.disk = Disk(faults_folder(journal) / "disk") if faults.has(PowerCut) else None
-        self.files, self.connections = Files(faults, names, self.disk), Connections(faults, names, loop)
+        self.files, self.connections = Files(faults, names, self.disk), Connections(journal, faults, names, loop)
         self.calls = 0
         self._is_answering = False
         self._poll = select.epoll()
         self._doors: dict[int, tuple[socket.socket, Launched]] = {}
-        self._listeners: dict[int, tuple[Listener, Launched]] = {}
-        self._processes: dict[int, Process] = {}  # by thread
+        self._listeners: dict[int, tuple[Listener, Family]] = {}
+        self._processes: dict[int, Process] = {}  # by pid
+        self._threads: dict[tuple[int, int], Process] = {}
         self._stuck_since: tuple[int, float] | None = None
         self._stop = os.eventfd(0)
         self._poll.register(self._stop, select.EPOLLIN)
@@ -56,7 +59,10 @@ class Monitor:
             **dict.fromkeys(("unlink", "unlinkat"), files.unlink),
             **dict.fromkeys(("fcntl", "flock"), files.lock),
             **dict.fromkeys((*TIMERS, "setsockopt"), self._set_timer),
+            **dict.fromkeys(("sync", "syncfs"), files.sync_all),
             "socket": connections.socket,
+            "listen": connections.listen,
+            "getpeername": connections.name_peer,
             "bind": connections.bind,
             "connect": connections.connect,
             "ftruncate": files.truncate,
@@ -70,12 +76,12 @@ class Monitor:
     def __exit__(self, *_: object) -> None:
         os.eventfd_write(self._stop, 1)
         self._thread.join()
-        for descriptor in (self._stop, *self._listeners):
-            os.close(descriptor)
+        os.close(self._stop)
+        for descriptor in list(self._listeners):
+            self._forget(descriptor)
         for door, _launched in self._doors.values():
             door.close()
         self._poll.close()
-        self.connections.close()
 
     def expect(self, launched: Launched) -> str:
         """The address to which that launch is to hand its calls."""
@@ -88,8 +94,7 @@ class Monitor:
 
     def processes(self) -> list[Process]:
         """Those that still run, of the launches that are the app's."""
-        known = {process.pid: process for process in list(self._processes.values())}
-        living = [process for pid, process in known.items() if (found := table.one(pid)) and not found.dead]
+        living = [process for process in list(self._processes.values()) if process.is_alive]
         with contextlib.suppress(OSError):
             launches = {process.launched.folder for process in living if process.is_app}
             return [process for process in living if process.launched.folder in launches]
@@ -122,6 +127,13 @@ class Monitor:
                     self._answer_next(*self._listeners[descriptor])
                 else:  # all its processes have ended
                     self._poll.unregister(descriptor)
+                    self._forget(descriptor)
+
+    def _forget(self, descriptor: int) -> None:
+        _, family = self._listeners.pop(descriptor)
+        os.close(descriptor)
+        self.connections.let_go_of(family)
+        self._processes = {pid: process for pid, process in self._processes.items() if process.family is not family}
 
     def _admit(self, door: socket.socket, launched: Launched) -> None:
         with door, door.accept()[0] as connection:
@@ -129,51 +141,49 @@ class Monitor:
             error, descriptors, _, _ = socket.recv_fds(connection, 16, 1)
         if descriptors:
             os.set_inheritable(descriptors[0], False)
-            self._listeners[descriptors[0]] = Listener(descriptors[0]), launched
+            self._listeners[descriptors[0]] = Listener(descriptors[0]), Family(launched)
             self._poll.register(descriptors[0], select.EPOLLIN)
-        else:
-            self._journal.add(Blindness(cause="kernel", message=refusal(int(error or errno.EPERM))))
+        elif error:  # else it was killed before it could say
+            self._journal.add(Blindness(cause="kernel", message=refusal(int(error))))
 
-    def _answer_next(self, listener: Listener, launched: Launched) -> None:
+    def _answer_next(self, listener: Listener, family: Family) -> None:
         listener.backlog.extend(filter(None, [listener.receive()]))
         while listener.backlog:
             call = listener.backlog.popleft()
             self.calls += 1
             try:
-                process = self._process(call.thread, launched)
+                process = self._process(call.thread, family)
                 if process.is_starting:
                     process.look_again()
-                if process.is_doomed:
-                    process.kill()
-                else:
-                    self._handlers[call.name](call, process)
+                self._handlers[call.name](call, process)
             except OSError as error:  # the caller has gone, or its own arguments are wrong
                 if isinstance(error, PermissionError) and str(error.filename).endswith("/mem"):
-                    self._note_unreadable(call)
+                    self._note_unreadable(call, family)
             except Exception as error:
                 self._journal.add(Breakage(cause="machinery", message=f"Answering {call.name} failed: {error!r}"))
             if not call.is_answered:
                 call.proceed()
 
-    def _note_unreadable(self, call: SystemCall) -> None:
+    def _note_unreadable(self, call: SystemCall, family: Family) -> None:
         """A program that guards its own memory, as ssh does, is no loss. A system that guards all of them is."""
-        with contextlib.suppress(OSError):
-            if not self._processes[call.thread].has_started:
-                message = (
-                    "This system does not let proofkit read its own child processes' memory, so it cannot fail their "
-                    "files and connections. Set kernel.yama.ptrace_scope to 1, or run it in a container."
-                )
-                self._journal.add(Blindness(cause="kernel", message=message))
+        first = self._processes.get(call.thread) if family.pids == {call.thread} else None
+        if first and not first.has_started:
+            first.has_started = True
+            self._journal.add(Blindness(cause="kernel", message=UNREADABLE))
 
-    def _process(self, thread: int, launched: Launched) -> Process:
-        if thread not in self._processes:
-            status = status_of(thread)
-            if (pid := int(status["Tgid"])) not in self._processes:
-                parent = self._processes.get(int(status["PPid"]))
-                inherited = dict(parent.written_elsewhere) if parent else {}
-                self._processes[pid] = Process(pid, launched, self._roots, written_elsewhere=inherited)
-            self._processes[thread] = self._processes[pid]
-        return self._processes[thread]
+    def _process(self, thread: int, family: Family) -> Process:
+        key = thread, os.stat(f"/proc/{thread}").st_ino  # which is another when the id has passed to another thread
+        if key not in self._threads:
+            if not (found := table.one(int(status_of(thread)["Tgid"]))):
+                raise ProcessLookupError
+            known = self._processes.get(found.pid)
+            if not known or known.start != found.start:
+                self._processes[found.pid] = Process(found.pid, found.start, family, self._roots)
+            if len(self._threads) >= _MOST_THREADS:
+                self._threads.clear()
+            self._threads[key] = self._processes[found.pid]
+            family.pids.add(found.pid)
+        return self._threads[key]
 
     def _write(self, call: SystemCall, process: Process) -> None:
         descriptor = call.integer(2 if call.name == "copy_file_range" else 0)
@@ -202,10 +212,12 @@ class Monitor:
             return
         parent = None if process.has_started else self._processes.get(int(status_of(call.thread)["PPid"]))
         if parent and parent.is_app and not process.is_refused:
-            access = Access("child", "start", steady(os.path.basename(path)))
-            if fault := self._faults.firing(access, Source(parent, lambda: parent.origins.get("child", ()))):
-                process.is_doomed = isinstance(fault.effect, Exit)
-                process.is_refused = not process.is_doomed
+            access = Access("child", "start", self._names.steady(program := os.path.basename(path)))
+            source = Source(parent, lambda: parent.origins.get("child", ()))
+            if fault := self._faults.firing(access, source, real_names=(program,)):
+                process.is_refused = True
+                if isinstance(fault.effect, Exit):
+                    call.kill()
         if process.is_refused:
             call.fail(errno.EAGAIN)
         else:

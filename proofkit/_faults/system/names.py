@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from proofkit._cache import cache_dir
 from proofkit._faults.records import CodeRoots
@@ -13,58 +13,78 @@ _VARYING = re.compile(
     r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d[\dT:._-]*\d?|(?<![a-z])tmp[a-z0-9_]{8}(?![a-z0-9])"
     r"|(?<![a-z0-9])((?=[a-z]*\d)[a-z0-9]{8,}|\d{3,})(?![a-z0-9])"
 )
+_ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
 _CODE = re.compile(
     r"/(node_modules|site-packages|__pycache__|\.git|\.\w+_cache)/|\.(py[ci]?|pyc\.\d+|[cm]?[jt]sx?|so[\d.]*|node|map|wasm)$"
     r"|/(package\.json|pyvenv\.cfg|\.coverage[^/]*)$"
 )
-_SYSTEM = ("/dev/", "/proc/", "/sys/", "/run/")
+_DEVICES = ("/dev/", "/proc/", "/sys/")
 FIRST_PASSING_PORT = 32768  # the kernel hands out those from here on, so they differ from run to run
 
 
 class Names:
-    def __init__(self, roots: CodeRoots, ours: str, included: Sequence[str]) -> None:
+    def __init__(
+        self, roots: CodeRoots, ours: str, included: Sequence[str], without_secrets: Callable[[str], str]
+    ) -> None:
         """`ours` is proofkit's own folder in scratch."""
-        self._checkout, self._scratch, self._ours = f"{roots.checkout}/", f"{roots.scratch}/", f"{ours}/"
-        self._hooks_cache = f"{cache_dir().resolve()}/python/"
+        self._checkout, self._scratch = f"{roots.checkout}/", f"{roots.scratch}/"
+        self._ours = (f"{ours}/", f"{cache_dir().resolve()}/python/", f"{self._scratch}_tests-")
         self._included = tuple(included)
-        self._folders = tuple(f"{os.path.realpath(each)}/" for each in included if each.startswith("/"))
+        folders = (f"{os.path.realpath(each)}/" for each in included if each.startswith("/"))
+        self._roots = (self._checkout, self._scratch, *folders)
+        self._without_secrets = without_secrets
         self.ports: dict[int, str] = {}  # of the cell's servers, links and stand-ins
         self.temporary: set[str] = set()  # files that were made under a fresh name
 
     def is_ignored(self, path: str) -> bool:
         """Whether it is no file, or is code or a cache of code, or is proofkit's own."""
-        is_ours = path.startswith((self._ours, self._hooks_cache, f"{self._scratch}_tests-"))
-        return is_ours or not path.startswith("/") or path.startswith(_SYSTEM) or bool(_CODE.search(path))
+        # The cell itself may lie anywhere, as in /dev/shm or in a folder that is named like a cache.
+        root = next((root for root in self._roots if f"{path}/".startswith(root)), "/")
+        is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
+        return is_no_file or path.startswith(self._ours) or bool(_CODE.search(path, len(root) - 1))
 
     def is_own(self, path: str) -> bool:
-        return f"{path}/".startswith((self._checkout, self._scratch, *self._folders))
+        return f"{path}/".startswith(self._roots)
+
+    def is_precious(self, path: str) -> bool:
+        """Whether a file that is not the cell's own would be a loss to the user. Source code would."""
+        return path.startswith("/") and not (path.startswith((*self._ours, *_DEVICES)) or "/__pycache__/" in path)
 
     def of_file(self, path: str) -> str:
-        name = f"{path}/".removeprefix(self._checkout).removeprefix(self._scratch).removesuffix("/") or "."
+        name = self.in_cell(path)
         if path in self.temporary:
             name = os.path.join(os.path.dirname(name), RANDOM)
-        if private := _PROGRAMS_FOLDER.fullmatch(name):
-            in_tmp = re.sub(r"^[^/]+(?=/)", RANDOM, private[2])
-            name = f"~/{private[2]}" if private[1] == "home" else f"$TMPDIR/{in_tmp}"
-        return steady(name)
+        return self.steady(re.sub(r"(?<=^\$TMPDIR/)[^/]+(?=/)", RANDOM, name))
 
-    def is_local(self, host: str) -> bool:
-        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
-        return address.is_loopback or address.is_unspecified
+    def in_cell(self, path: str) -> str:
+        """A file's path from the checkout or scratch, or from its program's home or temporary folder."""
+        name = f"{path}/".removeprefix(self._checkout).removeprefix(self._scratch).removesuffix("/") or "."
+        if private := _PROGRAMS_FOLDER.fullmatch(name):
+            return f"{'~' if private[1] == 'home' else '$TMPDIR'}/{private[2]}"
+        return name
 
     def of_peer(self, host: str, port: int) -> str | None:
         """None for one outside this machine that the user has not included."""
-        if self.is_local(host):
+        if is_local(host):
             return self.ports.get(port) or f"localhost:{port if port < FIRST_PASSING_PORT else RANDOM}"
+        host = host.removeprefix("::ffff:") if "." in host else host
         return f"{host}:{port}" if {host, f"{host}:{port}"} & set(self._included) else None
 
+    def of_request(self, method: str, target: str) -> str:
+        """A query often holds a token, so it goes. So does the whole of any part of the path that may be one."""
+        path = re.sub(r"(?<=://)[^/]*@", "", self._without_secrets(target).partition("?")[0])
+        parts = (RANDOM if _VARYING.search(part) or _ID.fullmatch(part) else part for part in path.split("/"))
+        return f"{method} {'/'.join(parts)[:200]}"
 
-def steady(name: str) -> str:
-    """With a placeholder for each part that looks like an id, a time or a random name."""
-    return _VARYING.sub(RANDOM, name)
+    def steady(self, name: str) -> str:
+        """With a placeholder for each part that looks like an id, a time or a random name.
+
+        Secrets go first, since nothing would recognise what the placeholders leave of one.
+        """
+        return _VARYING.sub(RANDOM, self._without_secrets(name))
 
 
-def of_request(method: str, target: str) -> str:
-    """A query often holds a token, so it goes."""
-    return f"{method} {steady(re.sub(r'(?<=/)[0-9]+(?=/|$)', RANDOM, target.partition('?')[0]))[:200]}"
+def is_local(host: str) -> bool:
+    address = ipaddress.ip_address(host.removeprefix("::ffff:") if "." in host else host)
+    return address.is_loopback or address.is_unspecified

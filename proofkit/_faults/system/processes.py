@@ -4,13 +4,13 @@ import contextlib
 import functools
 import os
 import re
-import signal
 
 from attrs import Factory, define
 
 from proofkit._evidence.events import Frame
 from proofkit._faults.records import CodeRoots, Launched
 from proofkit._faults.system.kernel import SystemCall
+from proofkit._processes.standalone import table
 from proofkit._processes.standalone.seccomp import STACK_DESCRIPTOR
 
 Frames = tuple[Frame, ...]
@@ -30,18 +30,46 @@ _STANDARD_LIBRARY = re.compile(r"<|.*/lib(64)?/(python|pypy)[\d.]+t?/")
 _PYTHONS_OWN = re.compile(r"<frozen (importlib|zipimport|linecache|site)|.*/(linecache|importlib/metadata/\w+)\.py$")
 
 
+@define
+class Family:
+    """The processes of one server or command. A failure in one of them can cut another's work short."""
+
+    launched: Launched
+    pids: set[int] = Factory(set)
+    written_elsewhere: dict[str, bool] = Factory(dict)  # by file outside the cell, whether it has been emptied
+
+    def writes_elsewhere(self, *, at_all: bool) -> str | None:
+        """A file outside the cell that is open now, and has been emptied: a failure could leave that half written."""
+        files = {path for path, is_emptied in list(self.written_elsewhere.items()) if at_all or is_emptied}
+        for pid in list(self.pids) if files else ():
+            if not (descriptors := descriptors_of(pid)):
+                self.pids.discard(pid)
+            for descriptor in descriptors:
+                with contextlib.suppress(OSError):
+                    if (path := os.readlink(f"/proc/{pid}/fd/{descriptor}")) in files:
+                        return path
+        return None
+
+
 @define(slots=False)
 class Process:
     pid: int
-    launched: Launched
+    start: str  # tells it from a later process with the same pid
+    family: Family
     roots: CodeRoots
     origins: dict[str, Frames] = Factory(dict)  # as its hook announced them, by path, descriptor or port
-    written_elsewhere: dict[str, bool] = Factory(dict)  # by file outside the cell, whether opening it emptied it
     may_be_woken: bool = False  # by a timer, or by a peer whose traffic we do not see
-    is_doomed: bool = False  # to be killed at its next call
     is_refused: bool = False  # it is a child that may not start
     is_starting: bool = False  # another program
     has_started: bool = False  # a program; until then it is a fork of its parent
+
+    @property
+    def launched(self) -> Launched:
+        return self.family.launched
+
+    @property
+    def is_alive(self) -> bool:
+        return bool((found := table.one(self.pid)) and found.start == self.start and not found.dead)
 
     @functools.cached_property
     def program(self) -> str:
@@ -82,18 +110,6 @@ class Process:
             file.truncate()
             call.interrupt(self.pid, _STACK_SIGNAL)
             return python_frames(file.read(), str(self.roots.checkout), os.readlink(f"/proc/{call.thread}/cwd"))
-
-    def writes_elsewhere(self, *, at_all: bool) -> str | None:
-        """A file outside the cell that it has open now, and has emptied: a failure could leave that half written."""
-        for descriptor in descriptors_of(self.pid) if self.written_elsewhere else ():
-            with contextlib.suppress(OSError):
-                path = os.readlink(f"/proc/{self.pid}/fd/{descriptor}")
-                if path in self.written_elsewhere and (at_all or self.written_elsewhere[path]):
-                    return path
-        return None
-
-    def kill(self) -> None:
-        os.kill(self.pid, signal.SIGKILL)
 
     def _prints_stacks(self, call: SystemCall) -> bool:
         try:

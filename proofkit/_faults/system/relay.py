@@ -1,7 +1,4 @@
-"""One connection of the app's, led through proofkit, and what faults do to its requests.
-
-A request is what the app sends after the peer has last spoken, so this works for protocols that it cannot read.
-"""
+"""One connection of the app's, led through proofkit, and what faults do to its requests."""
 
 import asyncio
 import contextlib
@@ -13,11 +10,12 @@ from proofkit._faults.links.messages import response
 from proofkit._faults.links.stream import Stream
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.processes import Frames, Process
-from proofkit._faults.system.protocols import DEADLOCK, Reader
+from proofkit._faults.system.protocols import DEADLOCK, Reader, is_whole_statement
 from proofkit._scenario.effects import Deadlock, Reset, Respond, Silence, Truncate
 from proofkit._scenario.fault import Fault
 
 _REST_OF_A_REQUEST = 0.05  # seconds without a byte, after which an upload is taken to be over
+_LAST_WORDS = 1  # seconds for passing on what a peer said before it went
 _FRAMED = re.compile(rb"(?i)\n(content-length|transfer-encoding):")
 
 
@@ -26,19 +24,21 @@ class _Ended(Exception):
 
 
 class Relay:
-    def __init__(self, faults: SystemFaults, process: Process, peer: str, address: str, frames: Frames) -> None:
+    def __init__(
+        self, faults: SystemFaults, reader: Reader, process: Process, peer: str, address: str, frames: Frames
+    ) -> None:
         self.process, self.peer, self.address = process, peer, address
         self.frames = frames  # of the latest call that sent on it
         self.awaits_answer = False  # from the real peer
-        self._faults, self._reader = faults, Reader()
-        self._in_request = self._is_swallowing = self._is_holding = False
+        self._faults, self._reader = faults, reader
+        self._is_swallowing = self._is_holding = False
         self._on_answer: Fault | None = None
-        self._asked_again = asyncio.Event()
+        self._asked_again, self._has_said_all = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
     @property
     def is_open(self) -> bool:
-        return self._task is not None and not self._task.done()
+        return not (self._task and self._task.done())
 
     @property
     def is_silent(self) -> bool:
@@ -73,28 +73,38 @@ class Relay:
 
     async def _pass_requests(self) -> None:
         while data := await self._app.receive():
-            if self._in_request:
-                self._asked_again.set()
-            elif request := self._reader.request(data):
-                self._asked_again.set()
+            self._asked_again.set()
+            if request := self._reader.sent(data):
                 access = Access("peer", "request", self.peer, *request)
-                if fault := self._faults.firing(access, self.source, real_name=self.address):
+                if fault := self._faults.firing(access, self.source, real_names=(self.address,)):
                     data = await self._fail(fault, data)
-            self._in_request = True
             if not self._is_swallowing:
-                self.awaits_answer = True
-                await self._server.offer(data)
+                await self._pass_on(data)
         self._asked_again.set()
         self._server.finish()
+
+    async def _pass_on(self, data: bytes) -> None:
+        self.awaits_answer = not self._has_said_all.is_set()
+        try:
+            await self._server.send(data)
+        except OSError:  # the app must find that too, even one that only ever writes
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_said_all.wait(), _LAST_WORDS)
+            raise
 
     async def _fail(self, fault: Fault, data: bytes) -> bytes:
         """Returns what to send on."""
         effect = fault.effect
         if isinstance(effect, Deadlock):
+            while not is_whole_statement(data) and (more := await self._app.receive()):
+                data += more
             return DEADLOCK
         if fault.at == "exit" or isinstance(effect, Truncate):
             self._on_answer = fault
         elif isinstance(effect, Respond):
+            with contextlib.suppress(TimeoutError):  # to close with unread bytes would reset the connection
+                while await asyncio.wait_for(self._app.receive(), _REST_OF_A_REQUEST):
+                    pass
             await self._respond(effect, data.partition(b" ")[0])
         elif isinstance(effect, Reset):
             raise ConnectionResetError
@@ -103,25 +113,19 @@ class Relay:
         return data
 
     async def _respond(self, effect: Respond, method: bytes) -> None:
-        with contextlib.suppress(TimeoutError):  # to close with unread bytes would reset the connection
-            while await asyncio.wait_for(self._app.receive(), _REST_OF_A_REQUEST):
-                pass
         await self._app.send(response(effect, method, closing=True))
         raise _Ended
 
     async def _pass_answers(self) -> None:
-        has_spoken = False
         while data := await self._server.receive():
-            if not (has_spoken or self._in_request):
-                self._reader.greeted(data)
-            has_spoken, self.awaits_answer = True, False
-            if not data.startswith(b"HTTP/1.1 100 "):
-                self._in_request = False
-                if fault := self._on_answer:
-                    self._on_answer = None
-                    await self._fail_answer(fault, data)
+            self.awaits_answer = False
+            self._reader.answered(data)
+            if (fault := self._on_answer) and not self._reader.in_request:
+                self._on_answer = None
+                await self._fail_answer(fault, data)
             await self._app.send(data)
         self.awaits_answer = False
+        self._has_said_all.set()
         if not self._is_swallowing:  # a peer that stays silent does not hang up either
             self._app.finish()
 
@@ -151,6 +155,8 @@ class Relay:
 
 
 async def _stream(end: socket.socket) -> Stream:
+    if end.family != socket.AF_UNIX:  # the app and its peer have already decided what goes together
+        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     loop, stream = asyncio.get_running_loop(), Stream()
     protocol = asyncio.StreamReaderProtocol(stream)
     transport, _ = await loop.connect_accepted_socket(lambda: protocol, end)

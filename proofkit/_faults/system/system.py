@@ -9,9 +9,9 @@ from typing import Literal
 from proofkit._evidence.events import Access
 from proofkit._evidence.journal import Journal
 from proofkit._faults.records import CodeRoots
-from proofkit._faults.system import names
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.monitor import Monitor
+from proofkit._faults.system.names import Names
 from proofkit._faults.system.processes import descriptors_of
 from proofkit._processes.loop import Loop
 from proofkit._processes.standalone import table
@@ -26,7 +26,7 @@ class System:
     def __init__(
         self, journal: Journal, loop: Loop, roots: CodeRoots, faults: SystemFaults, included: Sequence[str]
     ) -> None:
-        self.faults, self.names = faults, names.Names(roots, str(journal.folder.resolve()), included)
+        self.faults, self.names = faults, Names(roots, str(journal.folder.resolve()), included, faults.without_secrets)
         self.monitor = Monitor(journal, loop, roots, faults, self.names)
         self._scratch = roots.scratch
         self._requests: list[Access] = []  # of this step
@@ -69,7 +69,7 @@ class System:
         fault = None
         for path, source in writes[-1:]:
             access = Access("file", "cut", self.names.of_file(path), writes=True)
-            fault = self.faults.firing(access, source, real_name=path)
+            fault = self.faults.firing(access, source, real_names=(path, self.names.in_cell(path)))
         launches = [source.launched for _, source in writes if fault and source.launched]
         yield {launched.server for launched in launches if launched.server}
         if fault and isinstance(fault.effect, PowerCut) and self.monitor.disk:
@@ -77,7 +77,7 @@ class System:
 
     def hang_up(self, server: str, method: str, target: str, size: int) -> Literal["upload", "answer"] | None:
         """Where the scenario's client is to hang up in this request, if at all."""
-        request, writes = names.of_request(method, target), method not in ("GET", "HEAD")
+        request, writes = self.names.of_request(method, target), method not in ("GET", "HEAD")
         stages: tuple[Literal["upload", "answer"], ...] = ("upload", "answer") if size >= _LONG_UPLOAD else ("answer",)
         accesses = [(on, Access("client", on, server, request, "HTTP", writes)) for on in stages]
         self._requests = self._requests or [access for _, access in accesses]

@@ -21,6 +21,8 @@ _NUMBERS = {
     "copy_file_range": (326, 285),
     "fsync": (74, 82),
     "fdatasync": (75, 83),
+    "sync": (162, 81),
+    "syncfs": (306, 267),
     "rename": (82, None),
     "renameat": (264, 38),
     "renameat2": (316, 276),
@@ -31,7 +33,9 @@ _NUMBERS = {
     "execve": (59, 221),
     "socket": (41, 198),
     "bind": (49, 200),
+    "listen": (50, 201),
     "connect": (42, 203),
+    "getpeername": (52, 205),
     "sendto": (44, 206),
     "sendmsg": (46, 211),
     "setsockopt": (54, 208),
@@ -70,7 +74,7 @@ SET_LOCK = (6, 37)  # F_SETLK and F_OFD_SETLK, which do not wait
 _ALWAYS = (
     *("open", "creat", "openat", "ftruncate", "sendfile", "copy_file_range", "fsync", "fdatasync", "flock"),
     *("rename", "renameat", "renameat2", "unlink", "unlinkat", "execve", "socket", "bind", "connect", "sendto"),
-    *TIMERS,
+    *("sync", "syncfs", "listen", "getpeername", *TIMERS),
 )
 _SOCKET_TIMEOUTS = (20, 21, 66, 67)  # SO_RCVTIMEO and SO_SNDTIMEO, old and new
 _HAND_OVER = socket.MSG_EOR | socket.MSG_DONTROUTE  # the flags of our own sendmsg, which nobody could answer yet

@@ -31,13 +31,15 @@ function stackOrOrigin() {
   return sites.some(isTheApps) ? sites.map(plain) : origins.get(executionAsyncResource());
 }
 
-function announce(key) {
-  if (busy || key === undefined) return;
+function announce(keyOf) {
+  if (busy) return;
   busy = true;
   try {
+    const key = keyOf();
+    if (key === undefined) return;
     writeSync(ANNOUNCING, stringify([key, frames(stackOrOrigin() ?? rawSites(announce, DEPTH).map(plain))]));
   } catch {
-    // Nobody listens.
+    // Nobody listens, or the app's arguments are wrong and its own call is about to say so.
   } finally {
     busy = false;
   }
@@ -48,7 +50,7 @@ function announcing(owner, name, keyOf) {
   if (typeof owner[name] !== "function") return;
   owner[name] = new Proxy(owner[name], {
     apply(original, self, given) {
-      announce(keyOf(self, given));
+      announce(() => keyOf(self, given));
       return Reflect.apply(original, self, given);
     },
   });
