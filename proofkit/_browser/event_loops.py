@@ -7,10 +7,13 @@ start. So each call into Playwright gets that mark for just as long as it lasts.
 import asyncio
 import functools
 import inspect
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from operator import attrgetter
 from typing import Any
 
+from greenlet import greenlet
 from playwright._impl._sync_base import EventContextManager, EventInfo, SyncBase
 from playwright.sync_api._context_manager import PlaywrightContextManager
 
@@ -38,11 +41,27 @@ def _wrap_class(kind: type[object], loop_of: _LoopOf) -> None:
         _wrap_class(subclass, loop_of)
 
 
+def _on_its_thread(loop: asyncio.AbstractEventLoop, call: Callable[[], Any]) -> Any:
+    """For an action of `run.together`. Like a listener it gets its own greenlet, so it holds up no other."""
+    end: Future[Any] = Future()
+
+    def perform() -> None:
+        try:
+            end.set_result(call())
+        except BaseException as error:
+            end.set_exception(error)
+
+    loop.call_soon_threadsafe(lambda: greenlet(perform).switch())
+    return end.result()
+
+
 def _wrapped(method: Callable[..., Any], loop_of: _LoopOf) -> Callable[..., Any]:
     @functools.wraps(method)
     @marked("delegates")
     def in_playwrights_loop(self: object, /, *arguments: object, **options: object) -> Any:
         loop, outer = loop_of(self), asyncio._get_running_loop()
+        if loop and loop.is_running() and loop._thread_id != threading.get_ident():  # type: ignore[attr-defined]
+            return _on_its_thread(loop, functools.partial(method, self, *arguments, **options))
         if loop and outer is loop:  # in one of the scenario's listeners or routes
             return method(self, *arguments, **options)
         # From Python 3.14 a thread has one current task, whichever loop that belongs to.

@@ -7,7 +7,7 @@ from attrs import frozen
 from proofkit._evidence.cell import CallAim
 from proofkit._faults.locate import Located
 from proofkit._scenario.fault import Fault
-from proofkit._scenario.schedule import Schedule
+from proofkit._scenario.schedule import Order, Schedule
 
 
 @frozen(kw_only=True)
@@ -27,6 +27,7 @@ class Job:
     browser: Path | None
     headed: bool
     cwd: Path
+    order: Order | None = None
     heads_tests: dict[str, bytes | None] | None = None  # both sides get them
 
     @property

@@ -54,7 +54,7 @@ def launch(
         cwd=job.cwd,
         stdout=new_log(journal, "the scenario's own output"),
         deferred=journal.folder / DEFERRED,
-        preload=[*wanted, "proofkit._cell.warm_sweep"] if job.schedule else wanted,
+        preload=[*wanted, "proofkit._cell.warm_sweep"] if job.schedule or job.order else wanted,
     )
     try:
         overran = _await(supervised, job, journal, abandoned)

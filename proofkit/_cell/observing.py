@@ -15,6 +15,7 @@ from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, UsageError
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Aftermath, Check, PageEvent, ServerEvent, Step, TestRun
+from proofkit._evidence.overlap import Overlap
 from proofkit._evidence.sweep import Harm
 from proofkit._evidence.values import same
 from proofkit._judge.sweep import harms
@@ -62,6 +63,7 @@ def observe(parts: CellParts, proof: Proof, repeats: int, tests: tuple[str, ...]
         tests=tuple(read(TestRun)),
         steps=tuple(read(Step)),
         servers=tuple(read(ServerEvent)),
+        overlaps=tuple(read(Overlap)),
         page_events=tuple(read(PageEvent)),
         aftermath=left if fired_in else evolve(left, unrecovered=()),
     )
@@ -80,7 +82,7 @@ def _observed(history: Cell, harms: Sequence[Harm]) -> Observed:
         held=[name for name, _, ok in results if ok],
         stopped=history.aftermath.stopped,
         failed_steps=[step.name for step in history.steps if step.result != "ok"],
-        harms=list(dict.fromkeys(harm.kind for harm in harms)),
+        harms=list(dict.fromkeys([*(harm.kind for harm in harms), *["hang"] * any(o.hung for o in history.overlaps)])),
         trouble=next((harm.symptom for harm in troubles), None),
         unreported=[name for name, _, ok in results if is_hidden and not ok],
         links=history.aftermath.links,

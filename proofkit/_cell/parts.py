@@ -15,7 +15,8 @@ from proofkit._cell.job import Job
 from proofkit._cell.observations import Observations
 from proofkit._cell.stalls import StallMeter
 from proofkit._cell.steps import StepTracker
-from proofkit._errors import ProofkitError
+from proofkit._cell.together import Together
+from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence.events import Breakage
 from proofkit._evidence.journal import Journal
 from proofkit._faults.injector import Injector
@@ -58,6 +59,7 @@ class CellParts:
                 declared=proof.faults,
                 aim=job.aim,
                 schedule=job.schedule,
+                order=job.order,
                 taps=proof.taps,
                 located=job.located,
                 defects=job.defects,
@@ -78,6 +80,8 @@ class CellParts:
         )
         self.unstartable: list[str] = []  # the servers that did not come back after a kill
         self.observations = Observations(journal, self.injector, self.steps, control=self.control)
+        self.together = Together(self)
+        self.injector.deliver = self.together.deliver
         self.stalls = StallMeter(journal, self.programs.pids)
         self._was_killed = False
         self._browser: Browser | None = None
@@ -85,6 +89,8 @@ class CellParts:
 
     @property
     def browser(self) -> Browser:
+        if self.together.is_running and self._browser is None:
+            raise UsageError("Open the pages with run.page() before run.together, and only use them in its actions.")
         if self._browser is None:
             from proofkit._browser.browser import Browser  # only a cell with a page pays for Playwright
 

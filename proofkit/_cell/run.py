@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import secrets
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from proofkit._cell.observations import UNSET
 from proofkit._cell.parts import CellParts
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from proofkit._servers.command import Completed
     from proofkit._servers.readiness import Ready
     from proofkit._standins.standins import StandIn
+
+T = TypeVar("T")
 
 _WINDOW_STEP = 1  # seconds between looks at whether the cell has broken; each is a round trip to the browser
 
@@ -213,6 +216,13 @@ class Run:
         """Wait for firings, and return whether they came. In a control it returns True at once."""
         return self._parts.injector.wait_fired(fault, times=times, timeout=timeout, sleep=self._parts.sleep)
 
+    # Races
+
+    @marked("delegates")
+    def together(self, *actions: Callable[[], T]) -> list[T]:
+        """Run actions that may overlap, in an order of proofkit's choice. Returns their results in the order given."""
+        return self._parts.together.run(actions)
+
     # What the app talks to
 
     def link(self, name: str, to: Server | Endpoint | str) -> LinkEndpoint:
@@ -293,12 +303,16 @@ class Run:
         return wait.until(condition, require.seconds("until's timeout", timeout), sleep=self._parts.sleep)
 
     @marked("delegates")
-    def observe(self, happy_path: Proof, *, repeats: int = 0, tests: Iterable[str] = ()) -> Observed:
+    def observe(self, happy_path: Proof, *, repeats: int = 0, tests: Iterable[str] = (), twice: str = "") -> Observed:
         """Run another proof's scenario under this one's faults, and return what came of it instead of judging it.
 
         A request that fails is then sent `repeats` more times while the faults last. `tests` narrows its suite.
+        `twice` names a step, such as "POST /orders", whose request is sent twice together, as by a double click.
         """
         only = tuple(require.text("each of tests", name) for name in require.items("tests", tests))
+        self._parts.together.twice = twice and require.text("twice", twice)
+        if twice:  # only the tracker knows the steps' names
+            sys.setprofile(self._parts.steps.notice)
         return self._observe(happy_path, require.integer("repeats", repeats), only)
 
     def check(self, name: str, actual: Any, *, equals: Any = True, bug: Any = UNSET) -> None:

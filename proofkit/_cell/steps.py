@@ -144,6 +144,8 @@ class StepTracker:
 
 
 def _result(kind: _Kind, returned: object) -> tuple[_Result, str]:
+    if isinstance(returned, list):  # of actions that ran together
+        return next((each for each in (_result(kind, one) for one in returned) if each[0] != "ok"), ("ok", ""))
     if isinstance(returned, Response) and returned.status is None:
         return ("hung", "hung") if returned.error == "timeout" else ("failed", f"was {returned.error}")
     if isinstance(returned, Completed):

@@ -19,6 +19,7 @@ from proofkit._evidence.verdict import ProofVerdict, Verdict
 from proofkit._judge.guards import guard_change, is_routine
 from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
+from proofkit._report.content.races import order_lines
 from proofkit._report.content.reasons import reason_lines
 from proofkit._report.content.sweep import grouped, side_options, summary, sweep_headline, title
 from proofkit._report.document import (
@@ -85,6 +86,7 @@ def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[s
         yield f"  {more(len(rest), 'reason')}, in the report"
     if proof.cells:
         yield from ("", *_table(proof, matrix, width), "")
+    yield from map(_styled, order_lines(proof))
     for group in failures.broken_groups(proof.cells)[:_MOST_BREAKAGES]:
         yield from _blocks([*failures.what_broke(group), *failures.logs(failures.relevant_logs(group[0]))])
     for row, cell in failures.failed_cells(matrix, "head")[:1]:

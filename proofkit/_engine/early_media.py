@@ -60,7 +60,7 @@ class EarlyMedia:
         if wanted and cells[0].heading.repeat == 1 and all(map(_has_media, cells)):
             both = self._ended.setdefault((cells[0].proof, cells[0].heading.key.row), [])  # head's may end first, alone
             both += cells
-            if len(both) == len(SIDES) and not cells[0].heading.experiment:
+            if len(both) == len(SIDES) and not (cells[0].heading.experiment or cells[0].heading.order):
                 self._offered.append(self._pool.submit(self._draw, both))
 
     def drafts(self) -> list[media.Draft]:

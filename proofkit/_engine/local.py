@@ -137,6 +137,7 @@ class Local:
             checkout=checkout,
             faults=faults,
             schedule=schedule,
+            order=pair.order(side),
             aim=pair.variant.aim if pair.variant else None,
             located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
             repositories=ready.repositories,

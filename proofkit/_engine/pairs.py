@@ -19,7 +19,7 @@ from proofkit._evidence.seal import Unsealed
 from proofkit._evidence.store import MAX_CELLS
 from proofkit._scenario.effects import Respond, Return
 from proofkit._scenario.fault import Fault, alternatives, firings
-from proofkit._scenario.schedule import Schedule
+from proofkit._scenario.schedule import Order, Schedule
 from proofkit._scenario.target import Link
 
 MAX_PLANNED = MAX_CELLS // 5  # the rest is for the attempts that may be set aside
@@ -33,6 +33,7 @@ class Variant:
     faults: tuple[Fault, ...] = ()
     aim: CallAim | None = None
     schedules: Mapping[Side, Schedule] | None = None  # of a sweep, which has one for each side in place of `faults`
+    order: Order | None = None
 
     work: Callable[[Job, Journal], None] | None = None  # of a gate: what its cells do in place of a scenario
 
@@ -69,6 +70,11 @@ class Pair:
     @property
     def alone(self) -> bool:
         return self.serial or self.starved
+
+    def order(self, side: Side) -> Order | None:
+        if not self.variant:
+            return None
+        return self.variant.schedules[side].order if self.variant.schedules else self.variant.order
 
     def key(self, side: Side) -> CellKey:
         return CellKey(side, self.defects, self.repeat, self.variant.name if self.variant else "")
@@ -111,6 +117,7 @@ def begin_cell(pair: Pair, side: Side, plan: Plan, run_scratch: Path) -> Unseale
     heading = Cell(
         **pair.key(side)._asdict(),
         aim=pair.variant.aim if pair.variant else None,
+        order=pair.order(side),
         run=uuid.uuid4().hex,
         fingerprint=plan.fingerprint,
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),

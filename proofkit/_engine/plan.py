@@ -65,6 +65,7 @@ def _declaration(proof: ProofOptions) -> Declaration:
         build=tuple(map(spelt, proof.build)),
         copy=proof.copy,
         taps=tuple(" or ".join(alternatives(tap)) for tap in proof.taps),
+        pauses=tuple(" or ".join(each) for each in proof.pauses),
         serial=proof.serial,
         timeout=float(proof.timeout),
     )

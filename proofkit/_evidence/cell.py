@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias
 from attrs import Factory, frozen
 
 from proofkit._evidence import events
+from proofkit._evidence.overlap import Overlap
 from proofkit._evidence.plan import Side
+from proofkit._scenario.schedule import Order
 
 # What an experiment does to a call: it returns MARKER in place of its result, or it meets the defect every time.
 Experiment: TypeAlias = Literal["replaced", "always"]
@@ -58,6 +60,7 @@ class Cell:
     repeat: int
     variant: str = ""
     aim: CallAim | None = None
+    order: Order | None = None  # in which its overlapping actions are to run
     run: str  # unique to this run of the cell, so that a merge counts it once
     fingerprint: str  # its plan's
     started: str = ""  # ISO 8601, UTC
@@ -85,6 +88,7 @@ class Cell:
     recordings: tuple[events.Recording, ...] = ()
     attachments: tuple[events.Attachment, ...] = ()
     steps: tuple[events.Step, ...] = ()
+    overlaps: tuple[Overlap, ...] = ()
     trace: tuple[events.Call, ...] = ()  # where the app reached outside itself, if the cell was observed
     blindness: tuple[events.Blindness, ...] = ()
     spared: tuple[events.Spared, ...] = ()

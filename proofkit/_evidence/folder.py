@@ -18,6 +18,7 @@ class ProofEvidence:
     plan: Plan
     cells: tuple[Cell, ...]  # by count, repeat and side
     experiments: tuple[Cell, ...] = ()  # on whether a side relies on a call; their checks need not hold
+    orders: tuple[Cell, ...] = ()  # in which overlapping actions ran in an order of proofkit's choice
     attempts: tuple[Cell, ...] = ()  # set aside: shown, never judged
     altered: tuple[Flaw, ...] = ()
     incomparable: tuple[Flaw, ...] = ()
@@ -25,7 +26,7 @@ class ProofEvidence:
     @property
     def stored(self) -> tuple[Cell, ...]:
         """Every cell that has a folder."""
-        return (*self.cells, *self.experiments, *self.attempts)
+        return (*self.cells, *self.experiments, *self.orders, *self.attempts)
 
 
 @frozen(kw_only=True)

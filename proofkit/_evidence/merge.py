@@ -74,6 +74,8 @@ def _merged_sweep(shards: Sequence[Sweep]) -> Sweep:
         trials=tuple({trial.name: trial for shard in shards for trial in shard.trials}.values()),
         stopped=min((shard.stopped for shard in shards if shard.stopped), default=None),
         planned=sum(shard.planned for shard in shards),
+        doubled=tuple(step for shard in shards for step in shard.doubled),
+        touched=tuple(frame for shard in shards for frame in shard.touched),
         places_elsewhere=0,
         left_out=sum(shard.left_out for shard in shards),
         problem=next((shard.problem for shard in shards if shard.problem), None),

@@ -39,6 +39,7 @@ class Declaration:
     build: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
     taps: tuple[str, ...] = ()
+    pauses: tuple[str, ...] = ()
     serial: bool = False
     timeout: float = 300
 

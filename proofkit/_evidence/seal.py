@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from proofkit._evidence import events, excerpts, store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.journal import Journal, Port, Shown
+from proofkit._evidence.overlap import Overlap
 from proofkit._secrets import Redactor, Secret
 from proofkit._secrets.detect import secrets_by_pointer
 
@@ -97,6 +98,7 @@ def gather(cell: Unsealed) -> Cell:
         recordings=read(events.Recording),
         attachments=read(events.Attachment),
         steps=read(events.Step),
+        overlaps=read(Overlap),
         trace=read(events.Call),
         blindness=tuple(dict.fromkeys(read(events.Blindness))),
         spared=tuple(dict.fromkeys(read(events.Spared))),
@@ -108,7 +110,7 @@ def reopen(cell: Cell, media: Mapping[str, bytes], journal: Journal) -> None:
     """The reverse of `gather`, for a cell that was sealed on another machine."""
     for port in cell.ports:
         journal.add(Port(port))
-    for member in attrs.astuple(evolve(cell, aim=None, set_aside=None), recurse=False):
+    for member in attrs.astuple(evolve(cell, aim=None, order=None, set_aside=None), recurse=False):
         for event in filter(lambda each: attrs.has(type(each)), member if isinstance(member, tuple) else [member]):
             journal.add(event)
     for file, content in media.items():

@@ -124,8 +124,9 @@ def _read_proof(folder: Path) -> ProofEvidence:
     strays = [cell for cell in cells if cell.fingerprint != plan.fingerprint]
     return ProofEvidence(
         plan=plan,
-        cells=tuple(cell for cell in cells if not (cell.set_aside or cell.experiment)),
+        cells=tuple(cell for cell in cells if not (cell.set_aside or cell.experiment or cell.order)),
         experiments=tuple(cell for cell in cells if cell.experiment and not cell.set_aside),
+        orders=tuple(cell for cell in cells if cell.order and not cell.set_aside),
         attempts=tuple(cell for cell in cells if cell.set_aside),
         altered=tuple(sorted(set(altered), key=lambda flaw: (flaw.cell or "", flaw.message))),
         incomparable=plan.incomparable

@@ -94,6 +94,7 @@ class Finding:
     id: str = ""  # the same in every sweep that finds it
     harms: tuple[Harm, ...] = ()  # of the worse side; none if it only fails where the other withstands
     trial: str = ""  # the smallest that shows it
+    race: str = ""  # in place of a trial, the cell whose order shows it
     reaches: str = ""  # the file, peer or program that failed
     changed_line: int = 0
     accepted: str = ""  # the team's reason, if it has accepted the finding
@@ -133,6 +134,8 @@ class Sweep:
     places_elsewhere: int = 0  # in other shards
     left_out: int = 0  # trials far from the change, beyond the number that those get
     unreached: tuple[str, ...] = ()  # the changed functions that the happy path does not call
+    doubled: tuple[str, ...] = ()  # the steps whose request was sent twice together
+    touched: tuple[str, ...] = ()  # of the frames at which an action was paused, those that the change touches
     unread: tuple[str, ...] = ()  # the changed files that could not be read
     accepted: dict[str, str] = Factory(dict)  # the team's reason, by a finding's id
     files: dict[str, str] = Factory(dict)  # SHA-256 by path from sweep-results/

@@ -39,6 +39,7 @@ class ReasonCode(StrEnum):
     NOT_REPRODUCED = "not-reproduced"
     BASE_FAILED_DIFFERENTLY = "base-failed-differently"
     TARGET_BYPASSED = "target-bypassed"
+    ORDER_NOT_FORCED = "order-not-forced"
     NOTHING_TRIED = "nothing-tried"
     PLACE_UNTRIED = "place-untried"
     LIMIT_REACHED = "limit-reached"

@@ -23,10 +23,12 @@ from proofkit._faults.taps import register, tapped_values
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
 from proofkit._processes.wait import until
+from proofkit._requests.response import Response
 from proofkit._scenario import require
 from proofkit._scenario.effects import Delay, Hold, Truncate
 from proofkit._scenario.fault import Fault, Tap, firings, quota
-from proofkit._scenario.schedule import Schedule
+from proofkit._scenario.proof import pause_at
+from proofkit._scenario.schedule import Order, Schedule
 from proofkit._scenario.target import Link, SystemTarget, describe
 from proofkit._servers.launch import Prepared
 
@@ -56,6 +58,7 @@ class Injector:
         declared: Sequence[Fault] = (),
         aim: CallAim | None = None,
         schedule: Schedule | None = None,
+        order: Order | None = None,
     ) -> None:
         """The scenario names each of `faults` by the one in its place in `declared`. With a `schedule` it is traced."""
         observed = schedule is not None
@@ -64,8 +67,9 @@ class Injector:
         self._loop = loop
         self._ports = ports
         self._defects, self._is_probing = defects, observed and not defects
-        self._schedule = schedule or Schedule()
+        self._schedule, self._order = schedule or Schedule(), order
         self._step, self.is_observed = "", False
+        self.deliver: Callable[[Callable[[], Response]], Response] = lambda send: send()
         self._stack = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
         self._taps: dict[Tap, InjectedTap] = {}
@@ -77,8 +81,10 @@ class Injector:
         )
         faults_folder(journal).mkdir()
         journal.add(surroundings)
-        is_monitored = observed or any(isinstance(fault.target, SystemTarget) for fault in faults)
-        self._launches = Launches(journal, surroundings, monitored=is_monitored and sys.platform == "linux")
+        is_monitored = observed or bool(order) or any(isinstance(fault.target, SystemTarget) for fault in faults)
+        self._launches = Launches(
+            journal, surroundings, monitored=is_monitored and sys.platform == "linux", ordered=bool(order)
+        )
         for index, (fault, found) in enumerate(zip(faults, located.faults, strict=True)):
             self._add_fault(fault, found, aim.uncounted if aim and aim.fault == index else ())
         for tap, found in zip(taps, located.taps, strict=True):
@@ -86,6 +92,8 @@ class Injector:
             self._launches.add_tap(aimed, found)
             journal.add(aimed)
         self.system = self._monitor(surroundings, observed) if is_monitored else None
+        for number, found in enumerate(located.pauses if order else ()):
+            self._add_pause(f"pause-{number}", found)
 
     def __enter__(self) -> Self:
         return self
@@ -97,7 +105,8 @@ class Injector:
         self, server: str | None, argv: Sequence[str], env: Mapping[str, str], cwd: Path, *, faults: bool = True
     ) -> Prepared:
         launched, hooked = self._launches.prepare(server, argv, env, faults=faults)
-        return Prepared(hooked, self.system.monitor.expect(launched) if self.system and faults else None)
+        is_watched = self.system and (faults or self.system.faults.points.is_watching)
+        return Prepared(hooked, self.system.monitor.expect(launched) if self.system and is_watched else None)
 
     def name_port(self, port: int, name: str) -> None:
         if self.system:
@@ -123,7 +132,8 @@ class Injector:
         return self.is_observed and (by_step or bool(self._schedule.omitted))
 
     def is_stuck(self) -> bool:
-        return bool(self.is_observed and self.system and any(self.totals()) and self.system.monitor.is_stuck())
+        is_disturbed = self.system and (any(self.totals()) or self.system.faults.points.is_released)
+        return bool(self.is_observed and self.system and is_disturbed and self.system.monitor.is_stuck())
 
     def hang_up(self, server: str, method: str, target: str, size: int) -> Literal["upload", "answer"] | None:
         return self.system.hang_up(server, method, target, size) if self.system else None
@@ -214,7 +224,12 @@ class Injector:
 
         ledgers = {fault: ledger for fault, ledger in self._ledgers.items() if isinstance(fault.target, SystemTarget)}
         traced = {fault.step for fault in self._ledgers} if self._defects else None
-        faults = SystemFaults(self._journal, ledgers, traced if observed and not self._schedule.omitted else ())
+        faults = SystemFaults(
+            self._journal,
+            ledgers,
+            traced if observed and not (self._schedule.omitted or self._order) else (),
+            self._order,
+        )
         system = System(self._journal, self._loop, roots, faults, self._schedule.included)
         self._stack.enter_context(system.monitor)
         return system
@@ -240,6 +255,14 @@ class Injector:
         if found:
             self._launches.add_fault(aim, fault, found)
         self._journal.add(aim)
+
+    def _add_pause(self, name: str, found: FoundTarget) -> None:
+        aim = InjectedFault(id=name, server=None, skip=0, times=None, quota=0, detailed=0, **_on_function(found))
+        (ledger := aim.ledger(self._journal)).create()
+        ledger.arm()
+        self._launches.add_fault(aim, pause_at(found.target), found, point=f"call {found.target}")
+        if self.system:
+            self.system.faults.points.free_functions.append(ledger.release)
 
     def _detailed(self, fault: Fault) -> int:
         return DETAILED if not self._is_probing else TRACED if fault in self._schedule.faults else 0

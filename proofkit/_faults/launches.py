@@ -22,16 +22,18 @@ if TYPE_CHECKING:
 
 
 class Launches:
-    def __init__(self, journal: Journal, surroundings: CodeRoots, *, monitored: bool) -> None:
-        self._journal, self._monitored = journal, monitored
+    def __init__(self, journal: Journal, surroundings: CodeRoots, *, monitored: bool, ordered: bool) -> None:
+        self._journal, self._monitored, self._ordered = journal, monitored, ordered
         self._surroundings = surroundings
         self._entries: list[tuple[Injection, dict[str, Any]]] = []
         self._numbers = itertools.count(1)
         self._latest: dict[str, Launched] = {}
 
-    def add_fault(self, aim: InjectedFault, fault: Fault, found: FoundTarget) -> None:
+    def add_fault(self, aim: InjectedFault, fault: Fault, found: FoundTarget, point: str = "") -> None:
+        """With a `point`, a Hold announces that to the monitor, and waits only if told to."""
         ledger = aim.ledger(self._journal)
         effect = {"kind": type(fault.effect).__name__.lower(), **attrs.asdict(fault.effect, recurse=False)}
+        effect |= {"point": json.dumps([point, []])} if point else {}
         options = {option: getattr(fault, option) for option in ("skip", "at", "when", "caller", "promise")}
         self._add(
             aim,
@@ -112,7 +114,8 @@ class Launches:
             "repositories": list(map(str, self._surroundings.repositories)),
             "reports": str(launched.reports_file),
             "starting": str(launched.starting),
-            "monitored": self._monitored and launched.faults and not launched.page,
+            "monitored": self._monitored and (launched.faults or self._ordered) and not launched.page,
+            "ordered": self._ordered,
             "faults": [entry for aim, entry in entries if isinstance(aim, InjectedFault)],
             "taps": [entry for aim, entry in entries if isinstance(aim, InjectedTap)],
         }

@@ -8,7 +8,7 @@ from proofkit._errors import UsageError
 from proofkit._faults.runtime import NoSuchTarget, Site
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._scenario.fault import Fault, Tap, alternatives
-from proofkit._scenario.proof import ProofOptions
+from proofkit._scenario.proof import ProofOptions, pause_at
 from proofkit._scenario.target import Function, parse_function
 
 
@@ -24,6 +24,7 @@ class FoundTarget:
 class Located:
     faults: tuple[FoundTarget | None, ...] = ()  # None for a link
     taps: tuple[FoundTarget, ...] = ()
+    pauses: tuple[FoundTarget, ...] = ()
 
 
 def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
@@ -33,6 +34,7 @@ def locate(proof: ProofOptions, checkout: Path, label: str) -> Located:
             _first_that_exists(each, checkout, label) if alternatives(each) else None for each in proof.faults
         ),
         taps=tuple(_first_that_exists(tap, checkout, label) for tap in proof.taps),
+        pauses=tuple(_first_that_exists(pause_at(each), checkout, label) for each in proof.pauses),
     )
 
 

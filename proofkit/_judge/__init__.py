@@ -5,7 +5,7 @@ from attrs import asdict, evolve
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.sweep import Sweep
 from proofkit._evidence.verdict import ProofVerdict, Reason, Ruling, Verdict
-from proofkit._judge import rules
+from proofkit._judge import races, rules
 from proofkit._judge.guards import as_judged
 from proofkit._judge.outcome import result
 from proofkit._judge.same_defect import compare
@@ -39,10 +39,12 @@ def judged_sweep(evidence: Evidence, *, partial: bool = False) -> Sweep:
 
 def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofVerdict:
     judged = as_judged(proof)
-    case = rules.Case(**asdict(judged, recurse=False), comparison=compare(judged))
+    in_turn = races.in_turn(judged)
+    case = rules.Case(**asdict(in_turn, recurse=False), comparison=compare(in_turn))
     left_out = rules.LATER_RULES if as_stored and proof.plan.rules == 1 else ()
     table = [rules.none_broken] if partial else [rule for rule in rules.TABLE if rule not in left_out]
     reasons = tuple(reason for rule in table for reason in rule(case))
+    reasons = reasons if partial else races.with_reasons(judged, reasons)
     if not (reasons or partial):  # experiments are not run on a head that has failed already
         reasons = tuple(rules.head_relies_on_the_call(case))
     disregarded = case.comparison.disregarded
@@ -51,7 +53,7 @@ def _judge_proof(proof: ProofEvidence, partial: bool, as_stored: bool) -> ProofV
         verdict=None if partial else _ruling(proof, reasons),
         reasons=reasons,
         cells=tuple(evolve(result(cell), disregarded=cell.id in disregarded) for cell in proof.cells),
-        unverified=tuple(unverified(proof, disregarded)),
+        unverified=(*unverified(proof, disregarded), *races.unverified(judged)),
     )
 
 

@@ -73,7 +73,7 @@ def each_side_ran_its_own_code(proof: ProofEvidence) -> Iterator[Reason]:
                 yield Reason(Code.FOREIGN_CODE, cell.id, message)
 
 
-def none_broken(proof: Case) -> Iterator[Reason]:
+def none_broken(proof: ProofEvidence) -> Iterator[Reason]:
     for cell in proof.cells:
         if cell.breakages:
             first = cell.breakages[0]
@@ -225,7 +225,7 @@ def tests_fail_alike(proof: Case) -> Iterator[Reason]:
 
 
 def base_passes_its_control(proof: Case) -> Iterator[Reason]:
-    return _must_pass(Code.CONTROL_FAILED, "base fails with no defect at all", _controls(proof, "base"))
+    return must_pass(Code.CONTROL_FAILED, "base fails with no defect at all", _controls(proof, "base"))
 
 
 def control_lacks_the_bug(proof: Case) -> Iterator[Reason]:
@@ -237,15 +237,15 @@ def control_lacks_the_bug(proof: Case) -> Iterator[Reason]:
 
 def base_passes_when_unchanged(proof: Case) -> Iterator[Reason]:
     cells = _trials(proof, "base") if proof.plan.declaration.claim == "unchanged" else []
-    return _must_pass(Code.BASE_ALREADY_FAILS, "base does not have the behaviour that should be kept", cells)
+    return must_pass(Code.BASE_ALREADY_FAILS, "base does not have the behaviour that should be kept", cells)
 
 
 def head_passes(proof: Case) -> Iterator[Reason]:
-    yield from _must_pass(Code.HEAD_REGRESSED, "head fails with no defect at all", _controls(proof, "head"))
+    yield from must_pass(Code.HEAD_REGRESSED, "head fails with no defect at all", _controls(proof, "head"))
     # Where the defect's place is in doubt, that reason already says how the aimed cells fared.
     for cell in [cell for cell in _trials(proof, "head") if not (cell.aim and proof.comparison.reasons)]:
         where = f" with the defect aimed at {(cell.aim.frames or [cell.aim.target])[0]}, as on base" if cell.aim else ""
-        yield from _must_pass(Code.HEAD_FAILS, f"head does not pass{where}", [cell])
+        yield from must_pass(Code.HEAD_FAILS, f"head does not pass{where}", [cell])
 
 
 def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
@@ -337,7 +337,7 @@ def _by_row(cells: list[Cell], row: Callable[[Cell], object] = lambda cell: cell
     return list(groups.values())
 
 
-def _must_pass(code: Code, meaning: str, cells: list[Cell]) -> Iterator[Reason]:
+def must_pass(code: Code, meaning: str, cells: list[Cell]) -> Iterator[Reason]:
     for cell in cells:
         wrong = [f"{c.name!r} is {_not(c.actual, c.equals)}" for c in cell.checks if not c.ok]
         if wrong:

@@ -27,7 +27,7 @@ def unverified(proof: ProofEvidence, disregarded: Collection[str]) -> Iterator[s
     ran = Counter(cell.key._replace(repeat=0) for cell in proof.cells)
     if declared.faults and (skipped := sorted(set(declared.defects) - {key.defects for key in ran})):
         yield f"Declared defect counts that were not run: {', '.join(map(str, skipped))}."
-    if 1 in ran.values():
+    if 1 in ran.values() and not proof.orders:
         which = "Each cell" if set(ran.values()) == {1} else "Some cells"
         yield f"{which} ran only once: a single repeat cannot rule out a race (see --repeat)."
     for side in SIDES:

@@ -131,7 +131,8 @@ def rows(proof: ProofEvidence, verdict: ProofVerdict) -> list[Row]:
         aim = aims.get((variant, count))
         parent = aim.variant if aim else variant
         base, head = tuple(runs[parent, count, "base"]), tuple(runs[variant, count, "head"])
-        words = [parent, _occasion(plan, count), f"aimed at {_aimed_at(aim)}" if aim else ""]
+        occasion = "one after another" if proof.orders and not plan.declaration.faults else _occasion(plan, count)
+        words = [parent, occasion, f"aimed at {_aimed_at(aim)}" if aim else ""]
         row = Row(variant, count, ", ".join(filter(None, words)), (Repeats("base", base), Repeats("head", head)), aim)
         found.append(((parent, count, bool(aim), len(variant), variant), row))
     return [row for _, row in sorted(found, key=lambda each: each[0])]

@@ -83,7 +83,7 @@ class Client:
                 origin.last = send
             return answered
 
-        answered = send()
+        answered = send() if origin.probing else origin.interference.deliver(send)
         if expected and answered.status not in expected and not origin.interference.excuses():
             wanted = " or ".join(map(str, expected))
             raise ProofkitError(f"{described} {outcome(answered)}, but {wanted} was expected.{_quote(answered)}")

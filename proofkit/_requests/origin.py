@@ -16,6 +16,8 @@ from proofkit._version import __version__
 class Interference(Protocol):
     """What the cell's schedule does to the scenario's own requests and commands."""
 
+    deliver: Callable[[Callable[[], Response]], Response]  # calls what sends a request, twice for a double click
+
     def is_omitted(self) -> bool:
         """Whether the present step's request is never to arrive."""
 

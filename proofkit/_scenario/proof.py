@@ -1,7 +1,7 @@
 """The `@proof` decorator and the record that it makes."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import PurePosixPath
 from typing import Any, Literal
@@ -11,7 +11,8 @@ from attrs import frozen
 from proofkit._errors import UsageError
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, word, words
-from proofkit._scenario.fault import Fault, Tap
+from proofkit._scenario.effects import Hold
+from proofkit._scenario.fault import Fault, Tap, alternatives
 
 MAX_DEFECTS = 1_000_000
 
@@ -27,6 +28,7 @@ class ProofOptions:
     build: tuple[tuple[str, ...], ...]
     copy: tuple[str, ...]
     taps: tuple[Tap, ...]
+    pauses: tuple[tuple[str, ...], ...] = ()  # each function by its alternative names
     serial: bool
     timeout: float
 
@@ -46,6 +48,7 @@ def proof(
     build: Iterable[Command] = (),
     copy: Iterable[str | PathLike[str]] = (),
     taps: Iterable[Tap] = (),
+    pauses: Iterable[str | Sequence[str]] = (),
     serial: bool = False,
     timeout: float = 300,
 ) -> Callable[[Callable[[Any], object]], Proof]:
@@ -57,6 +60,7 @@ def proof(
         "build": tuple(words("a build command", command) for command in require.items("build", build)),
         "copy": tuple(inside_checkout(path) for path in require.items("copy", copy)),
         "taps": _distinct("taps", taps, Tap),
+        "pauses": tuple(map(_function, require.items("pauses", pauses))),
         "serial": require.flag("serial", serial),
         "timeout": require.seconds("timeout", timeout, zero=False),
     }
@@ -71,6 +75,17 @@ def _distinct(what: str, given: Iterable[object], kind: type) -> tuple[object, .
         if each in found[:index]:
             raise UsageError(f"{what} lists the same {kind.__name__} twice, at {index}. Remove one.")
     return found
+
+
+def _function(given: str | Sequence[str]) -> tuple[str, ...]:
+    if not (isinstance(given, str | list | tuple) and (names := alternatives(pause_at(given)))):
+        require.refuse("each of pauses", 'a function, such as "shop.py:redeem"', given)
+    return names
+
+
+def pause_at(function: str | Sequence[str]) -> Fault:
+    """What a hook is given for a function before which an overlapping action may be paused."""
+    return Fault(function, Hold(), times="all")
 
 
 def _counts(defects: Iterable[int]) -> tuple[int, ...]:

@@ -11,6 +11,20 @@ LONG_RECOVERY = 65  # seconds: a circuit breaker commonly stays open for a minut
 
 
 @frozen(kw_only=True)
+class Order:
+    """How the actions of one `run.together` run: in turn, but the first may be paused while the others have theirs."""
+
+    overlap: int = 1  # which of the scenario's calls of `together`; 0 for a double click
+    twice: str = ""  # the step whose request the double click sends twice
+    sequence: tuple[int, ...]
+    pause: str = ""  # the name of the point before which the first action waits
+    nth: int = 1  # among its points of that name
+    idle: float = 0  # the most seconds for which an action sleeps by itself; one that rests far longer is waiting
+    length: int = 0  # no action passes more points by itself; one that passes far more is polling
+    is_hasty: bool = False  # the pause ends as soon as can be, since a longer one ran out a timeout
+
+
+@frozen(kw_only=True)
 class Schedule:
     faults: tuple[Fault, ...] = ()
     omitted: tuple[str, ...] = ()  # the steps whose request never arrives, or whose command never starts
@@ -20,6 +34,7 @@ class Schedule:
     watched: tuple[str, ...] = ()  # functions of which only the calls are counted
     tests: tuple[str, ...] = ()  # the only ones that a suite runs; all if empty
     patience: float | None = None  # seconds for a start or a suite, where that is less than the scenario allows
+    order: Order | None = None
     included: tuple[str, ...] = ()  # paths and hosts outside the cell that may be made to fail
 
     @property

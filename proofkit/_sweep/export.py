@@ -41,6 +41,7 @@ def {name}(run: pk.Run) -> None:
     seen = run.observe({observed})
 {checks}
 '''
+_RACE_TEMPLATE = re.sub(r"(?s)from proofkit.effects.*?\n|FAULTS = .*?\]\n\n", "", _TEMPLATE)
 _POINTER = '''"""The happy path stays where it is, since {why}. Run the proofs from the folder where the sweep ran."""
 
 import os
@@ -72,12 +73,7 @@ def scenario_of(finding: Finding, judged: Trials, schedules: Mapping[Side, Sched
     schedule = schedules[side]
     others = next((each for its, each in schedules.items() if its != side), schedule)
     faults = [_for_both(*both) for both in zip(schedule.faults, others.faults, strict=True)]
-    options = ["faults=FAULTS", *['claim="unchanged"'] * (finding.kind == "regression")]
-    options += [
-        f"{name}={HAPPY_PATH}.{happy_path.name}.{name}"
-        for name in ("build", "copy", "taps", "serial", "timeout")
-        if getattr(happy_path, name) != (proof.__kwdefaults__ or {})[name]
-    ]
+    options = ["faults=FAULTS", *_options(finding, happy_path)]
     observed = [f"{HAPPY_PATH}.{happy_path.name}"]
     observed += [f"{name}={_spelt(value)}" for name in ("repeats", "tests") if (value := getattr(schedule, name))]
     bug = ", bug=True" * (finding.kind != "regression")
@@ -95,6 +91,37 @@ def scenario_of(finding: Finding, judged: Trials, schedules: Mapping[Side, Sched
             f"    run.check({_spelt(name[-150:])}, {it}, equals=False{bug})" for name, it in checks.items()
         ),
     )
+
+
+def scenario_of_race(finding: Finding, cell: Cell, happy_path: ProofOptions) -> str:
+    """It names no order, so a proof tries them all again."""
+    assert cell.order
+    [harm], values = finding.harms, {check.name: check.actual for check in cell.checks}
+    terms = [
+        f"seen.value({_spelt(name)}) == {_spelt(values[name])}"
+        if _is_steady(values[name]) or cell.order.twice
+        else f"not seen.holds({_spelt(name)})"
+        for name in harm.checks[:3]
+    ]
+    other = '"hang" in seen.harms' if harm.kind == "hang" else "seen.stopped is not None or bool(seen.failed_steps)"
+    bug = ", bug=True" * (finding.kind != "regression")
+    return _RACE_TEMPLATE.format(
+        kind=finding.kind,
+        module=HAPPY_PATH,
+        options=", ".join(_options(finding, happy_path)),
+        name=finding.name,
+        claim=f'""{json.dumps(f"{_CLAIMS[finding.kind]} {finding.failure} in {finding.target}.")}""',
+        observed=f"{HAPPY_PATH}.{happy_path.name}" + f", twice={_spelt(cell.order.twice)}" * bool(cell.order.twice),
+        checks=f"    run.check({_spelt(harm.kind)}, {' and '.join(terms) or other}, equals=False{bug})",
+    )
+
+
+def _options(finding: Finding, happy_path: ProofOptions) -> list[str]:
+    return ['claim="unchanged"'] * (finding.kind == "regression") + [
+        f"{name}={HAPPY_PATH}.{happy_path.name}.{name}"
+        for name in ("build", "copy", "taps", "pauses", "serial", "timeout")
+        if getattr(happy_path, name) != (proof.__kwdefaults__ or {})[name]
+    ]
 
 
 def _for_both(fault: Fault, other: Fault) -> Fault:

@@ -25,11 +25,11 @@ from proofkit._evidence.sweep import BASELINE, Sweep
 from proofkit._judge import judged_sweep
 from proofkit._judge.sweep.trials import Trials
 from proofkit._scenario.select import LoadedProof
-from proofkit._sweep import export
+from proofkit._sweep import export, races
 from proofkit._sweep.change import Change
 from proofkit._sweep.probes import Probes
 from proofkit._sweep.search import Search
-from proofkit._sweep.tasks import Tasks
+from proofkit._sweep.tasks import Task, Tasks
 from proofkit.progress import Notice
 
 _EXPLORING = 0.8  # of the budget; the rest is for confirming
@@ -104,10 +104,19 @@ class _Sweeping:
         is_same = self._plan.base.tree == self._plan.head.tree and not self._record.head_only
         if is_whole and search.is_sound() and not is_same:
             early = deadline and deadline - (1 - _EXPLORING) * max(deadline - time.monotonic(), 0)
-            is_whole = self.tasks.run(search.explore(), evolve(session, deadline=early))
+            is_whole = self.tasks.run([*search.explore(), *self._races()], evolve(session, deadline=early))
             is_whole &= not session.front_end.cancelled and self.tasks.run([search.confirm()])
         is_stopped = session.front_end.cancelled or deadline is None
         self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")
+
+    def _races(self) -> Iterator[Task]:
+        record, search = self._record, self._search
+        if not record.shard or record.shard[0] == 1:
+            baselines = [search.judged.cells(BASELINE, side)[1] for side in self._session.request.options.wanted_sides]
+            doubled = () if record.head_only else races.to_double(baselines, self._change)
+            self._record = evolve(record, doubled=doubled)
+            cells = self.tasks.cells.values
+            yield races.search(cells, doubled, search.common, head_only=record.head_only, serial=search.serial)
 
     def store(self) -> None:
         search, redactor = self._search, self.sealer.redactor
@@ -120,15 +129,20 @@ class _Sweeping:
             places_elsewhere=search.places_elsewhere,
             left_out=search.left_out,
             unreached=self._probes.unreached(on_head[0]) if on_head and search.is_sound() else (),
+            touched=races.touched_frames(self.tasks.cells.values(), self._change),
             unread=self._change.unread,
         )
         store.write_sweep(self._folder, record := redactor.record(record), {})
         judged, [happy_path] = judged_sweep(store.read(self._folder)), self._session.request.loaded
         files = {}
         for finding in (*judged.findings, *judged.unconfirmed):
-            sides = search.judged.trials[finding.trial].schedules
-            schedules = {side: search.schedules[finding.trial, side] for side in sides}
-            text = export.scenario_of(finding, search.judged, schedules, happy_path.proof)
+            if finding.race:
+                [cell] = [cell for cell in self.tasks.cells.values() if cell.id == finding.race]
+                text = export.scenario_of_race(finding, cell, happy_path.proof)
+            else:
+                sides = search.judged.trials[finding.trial].schedules
+                schedules = {side: search.schedules[finding.trial, side] for side in sides}
+                text = export.scenario_of(finding, search.judged, schedules, happy_path.proof)
             files[f"{finding.name}.py"] = redactor.without_secrets(text).encode()
         store.write_sweep(self._folder, record, files and files | export.happy_path_files(happy_path, redactor))
 
@@ -184,4 +198,4 @@ def _resumable(folder: Path, plan: Plan, record: Sweep) -> Sequence[Cell]:
     # A kill may strike between making a cell's folder and filling it.
     if flaws := [flaw for flaw in (*evidence.altered, *proof.altered) if flaw.message != "cell.json is missing"]:
         raise UsageError(f"In {folder}, {flaws[0].message}, so --resume cannot trust it. Name a new --out.")
-    return proof.cells
+    return (*proof.cells, *proof.orders)

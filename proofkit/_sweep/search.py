@@ -63,8 +63,8 @@ class Search:
         self.judged, self.schedules = judged, dict[tuple[str, Side], Schedule]()
         self.left_out = self.places_elsewhere = 0
         self._change, self._probes, self._options, self._start, self._say = change, probed, options, start, say
-        self._sides, self._serial = options.wanted_sides, serial
-        self._common = Schedule(included=included)
+        self._sides, self.serial = options.wanted_sides, serial
+        self.common = Schedule(included=included)
         self._confirming: set[str] = set()
         self.planned = self._finished = 0
         self._began = self._told = time.monotonic()
@@ -73,7 +73,7 @@ class Search:
         """Each side twice. The first run says which links there are, so that the second can trace them."""
         for side in self._sides:
             faults, watched = self._probes.faults(side), self._probes.watched(side)
-            self.schedules[BASELINE, side] = evolve(self._common, faults=faults, watched=watched)
+            self.schedules[BASELINE, side] = evolve(self.common, faults=faults, watched=watched)
         yield self._needed(Wanted(side, BASELINE, 1) for side in self._sides)
         if self.is_sound():
             for side in self._sides:
@@ -118,12 +118,10 @@ class Search:
         """A suite's trials run side by side, unless it shares something beyond its cell."""
         if not any(cell.tests for cell in baselines):
             starts = (step.ended - step.at for cell in baselines for step in cell.steps if step.kind == "start")
-            self._common = evolve(
-                self._common, patience=max(_LEAST_PATIENCE["start"], _SLOWER * max(starts, default=0))
-            )
+            self.common = evolve(self.common, patience=max(_LEAST_PATIENCE["start"], _SLOWER * max(starts, default=0)))
             return
         is_alone = (cell.aftermath and not (cell.aftermath.shares_a_port or cell.blindness) for cell in baselines)
-        self._serial = not all(is_alone) or any(each.kind != "read" for cell in baselines for each in cell.spared)
+        self.serial = not all(is_alone) or any(each.kind != "read" for cell in baselines for each in cell.spared)
 
     def _counts(self, side: Side, call: Call) -> bool:
         """In a suite, only the app's own calls during a test that passes."""
@@ -248,7 +246,7 @@ class Search:
         self.judged.add(trial)
         for side, schedule in schedules.items():
             patience = self._patience(self.judged.cells(setting.control, side)[0])
-            self.schedules[trial.name, side] = evolve(schedule, included=self._common.included, patience=patience)
+            self.schedules[trial.name, side] = evolve(schedule, included=self.common.included, patience=patience)
         while wanted := list(self.judged.to_tell(trial)):
             yield self._needed(wanted)
         if self.judged.suspicion(trial) == "regression" and place.name not in self._confirming:
@@ -260,7 +258,7 @@ class Search:
 
     def _patience(self, control: Cell) -> float | None:
         if not control.tests:
-            return self._common.patience
+            return self.common.patience
         least = min(_LEAST_PATIENCE["tests"], self._options.budget or _LEAST_PATIENCE["tests"])
         return max(least, _SLOWER * control.seconds)
 
@@ -268,12 +266,12 @@ class Search:
         needs = []
         for side, variant, repeat, omission in dict.fromkeys(wanted):
             if omission:
-                schedule = evolve(self._common, omitted=omission.steps, restarted=omission.restarted)
+                schedule = evolve(self.common, omitted=omission.steps, restarted=omission.restarted)
             else:
                 schedule = self.schedules[variant, side]
             if schedule.repeats and repeat > 1:
                 schedule = evolve(schedule, recovery=LONG_RECOVERY)
-            needs.append(Needed(variant, side, repeat, schedule, int(variant in self.judged.trials), self._serial))
+            needs.append(Needed(variant, side, repeat, schedule, int(variant in self.judged.trials), self.serial))
         return needs
 
     def _attempts(self, trial: Trial, side: Side) -> int:

@@ -25,6 +25,9 @@ class NotingHooks:
 
     is_omitted = excuses = is_stuck = staticmethod(bool)
 
+    def deliver(self, send):
+        return send()
+
     def paused(self, server):
         return contextlib.nullcontext()
 

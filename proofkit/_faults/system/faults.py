@@ -13,9 +13,11 @@ from proofkit._evidence.events import Access, Blindness, Frame, Spared
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import Launched, TracedAccess
+from proofkit._faults.system.points import Points
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
 from proofkit._scenario.fault import Fault
+from proofkit._scenario.schedule import Order
 from proofkit._scenario.target import Child, Client, File, Peer
 from proofkit._secrets import Redactor, Secret
 
@@ -38,13 +40,20 @@ class Source:
 
 
 class SystemFaults:
-    def __init__(self, journal: Journal, ledgers: Mapping[Fault, Ledger], traced: Container[str | None] | None) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        ledgers: Mapping[Fault, Ledger],
+        traced: Container[str | None] | None,
+        order: Order | None = None,
+    ) -> None:
         """`traced` are the steps to trace; None for all."""
         self._journal, self._ledgers, self._traced_steps = journal, ledgers, traced
         self._is_tracing = False
         self._latest_redactor = functools.lru_cache(1)(lambda _secrets: journal.redactor())
         self._published = functools.lru_cache(4096)(lambda access: self._redactor().record(access))
         self.without_secrets = functools.lru_cache(4096)(lambda text: self._redactor().without_secrets(text))
+        self.points = Points(order, self._published)
         self._step = ""
         self._numbers: Counter[tuple[str, Access]] = Counter()
         self._last: tuple[object, int, Frames | None] = (None, 0, None)
@@ -71,7 +80,7 @@ class SystemFaults:
     def may_want(self, kind: type) -> bool:
         """Whether an access to that kind of target could be traced or counted now."""
         armed = (isinstance(fault.target, kind) and ledger.is_armed() for fault, ledger in self._ledgers.items())
-        return self._is_tracing or any(armed)
+        return self._is_tracing or self.points.is_watching or any(armed)
 
     def spare(self, spared: Spared) -> None:
         if spared not in self._spared and len(self._spared) < 200:
@@ -149,6 +158,8 @@ class SystemFaults:
 
 
 def _is_named(fault: Fault, access: Access, source: Source, real_names: tuple[str, ...]) -> bool:
+    if source.launched and not source.launched.faults:  # a command that is watched only for its points
+        return False
     if fault.server and fault.server != (source.launched and source.launched.server):
         return False
     if _NEEDS_PROTOCOL.get(type(fault.effect), access.protocol) != access.protocol:

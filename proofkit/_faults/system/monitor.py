@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import json
 import os
 import secrets
@@ -16,6 +17,7 @@ from proofkit._evidence.events import Access, Blindness, Breakage, Frame
 from proofkit._evidence.journal import Journal
 from proofkit._faults.records import CodeRoots, Launched, faults_folder
 from proofkit._faults.system import waits
+from proofkit._faults.system.call_points import CallPoints
 from proofkit._faults.system.connections import Connections
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.faults import Source, SystemFaults
@@ -39,6 +41,7 @@ class Monitor:
         self._journal, self._roots, self._faults, self._names = journal, roots, faults, names
         self.disk = Disk(faults_folder(journal) / "disk") if faults.has(PowerCut) else None
         self.files, self.connections = Files(faults, names, self.disk), Connections(journal, faults, names, loop)
+        self._call_points = CallPoints(faults.points, names)
         self.calls = 0
         self._is_answering = False
         self._poll = select.epoll()
@@ -49,6 +52,9 @@ class Monitor:
         self._stuck_since: tuple[int, float] | None = None
         self._stop = os.eventfd(0)
         self._poll.register(self._stop, select.EPOLLIN)
+        self._paused: list[tuple[SystemCall, Listener, Family]] = []  # the call whose pause is over
+        self._resumed = os.eventfd(0)
+        self._poll.register(self._resumed, select.EPOLLIN)
         self._thread = threading.Thread(target=self._serve, name="proofkit-monitor", daemon=True)
         files, connections = self.files, self.connections
         self._handlers: dict[str, Callable[[SystemCall, Process], None]] = {
@@ -66,6 +72,7 @@ class Monitor:
             "bind": connections.bind,
             "connect": connections.connect,
             "ftruncate": files.truncate,
+            "clock_nanosleep": lambda call, _: call.proceed(),
             "execve": self._start_program,
         }
 
@@ -77,6 +84,7 @@ class Monitor:
         os.eventfd_write(self._stop, 1)
         self._thread.join()
         os.close(self._stop)
+        os.close(self._resumed)
         for descriptor in list(self._listeners):
             self._forget(descriptor)
         for door, _launched in self._doors.values():
@@ -121,7 +129,11 @@ class Monitor:
                 self._is_answering = True
                 if descriptor == self._stop:
                     return
-                if descriptor in self._doors:
+                if descriptor == self._resumed:
+                    os.eventfd_read(descriptor)
+                    if self._paused[-1][1:] in self._listeners.values():  # else it was killed meanwhile
+                        self._answer(*self._paused.pop())
+                elif descriptor in self._doors:
                     self._admit(*self._doors.pop(descriptor))
                 elif events & select.EPOLLIN:
                     self._answer_next(*self._listeners[descriptor])
@@ -147,7 +159,14 @@ class Monitor:
             self._journal.add(Blindness(cause="kernel", message=refusal(int(error))))
 
     def _answer_next(self, listener: Listener, family: Family) -> None:
-        listener.backlog.extend(filter(None, [listener.receive()]))
+        self._answer(listener.receive(), listener, family)
+
+    def _resume(self, call: SystemCall, listener: Listener, family: Family) -> None:
+        self._paused.append((call, listener, family))
+        os.eventfd_write(self._resumed, 1)
+
+    def _answer(self, first: SystemCall | None, listener: Listener, family: Family) -> None:
+        listener.backlog.extend(filter(None, [first]))
         while listener.backlog:
             call = listener.backlog.popleft()
             self.calls += 1
@@ -155,6 +174,8 @@ class Monitor:
                 process = self._process(call.thread, family)
                 if process.is_starting:
                     process.look_again()
+                if self._call_points.takes(call, process, functools.partial(self._resume, call, listener, family)):
+                    continue
                 self._handlers[call.name](call, process)
             except OSError as error:  # the caller has gone, or its own arguments are wrong
                 if isinstance(error, PermissionError) and str(error.filename).endswith("/mem"):

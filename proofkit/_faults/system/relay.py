@@ -76,6 +76,7 @@ class Relay:
             self._asked_again.set()
             if request := self._reader.sent(data):
                 access = Access("peer", "request", self.peer, *request)
+                await self._faults.points.passing(access, self.frames)
                 if fault := self._faults.firing(access, self.source, real_names=(self.address,)):
                     data = await self._fail(fault, data)
             if not self._is_swallowing:

@@ -7,11 +7,11 @@ from attrs import evolve
 
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.sweep import BASELINE, Finding, Kind, Sweep, SweptPlace, Trial, Tried
+from proofkit._evidence.sweep import BASELINE, KINDS, Finding, Kind, Sweep, SweptPlace, Trial, Tried
 from proofkit._evidence.verdict import ProofVerdict, Reason, Ruling
 from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge.outcome import result
-from proofkit._judge.sweep import coverage
+from proofkit._judge.sweep import coverage, races
 from proofkit._judge.sweep.findings import causes, findings
 from proofkit._judge.sweep.trials import Trials
 
@@ -30,6 +30,12 @@ def judge_sweep(sweep: Sweep, proof: ProofEvidence, *, partial: bool) -> tuple[S
         if cause.kind == "regression" and cause.standing in ("open", "unsteady") and not (unsound or finding.accepted)
     ]
     doubts = unsound or [*map(_unconfirmed, unconfirmed), *coverage.gaps(sweep, proof, judged, partial=partial)]
+    # The first shard runs the races.
+    has_races = not unsound and (not sweep.shard or sweep.shard[0] == 1)
+    raced = races.races((*proof.cells, *proof.orders), sweep.doubled, head_only=sweep.head_only) if has_races else []
+    found = [finding for _, finding in confirmed]
+    found = sorted([*found, *races.findings(raced, sweep, found)], key=lambda each: KINDS.index(each.kind))
+    doubts += [] if sweep.stopped or sweep.missing_shards else races.doubts(raced)
     passed_over = [
         f"{finding.target} looked like a {finding.kind} under {finding.failure}, but that was not confirmed."
         for cause, finding in suspected
@@ -38,12 +44,12 @@ def judge_sweep(sweep: Sweep, proof: ProofEvidence, *, partial: bool) -> tuple[S
     sweep = evolve(
         sweep,
         problem=" ".join(dict.fromkeys(reason.message for reason in doubts)) or None,
-        findings=tuple(finding for _, finding in confirmed),
+        findings=tuple(found),
         unconfirmed=tuple(unconfirmed),
         places=tuple(_map(judged, {trial.name: cause.kind for cause, _ in confirmed for trial in cause.trials})),
         tried=sum(map(judged.has_landed, judged.current())),
-        cells=len(proof.cells),
-        unverified=(*passed_over, *coverage.caveats(sweep, proof, judged)),
+        cells=len(proof.cells) + len(proof.orders),
+        unverified=(*passed_over, *coverage.caveats(sweep, proof, judged), *races.caveats(raced)),
     )
     regressions = [_regression(each) for each in sweep.findings if each.kind == "regression" and not each.accepted]
     ruling: Ruling = "refuted" if regressions else "inconclusive" if doubts else "unchanged"

@@ -187,6 +187,9 @@ def _afterwards(history: History) -> list[Check]:
     def tells(check: Check, step: Step) -> bool:
         if not _is_of_answer(check, step):
             return True
+        for overlap in history.cell.overlaps:  # the answers of all its actions are checked at once
+            if all(overlap.at <= each.at < overlap.ended for each in (step, *failed[:1])) and failed:
+                return False
         # A request that fails outright shows nothing of the data. Whether it stays so is another checker's matter.
         is_silent = step.kind != "command" and (step.status or 500) >= 500
         return step.name not in history.hit and not (step in failed and (is_silent or step.result != "failed"))

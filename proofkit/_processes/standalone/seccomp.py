@@ -43,6 +43,7 @@ _NUMBERS = {
     "setitimer": (38, 103),
     "timer_settime": (223, 110),
     "timerfd_settime": (286, 86),
+    "clock_nanosleep": (230, 115),
     "io_uring_setup": (425, 425),
     "seccomp": (317, 277),
     "tgkill": (234, 131),
@@ -120,6 +121,7 @@ def _program(architecture: int) -> list[bytes]:
     rules["sendmsg"] = _by_argument(2, (_HAND_OVER,), _ALLOW, _ASK)
     rules["fcntl"] = _by_argument(1, SET_LOCK, _ASK, _ALLOW)
     rules["setsockopt"] = _by_argument(2, _SOCKET_TIMEOUTS, _ASK, _ALLOW)
+    rules["clock_nanosleep"] = _by_argument(1, (0,), _ASK, _ALLOW)  # as SQLite sleeps; Python names a deadline
     rules["io_uring_setup"] = [_step(_RETURN, _FAIL | errno.ENOSYS)]  # it passes no filter, and runtimes do without
     program = [_step(_LOAD, 4), _step(_IF_EQUAL, architecture, 1, 0), _step(_RETURN, _ALLOW), _step(_LOAD, 0)]
     for name, rule in rules.items():

@@ -10,9 +10,11 @@ from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import Plan
 from proofkit._evidence.verdict import ProofVerdict
 from proofkit._judge.guards import guard_change
+from proofkit._judge.races import needs_an_order
 from proofkit._report import matrix
 from proofkit._report.content import checks, details, failures, method, source
 from proofkit._report.content.attachments import attachments_section
+from proofkit._report.content.races import orders_section
 from proofkit._report.content.reasons import reasons_section
 from proofkit._report.document import (
     Block,
@@ -64,9 +66,12 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
         yield Paragraph((status("Head changes this guard:", "doubt"), f" {change}. It ran as base has it."))
     for paragraph in filter(str.strip, plan.description.split("\n\n")):
         yield Paragraph(prose(" ".join(paragraph.split())), "claim")
-    yield Paragraph(joined([_finding(plan, verdict, rows), *method.injected(proof)], " "))
+    yield Paragraph(
+        joined([_finding(plan, verdict, rows, is_race=needs_an_order(proof)), *method.injected(proof)], " ")
+    )
     yield from reasons_section(verdict.reasons, rows)
     yield from checks.matrix_section(plan, rows)
+    yield from orders_section(proof)
     yield from failures.broken_cells(proof.cells)
     yield from source.firings([row for row in rows if row.name in kept])
     yield from failures.why_they_failed(rows)
@@ -93,12 +98,14 @@ def _section(proof: ProofEvidence, verdict: ProofVerdict, folder: Path) -> Itera
         yield Paragraph((f"{which} rows. Each cell’s cell.json has its own.",), "caption")
 
 
-def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row]) -> Line:
+def _finding(plan: Plan, verdict: ProofVerdict, rows: Sequence[Row], *, is_race: bool) -> Line:
     """The sentence names the defects that fired, which need not be those that were declared."""
     fired = {run.result.fired for row in rows for run in row.sides[1].runs if not run.result.disregarded}
     counts = [str(count) for count in sorted(fired) if count]
     after = f" after {listed(counts)} injected defect{'' if counts == ['1'] else 's'}" if counts else ""
     match verdict.verdict:
+        case "proven" if is_race:
+            return (f"Base shows the bug when the actions overlap, and head passes in every order tried{after}.",)
         case "proven":
             return (f"Base shows the bug, and head passes{after}." + " Both pass the control." * bool(counts),)
         case "unchanged" | "refuted" if plan.guard:

@@ -10,6 +10,7 @@ from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import SIDES, Plan
 from proofkit._evidence.sweep import KINDS, Finding, Kind, SideResult, Sweep, SweptPlace, Tried
 from proofkit._evidence.values import brief
+from proofkit._report.content.races import finding_lanes
 from proofkit._report.document import (
     Block,
     Bullets,
@@ -118,11 +119,12 @@ def _bug_report(
     cells = {cell.side: cell for cell in reversed(proof.cells if proof else ()) if cell.variant == finding.trial}
     if finding.trial and cells:
         yield _steps([cells[side] for side in SIDES if side in cells])
+    yield from finding_lanes(finding, proof) if proof else ()
     facts: list[Line] = [("What failed: ", code(finding.reaches))] if finding.reaches else []
     facts += [(f"The same cause shows at {counted(len(finding.places), 'place')}",)] if finding.places[1:] else []
     facts += [("Id: ", code(finding.id))] if finding.id else []
     yield Paragraph(joined([*facts, ("Scenario: ", code(finding.proof))], " · "), "caption")
-    if proof and finding.trial:
+    if proof and (finding.trial or finding.race):
         command = shlex.join(["proofkit", "run", f"{sweep.folder}/{finding.proof}", *side_options(proof.plan)])
         yield Fold("Run it again", (Listing(command),))
 

@@ -36,6 +36,10 @@ def install() -> None:
             from .origins import serve
 
             serve(launch)
+        if config["ordered"]:
+            from .locks import announce_locks
+
+            announce_locks(config["checkout"])
     except Exception as error:
         reports.error(None, f"proofkit's Python hook failed to start: {error!r}")
     else:

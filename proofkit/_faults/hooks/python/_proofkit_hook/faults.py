@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .values import Arguments
 
 _SIGKILL = 9
+_ANNOUNCING = 0x7F0F0F0F
 _POLL = 0.02
 _GREEN = ("gevent", "eventlet")
 _thread_state = _local()
@@ -138,6 +139,8 @@ class LiveFault:
     def _pauses(self) -> Iterator[float]:
         if self.kind == "delay":
             yield self._effect["seconds"]
+        if "point" in self._effect and not _is_told_to_wait(self._effect["point"]):
+            return
         while self.kind == "hold" and self._counter.is_held():
             yield _POLL
 
@@ -190,6 +193,13 @@ class LiveTap:
                 append_line(self._values, {"value": value})
             except Exception as error:
                 self._reports.error(self.id, f"a result could not be recorded: {type(error).__name__}")
+
+
+def _is_told_to_wait(point: str) -> bool:
+    try:
+        return not Original.write(_ANNOUNCING, point.encode())
+    except OSError:  # nobody listens
+        return False
 
 
 def _blocking_sleep() -> Callable[[float], None]:

@@ -1,0 +1,88 @@
+"""Races of real processes, forced and judged."""
+
+import json
+
+import pytest
+
+from proofkit._setup.sample import find_sample, write_repository
+from tests.races.generated import App, repository
+from tests.support.cli import ROOT, codes, proofkit, prove
+from tests.support.docs import examples
+from tests.support.repos import make_repo, write_files
+from tests.support.tools import tool
+
+JOBS = ("--jobs", "4")
+
+
+def test_the_sample_is_proven_and_its_report_draws_the_order(tmp_path):
+    assert examples("races.md", "python") == [(ROOT / "scenarios/coupon/proof.py").read_text()]
+    write_repository(find_sample("coupon"), tmp_path / "app")
+    assert prove(tmp_path / "app", *JOBS, expect=0)["verdict"] == "proven"
+    report = (tmp_path / "evidence/report.md").read_text()
+    assert "| Base, action 1 | Base, action 2 | Head, action 1 | Head, action 2 |" in report
+    assert report.index("is paused") < report.index("goes on")
+    assert "redeem (shop.py:18)" in report
+    proofkit("verify", tmp_path / "evidence", expect=0)
+
+
+@pytest.mark.parametrize(
+    "app",
+    [
+        App("waits_in_a_queue", "node", "file", "lock"),
+        App("lets_go_between_its_sections", "threads", "redis", "two sections"),
+        App("has_a_short_timeout", "command", "sqlite", "one statement", journal="WAL", timeout=0.15),
+    ],
+    ids=lambda app: app.name,
+)
+def test_only_a_real_fix_is_proven(tmp_path, app):
+    if app.store == "redis":
+        tool("redis-server")
+    verdict = prove(repository(tmp_path / "app", [app]), *JOBS)
+    assert (verdict["verdict"], codes(verdict)[:1]) == (("proven", []) if app.is_fixed else ("refuted", ["head-fails"]))
+
+
+IN_MEMORY = """
+let seats = 1, sold = 0;
+async function charge() {}
+async function book() { %s }
+require("node:http").createServer(async (request, response) => {
+  if (request.method === "POST") await book();
+  response.end(String(sold));
+}).listen(process.env.PORT, "127.0.0.1");
+"""
+IN_PAGES = """
+import proofkit as pk
+
+@pk.proof(pauses=["app.cjs:charge"])
+def last_seat(run):
+    app = run.server("app", "node app.cjs")
+    page = run.page(app)
+    page.goto("/")
+    book = lambda: page.evaluate("fetch('/', {method: 'POST'}).then((answer) => answer.status)")
+    run.check("answers", run.together(book, book), equals=[200, 200])
+    run.check("sold", app.get("/").text, equals="1", bug="2")
+"""
+
+
+def test_a_page_meets_a_race_in_memory_at_a_named_function(tmp_path):
+    base = {"app.cjs": IN_MEMORY % "if (seats > 0) { await charge(); seats--; sold++; }"}
+    head = {"app.cjs": IN_MEMORY % "if (seats-- > 0) { await charge(); sold++; }"}
+    write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": IN_PAGES})
+    assert prove(repo, *JOBS)["verdict"] == "proven"
+
+
+MISUSES = {
+    "run.together(print)": "takes 2 to 10 actions",
+    "run.together(print, 5)": "each action of together",
+    "run.together(print, lambda: run.together(print, print))": "cannot call run.together",
+    "run.together(print, run.page)": "before run.together",
+}
+
+
+def test_a_misuse_is_explained(tmp_path):
+    proofs = "".join(f"@pk.proof()\ndef misuse{number}(run):\n    {call}\n" for number, call in enumerate(MISUSES))
+    write_files(
+        repo := make_repo(tmp_path / "app", {"a": "1"}, {"a": "2"}), {"proof.py": f"import proofkit as pk\n{proofs}"}
+    )
+    for proof, advice in zip(prove(repo, *JOBS)["proofs"], MISUSES.values(), strict=True):
+        assert advice in json.dumps(proof["reasons"])
