@@ -89,8 +89,8 @@ def sample(name, folder):
 
 def neutral(folder):
     repo = sample_repo("shop", folder)
-    renamed = git(repo, "show", "main:shop.py").replace("read_stock", "stock_level").replace("save_order", "store")
-    commit(repo, {"shop.py": f"# Moved.\n\n{renamed}\n"})
+    renamed = git(repo, "show", "main:shop.js").replace("loadItems", "fillList").replace("placeOrder", "order")
+    commit(repo, {"shop.js": f"// Moved.\n\n{renamed}\n"})
     for number in range(1, 6):
         sweep(f"a renaming, sweep {number}", repo, "proof.py")
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from proofkit._scenario.target import Client as Client
     from proofkit._scenario.target import File as File
     from proofkit._scenario.target import Link as Link
+    from proofkit._scenario.target import PageRequest as PageRequest
     from proofkit._scenario.target import Peer as Peer
     from proofkit._servers.command import Completed as Completed
     from proofkit._servers.databases import Database as Database
@@ -49,6 +50,7 @@ else:
         "Link": "_scenario.target",
         "LinkEndpoint": "_faults.links",
         "Observed": "_cell.observed",
+        "PageRequest": "_scenario.target",
         "Peer": "_scenario.target",
         "Proof": "_scenario.proof",
         "ProofVerdict": "_evidence.verdict",

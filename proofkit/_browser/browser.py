@@ -1,18 +1,19 @@
 """A cell's browser: its pages, and the stills and recordings of them."""
 
+import asyncio
 import functools
 import itertools
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 from playwright.sync_api import BrowserContext, Error, Page
 
-from proofkit._browser import credentials
+from proofkit._browser import credentials, states
 from proofkit._browser.credentials import SessionCookies
 from proofkit._browser.devtools import Fields
 from proofkit._browser.find import find_browser
@@ -24,6 +25,7 @@ from proofkit._browser.launch import launched
 from proofkit._browser.names import MediaNames
 from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
 from proofkit._browser.recordings.recorder import Recorder
+from proofkit._browser.requests import RequestFaults, Requests
 from proofkit._browser.screenshots import Screen
 from proofkit._browser.stills import still
 from proofkit._browser.stills.framing import Framing, Part
@@ -38,6 +40,7 @@ from proofkit._processes.wait import until
 from proofkit._scenario import require
 
 _ENCODER_PATIENCE = 600  # seconds, for an encoder that has fallen behind
+_UNASKED_PATIENCE = 3  # seconds for a still that the scenario did not ask for
 _MOST_TABS = 8  # in one recording; each has an encoder
 
 
@@ -59,8 +62,13 @@ class Browser:
         headed: bool,
         reachable: Callable[[], Collection[int]] | Policy,
         interceptor: Interceptor | None = None,
+        faults: RequestFaults | None = None,
     ) -> None:
         self._interceptor = interceptor
+        self._hidden = (interceptor.hidden,) if interceptor else ()
+        self._requests = faults and Requests(faults, self._hidden)
+        self._watched: dict[str, asyncio.Task[None]] = {}  # by target, until its requests are
+        self._optional: set[str] = set()  # the recordings that nobody asked for
         self._journal = journal
         self._loop = loop
         self._executable = executable
@@ -121,7 +129,8 @@ class Browser:
         home = Destination.of(base_url or "")
         signed = {home: checked(headers)} if home and headers else {}
         guard = self._guard(lambda to: any(permits(to) for permits in rules), signed)
-        bypass = ",".join(["<-loopback>", *(str(to) for to in self._policy.direct() if to not in signed)])
+        direct = () if self._requests else self._policy.direct()  # only the guard can fail a WebSocket
+        bypass = ",".join(["<-loopback>", *(str(to) for to in direct if to not in signed)])
         with self._explained("The page could not be opened"):
             proxied: dict[str, Any] = {
                 "base_url": base_url,
@@ -129,8 +138,7 @@ class Browser:
                 "proxy": {"server": guard.url, "bypass": bypass},
             }
             opened = self._chromium.browser.new_context(**proxied)
-            hidden = (self._interceptor.hidden,) if self._interceptor else ()
-            self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal, hidden))
+            self._contexts[opened] = _Context(options, Traffic(opened, guard, self._journal, self._hidden))
             if self._interceptor:
                 opened.add_init_script(self._interceptor.init_script)
             opened.on("response", self._answered)
@@ -138,6 +146,8 @@ class Browser:
             tab = self._screen(page).tab
             self._loop.call(tab.answers(30))
             self._loop.call(self._cookies.watch(tab.target))
+            if self._requests:
+                self._loop.call(asyncio.wait([self._watched[tab.target]]))
         browser = f"Chromium {self._chromium.browser.version}"
         theme = options["color_scheme"]
         self._journal.add(View(**options["viewport"], theme=theme, browser=browser, device=device, allow=allow))
@@ -163,6 +173,32 @@ class Browser:
             taker = PictureTaker(self._loop, self._screen(page), framing, secrets)
             steady = still.Settling(taker, lambda: traffic.loading(page), self.pause, timeout).steady()
             return still.record(self._journal, name, self._stills.claim(name), steady)
+
+    def still_of_what_stands(self, name: str, page: Page) -> None:
+        """A still in which whatever keeps changing is masked."""
+        try:
+            self.still(name, page, timeout=_UNASKED_PATIENCE)
+        except ProofkitError as error:
+            if not (isinstance(error.__cause__, still.Unsettled) and error.__cause__.masks):
+                raise
+            self.still(name, page, mask=error.__cause__.masks, timeout=_UNASKED_PATIENCE)
+
+    def recording_at_best(self, name: str, page: Page) -> AbstractContextManager[None]:
+        """A recording that only leaves a caution if it cannot be encoded."""
+        self._optional.add(name)
+        return self._recorded_block(name, self._recordings.claim(name), page)
+
+    def settle(self) -> None:
+        if self._requests and self._tabs:
+            self._loop.call(self._requests.settle(list(self._tabs.values())))
+
+    def note_states(self, step: str, *, is_lasting: bool, has_failed: bool) -> None:
+        """Record what each page shows. With `is_lasting`, one that `has_failed` gets time to recover first."""
+        if self._requests:
+            tabs, requests = list(self._tabs.values()), self._requests
+            pause = self.pause if is_lasting and has_failed else None
+            for state in states.of(tabs, requests, self._loop, pause):
+                self._journal.add(evolve(state, step=step, at=self._journal.now(), is_lasting=is_lasting))
 
     @contextmanager
     def recording(self, name: str, page: Page, *, video: bool) -> Iterator[None]:
@@ -262,7 +298,10 @@ class Browser:
             self._loop.call(recorder.deliver(), _ENCODER_PATIENCE)
         except (ProofkitError, OSError) as error:
             why = f"ffmpeg had not finished after {_ENCODER_PATIENCE} s." if isinstance(error, TimeoutError) else error
-            return f"The recording {recorder.name!r} could not be encoded: {why}"
+            failure = f"The recording {recorder.name!r} could not be encoded: {why}"
+            if recorder.name not in self._optional:
+                return failure
+            self._journal.add(Caution(message=failure))
         return None
 
     def _answered(self, _: object) -> None:
@@ -274,7 +313,8 @@ class Browser:
         def refused(what: str) -> None:
             self._journal.add(PageEvent(kind="refused", text=what + whose, at=self._journal.now()))
 
-        guard = Guard(lambda to: to.port not in self._own_ports and permits(to), refused, headers)
+        sockets = self._requests.socket if self._requests else None
+        guard = Guard(lambda to: to.port not in self._own_ports and permits(to), refused, headers, sockets)
         self._loop.call(guard.start())
         self._guards.callback(lambda: self._loop.call(guard.close()))
         self._own_ports.add(guard.port)
@@ -292,6 +332,8 @@ class Browser:
             if (target := event["targetInfo"]["targetId"]) not in self._tabs:
                 self._tabs[target] = tab = Tab(self._devtools.session(event["sessionId"]), target)
                 tab.listeners.append(functools.partial(credentials.note_password, self._journal))
+                if self._requests:
+                    self._watched[target] = tab.start(self._requests.watch(tab))
 
         self._devtools.browser.listeners["Target.attachedToTarget"] = attached
         options = {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": True, "filter": [{"type": "page"}]}

@@ -16,7 +16,7 @@ from proofkit._browser.devtools import DevToolsError, Fields, TargetSession
 T = TypeVar("T")
 
 _WORLD = "proofkit"
-_PARTS = "geometry tree text paint watch freeze images navigating changing reveal masks panes passwords exports"
+_PARTS = "geometry tree text paint watch freeze images navigating changing reveal masks panes passwords state exports"
 _REPORTS = 3
 _DEPTH = 40  # Chromium cannot send a tree that is nested much deeper
 

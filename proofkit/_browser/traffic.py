@@ -70,7 +70,8 @@ class Traffic:
 
     def _thrown(self, thrown: WebError) -> None:
         text = ": ".join(filter(None, [thrown.error.name, thrown.error.message]))
-        self._journal.add(PageEvent(kind="console-error", text=f"Uncaught {text}", at=self._journal.now()))
+        now = self._journal.now()
+        self._journal.add(PageEvent(kind="console-error", text=f"Uncaught {text}", at=now, is_uncaught=True))
 
     def _was_refused(self, url: str) -> bool:
         destination = Destination.of(url)

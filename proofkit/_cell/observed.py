@@ -10,7 +10,8 @@ class Observed:
     """What `run.observe` saw.
 
     `harms` are the kinds of harm that one run can show: "death", "hang", "endless retries", "no recovery", "leak",
-    "wrong value", "damaged" and "stray file". `trouble` describes the first of the first four, or a server that cannot
+    "wrong value", "damaged" and "stray file"; and in a page "false success", "lost input", "blank page",
+    "endless spinner" and "uncaught error". `trouble` describes the first of the first four, or a server that cannot
     start again. `unreported` names the checks that failed although the app had answered as if all were well.
     """
 

@@ -14,7 +14,7 @@ from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, UsageError
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Aftermath, Check, PageEvent, ServerEvent, Step, TestRun
+from proofkit._evidence.events import Aftermath, Check, PageEvent, PageState, ServerEvent, Step, TestRun
 from proofkit._evidence.overlap import Overlap
 from proofkit._evidence.sweep import Harm
 from proofkit._evidence.values import same
@@ -30,6 +30,8 @@ from proofkit._servers.command import Completed
 from proofkit._servers.server import Server
 
 if TYPE_CHECKING:
+    from playwright.sync_api import Page
+
     from proofkit._faults.links import LinkEndpoint
 
 _TROUBLES = ("death", "hang", "endless retries", "no recovery")
@@ -65,6 +67,7 @@ def observe(parts: CellParts, proof: Proof, repeats: int, tests: tuple[str, ...]
         servers=tuple(read(ServerEvent)),
         overlaps=tuple(read(Overlap)),
         page_events=tuple(read(PageEvent)),
+        page_states=tuple(read(PageState)),
         aftermath=left if fired_in else evolve(left, unrecovered=()),
     )
     kills = any(isinstance(each.effect, Exit) and not isinstance(each.target, Child) for each in parts.job.faults)
@@ -100,7 +103,12 @@ def _run(parts: CellParts, proof: Proof, schedule: Schedule) -> tuple[list[Check
     except Exception as error:
         stopped = scenario.described(error).partition("\n")[0][:500]
     parts.steps.end()
-    return run.checks, aftermath(parts, schedule, stopped, run.links)
+    if parts.filming:
+        parts.filming.end()
+    parts.look_at_pages(is_lasting=False)
+    left = aftermath(parts, schedule, stopped, run.links)
+    parts.look_at_pages(is_lasting=True)
+    return run.checks, left
 
 
 class _ObservingRun(Run):
@@ -142,6 +150,12 @@ class _ObservingRun(Run):
         )
         return link
 
+    def page(self, *arguments: Any, **options: Any) -> "Page":
+        page = super().page(*arguments, **options)
+        if self._parts.filming:
+            self._parts.filming.opened(self._parts.browser, page)
+        return page
+
     def still(self, *_: Any, **__: Any) -> None:
         pass
 
@@ -169,3 +183,5 @@ class _ObservingRun(Run):
                 looked_again=steps.looked_again,
             )
         )
+        if self._parts.filming:
+            self._parts.filming.checked(name)

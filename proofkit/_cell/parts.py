@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, TypeVar
 
 from proofkit._agents.agents import Agents
+from proofkit._cell.filming import Filming
 from proofkit._cell.job import Job
 from proofkit._cell.observations import Observations
 from proofkit._cell.stalls import StallMeter
@@ -84,6 +85,8 @@ class CellParts:
         self.injector.deliver = self.together.deliver
         self.stalls = StallMeter(journal, self.programs.pids)
         self._was_killed = False
+        self.filming = Filming(job.schedule.film, journal) if job.schedule and job.schedule.film else None
+        self._step = ""
         self._browser: Browser | None = None
         self._endpoints: frozenset[int] = frozenset()
 
@@ -102,6 +105,7 @@ class CellParts:
                     executable=self.job.browser,
                     headed=self.job.headed,
                     interceptor=hook and self._stack.enter_context(hook),
+                    faults=self.injector.page_faults(hook),
                     reachable=lambda: self.programs.ports_in_use() | self._endpoints,
                 )
             )
@@ -120,12 +124,22 @@ class CellParts:
             raise AlreadyBroken
         (self._browser.pause if self._browser else time.sleep)(seconds)
 
+    def look_at_pages(self, *, is_lasting: bool) -> None:
+        if self._browser and self.injector.is_observed:
+            self._browser.note_states(self._step, is_lasting=is_lasting, has_failed=any(self.injector.totals()))
+
     def _before_step(self, name: str) -> None:
+        self.look_at_pages(is_lasting=name.partition(" ")[0] in ("goto", "reload", "close"))
+        self._step = name
+        if self.filming:
+            self.filming.before_step(name)
         self.injector.begin_step(name)
         if (schedule := self.job.schedule) and schedule.omitted[:1] == (name,):
             self.start_again([server for server in self.programs.servers() if server.name == schedule.restarted])
 
     def _after_step(self) -> None:
+        if self._browser and self.injector.is_observed:
+            self._browser.settle()
         if system := self.injector.system:
             system.end_step()
             with system.power_cut() as names:

@@ -20,7 +20,7 @@ from proofkit._sweep.run import SweepOptions, sweep
 def command(folder: Path, sweeps: bool) -> ExitCode:
     """Write the sample app as a git repository in DIR (default: proofkit-demo), and prove its fix.
 
-    DIR must be new or empty. The evidence goes to DIR/evidence. The shop has regressions, so --sweep exits 3.
+    DIR must be new or empty. The evidence goes to DIR/evidence. The shop has a regression, so --sweep exits 3.
     """
     sample, change = ("shop", "Handle errors") if sweeps else ("relay", "Retry following a remote task, then fail it")
     write_repository(find_sample(sample), folder, fix=change)

@@ -1,6 +1,6 @@
 """The verdict as the terminal shows it. All of it comes from sealed evidence, so it is redacted."""
 
-import shlex
+import os
 import shutil
 import sys
 import textwrap
@@ -21,7 +21,7 @@ from proofkit._report.content import failures
 from proofkit._report.content.gates import gate_status
 from proofkit._report.content.races import order_lines
 from proofkit._report.content.reasons import reason_lines
-from proofkit._report.content.sweep import grouped, side_options, summary, sweep_headline, title
+from proofkit._report.content.sweep import command, grouped, summary, sweep_headline, title
 from proofkit._report.document import (
     Block,
     Bullets,
@@ -60,13 +60,21 @@ def _sweep(evidence: Evidence, sweep: Sweep, folder: Path) -> Iterator[str]:
     """The tables are left to the report."""
     for finding, fixes in grouped(sweep):
         yield from ("", _styled(title(finding)), *(f"  {_styled(line)}" for line in summary(finding, fixes)))
-        again = shlex.join(["proofkit", "run", str(folder / finding.proof), *side_options(evidence.proofs[0].plan)])
+        again = command(finding, evidence.proofs[0].plan, str(folder), _repository(sweep, folder))
         yield click.style(inert(f"  {again}"), dim=True)
     yield from ("", _styled(sweep_headline(sweep)), *[inert(sweep.problem or "")] * bool(sweep.problem))
     broken = [cell for proof in evidence.proofs for cell in proof.cells if cell.variant == BASELINE and cell.breakages]
     for cell in broken[:1] if sweep.problem else ():
         yield from _blocks(list(failures.logs(failures.relevant_logs(cell))))
     yield from (click.style(inert(f"Not verified: {gap}"), dim=True) for gap in sweep.unverified)
+
+
+def _repository(sweep: Sweep, folder: Path) -> str:
+    """The way from here to the repository that was swept, if the folder lies in it and this shell does not."""
+    inside, whole = Path(sweep.folder).parts, folder.resolve()
+    if whole.parts[-len(inside) :] != inside or Path.cwd().is_relative_to(root := whole.parents[len(inside) - 1]):
+        return "."
+    return os.path.relpath(root)
 
 
 def _proof(proof: ProofEvidence, judged: ProofVerdict, width: int) -> Iterator[str]:

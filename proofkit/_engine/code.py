@@ -17,7 +17,7 @@ from proofkit._builds.git import Git
 from proofkit._builds.sides import Sides
 from proofkit._errors import ProofkitError
 from proofkit._evidence.code import Code, FileDiff, Hunk, ScenarioFile
-from proofkit._evidence.events import Tally
+from proofkit._evidence.events import Frame, Tally
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.seal import Unsealed
 from proofkit._report.phrases import clipped
@@ -53,14 +53,20 @@ class _Line(NamedTuple):
     head: int
 
 
-def code_of(loaded: LoadedProof, sides: Sides, cells: Iterable[Unsealed], redactor: Redactor) -> Code:
+def code_of(
+    loaded: LoadedProof,
+    sides: Sides,
+    cells: Iterable[Unsealed],
+    redactor: Redactor,
+    also: Iterable[tuple[Side, Frame]] = (),
+) -> Code:
     """`redactor` must know all the run's secrets. If git cannot give the diff, the result says so."""
     trees: dict[Side, str] = {"base": sides.base.commit.tree, "head": sides.head.commit.tree}
     try:
         with both_sides(sides) as git:
             on_head = _scenario_on_head(git, trees["head"], loaded, sides.root)
             committed = all(side.commit.sha and not side.commit.dirty for side in (sides.base, sides.head))
-            code = _diff(git, trees, _fired(cells), redactor, programs_only=not committed)
+            code = _diff(git, trees, _fired(cells, also), redactor, programs_only=not committed)
     except ProofkitError as error:
         on_head, code = None, Code(omitted=redactor.text(f"The diff could not be read: {error}"))
     names = sorted(loaded.files, key=lambda name: (name != loaded.file.name, not name.endswith(".py"), name))
@@ -145,8 +151,11 @@ def _runs(numbers: Iterable[int]) -> Iterator[list[int]]:
         yield [number for _, number in run]
 
 
-def _fired(cells: Iterable[Unsealed]) -> _Fired:
+def _fired(cells: Iterable[Unsealed], also: Iterable[tuple[Side, Frame]]) -> _Fired:
     lines = defaultdict(set)
+    for side, frame in also:
+        if frame.file and not frame.in_library:
+            lines[side, frame.file].add(frame.line)
     for cell in cells:
         for call in (call for tally in cell.journal.read(Tally) for call in tally.log if call.fired):
             if call.frames and call.frames[0].file:

@@ -14,10 +14,17 @@ from proofkit._scenario.command import spelt
 from proofkit._scenario.fault import Fault, alternatives, target_names
 from proofkit._scenario.proof import ProofOptions
 from proofkit._scenario.select import LoadedProof
-from proofkit._scenario.target import Child, Client, File, Link, Peer
+from proofkit._scenario.target import Child, Client, File, Link, PageRequest, Peer
 from proofkit._version import __version__
 
-_KINDS: dict[type, FaultKind] = {Link: "link", File: "file", Peer: "peer", Client: "client", Child: "child"}
+_KINDS: dict[type, FaultKind] = {
+    Link: "link",
+    File: "file",
+    Peer: "peer",
+    Client: "client",
+    Child: "child",
+    PageRequest: "page",
+}
 
 
 def plan_of(loaded: LoadedProof, request: Request) -> Plan:

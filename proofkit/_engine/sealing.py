@@ -10,8 +10,9 @@ from proofkit._engine.code import code_of
 from proofkit._engine.request import Request
 from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
+from proofkit._evidence.events import Frame
 from proofkit._evidence.journal import Journal
-from proofkit._evidence.plan import Plan
+from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed, seal, seal_again, seal_next
 from proofkit._secrets import Redactor, Secret, environment_secrets, secrets_in
 
@@ -49,12 +50,19 @@ class Sealer:
         """For a run that stores each cell as it ends. `seal_rest` must follow."""
         return seal_next(out, cell, self._redactor)
 
-    def seal_rest(self, out: Path, plan: Plan, cells: Iterable[Cell], journals: Iterable[Journal]) -> None:
-        """Take out of the earlier cells what only later ones showed to be a secret."""
+    def seal_rest(
+        self,
+        out: Path,
+        plan: Plan,
+        cells: Iterable[Cell],
+        journals: Iterable[Journal],
+        lines: Iterable[tuple[Side, Frame]],
+    ) -> None:
+        """Take out of the earlier cells what only later ones showed to be a secret. The diff will hold `lines`."""
         self._redactor.add(secret for journal in journals for secret in journal.read(Secret))
         for cell in cells:
             seal_again(out, plan.name, cell, self._redactor)
-        code = code_of(self._request.loaded[0], self._request.sides, (), self._redactor)
+        code = code_of(self._request.loaded[0], self._request.sides, (), self._redactor, lines)
         store.write_plan(out, evolve(_redacted(plan, self._redactor), code=code))
 
     @property

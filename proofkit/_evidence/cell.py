@@ -84,6 +84,7 @@ class Cell:
     messages: tuple[events.Message, ...] = ()
     views: tuple[events.View, ...] = ()
     page_events: tuple[events.PageEvent, ...] = ()
+    page_states: tuple[events.PageState, ...] = ()
     stills: tuple[events.Still, ...] = ()
     recordings: tuple[events.Recording, ...] = ()
     attachments: tuple[events.Attachment, ...] = ()

@@ -119,7 +119,7 @@ class Step:
 class Access:
     """What a call reaches outside its process."""
 
-    kind: Literal["file", "peer", "client", "child", "function", "link"]
+    kind: Literal["file", "peer", "client", "child", "function", "link", "page"]
     on: str  # as in the targets File, Peer and Client; "start" for a child, and "call" for a function
     subject: str  # a path from the cell's folders, a server's name, "host:port" or a program
     request: str = ""  # "POST /orders/*", "INSERT orders"
@@ -303,6 +303,25 @@ class PageEvent:
     kind: Literal["refused", "console-error", "request-failed"]
     text: str
     at: float
+    is_uncaught: bool = False
+
+
+@frozen(kw_only=True)
+class PageState:
+    """What a user would make of a page at the end of a step of an observed scenario."""
+
+    page: int  # from 0, in the order of opening
+    step: str = ""
+    at: float = 0
+    is_lasting: bool = False  # the scenario is done with it, and after a failure it has been given time to recover
+    is_blank: bool = False
+    spinners: tuple[str, ...] = ()  # "<progress>", "Loading…"
+    complaints: tuple[str, ...] = ()  # its texts that tell of a failure
+    assurances: tuple[str, ...] = ()  # and of success
+    typed: tuple[str, ...] = ()  # the names of the fields whose input is still to be seen
+    gone: tuple[str, ...] = ()  # and of those whose input is not
+    failed_writes: tuple[str, ...] = ()  # "POST /orders": so far, of all the cell's pages
+    writes: tuple[str, ...] = ()  # those that their server took
 
 
 @frozen(kw_only=True)

@@ -8,7 +8,7 @@ from proofkit._evidence.code import Code
 
 Side: TypeAlias = Literal["base", "head"]
 SIDES: tuple[Side, Side] = ("base", "head")
-FaultKind: TypeAlias = Literal["function", "link", "file", "peer", "client", "child"]
+FaultKind: TypeAlias = Literal["function", "link", "file", "peer", "client", "child", "page"]
 
 
 @frozen(kw_only=True)

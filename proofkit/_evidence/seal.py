@@ -94,6 +94,7 @@ def gather(cell: Unsealed) -> Cell:
         messages=read(events.Message),
         views=read(events.View),
         page_events=read(events.PageEvent),
+        page_states=read(events.PageState),
         stills=read(events.Still),
         recordings=read(events.Recording),
         attachments=read(events.Attachment),

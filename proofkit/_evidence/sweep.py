@@ -13,7 +13,21 @@ KINDS: tuple[Kind, ...] = ("regression", "fix", "weakness")  # in the order in w
 # "absent": this side has no such place. "unknown": the cell broke, or the failure did not land on the place.
 SideResult: TypeAlias = Literal["withstood", "failed", "trouble", "absent", "unknown", "untried"]
 HarmKind: TypeAlias = Literal[
-    "death", "lost", "doubled", "damaged", "wrong value", "hang", "endless retries", "no recovery", "leak", "stray file"
+    "death",
+    "lost",
+    "doubled",
+    "damaged",
+    "wrong value",
+    "hang",
+    "endless retries",
+    "no recovery",
+    "leak",
+    "stray file",
+    "false success",
+    "lost input",
+    "blank page",
+    "endless spinner",
+    "uncaught error",
 ]
 
 BASELINE = ""  # the variant of the cells that run the happy path with no failure
@@ -44,6 +58,11 @@ class Place:
         return self.calls.get("head") or self.calls["base"]
 
     @property
+    def line(self) -> tuple[Side, Frame]:
+        """Its frame, with the side whose file that is in."""
+        return "head" if "head" in self.calls else "base", self.frame
+
+    @property
     def access(self) -> Access:
         assert self.call.access
         return self.call.access
@@ -72,6 +91,11 @@ class Trial:
     rank: int = 0  # of its place and its failure, in the order of planning
     control: str = BASELINE  # the variant that runs the same tests with no failure
     replaces: str = ""  # a trial of fewer tests, which this one makes needless
+
+    @property
+    def filmed(self) -> str:
+        """The variant of the cells that take its pictures. No verdict rests on them."""
+        return f"film{self.name.removeprefix('try')}"
 
     @property
     def label(self) -> str:
@@ -124,6 +148,7 @@ class Sweep:
     rules: int = 2  # release 0.2.0 stored its findings with no trials, so they cannot be judged again
     scenario: str  # the happy path's name
     folder: str = "evidence"  # where it was written, from the repository's root
+    code_host: str = ""  # "https://github.com/OWNER/NAME/blob", which a commit and a path follow
     head_only: bool = False
     shard: tuple[int, int] | None = None  # its number, and of how many
     missing_shards: tuple[int, ...] = ()  # of a merged sweep

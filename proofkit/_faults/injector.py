@@ -29,12 +29,13 @@ from proofkit._scenario.effects import Delay, Hold, Truncate
 from proofkit._scenario.fault import Fault, Tap, firings, quota
 from proofkit._scenario.proof import pause_at
 from proofkit._scenario.schedule import Order, Schedule
-from proofkit._scenario.target import Link, SystemTarget, describe
+from proofkit._scenario.target import Link, PageRequest, SystemTarget, describe
 from proofkit._servers.launch import Prepared
 
 if TYPE_CHECKING:
     from proofkit._faults.links import LinkEndpoint
     from proofkit._faults.node.page import PageHook
+    from proofkit._faults.pages import PageFaults
     from proofkit._faults.system.system import System
 
 Sleep = Callable[[float], object]
@@ -202,7 +203,18 @@ class Injector:
         return endpoint
 
     def page_hook(self) -> "PageHook | None":
-        return self._launches.page_hook(self._loop)
+        return self._launches.page_hook(self._loop, for_frames=self._watches_pages)
+
+    def page_faults(self, hook: "PageHook | None") -> "PageFaults | None":
+        if not (self.system and hook and self._watches_pages):
+            return None
+        from proofkit._faults.pages import PageFaults  # it needs the monitor's files
+
+        return PageFaults(self.system, hook)
+
+    @property
+    def _watches_pages(self) -> bool:
+        return self.is_observed or any(isinstance(fault.target, PageRequest) for fault in self._ledgers)
 
     def totals(self) -> tuple[int, ...]:
         return tuple(ledger.total() for ledger in self._ledgers.values())

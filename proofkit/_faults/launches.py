@@ -85,13 +85,13 @@ class Launches:
             except (psutil.Error, OSError):
                 continue
 
-    def page_hook(self, loop: "Loop") -> "PageHook | None":
-        """None unless a JavaScript file is aimed at."""
+    def page_hook(self, loop: "Loop", *, for_frames: bool) -> "PageHook | None":
+        """None unless a JavaScript file is aimed at, or it is wanted for the frames of requests."""
         from proofkit._faults.node.page import PageHook  # only a cell with a page pays for it
 
         folder = faults_folder(self._journal) / f"launch-{next(self._numbers)}"
         launched = Launched(folder=folder, server=None, label="the page", faults=True, page=True)
-        if hook := PageHook.needed(folder, self._config(launched, "node"), loop):
+        if hook := PageHook.needed(folder, self._config(launched, "node"), loop, for_frames=for_frames):
             self._journal.add(launched)
         return hook
 

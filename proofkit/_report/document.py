@@ -22,6 +22,7 @@ class Span:
     tone: Tone = "neutral"
     path: str = ""
     anchor: str = ""  # a line of code, a section or a `place`, which the viewer links to if the report has it
+    url: str = ""  # on the code host; the viewer prefers the anchor
     place: str = ""  # the anchor that leads to this span, in a table
     marks: Marks = ()  # the parts in which a value differs from another
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence.folder import Evidence
 from proofkit._evidence.verdict import Verdict
@@ -151,6 +151,8 @@ class _Writer:
         return "".join(escape.text(part) if isinstance(part, str) else self._span(part, bold) for part in line)
 
     def _span(self, span: Span, bold: bool) -> str:
+        if span.url:
+            return f"[{self._span(evolve(span, url=''), bold)}]({escape.address(span.url)})"
         if span.style == "code":
             return escape.code(span.text)
         text = escape.text(span.text)

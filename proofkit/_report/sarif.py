@@ -4,6 +4,7 @@ import json
 from urllib.parse import quote
 
 from proofkit._evidence.folder import Evidence
+from proofkit._evidence.plan import Plan
 from proofkit._evidence.sweep import Finding, Sweep
 from proofkit._report.content.sweep import FINDINGS, effect, in_order
 from proofkit._words import printable
@@ -14,6 +15,7 @@ _LEVELS = {"regression": "error", "fix": "note", "weakness": "warning"}
 def sarif(evidence: Evidence, sweep: Sweep) -> bytes:
     plans = {proof.plan.name: proof.plan for proof in evidence.proofs}
     scenario = plans[sweep.scenario].scenario if sweep.scenario in plans else ""
+    changed = _first_changed_line(plans[sweep.scenario]) if sweep.scenario in plans else None
     rules = [
         {
             "id": kind,
@@ -28,17 +30,29 @@ def sarif(evidence: Evidence, sweep: Sweep) -> bytes:
     run = {
         "tool": {"driver": {"name": "proofkit", "rules": rules}},
         "invocations": [{"executionSuccessful": not problems, "toolExecutionNotifications": problems}],
-        "results": [_result(finding, scenario) for finding in in_order(sweep.findings)],
+        "results": [_result(finding, scenario, changed) for finding in in_order(sweep.findings)],
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2).encode() + b"\n"
 
 
-def _result(finding: Finding, scenario: str) -> dict[str, object]:
+def _first_changed_line(plan: Plan) -> tuple[str, int] | None:
+    for file in plan.code.files if plan.code else ():
+        for hunk in file.hunks if file.head and file.head != plan.scenario else ():
+            on_head = [line for line in hunk.lines if not line.startswith("-")]
+            if added := [number for number, line in enumerate(on_head, hunk.head) if line.startswith("+")]:
+                return file.head, added[0]
+    return None
+
+
+def _result(finding: Finding, scenario: str, changed: tuple[str, int] | None) -> dict[str, object]:
     """GitHub refuses a result with no location, and shows one in a pull request only on a line that it changes."""
     file, line = finding.file or scenario or finding.proof, max(1, finding.changed_line or finding.line)
+    if changed and not finding.changed_line and finding.kind != "weakness":  # the change is its cause
+        file, line = changed
     region = {"startLine": line, "endLine": line, "startColumn": 1, "endColumn": 2}
-    said = f"{finding.kind.title()} in {finding.target}. {effect(finding)} Proof: {finding.proof}"
+    where = f"{finding.target} (line {finding.line})" if finding.line else finding.target
+    said = f"{finding.kind.title()} in {where}. {effect(finding)} Proof: {finding.proof}"
     accepted = [{"kind": "external", "justification": finding.accepted}] if finding.accepted else []
     return {
         "ruleId": finding.kind,

@@ -9,7 +9,17 @@ from attrs import field, frozen
 from proofkit._errors import UsageError
 from proofkit._scenario import effects, require
 from proofkit._scenario.effects import Callback, Effect, FunctionEffect, LinkEffect, Raise
-from proofkit._scenario.target import Child, Client, File, Link, Peer, SystemTarget, describe, parse_function
+from proofkit._scenario.target import (
+    Child,
+    Client,
+    File,
+    Link,
+    PageRequest,
+    Peer,
+    SystemTarget,
+    describe,
+    parse_function,
+)
 
 Target: TypeAlias = str | Link | SystemTarget | tuple[str, ...]
 
@@ -27,6 +37,7 @@ _SYSTEM_EFFECTS: dict[tuple[type, str], tuple[type, ...]] = {
     (Peer, "idle"): (effects.Reset,),
     (Client, "upload"): (effects.Reset,),
     (Client, "answer"): (effects.Reset,),
+    (PageRequest, ""): (effects.Reset, effects.Silence, effects.Respond),
     (Child, ""): (effects.Refuse, effects.Exit),
 }
 
@@ -35,7 +46,7 @@ def _frozen_target(target: Target | Sequence[str]) -> Target:
     if isinstance(target, str | Link | SystemTarget):
         return target
     if not isinstance(target, list | tuple) or not target:
-        others = "a Link, File, Peer, Client or Child"
+        others = "a Link, File, Peer, Client, Child or PageRequest"
         require.refuse("a target", f'a string such as "package.module:function", a list of those, or {others}', target)
     return tuple(target)
 
@@ -122,7 +133,7 @@ def _validate_on_system(fault: Fault, target: SystemTarget) -> None:
     _require_effect(fault.effect, describe(target), _SYSTEM_EFFECTS[type(target), getattr(target, "on", "")])
     if fault.when or fault.promise:
         raise UsageError("when= and promise= apply to functions. Narrow this fault with step=, caller= or skip=.")
-    if fault.at == "exit" and not (isinstance(target, Peer) and target.on == "request"):
+    if fault.at == "exit" and not (isinstance(target, PageRequest) or getattr(target, "on", "") == "request"):
         raise UsageError(f'at="exit" applies to functions and requests, not to {describe(target)}. Leave it out.')
     if isinstance(fault.effect, effects.Exit) and fault.effect.code is not None:
         raise UsageError(f"Exit on {describe(target)} kills the process, so it takes no code. Write Exit().")

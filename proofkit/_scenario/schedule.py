@@ -10,6 +10,14 @@ from proofkit._scenario.fault import Fault
 LONG_RECOVERY = 65  # seconds: a circuit breaker commonly stays open for a minute
 
 
+@frozen
+class Film:
+    """What to record of the pages. A still is taken at its end."""
+
+    from_step: str
+    to_check: str = ""  # the scenario's end, if it makes no such check
+
+
 @frozen(kw_only=True)
 class Order:
     """How the actions of one `run.together` run: in turn, but the first may be paused while the others have theirs."""
@@ -36,6 +44,7 @@ class Schedule:
     patience: float | None = None  # seconds for a start or a suite, where that is less than the scenario allows
     order: Order | None = None
     included: tuple[str, ...] = ()  # paths and hosts outside the cell that may be made to fail
+    film: Film | None = None
 
     @property
     def all_faults(self) -> tuple[Fault, ...]:

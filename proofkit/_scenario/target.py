@@ -89,7 +89,19 @@ class Child:
         require.text("Child's program", self.program)
 
 
-SystemTarget: TypeAlias = File | Peer | Client | Child
+@frozen
+class PageRequest:
+    """What a page's scripts ask of a server: by fetch, XHR, EventSource or WebSocket, or as a further script."""
+
+    server: str
+    request: str = field(default="*", kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        require.text("PageRequest's server", self.server)
+        require.text("PageRequest's request", self.request)
+
+
+SystemTarget: TypeAlias = File | Peer | Client | Child | PageRequest
 
 
 @frozen
@@ -139,6 +151,8 @@ def describe(target: str | Link | SystemTarget) -> str:
             words = ["client of", target.server, target.request.strip("*"), f"({target.on})"]
         case Child():
             words = ["child", target.program]
+        case PageRequest():
+            words = ["page's request to", target.server, target.request.strip("*")]
         case _:
             return target
     return " ".join(filter(None, words))

@@ -10,7 +10,7 @@ from proofkit._evidence.events import Access, Call
 from proofkit._scenario import effects
 from proofkit._scenario.effects import Effect
 from proofkit._scenario.fault import Fault, Target
-from proofkit._scenario.target import Child, Client, File, Link, Peer
+from proofkit._scenario.target import Child, Client, File, Link, PageRequest, Peer
 
 
 @frozen
@@ -32,6 +32,7 @@ _FULL = Failure("a full disk", effects.DiskFull())
 DISK_ERROR = Failure("an I/O error", effects.DiskError())
 _CUT = Failure("a connection cut while in use", effects.Reset())
 _LOST = Failure("an answer lost after the work was done", effects.Reset(), "exit")
+_DROPPED = Failure("a connection cut once it is open", effects.Reset(), "exit")
 _BUSY = (
     Failure("a 503 answer", effects.Respond(503)),
     Failure("a 429 answer", effects.Respond(429, headers={"Retry-After": "1"})),
@@ -55,6 +56,10 @@ _BY_ACCESS: dict[tuple[str, str], Sequence[Failure]] = {
         Failure("a process that cannot start", effects.Refuse()),
         Failure("a process that is killed", effects.Exit()),
     ],
+    ("page", "request"): [_CUT, _BUSY[0]],
+    ("page", "stream"): [_CUT, _DROPPED, _BUSY[0]],
+    ("page", "socket"): [_CUT, _DROPPED],
+    ("page", "script"): [_CUT],
     ("link", "connect"): [_CUT],
     ("link", "request"): [_CUT, *_BUSY],
 }
@@ -67,6 +72,8 @@ def failures_at(access: Access, *, is_near: bool, renames: bool) -> Iterator[Fai
         yield from _BY_ACCESS[access.kind, access.on]
     if access.on == "write" and is_near:
         yield DISK_ERROR
+    if (access.kind, access.on) == ("page", "request") and is_near:
+        yield SILENCE
     if access.on == "cut" and renames:
         yield Failure("a power cut that undoes a rename", effects.PowerCut(undo_renames=True))
     if access.on == "request" and access.writes:
@@ -95,6 +102,8 @@ def fault_at(call: Call, failure: Failure, times: int | Literal["all"] = 1) -> F
         target = Client(access.subject, on=on, request=access.request)
     elif access.kind == "child":
         target = Child(access.subject)
+    elif access.kind == "page":
+        target = PageRequest(access.subject, request=access.request)
     elif access.kind == "link":
         target = Link(access.subject, path="/*" if on == "request" else None)
     server = call.server if access.kind not in ("function", "link") and on != "cut" else None

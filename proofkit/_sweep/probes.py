@@ -57,8 +57,8 @@ class Probes:
 
 
 def on_links(cell: Cell) -> tuple[Fault, ...]:
-    """A link is a peer like any other, unless its client is a page or the kernel keeps its connections from us."""
-    is_unseen = cell.views or any(each.cause == "kernel" for each in cell.blindness)
+    """A link is a peer like any other, unless the kernel keeps its connections from us."""
+    is_unseen = any(each.cause == "kernel" for each in cell.blindness)
     seen = {call.access.subject for call in cell.trace if call.access and call.access.kind == "peer"}
     links = cell.aftermath.links if cell.aftermath and is_unseen else {}
     return tuple(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from attrs import Factory, astuple, evolve, frozen
 
+from proofkit._builds.code_host import files_address
 from proofkit._engine.builds import BuiltSide
 from proofkit._engine.pairs import Pair
 from proofkit._engine.plan import plan_of
@@ -23,10 +24,12 @@ from proofkit._evidence.folder import SWEEP
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.sweep import BASELINE, Sweep
 from proofkit._judge import judged_sweep
+from proofkit._judge.sweep.findings import causes
 from proofkit._judge.sweep.trials import Trials
 from proofkit._scenario.select import LoadedProof
 from proofkit._sweep import export, races
 from proofkit._sweep.change import Change
+from proofkit._sweep.films import films
 from proofkit._sweep.probes import Probes
 from proofkit._sweep.search import Search
 from proofkit._sweep.tasks import Task, Tasks
@@ -54,6 +57,7 @@ def sweep(invocation: Invocation, asked: SweepOptions) -> Result:
         record = Sweep(
             rules=codec.SCHEMA,
             scenario=plan.name,
+            code_host=files_address(session.request.sides.root),
             head_only=asked.head_only,
             shard=astuple(options.shard) if options.shard else None,
             repeats=options.repeats,
@@ -106,6 +110,10 @@ class _Sweeping:
             early = deadline and deadline - (1 - _EXPLORING) * max(deadline - time.monotonic(), 0)
             is_whole = self.tasks.run([*search.explore(), *self._races()], evolve(session, deadline=early))
             is_whole &= not session.front_end.cancelled and self.tasks.run([search.confirm()])
+            if not session.front_end.cancelled:  # pictures are no part of the result, so a lack of time stops nothing
+                self.tasks.run(
+                    films(search.judged, search.schedules, session.request.options.wanted_sides, search.is_serial)
+                )
         is_stopped = session.front_end.cancelled or deadline is None
         self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")
 
@@ -120,7 +128,8 @@ class _Sweeping:
 
     def store(self) -> None:
         search, redactor = self._search, self.sealer.redactor
-        self.sealer.seal_rest(self._folder, self._plan, self.tasks.cells.values(), self._executor.journals)
+        lines = [cause.trial.place.line for cause in causes(search.judged)]
+        self.sealer.seal_rest(self._folder, self._plan, self.tasks.cells.values(), self._executor.journals, lines)
         on_head = search.judged.cells(BASELINE, "head")[:1]
         record = evolve(
             self._record,

@@ -3,12 +3,11 @@ import proofkit as pk
 
 @pk.proof(claim="unchanged")
 def shopping(run: pk.Run) -> None:
-    """A customer looks, orders and changes the theme."""
-    supplier = run.server("supplier", "{python} supplier.py")
-    shop = run.server("shop", "{python} shop.py", env={"DATA": "{scratch}/shop", "SUPPLIER": supplier.url})
-    run.check("price", shop.get("/price").text, equals="42")
-    run.check("stock page", shop.get("/stock").status, equals=200)
-    run.check("order", shop.post("/orders").status, equals=200)
-    run.check("orders", shop.get("/orders").text, equals="1")
-    run.check("change theme", shop.post("/settings").status, equals=200)
-    run.check("theme", shop.get("/settings", timeout=3).text, equals="dark")
+    """A customer orders a lamp."""
+    shop = run.server("shop", "{python} shop.py")
+    page = run.page(shop, viewport=(640, 340))
+    page.set_default_timeout(5000)
+    page.goto("/")
+    page.get_by_role("button", name="Order").first.click()
+    run.check("message", page.locator("#message:not(:empty)").inner_text(), equals="Your order has been placed.")
+    run.check("orders", shop.get("/orders").json(), equals=["Desk lamp"])

@@ -1,64 +1,59 @@
-"""The shop sample: its change retries the price, narrows the stock's fallback and swallows a failed save."""
+"""The shop sample: its change tells of a list that does not load, and no longer looks at an order's answer."""
 
 import json
-import shlex
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from tests.support.cli import proofkit, prove
+from tests.support.cli import proofkit
 from tests.support.docs import examples
-from tests.support.repos import commit, git
-from tests.support.scenarios import SCENARIOS, sample_repo
-
-
-def kinds(verdict):
-    return [(finding["kind"], finding["target"].removeprefix("shop.py:")) for finding in verdict["findings"]]
+from tests.support.repos import git
+from tests.support.scenarios import sample_repo
 
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
-    repo = sample_repo("shop", tmp_path_factory.mktemp("shop") / "shop")
-    done = proofkit(*shlex.split(examples("sweep.md", "sh")[0])[1:], "--json", cwd=repo, expect=3)
-    return repo, json.loads(done.stdout)
+    """From outside the repository, as `proofkit demo --sweep` does it."""
+    repo = sample_repo("shop", tmp_path_factory.mktemp("shop") / "my shop")
+    git(repo, "remote", "add", "origin", "git@github.com:example/shop.git")
+    arguments = ("--repo", repo.name, "--base", "main", "--out", f"{repo.name}/evidence", "--jobs", "4", "--json")
+    done = proofkit("sweep", f"{repo.name}/proof.py", *arguments, cwd=repo.parent, expect=3)
+    return repo, json.loads(done.stdout)["findings"], done.stderr
 
 
 def test_what_was_planted_is_found_and_nothing_else(swept):
-    repo, verdict = swept
-    assert examples("sweep.md", "python") == [(SCENARIOS / "shop/proof.py").read_text()]
-    assert sorted(kinds(verdict)) == [
-        ("fix", "read_price"),
-        ("regression", "read_stock"),
-        ("regression", "save_order"),
-        ("weakness", "store_settings"),
+    repo, findings, _ = swept
+    assert examples("sweep-pages.md", "python") == [(repo / "proof.py").read_text()]
+    assert [(each["kind"], each["target"], each["harms"][0]["kind"]) for each in findings] == [
+        ("regression", "shop.js:placeOrder", "false success"),
+        ("fix", "shop.js:loadItems", "endless spinner"),
     ]
-    symptoms = {finding["name"]: finding["symptom"] for finding in verdict["findings"]}
-    assert symptoms["weakness_store_settings"] == "GET /settings hangs"
-    assert "the write is lost" in symptoms["regression_save_order"]
-    assert examples("sweep.md", "text")[0] in (repo / "evidence/sweep-results/fix_read_price.py").read_text()
+    assert findings[0]["symptom"] == "the page says “Your order has been placed.”, though POST /orders failed"
     proofkit("verify", repo / "evidence", expect=0)
 
 
-def test_each_finding_is_a_proof_that_runs_again(swept, tmp_path):
-    repo, verdict = swept
-    first, *others = (repo / "evidence" / finding["proof"] for finding in verdict["findings"])
-    again = prove(repo, *others, scenario=first, out=tmp_path / "again", expect=3)
-    assert {proof["name"]: proof["verdict"] for proof in again["proofs"]} == {
-        finding["name"]: "proven" if finding["kind"] == "fix" else "refuted" for finding in verdict["findings"]
-    }
+def test_the_comment_leads_with_the_regression_and_its_picture(swept):
+    repo, findings, _ = swept
+    comment = (repo / "evidence/report.md").read_text()
+    head, line = git(repo, "rev-parse", "HEAD").strip(), findings[0]["line"]
+    assert "fetch(" in (repo / "shop.js").read_text().split("\n")[line - 1]
+    first, second = re.findall(r"\]\((.*?)\)", comment)[:2]
+    assert first == f"https://github.com/example/shop/blob/{head}/shop.js#L{line}"
+    assert second == "shopping/compare/regression_placeOrder-page.png"
+    assert Image.open(repo / "evidence" / second).width > 2 * 640
+    for finding in findings:
+        assert (repo / f"evidence/shopping/compare/{finding['name']}-page.mp4").stat().st_size
 
 
-def test_renaming_and_moving_finds_only_the_old_weakness_and_shards_merge(tmp_path):
-    repo = sample_repo("shop", tmp_path / "shop")
-    renamed = git(repo, "show", "main:shop.py").replace("read_stock", "stock_level").replace("count_orders", "orders")
-    commit(repo, {"shop.py": f"# Moved.\n\n{renamed}\n"})
-    for number in "12":
-        proofkit("sweep", "proof.py", "--shard", f"{number}/2", "--out", tmp_path / number, cwd=repo, expect=0)
-    merged = proofkit("report", tmp_path / "1", tmp_path / "2", "--out", tmp_path / "all", "--json", expect=0)
-    assert kinds(json.loads(merged.stdout)) == [("weakness", "store_settings")]
-    record = json.loads((tmp_path / "all/sweep-results/sweep.json").read_text())
-    assert record["unverified"] == []
-    assert {tried["base"] for place in record["places"] for tried in place["tried"]} == {
-        "withstood",
-        "failed",
-        "trouble",
-    }
+def test_the_printed_command_shows_the_regression_again(swept):
+    repo, _, printed = swept
+    command = next(line for line in printed.split("\n") if line.startswith("  proofkit run"))
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    again = subprocess.run(command, shell=True, cwd=repo.parent, env=env, capture_output=True, text=True)
+    assert again.returncode == 3, again.stdout + again.stderr
+    assert "false success" in again.stdout

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from typing import TypeAlias
 
+from proofkit._browser.guard import sockets
 from proofkit._browser.guard.headers import CHUNK, REQUEST_LINE, unchanged, with_headers
 from proofkit._browser.guard.peer import is_another_user
 from proofkit._browser.guard.policy import Destination
@@ -32,7 +33,9 @@ class Guard:
         permits: Callable[[Destination], bool],
         refused: Callable[[str], object],
         headers: Mapping[Destination, Mapping[str, str]],
+        socket_faults: sockets.SocketFaults | None = None,
     ) -> None:
+        self._socket_faults = socket_faults
         self.permits = permits
         self._refused = refused
         self._headers = headers
@@ -79,11 +82,18 @@ class Guard:
             answers, upstream = await _connect(to)
         except OSError:
             writer.write(_UNREACHABLE)
-            return
+            return None
         writer.write(_CONNECTED)
         requests = with_headers(reader, self._headers[to]) if to in self._headers else unchanged(reader)
-        pumps = [asyncio.create_task(_pump(requests, upstream)), asyncio.create_task(_pump(unchanged(answers), writer))]
+        pumps: list[asyncio.Task[None]] = []
         try:
+            if self._socket_faults:
+                first = await anext(requests, b"")
+                fault = await sockets.fault_on(first, to, self._socket_faults)
+                upstream.write(b"" if fault and fault.at == "entry" else first)
+                if fault:
+                    return await sockets.fail(fault, writer, answers, reader.read)
+            pumps += map(asyncio.create_task, [_pump(requests, upstream), _pump(unchanged(answers), writer)])
             await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
         finally:
             upstream.close()

@@ -11,7 +11,7 @@ function stored() {
 const drawn = () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
 
 globalThis.proofkit = {
-  ...{ adopt, view, stored, changing, drawn },
+  ...{ adopt, view, stored, changing, drawn, state },
   ...{ read, secretCovers, watch, unwatch, stay },
   ...{ freeze, thaw, imageUrls, holdImages },
   ...{ drawOffScreen, reveal, loadingMedia, unrollPanes },

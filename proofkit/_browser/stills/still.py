@@ -5,7 +5,7 @@ import itertools
 import json
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -35,6 +35,12 @@ class Steady:
     picture: Picture
     gap: float
     cautions: tuple[str, ...]  # each continues "The still NAME …"
+
+
+class Unsettled(ProofkitError):
+    def __init__(self, message: str, masks: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.masks = masks  # of what keeps changing
 
 
 @define
@@ -92,7 +98,7 @@ class Settling:
             if waited or picture.png != streak.first.png:
                 recent.append(picture)
                 if began > self._deadline and len(recent) >= _COMPARED:
-                    raise ProofkitError(self._why_unsettled(list(recent)))
+                    raise self._unsettled(list(recent))
                 streak = _Streak.of(picture)
             elif streak.extend(picture, began) and not self._is_arriving():
                 return Steady(streak.first, picture, began - streak.since, self._cautions(opening, picture))
@@ -139,19 +145,21 @@ class Settling:
             cautions.append(f"was taken while the page was still loading {_quoted(loading)}")
         return tuple(cautions)
 
-    def _why_unsettled(self, pictures: list[Picture]) -> str:
+    def _unsettled(self, pictures: list[Picture]) -> Unsettled:
         problem = f"the page did not stand still for {GAP:g} s within {self._timeout:g} s."
         if self._taker.unresponsive:
-            return f"{problem} It is waiting for a navigation, and until that ends nothing on it can be masked."
+            return Unsettled(
+                f"{problem} It is waiting for a navigation, and until that ends nothing on it can be masked."
+            )
         changing = []
         with suppress(DevToolsError):
             changing = self._taker.changing(pictures[1:])  # The first may be from before the page was held.
         if not changing:
-            return f"{problem} It keeps navigating, or changing its size."
+            return Unsettled(f"{problem} It keeps navigating, or changing its size.")
         names = [name + (f" (animated for {left:.1f} s more)" if left else "") for name, _, left in changing]
-        masks = json.dumps(list(dict.fromkeys(mask for _, mask, _ in changing)), ensure_ascii=False)
-        remedy = f"Pass mask={masks}, or a longer timeout if it will settle."
-        return f"{problem} Still changing: {', '.join(dict.fromkeys(names))}. {remedy}"
+        masks = list(dict.fromkeys(mask for _, mask, _ in changing))
+        remedy = f"Pass mask={json.dumps(masks, ensure_ascii=False)}, or a longer timeout if it will settle."
+        return Unsettled(f"{problem} Still changing: {', '.join(dict.fromkeys(names))}. {remedy}", masks)
 
 
 def record(journal: Journal, name: str, file: str, steady: Steady) -> Still:

@@ -1,16 +1,19 @@
-"""Faults in functions that run in a page. This passes Chromium's paused requests to ../hooks/node/page/server.cjs."""
+"""A page's functions and their sources. This passes Chromium's paused requests to ../hooks/node/page/server.cjs."""
 
 import asyncio
 import base64
+import importlib.resources
 import itertools
 import json
-from collections.abc import Awaitable, Callable, Mapping
+import shutil
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 from urllib.parse import urlsplit
 
 from proofkit._errors import MachineryError
+from proofkit._evidence.events import Frame
 from proofkit._faults.node import parser
 from proofkit._faults.runtime import LAUNCH_VARIABLE
 from proofkit._loopback import is_loopback
@@ -44,10 +47,10 @@ class PageHook:
         ]
 
     @classmethod
-    def needed(cls, folder: Path, config: Mapping[str, Any], loop: Loop) -> Self | None:
-        """None unless the Node hook's `config` aims at a file."""
+    def needed(cls, folder: Path, config: Mapping[str, Any], loop: Loop, *, for_frames: bool) -> Self | None:
+        """None unless the Node hook's `config` aims at a file, or `frames` is wanted."""
         in_files = {kind: [each for each in config[kind] if each["file"]] for kind in ("faults", "taps")}
-        return cls(folder, {**config, **in_files}, loop) if any(in_files.values()) else None
+        return cls(folder, {**config, **in_files}, loop) if for_frames or any(in_files.values()) else None
 
     def __enter__(self) -> Self:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -81,9 +84,14 @@ class PageHook:
             answer = {"responseCode": 200, "responseHeaders": kept, "body": base64.b64encode(text.encode()).decode()}
             await send("Fetch.fulfillRequest", about | answer)
 
+    async def frames(self, stacks: Sequence[Sequence[_Fields]]) -> tuple[Frame, ...]:
+        """The lines of the app's source behind DevTools' call frames."""
+        described = json.loads(await self._ask(stacks=stacks) or "[]") if stacks else []
+        return tuple(Frame(*each) for each in described)
+
     async def _start(self) -> None:
         self._server = await asyncio.create_subprocess_exec(
-            parser.program("node"),
+            _node(),
             parser.HOOK / "page" / "server.cjs",
             self.hidden,
             env={**parser.own_environment(), LAUNCH_VARIABLE: str(self._folder)},
@@ -124,6 +132,11 @@ class PageHook:
         for answer in self._answers.values():
             if not answer.done():
                 answer.set_result(None)
+
+
+def _node() -> str:
+    """An app with a page need not have Node, but Playwright brings one."""
+    return shutil.which("node") or str(importlib.resources.files("playwright") / "driver" / "node")
 
 
 def _may_need_patch(event: _Fields) -> bool:

@@ -18,7 +18,7 @@ from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import Order
-from proofkit._scenario.target import Child, Client, File, Peer
+from proofkit._scenario.target import Child, Client, File, PageRequest, Peer
 from proofkit._secrets import Redactor, Secret
 
 MOST_TRACED = 100_000
@@ -174,6 +174,8 @@ def _is_named(fault: Fault, access: Access, source: Source, real_names: tuple[st
             kind, patterns = "peer", (name,)
         case Client(server=name, on=on, request=request):
             kind, patterns = "client", (name,)
+        case PageRequest(server=name, request=request):
+            kind, on, patterns = "page", access.on, (name,)
         case Child(program=name):
             kind, on, patterns, request = "child", "start", (name,), "*"
     return (

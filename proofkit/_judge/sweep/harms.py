@@ -9,6 +9,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Aftermath, Check, Json, Step
 from proofkit._evidence.sweep import Harm, HarmKind
 from proofkit._evidence.values import brief, same
+from proofkit._judge.sweep.pages import knows_of_failure, page_harms
 from proofkit._words import listed
 
 _NOT_REACHED = "(not reached)"
@@ -58,8 +59,10 @@ class History:
 
     def _page_fails(self, step: Step) -> bool:
         """A click has no answer, but the page's own requests have."""
-        if step.kind != "page":
+        if step.kind != "page" or (all(check.ok for check in self.checks) and not self.aftermath.stopped):
             return False
+        if knows_of_failure(self.cell, step.name, self.control):
+            return True
         end = min((later.at for later in self.cell.steps if later.at > step.at), default=None)
         usual = len(self.control.page_events) if self.control else 0
         events = [each for each in self.cell.page_events if step.at <= each.at and "favicon" not in each.text]
@@ -69,7 +72,7 @@ class History:
 
 def harms(history: History) -> list[Harm]:
     """The worst first."""
-    checkers = (_retries_without_end, _dies, _hangs, _stays_broken, _spoils_data, _answers_wrongly, _leaks)
+    checkers = (_retries_without_end, _dies, _hangs, _stays_broken, _spoils_data, _in_pages, _answers_wrongly, _leaks)
     return [harm for checker in checkers for harm in checker(history)]
 
 
@@ -81,6 +84,10 @@ def on_its_own(cell: Cell, hit: Sequence[str], *, kills: bool) -> list[Harm]:
 def needs_omitted(history: History) -> bool:
     """Whether it takes a run without the request to tell what came of it."""
     return bool(history.to_omit and (_unrecovered(history) or not all(check.ok for check in _afterwards(history))))
+
+
+def _in_pages(history: History) -> Iterator[Harm]:
+    return page_harms(history.cell, history.hit, history.control)
 
 
 def _retries_without_end(history: History) -> Iterator[Harm]:

@@ -16,7 +16,7 @@ from proofkit._report.content.failures import broken_cells
 from proofkit._report.content.gates import gate_section, gate_status
 from proofkit._report.content.proof import proof_section
 from proofkit._report.content.source import code_section
-from proofkit._report.content.sweep import folded_proof, in_order, sweep_section
+from proofkit._report.content.sweep import folded_proof, in_order, line_notes, sweep_section
 from proofkit._report.document import (
     Block,
     Bullets,
@@ -51,7 +51,12 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
         [swept] = evidence.proofs
         broken = [cell for cell in swept.cells if cell.variant == BASELINE and cell.breakages]
         flaws = [Paragraph(prose(flaw.message)) for flaw in evidence.altered]
-        return [*sweep_section(evidence.sweep, swept), *flaws, *broken_cells(broken), *code_section(swept.plan, ())]
+        return [
+            *sweep_section(evidence.sweep, swept, folder),
+            *flaws,
+            *broken_cells(broken),
+            *code_section(swept.plan, (), line_notes(evidence.sweep)),
+        ]
     proofs = list(zip(evidence.proofs, verdict.proofs, strict=True))
     parts = [_proof(proof, judged, folder) for proof, judged in proofs if not _is_held_guard(proof, judged)]
     guards = [_proof(proof, judged, folder) for proof, judged in proofs if _is_held_guard(proof, judged)]
@@ -61,7 +66,7 @@ def compose(evidence: Evidence, verdict: Verdict, folder: Path) -> list[Block]:
         ranks = {finding.name: rank for rank, finding in enumerate(in_order(sweep.findings))}
         parts.sort(key=lambda part: ranks.get(part.name.text, len(ranks)))
         parts = [*(p._replace(blocks=folded_proof(sweep, p.name.text, p.blocks)) for p in parts), *gates, *guards]
-        blocks = list(sweep_section(sweep, None))
+        blocks = list(sweep_section(sweep, None, folder))
     else:
         parts = sorted([*parts, *gates], key=lambda part: (not part.change, _WORST_FIRST.index(part.status.tone)))
         parts += [_together(guards)] if guards else []

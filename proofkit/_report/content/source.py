@@ -72,7 +72,7 @@ def _fired_at(side: Repeats) -> Line:
     for (target, frames), call in list(sites.items())[:_MOST_SITES]:
         lines.append(("In ", code(target)))
         for frame in frames:
-            anchor = _diff_anchor(side.side, frame.file, frame.line)
+            anchor = diff_anchor(side.side, frame.file, frame.line)
             lines.append(("from ", jump(str(frame), anchor) if frame.file else code(str(frame))))
         lines.append(_circumstances(call))
     if len(sites) > _MOST_SITES:
@@ -89,7 +89,8 @@ def _circumstances(call: Call) -> Line:
     return joined([("in ", code(call.program)) if call.program else (), during], ", ")
 
 
-def code_section(plan: Plan, rows: Sequence[Row]) -> Iterator[Block]:
+def code_section(plan: Plan, rows: Sequence[Row], notes: Mapping[str, Line] | None = None) -> Iterator[Block]:
+    """`notes`, by anchor, take the place of those on where the defect fired."""
     yield Heading(3, ("The scenario and the change",))
     if plan.code is None:
         yield Paragraph(("This evidence holds neither. Read ", code(plan.scenario), " and the diff in the repository."))
@@ -97,7 +98,7 @@ def code_section(plan: Plan, rows: Sequence[Row]) -> Iterator[Block]:
     results = _check_results(rows)
     scenario = [block for file in plan.code.scenario for block in _scenario_file(file, results)]
     yield from _fold("The scenario: the script that ran on both sides", scenario, essential=True)
-    yield from _change(plan.code, _firing_lines(rows))
+    yield from _change(plan.code, notes or _firing_lines(rows))
 
 
 def _fold(title: str, blocks: list[Block], *, essential: bool = False, only: Only = "") -> list[Block]:
@@ -141,7 +142,7 @@ def _firing_lines(rows: Sequence[Row]) -> dict[str, Line]:
             if frames and frames[0].file:
                 aside = ", in a cell that does not count" * side.disregarded
                 line = (strong(f"On {side.side}"), " the defect fired here, in the call of ", code(target), aside)
-                said.setdefault(_diff_anchor(side.side, frames[0].file, frames[0].line), line)
+                said.setdefault(diff_anchor(side.side, frames[0].file, frames[0].line), line)
     return said
 
 
@@ -173,11 +174,11 @@ def _hunk(file: FileDiff, hunk: Hunk, fired: Mapping[str, Line]) -> CodeListing:
         sign = line[:1]
         numbers = (None if sign == "+" else base, None if sign == "-" else head)
         places = zip(SIDES, (file.base, file.head), numbers, strict=True)
-        anchors = tuple(_diff_anchor(side, path, number) for side, path, number in places if number)
+        anchors = tuple(diff_anchor(side, path, number) for side, path, number in places if number)
         lines.append(CodeLine(numbers, line[1:], anchors, tuple(fired[at] for at in anchors if at in fired), sign))
         base, head = base + (sign != "+"), head + (sign != "-")
     return CodeListing("diff", tuple(lines))
 
 
-def _diff_anchor(side: Side, path: str, number: int) -> str:
+def diff_anchor(side: Side, path: str, number: int) -> str:
     return f"{side}-{path}:{number}"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from attrs import frozen
 from PIL import Image, ImageDraw
 
-from proofkit._evidence.contrast import CLOSE, OPEN, contrasted
+from proofkit._evidence.contrast import CLOSE, OPEN, contrasted, literal, shared_start
 from proofkit._evidence.events import Check, Json
 from proofkit._report.media.canvas import INK, MUTED, PAPER, RULE, TONES, Canvas
 from proofkit._report.pairs import MediaPair, Pane
-from proofkit._report.phrases import more
+from proofkit._report.phrases import clipped, more
 
 Size = tuple[int, int]
 
@@ -96,6 +96,8 @@ class Sheet:
 def _spelt(value: Json, unlike: Json) -> str:
     """In ASCII, since without their accents two values that differ could look the same."""
     text = contrasted(value, unlike, 24).replace(OPEN, "[").replace(CLOSE, "]")
+    if len(whole := literal(value)) > 24 and shared_start(whole, literal(unlike)) < 4:  # unlike from the start
+        text = clipped(whole, 24)
     return re.sub(r"[^ -~…]", lambda letter: f"\\u{ord(letter[0]):04x}", text)
 
 

@@ -1,79 +1,36 @@
-"""A shop with a supplier, a database and a settings file."""
+"""A shop with a page. It keeps its orders in memory."""
 
 import json
 import os
-import sqlite3
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.request import urlopen
 
-DATA, SUPPLIER = Path(os.environ["DATA"]), os.environ["SUPPLIER"]
-SETTINGS_LOCK = threading.Lock()
-
-
-def read_price():
-    return urlopen(f"{SUPPLIER}/price", timeout=10).read().decode()
-
-
-def read_stock():
-    try:
-        return urlopen(f"{SUPPLIER}/stock", timeout=10).read().decode()
-    except OSError:
-        return "unknown"
-
-
-def database():
-    connection = sqlite3.connect(DATA / "shop.db")
-    connection.execute("create table if not exists orders (item)")
-    return connection
-
-
-def save_order():
-    with database() as db:
-        db.execute("insert into orders values ('book')")
-    return "saved"
-
-
-def count_orders():
-    return str(database().execute("select count(*) from orders").fetchone()[0])
-
-
-def store_settings():
-    SETTINGS_LOCK.acquire()
-    (DATA / "settings.json").write_text(json.dumps({"theme": "dark"}))
-    SETTINGS_LOCK.release()
-    return "stored"
-
-
-def show_settings():
-    with SETTINGS_LOCK:
-        return "dark" if (DATA / "settings.json").exists() else "light"
-
-
-ROUTES = {
-    "GET /": lambda: "The shop",
-    "GET /price": read_price,
-    "GET /stock": read_stock,
-    "POST /orders": save_order,
-    "GET /orders": count_orders,
-    "POST /settings": store_settings,
-    "GET /settings": show_settings,
-}
+PAGE, SCRIPT = Path("index.html").read_text(), Path("shop.js").read_text()
+ITEMS = [{"name": "Desk lamp", "price": 42}, {"name": "Notebook", "price": 6}]
+ORDERS = []
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        try:
-            status, body = 200, ROUTES[f"{self.command} {self.path}"]()
-        except Exception:
-            status, body = 500, "failed"
+        if self.path == "/items":
+            self.answer(200, json.dumps(ITEMS))
+        elif self.path == "/orders":
+            self.answer(200, json.dumps(ORDERS))
+        elif self.path == "/shop.js":
+            self.answer(200, SCRIPT, "text/javascript")
+        else:
+            self.answer(200, PAGE, "text/html")
+
+    def do_POST(self):
+        ORDERS.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["item"])
+        self.answer(201, "{}")
+
+    def answer(self, status, text, kind="application/json"):
         self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", len(text.encode()))
         self.end_headers()
-        self.wfile.write(body.encode())
-
-    do_POST = do_GET
+        self.wfile.write(text.encode())
 
 
-DATA.mkdir(exist_ok=True)
 ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()

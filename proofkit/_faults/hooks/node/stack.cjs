@@ -120,7 +120,7 @@ function nameAround(site, start) {
   const script = (scripts.get(site.file) ?? scripts.get(pathOf(site.file)))?.() ?? {};
   return enclosingName(
     sourceText({ file: pathOf(site.file), content: script.text }),
-    ...beforePatch(script, site.start),
+    ...beforePatch(script, site.start ?? site.at),
   );
 }
 
@@ -128,15 +128,18 @@ function nameAround(site, start) {
 function describe(site) {
   if (!mappers.has(site.file)) mappers.set(site.file, mapperOf(site.file));
   const mapper = mappers.get(site.file);
-  const [call, start] = [mapper(site.at, false), mapper(site.start, true)];
+  const [call, start] = [mapper(site.at, false), site.start && mapper(site.start, true)];
   // A minifier moves a function to its only call, and the map then takes that call for the function's end.
   const at = call?.endsFunction && start ? start : call;
   const file = shown(at?.file ?? pathOf(site.file));
-  const written = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, site.name) : site.name;
+  // DevTools does not say where a function starts, so a name that a minifier gave is replaced by what encloses the call.
+  const isMade = !site.start && call && !(site.name.length > 2 && sourceText(call).includes(site.name));
+  const running = isMade ? "<anonymous>" : site.name;
+  const written = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, running) : running;
   const inPackage = file.replace(/^(?:.*\/)?node_modules\//, "");
   const isOutside = inPackage.startsWith("/");
   const own = inPackage === file && !isOutside;
-  const name = (own && UNNAMED.test(written) && nameAround(site, start)) || written;
+  const name = (own && UNNAMED.test(written) && nameAround(site, site.start ? start : call)) || written;
   return { name, own, record: [name, isOutside ? basename(file) : inPackage, at ? at.line + 1 : site.at[0], !own] };
 }
 

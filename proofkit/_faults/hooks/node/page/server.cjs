@@ -11,6 +11,7 @@ const { config, report } = require("../launch.cjs");
 const { mapAddress, mapOf, pathPart } = require("../maps.cjs");
 const { Patches, isPatched } = require("../patches.cjs");
 const { scripts } = require("../stack.cjs");
+const { Callers } = require("./callers.cjs");
 
 const HOOK = '(typeof __proofkitLoad === "function" ? __proofkitLoad() : void 0)';
 const PORTABLE = ["page/host.cjs", "effect.cjs", "errors.cjs", "point.cjs", "sites.cjs", "values.cjs"];
@@ -20,6 +21,8 @@ const patches = new Patches([...config.faults, ...config.taps]);
 const aims = new Map(patches.aims.map((aim) => [aim.id, host.prepared(aim)]));
 const loader = loaderText(process.argv[2]);
 const reached = new Set(); // the ids of the aims that some script has held
+const callers = new Callers(() => [...walk(config.checkout)]);
+const mapFetchers = new Map(); // by URL, to ask for a script's map once it is needed
 let unmapped = null; // the first script that has no source map
 let files = new Map(); // the checkout's scripts, by their names
 
@@ -76,7 +79,9 @@ async function servedMap(text, url, headers) {
 async function script({ url, text, headers }) {
   let map, edits;
   const localMap = () => (map ??= mapOf(text, url) ?? mapOnDisk(text, url));
-  scripts.set(url, () => ({ text, edits, map: localMap(), near: patches.aims[0].file }));
+  scripts.set(url, () => ({ text, edits, map: localMap(), near: patches.aims[0]?.file }));
+  mapFetchers.set(url, async () => (map = localMap() ?? (headers && (await servedMap(text, url, headers)))));
+  if (!patches.aims.length) return null;
   // Vite has compiled it from the source that its own hook patched.
   if (isPatched(text)) {
     for (const { id } of patches.aims) if (text.includes(id)) reached.add(id);
@@ -97,7 +102,8 @@ async function script({ url, text, headers }) {
 }
 
 /** A document that pins a script by its hash would refuse the patched one, so it gets that one's hash. Else null. */
-async function document({ text }) {
+async function document({ url, text }) {
+  scripts.set(url, () => ({ text }));
   let changed = text;
   for (const path of text.includes("integrity") ? new Set(patches.places.map(({ path }) => path)) : []) {
     const original = readFileSync(path, "utf8");
@@ -134,8 +140,23 @@ const MESSAGES = {
   wait: ({ id }) => host.wait(aims.get(id)),
 };
 
+/** A stack that cannot be read leaves its request with no line, which is no reason to break the cell. */
+async function framesOf(stacks) {
+  try {
+    for (const { url } of stacks.flat()) {
+      const fetched = mapFetchers.get(url)?.();
+      mapFetchers.set(url, () => fetched);
+      await fetched;
+    }
+    return callers.of(stacks);
+  } catch {
+    return [];
+  }
+}
+
 async function answer(request) {
   try {
+    if (request.stacks) return JSON.stringify(await framesOf(request.stacks));
     if (request.url) return await (request.isDocument ? document : script)(request);
     const message = JSON.parse(request.text);
     return JSON.stringify((await MESSAGES[message.action](message)) ?? {});
