@@ -112,7 +112,7 @@ class _Sweeping:
             is_whole &= not session.front_end.cancelled and self.tasks.run([search.confirm()])
             if not session.front_end.cancelled:  # pictures are no part of the result, so a lack of time stops nothing
                 self.tasks.run(
-                    films(search.judged, search.schedules, session.request.options.wanted_sides, search.is_serial)
+                    films(search.judged, search.schedules, session.request.options.wanted_sides, search.serial)
                 )
         is_stopped = session.front_end.cancelled or deadline is None
         self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")

@@ -81,10 +81,6 @@ class Search:
                 self.schedules[BASELINE, side] = evolve(schedule, faults=(*schedule.faults, *probes.on_links(first)))
             yield self._needed(Wanted(side, BASELINE, 2) for side in self._sides)
 
-    @property
-    def is_serial(self) -> bool:
-        return self._serial
-
     def is_sound(self) -> bool:
         cells = [cell for side in self._sides for cell in self.judged.cells(BASELINE, side)]
         is_foreign = any(watch.foreign for cell in cells for watch in cell.watches)
