@@ -273,8 +273,6 @@ class Injector:
         (ledger := aim.ledger(self._journal)).create()
         ledger.arm()
         self._launches.add_fault(aim, pause_at(found.target), found, point=f"call {found.target}")
-        if self.system:
-            self.system.faults.points.free_functions.append(ledger.release)
 
     def _detailed(self, fault: Fault) -> int:
         return DETAILED if not self._is_probing else TRACED if fault in self._schedule.faults else 0

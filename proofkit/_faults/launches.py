@@ -33,7 +33,7 @@ class Launches:
         """With a `point`, a Hold announces that to the monitor, and waits only if told to."""
         ledger = aim.ledger(self._journal)
         effect = {"kind": type(fault.effect).__name__.lower(), **attrs.asdict(fault.effect, recurse=False)}
-        effect |= {"point": json.dumps([point, []])} if point else {}
+        effect |= {"point": point} if point else {}
         options = {option: getattr(fault, option) for option in ("skip", "at", "when", "caller", "promise")}
         self._add(
             aim,

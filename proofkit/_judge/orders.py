@@ -48,6 +48,7 @@ def pauses(controls: Sequence[Cell]) -> list[Order]:
     for order, overlap in runs:
         for index, point in enumerate(each for each in overlap.points if each.action == order.sequence[0]):
             paused = evolve(order, pause=point.name, nth=point.nth, idle=idle, length=length * len(overlap.points))
+            paused = evolve(paused, is_optional=point.access.on == "end")
             rank = (not _is_contended(point, every), not index, index)
             found.setdefault((order.sequence[0], point.name, point.nth), (rank, paused))
     ranked = sorted(found.values(), key=lambda each: each[0])
@@ -89,7 +90,12 @@ class Attempts:
     @property
     def problem(self) -> str | None:
         """Why there are cells but none that tells."""
-        return self._why_not(self.cells[0]) if self.cells and not self.telling else None
+        is_unreached = all((overlap := overlap_in(cell)) and not overlap.held for cell in self.cells)
+        return (
+            None
+            if self.telling or not self.cells or (self.order.is_optional and is_unreached)
+            else self._why_not(self.cells[0])
+        )
 
     def wanted(self, runs: int) -> Iterator[tuple[Order, int]]:
         """Each with its repeat."""

@@ -103,8 +103,8 @@ def unverified(proof: ProofEvidence) -> Iterator[str]:
     if not (on_head := [race for race in races(proof) if race.side == "head"]):
         return
     yield (
-        "Orders with two pauses, and pauses where the app reaches no file, statement, peer or `threading` lock: "
-        "between two changes to its own memory, or at an `await` of nothing but the event loop."
+        "Orders with two pauses, and pauses between two changes to the app's own memory, where it reaches no file, "
+        "statement, peer, `threading` lock or awaited sleep."
     )
     if any(len(race.controls[0].order.sequence) > 2 for race in on_head):
         yield "Orders in which the actions that are not paused overlap each other."

@@ -29,6 +29,7 @@ class Order:
     nth: int = 1  # among its points of that name
     idle: float = 0  # the most seconds for which an action sleeps by itself; one that rests far longer is waiting
     length: int = 0  # no action passes more points by itself; one that passes far more is polling
+    is_optional: bool = False  # the point is a sleep, which may be that of work in the background
     is_hasty: bool = False  # the pause ends as soon as can be, since a longer one ran out a timeout
 
 

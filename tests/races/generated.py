@@ -82,7 +82,7 @@ def lock_file():
         time.sleep(0.02)
     yield
     os.remove(DATA / "taken")
-def take():
+{keyword} take():
 {body}
     return seen
 def answer(path):
@@ -113,6 +113,29 @@ async def main():
 asyncio.run(main())
 """,
 }
+ON_THE_LOOP = """
+async def handle(reader, writer):
+    body = str(await take() if b"take" in await reader.readuntil(b"\\r\\n\\r\\n") else "up")
+    writer.write(f"HTTP/1.1 200 OK\\r\\nContent-Length: {len(body)}\\r\\n\\r\\n{body}".encode())
+    writer.close()
+async def main():
+    global LOCK
+    LOCK = asyncio.Lock()
+    await (await asyncio.start_server(handle, "127.0.0.1", os.environ["PORT"])).serve_forever()
+asyncio.run(main())
+"""
+LOOP_DESIGNS = {
+    "no await": "seen = get()\nput(seen + 1)",
+    "lock": "async with LOCK:\n    seen = get()\n    await asyncio.sleep(0.01)\n    put(seen + 1)",
+    "brief await": "seen = get()\nawait asyncio.sleep(0)\nput(seen + 1)",
+    "locked write": "seen = get()\nawait asyncio.sleep(0)\nasync with LOCK:\n    put(seen + 1)",
+}
+SYNC_DESIGNS = {
+    "no await": "seen = get(); put(seen + 1)",
+    "lock": "await queued(async () => { seen = get(); await sleep(0.01); put(seen + 1); })",
+    "brief await": "seen = get(); await new Promise(setImmediate); put(seen + 1)",
+    "promised timer": "seen = get(); await require('node:timers/promises').setImmediate(); put(seen + 1)",
+}
 RACY = "seen = get()\ntime.sleep({window})\nput(seen + 1)"
 DESIGNS = {
     "one statement": "seen = add()",
@@ -140,6 +163,10 @@ require("node:http").createServer(async (request, response) => {{
 }}).listen(process.env.PORT, "127.0.0.1");
 """
 NODE_STORES = {
+    "sync file": """
+        const get = () => (fs.existsSync(`${DATA}/value`) ? Number(fs.readFileSync(`${DATA}/value`, "utf8")) : 0);
+        const put = (value) => fs.writeFileSync(`${DATA}/value`, String(value));
+    """,
     "file": """
         const get = () => fs.promises.readFile(`${DATA}/value`, "utf8").then(Number, () => 0);
         const put = (value) => fs.promises.writeFile(`${DATA}/value`, String(value));
@@ -188,19 +215,20 @@ class App(NamedTuple):
     def is_fixed(self):
         if self.design == "lock":
             return self.runtime not in ("processes", "command")
-        return self.design in ("one statement", "file lock", "polled lock")
+        return self.design in ("one statement", "file lock", "polled lock", "no await")
 
     @property
     def file(self):
         return f"{self.name}.cjs" if self.runtime == "node" else f"{self.name}.py"
 
     def source(self, side):
-        racy, designs = (NODE_RACY, NODE_DESIGNS) if self.runtime == "node" else (RACY, DESIGNS)
-        body = racy.format(window=self.window) if side == "base" else designs[self.design]
+        racy = {"node": NODE_RACY, "loop": RACY.replace("time.", "await asyncio.")}.get(self.runtime, RACY)
+        body = racy.format(window=self.window) if side == "base" else designs(self.runtime, self.store)[self.design]
         if self.runtime == "node":
             return NODE.format(store=NODE_STORES[self.store], body=body)
         store = textwrap.dedent(STORES[self.store]) + SQL * (self.store in ("sqlite", "postgres"))
-        parts = {"store": store, "body": textwrap.indent(body, "    "), "serve": SERVING[self.runtime]}
+        parts = {"store": store, "body": textwrap.indent(body, "    "), "serve": SERVING.get(self.runtime, ON_THE_LOOP)}
+        parts["keyword"] = "async def" if self.runtime == "loop" else "def"
         return PYTHON.format(journal=self.journal, timeout=self.timeout, **parts)
 
     def proof(self):
@@ -213,14 +241,17 @@ class App(NamedTuple):
         return PROOF.format(name=self.name, database=database, start=start)
 
 
+def designs(runtime, store):
+    return SYNC_DESIGNS if store == "sync file" else {"node": NODE_DESIGNS, "loop": LOOP_DESIGNS}.get(runtime, DESIGNS)
+
+
 def generate(seed):
     """Half are real fixes."""
     chance = random.Random(seed)
-    runtime = chance.choice([*SERVING, "node"])
+    runtime = chance.choice([*SERVING, "loop", "node", "node"])
     store = chance.choice([*NODE_STORES] if runtime == "node" else [*STORES, "sqlite", "file"])
     details = chance.choice([0.001, 0.05]), chance.choice(["DELETE", "WAL"]), chance.choice([0.15, 5])
-    designs = NODE_DESIGNS if runtime == "node" else DESIGNS
-    apps = [App(f"app{seed}", runtime, store, design, *details) for design in designs]
+    apps = [App(f"app{seed}", runtime, store, design, *details) for design in designs(runtime, store)]
     possible = [app for app in apps if (app.store, app.design) != ("file", "one statement")]
     return chance.choice([app for app in possible if app.is_fixed == bool(seed % 2)])
 

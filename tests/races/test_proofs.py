@@ -30,7 +30,8 @@ def test_the_sample_is_proven_and_its_report_draws_the_order(tmp_path):
     [
         App("waits_in_a_queue", "node", "file", "lock"),
         App("lets_go_between_its_sections", "threads", "redis", "two sections"),
-        App("has_a_short_timeout", "command", "sqlite", "one statement", journal="WAL", timeout=0.15),
+        App("yields_to_its_loop", "loop", "file", "brief await"),
+        App("has_a_short_timeout", "processes", "sqlite", "one statement", timeout=0.15),
     ],
     ids=lambda app: app.name,
 )

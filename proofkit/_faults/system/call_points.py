@@ -49,9 +49,9 @@ class CallPoints:
             return self._until_it_sleeps(call, resume)
         access, key = self._access(call)
         if not access or (frames := process.frames(call, key)) is None or not (point := points.reach(access, frames)):
-            return False
-        if access.on == "call":  # the hook waits by itself, so that an event loop can go on
-            points.hold(point, lambda: [free() for free in points.free_functions])
+            return call.is_answered
+        if access.on in ("call", "end"):  # the hook waits by itself, so that an event loop can go on
+            points.hold(point, lambda: None)
             call.give(0)
         elif access.on == "begin" and call.thread != process.pid and not points.order.is_hasty:
             self._turned_away[call.thread] = point
@@ -78,8 +78,10 @@ class CallPoints:
         """With the key of its frames."""
         if call.name == "write" and call.integer(0) == _ANNOUNCING:
             said = str(json.loads(call.memory(call.arguments[1], call.arguments[2]))[0])
+            if said == "still" and self._points.is_holding:
+                call.give(0)
             on, _, subject = said.partition(" ")
-            return Access("function", on, subject, writes=True) if on in ("take", "call") else None, said
+            return Access("function", on, subject, writes=True) if on in ("take", "call", "end") else None, said
         path, on = self._on_lock(call) if call.name == "fcntl" else self._on_file(call)
         if not on or self._names.is_ignored(path) or not self._names.is_own(path) or os.path.isdir(path):
             return None, ""

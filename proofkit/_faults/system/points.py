@@ -22,7 +22,6 @@ class Points:
         self.passed: list[Point] = []
         self.held: Point | None = None
         self.gave_up = False  # the action would not wait where it was asked to
-        self.free_functions: list[Callable[[], object]] = []  # each lets the calls of a named function go on
         self._publish = publish
         self._numbers: Counter[tuple[int | None, str]] = Counter()
         self._resume: Callable[[], object] | None = None
@@ -31,6 +30,10 @@ class Points:
     @property
     def is_released(self) -> bool:
         return bool(self.held and not self._resume)
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._resume)
 
     def reach(self, access: Access, frames: tuple[Frame, ...]) -> Point | None:
         """Note the access. Returns its point if that is the one to `hold`."""

@@ -63,7 +63,7 @@ class SideRace:
         gaps = [
             f"{described(each.order)}: {each.problem or 'its cell broke, or did not run'}"
             for each in every
-            if all(cell.breakages for cell in each.telling)
+            if each.problem or not each.cells or any(cell.breakages for cell in each.telling[:1])
         ]
         return gaps or ["any pause: its outcome depends on which action comes first"] * (not self._is_sound)
 

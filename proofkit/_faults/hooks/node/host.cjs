@@ -2,7 +2,7 @@
 "use strict";
 
 // Taken now: tests fake the timers, and signal-exit makes reallyExit run the app's handlers.
-const { existsSync, writeSync } = require("node:fs");
+const { existsSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const { setImmediate } = require("node:timers");
 const { setTimeout: sleep } = require("node:timers/promises");
@@ -11,9 +11,9 @@ const { compileFunction } = require("node:vm");
 const { BroadcastChannel, isMainThread } = require("node:worker_threads");
 const { append, pid, report, shown, unmocked, write } = require("./launch.cjs");
 const { Ledger } = require("./ledger.cjs");
+const { pausesAt } = require("./points.cjs");
 const { callSites, frames, isNamed, namesOn } = require("./stack.cjs");
 
-const ANNOUNCING = 0x7f0f0f0f; // as in origins.cjs
 const POLL_MS = 10;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const EXIT_CHANNEL = "proofkit-exit";
@@ -70,19 +70,12 @@ function block(milliseconds) {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
 }
 
-function isToldToWait(point) {
-  try {
-    return writeSync(ANNOUNCING, point) === 0;
-  } catch {
-    return false; // nobody listens
-  }
-}
-
 /** The pauses, in milliseconds, that make up a Delay or a Hold. */
 function* pauses({ effect, ledger }) {
   try {
-    if (effect.point && !isToldToWait(effect.point)) return;
-    if (effect.kind === "hold") {
+    if (effect.point) {
+      yield* pausesAt(effect.point);
+    } else if (effect.kind === "hold") {
       while (!exists(`${ledger}/released`) && exists(ledger)) yield POLL_MS;
     } else {
       const start = clock();

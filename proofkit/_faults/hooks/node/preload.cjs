@@ -17,6 +17,7 @@ function install() {
   if (require("node:worker_threads").isMainThread) report("hooked", { version: process.versions.node });
   const { followJest, intercept } = require("./loading.cjs");
   if (config.monitored) require("./origins.cjs").serve();
+  if (config.ordered) require("./points.cjs").serve();
   if (!config.faults.length && !config.taps.length) return intercept(null);
 
   // Every module is loaded, and has taken what it needs of Node, before anything is replaced.

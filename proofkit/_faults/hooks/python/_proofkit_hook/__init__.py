@@ -37,9 +37,9 @@ def install() -> None:
 
             serve(launch)
         if config["ordered"]:
-            from .locks import announce_locks
+            from .points import Patcher
 
-            announce_locks(config["checkout"])
+            sys.meta_path.insert(0, Patcher(config["checkout"]))
     except Exception as error:
         reports.error(None, f"proofkit's Python hook failed to start: {error!r}")
     else:

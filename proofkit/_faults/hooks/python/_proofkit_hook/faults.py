@@ -6,7 +6,7 @@ import marshal
 import sys
 from _thread import _local
 
-from . import exceptions, stack, values
+from . import exceptions, points, stack, values
 from .counter import CallCounter
 from .reports import append_line
 from .system import Original
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from .values import Arguments
 
 _SIGKILL = 9
-_ANNOUNCING = 0x7F0F0F0F
 _POLL = 0.02
 _GREEN = ("gevent", "eventlet")
 _thread_state = _local()
@@ -139,7 +138,8 @@ class LiveFault:
     def _pauses(self) -> Iterator[float]:
         if self.kind == "delay":
             yield self._effect["seconds"]
-        if "point" in self._effect and not _is_told_to_wait(self._effect["point"]):
+        if "point" in self._effect:
+            yield from points.pauses(self._effect["point"])
             return
         while self.kind == "hold" and self._counter.is_held():
             yield _POLL
@@ -193,13 +193,6 @@ class LiveTap:
                 append_line(self._values, {"value": value})
             except Exception as error:
                 self._reports.error(self.id, f"a result could not be recorded: {type(error).__name__}")
-
-
-def _is_told_to_wait(point: str) -> bool:
-    try:
-        return not Original.write(_ANNOUNCING, point.encode())
-    except OSError:  # nobody listens
-        return False
 
 
 def _blocking_sleep() -> Callable[[float], None]:
