@@ -1,6 +1,6 @@
 """What sweeps find and cost: python -m benchmarks.sweep [PART...].
 
-A part is a sample (relay, radicale, node_red), a name in RELEASED, neutral, or a number of places.
+A part is a sample (relay, radicale, node_red), a name in RELEASED, neutral, steady, flaky, or a number of places.
 """
 
 import json
@@ -10,11 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from tests.support.cli import PROOFKIT
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.support.scenarios import sample_repo
+from tests.sweep.apps import GREETS, Swept, greeter
+from tests.sweep.released_app import repository
 
 SERVER = """
 import os
@@ -32,7 +35,7 @@ class Handler(BaseHTTPRequestHandler):
 
 HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
-PLACES = ("open(__file__).close()", 'open(os.environ["HOME"] + "/data", "w").close()')
+PLACES = ('open("motto.txt").close()', 'open(os.environ["HOME"] + "/data", "w").close()')
 HAPPY_PATH = """
 import proofkit as pk
 
@@ -58,8 +61,8 @@ def sweep(label, repo, *arguments):
     if not (file := out / "sweep-results/sweep.json").exists():
         sys.exit((repo.parent / "log").read_text())
     record = json.loads(file.read_text())
-    places = len({(place["server"], *place["frames"]) for place in record["places"]})
-    print(f"{label}: {places} places, {record['cells']} cells, {time.monotonic() - began:.0f} s, {peak / 2**20:.0f} MB")
+    tried = f"{record['tried']} failures at {len(record['places'])} places"
+    print(f"{label}: {tried}, {record['cells']} cells, {time.monotonic() - began:.0f} s, {peak / 2**20:.0f} MB")
     for each in record["findings"]:
         print(f"  {each['kind']} in {each['target']}, under {each['failure']}: {each['symptom']}")
     for gap in filter(None, [record["problem"], *record["unverified"]]):
@@ -95,10 +98,35 @@ def neutral(folder):
         sweep(f"a renaming, sweep {number}", repo, "proof.py")
 
 
+def twenty(part, folder):
+    """Beside two busy processes. The flaky happy path has a check that fails one time in five, and its change is neutral."""
+    if part == "steady":
+        repo = repository(folder)
+    else:
+        repo = greeter(
+            folder, f'{GREETS}\nrun.check("luck", __import__("random").random() > 0.2)', {"README": "An app."}
+        )
+    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
+    try:
+        runs = [Swept(repo, "--jobs", "4", out=str(number), expect=None) for number in range(20)]
+    finally:
+        for process in busy:
+            process.kill()
+    answers = Counter(
+        (
+            run.done.returncode,
+            *(f"{each['kind']} in {each['target']} under {each['failure']}" for each in run.found.values()),
+        )
+        for run in runs
+    )
+    for (code, *found), times in answers.items():
+        print(f"{part}: {times} of 20 sweeps exit {code} with {', '.join(found) or 'no finding'}")
+
+
 def many(count, folder):
     pages = "".join(f"def page_{n}(): {PLACES[n % 2]}\n" for n in range(count))
     app = SERVER % f"{pages}PAGES = [{', '.join(f'page_{n}' for n in range(count))}]"
-    repo = make_repo(folder, {"app.py": app}, {"app.py": f"# Moved.\n{app}"})
+    repo = make_repo(folder, {"app.py": app, "motto.txt": ""}, {"app.py": f"# Moved.\n{app}"})
     write_files(repo, {"proof.py": HAPPY_PATH})
     sweep(f"{count} functions", repo, "proof.py")
 
@@ -117,11 +145,13 @@ def released(name, folder):
 
 
 def main(parts):
-    for part in parts or ["relay", "radicale", "node_red", *RELEASED, "neutral", "100", "1000"]:
+    for part in parts or ["relay", "radicale", "node_red", *RELEASED, "neutral", "steady", "flaky", "100"]:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "app")
             if part.isdigit():
                 many(int(part), folder)
+            elif part in ("steady", "flaky"):
+                twenty(part, folder)
             elif part == "neutral":
                 neutral(folder)
             elif part in RELEASED:

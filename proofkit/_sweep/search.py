@@ -35,6 +35,7 @@ _LEAST_PATIENCE = {"start": 10, "tests": 60}  # seconds
 _EVERY = 10  # seconds between reports of progress
 
 Failures = Mapping[Side, Failure]
+Times = int | Literal["all"]
 
 
 @frozen
@@ -145,8 +146,6 @@ class Search:
             setting = yield from self._narrowed(setting)
         trial = yield from self._trial(setting, failures)
         if self.judged.has_landed(trial):
-            if setting.tests and not setting.place.distance and self.judged.result(trial, "head") == "withstood":
-                self._start(self._with_later_tests(setting, failures, trial))
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
                 self._start(self._only(self._trial(setting, dict.fromkeys(failures, LATE))))
             if not number and planned.is_first and setting.place.access.on not in ("idle", "cut", "open", "overwrite"):
@@ -180,12 +179,12 @@ class Search:
                 return found
         return setting
 
-    def _with_later_tests(self, setting: _Setting, failures: Failures, alone: Trial) -> Task:
+    def _with_later_tests(self, setting: _Setting, failures: Failures, times: Times, alone: Trial) -> Task:
         """The test that is hit may only spoil what a later one looks at."""
         names = [test.name for test in self._tests_of(setting.place)]
         later = names[names.index(setting.place.call.test) + 1 :][:_MOST_LATER_TESTS]
         if later and (found := (yield from self._among(setting, (*setting.tests, *later)))):
-            yield from self._trial(found, failures, replaces=alone.name)
+            yield from self._trial(found, failures, times=times, replaces=alone.name)
 
     def _among(self, setting: _Setting, tests: tuple[str, ...]) -> Generator[Sequence[Needed], None, _Setting | None]:
         name, calls = f"tests{codec.digest(tests)[:8]}", {}
@@ -216,7 +215,7 @@ class Search:
         setting: _Setting,
         failures: Failures,
         *,
-        times: int | Literal["all"] = 1,
+        times: Times = 1,
         after: tuple[Place, Failures] | None = None,
         replaces: str = "",
     ) -> Generator[Sequence[Needed], None, Trial]:
@@ -249,6 +248,14 @@ class Search:
             self.schedules[trial.name, side] = evolve(schedule, included=self.common.included, patience=patience)
         while wanted := list(self.judged.to_tell(trial)):
             yield self._needed(wanted)
+        is_in_question = not place.distance or self.judged.suspicion(trial) == "fix"
+        if (
+            setting.tests
+            and not (replaces or after)
+            and is_in_question
+            and self.judged.result(trial, "head") == "withstood"
+        ):
+            self._start(self._with_later_tests(setting, failures, times, trial))
         if self.judged.suspicion(trial) == "regression" and place.name not in self._confirming:
             self._confirming.add(place.name)
             self._say(f"Confirming a regression in {place.name}.")

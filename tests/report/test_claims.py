@@ -163,6 +163,7 @@ def test_the_deciding_reason_comes_first_and_each_has_its_remedy(printed):
 
 def test_every_reason_has_a_remedy_here_or_in_its_own_message():
     own = {"budget-stop", "cell-missing", "same-code", "foreign-code", "request-withheld", "no-bug-named"}
+    own |= {"nothing-tried", "place-untried", "limit-reached", "regression-unconfirmed"}  # of sweeps
     assert set(ReasonCode) - own == set(REMEDIES)
 
 
