@@ -99,7 +99,7 @@ def neutral(folder):
 
 
 def twenty(part, folder):
-    """Beside two busy processes. The flaky happy path has a check that fails one time in five, and its change is neutral."""
+    """Beside two busy processes. The flaky happy path fails one time in five, and its change is neutral."""
     if part == "steady":
         repo = repository(folder)
     else:
