@@ -182,6 +182,7 @@ class Tally:
     hook_lost: bool = False  # that is because a process of its runtime ran without the hook
     hint: str | None = None  # why it may never have been called, with near matches
     others: tuple[str, ...] = ()  # the other alternative targets that this side has
+    in_effect: bool | None = None  # whether its source shows that it gives one of Effect's effects, where that matters
 
 
 @frozen(kw_only=True)

@@ -97,4 +97,5 @@ def _tally(journal: Journal, fault: InjectedFault) -> Tally:
         hook_lost=bool(fault.runtime and missing and reports.lost()),
         hint=hint,
         others=fault.others,
+        in_effect=fault.in_effect,
     )

@@ -256,6 +256,7 @@ class Injector:
             quota=quota(fault, self._defects),
             step=fault.step,
             others=found.others if found else (),
+            in_effect=found.site.in_effect if found else None,
             uncounted=uncounted,
             detailed=self._detailed(fault),
             **(_on_function(found) if found else _on_link_or_system(fault)),

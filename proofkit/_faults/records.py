@@ -40,6 +40,7 @@ class InjectedFault(Injection):
     uncounted: tuple[tuple[Frame, ...], ...] = ()
     detailed: int = DETAILED
     on_system: bool = False
+    in_effect: bool | None = None
     step: str | None = None
 
     def ledger(self, journal: Journal) -> Ledger:

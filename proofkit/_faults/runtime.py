@@ -41,6 +41,7 @@ class Site:
     unseen: bool = False  # nothing shows that it exists, so a later alternative that does exist is preferred
     detail: Any = field(default=None, hash=False)  # whatever else this runtime's hook needs
     doubt: str = ""  # whole sentences, with near matches, shown if no process ever loads it
+    in_effect: bool | None = None  # as in Tally
 
 
 @frozen(kw_only=True)

@@ -189,6 +189,20 @@ def head_met_the_same_defect(proof: Case) -> Iterator[Reason]:
         yield from _first_fired_in_one_phase(proof)
 
 
+def both_sides_got_the_same_fault(proof: Case) -> Iterator[Reason]:
+    """A fault inside an effect meets its handlers and retries. One that is thrown as the effect is built does not."""
+    for cells in _by_row([cell for cell in _with_defects(proof) if not cell.aim]):
+        for tallies in zip(*(cell.faults for cell in cells), strict=False):
+            sides = {tally.in_effect: cell for tally, cell in zip(tallies, cells, strict=True)}
+            if True in sides and False in sides:
+                message = (
+                    f"only {sides[True].side}'s source shows that {tallies[0].target} returns an effect, so the sides "
+                    "got different faults. If both return one, say so with Raise(…, typed=False) or typed=True; "
+                    "else aim at a function that is alike on both"
+                )
+                yield Reason(Code.FAULT_MISPLACED, sides[False].id, message)
+
+
 def _first_fired_in_one_phase(proof: Case) -> Iterator[Reason]:
     """This is all that evidence of schema 1 can show."""
     tried = {cell.row for cell in proof.cells if cell.aim}
@@ -282,6 +296,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     tests_ran_under_the_defect,
     a_fix_names_its_bug,
     hooks_were_there,
+    both_sides_got_the_same_fault,
     faults_fired,
     further_cells_ran,
     head_met_the_same_defect,

@@ -67,6 +67,13 @@ INCONCLUSIVE = {
     ),
     "head fired in start-up": (proof(cell("head", 1, faults=(tally(1, 1, phase="start-up"),))), "fault-misplaced"),
     "base fired in a command": (proof(cell("base", 1, faults=(tally(1, 1, phase="command"),))), "fault-misplaced"),
+    "only head's fault is in an effect": (
+        proof(
+            cell("base", 1, faults=(tally(1, 1, in_effect=False),)),
+            cell("head", 1, faults=(tally(1, 1, in_effect=True),)),
+        ),
+        "fault-misplaced",
+    ),
     "repeats disagree": (proof(cell("head", 1, 2, state="stuck")), "flaky"),
     "base fails its control": (proof(cell("base", 0, state="stuck")), "control-failed"),
     "base already fails": (proof(of=plan(claim="unchanged")), "base-already-fails"),

@@ -70,7 +70,7 @@ class NodeRuntime:
         )
         if isinstance(aimed, Fault) and aimed.server:
             doubt += " If it runs in the page, leave out server=, which keeps a fault to that server's processes."
-        return Site(file=file, detail=detail, doubt=doubt)
+        return Site(file=file, detail=detail, doubt=doubt, in_effect=_in_effect(answer["places"], lookup))
 
     def functions(self, files: Sequence[Path]) -> dict[Path, list[Definition]]:
         if not files:
@@ -184,6 +184,16 @@ def _aim_request(aimed: Fault | Tap) -> dict[str, Any]:
         "when": aimed.when,
         "error": aimed.effect.error if isinstance(aimed.effect, Raise | Callback) else None,
     }
+
+
+def _in_effect(places: Sequence[Mapping[str, Any]], request: Mapping[str, Any]) -> bool | None:
+    """None for a function that cannot give an effect, and for a fault that is the same whether or not it does."""
+    shapes = [place["shape"] for place in places if "shape" in place]
+    if request["promise"] or any(shape["async"] or shape["promise"] or shape["kind"] != "function" for shape in shapes):
+        return None
+    if any(place.get("isEffect") for place in places):
+        return True
+    return False if any(request["error"] or not shape["generator"] for shape in shapes) else None
 
 
 def _advice(function: Function, add_map: str, names: list[str], needs_map: bool) -> str:

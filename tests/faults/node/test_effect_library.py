@@ -11,8 +11,9 @@ from proofkit._scenario.effects import Raise, Return
 from proofkit._scenario.fault import Fault, Tap
 from proofkit._scenario.target import parse_function
 from tests.faults.node.app import packages
+from tests.support.cli import codes, prove
 from tests.support.npm import installed
-from tests.support.repos import write_files
+from tests.support.repos import make_repo, write_files
 
 TOP = """
 import { Data, Effect, Ref, pipe } from "effect";
@@ -207,3 +208,45 @@ def test_an_anonymous_function_is_named_after_what_encloses_it(app, built):
 
     names = ["get(/items)", "Tasks.follow", "short", "load", "<anonymous>"]
     assert [call.frames[0].function for call in app.tally.log] == names
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "in_effect"),
+    [
+        ("const load = (client) => client.get();", {}, False),
+        ("const load = (client): Effect.Effect<number> => client.get();", {}, True),
+        ("const load = (client) => client.get();", {"effect": Raise(typed=False)}, True),
+        ("const load = async (client) => client.get();", {}, None),
+        ("const load = (client) => client.get();", {"promise": True}, None),
+    ],
+)
+def test_what_the_source_shows_is_kept_for_the_judge(tmp_path, source, options, in_effect):
+    write_files(tmp_path, {"main.ts": f'import {{ Effect }} from "effect";\n{source}'})
+    site = NodeRuntime().find(parse_function("main.ts:load"), Fault("main.ts:load", **options), tmp_path)
+
+    assert site.in_effect is in_effect
+
+
+def test_a_change_that_only_shows_the_effect_is_not_proven_as_a_fix(tmp_path):
+    app = """
+        const { Effect } = require("effect");
+        const load = (client) => client.get();
+        const loading = load({ get: () => Effect.succeed("fresh") });
+        console.log(Effect.runSync(Effect.catchAllDefect(loading, () => Effect.succeed("cached"))));
+    """
+    head = app.replace("client.get();", "client.get().pipe(Effect.map(String));")
+    repo = make_repo(tmp_path / "repo", {"app.cjs": app}, {"app.cjs": head})
+    scenario = f"""
+        import proofkit as pk
+
+        @pk.proof(faults=[pk.Fault("app.cjs:load")])
+        def survives(run):
+            env = {{"NODE_PATH": "{installed(OLDER)}/node_modules"}}
+            done = run.command("node app.cjs", env=env, faults=True, expect=None)
+            run.check("exit", done.returncode, equals=0, bug=1)
+    """
+    write_files(repo, {"proof.py": scenario})
+    verdict = prove(repo, expect=4)
+
+    assert codes(verdict) == ["fault-misplaced"]
+    assert "only head's source shows" in verdict["proofs"][0]["reasons"][0]["message"]
