@@ -15,7 +15,7 @@ _MARKS = {True: "ok", False: "FAILED", None: "absent"}
 @click.option("--install", is_flag=True, help="First fetch Playwright's Chromium, if there is no other.")
 @click.option("--browser", metavar="PATH", help="The Chromium to try.")
 def command(install: bool, browser: str | None) -> ExitCode:
-    """Launch Chromium, take a still, encode a clip and fire a fault in each runtime. Exits 1 if any of that fails."""
+    """Launch Chromium, take a still, encode a clip and fire each kind of fault. Exits 1 if any of that fails."""
     if install and not _has_browser(browser):
         terminal.say("Installing Playwright's Chromium.")
         install_browser()

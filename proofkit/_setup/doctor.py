@@ -35,6 +35,18 @@ def examine(browser: str | None) -> Iterator[Diagnosis]:
         yield _fault("Node", "node_fault", "Node must be 20 or newer, and npm must reach a registry the first time.")
     else:
         yield Diagnosis("Node", None, "not on PATH; only proofs of Node apps need it")
+    yield system_calls()
+
+
+def system_calls() -> Diagnosis:
+    """Only Linux has what this needs, so elsewhere it is absent rather than broken."""
+    cell = _run("system_fault", None)
+    if refusal := next((each.message for each in cell.blindness), None):
+        rest = "Faults on functions and links work without that; a sweep tries only those, and exits 4."
+        return Diagnosis("kernel", False if sys.platform == "linux" else None, f"{refusal}\n{rest}")
+    if outcome(cell) != "pass":
+        return Diagnosis("kernel", False, _trouble(cell, "Try Linux 5.19 or later, outside any sandbox or emulator."))
+    return Diagnosis("kernel", True, "a disk filled and a connection was refused, each exactly twice")
 
 
 def install_browser() -> None:

@@ -102,7 +102,8 @@ def test_neither_playwright_nor_aiohttp_is_loaded(arguments):
 
 def test_doctor_tries_everything():
     printed = proofkit("doctor", expect=0).stdout
-    assert re.findall(r"(?m)^ok +(\w+)", printed) == ["git", "Chromium", "still", "recording", "Python", "Node"]
+    everywhere = ["git", "Chromium", "still", "recording", "Python", "Node"]
+    assert re.findall(r"(?m)^ok +(\w+)", printed) == everywhere + ["kernel"] * (sys.platform == "linux")
 
 
 def test_doctor_says_how_to_mend_an_encoder_that_fails():

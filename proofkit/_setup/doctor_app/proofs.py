@@ -1,6 +1,10 @@
 """What `proofkit doctor` runs."""
 
 import proofkit as pk
+from proofkit.effects import DiskFull, Refuse
+
+DISK_FULL = pk.Fault(pk.File("note"), DiskFull())
+REFUSED = pk.Fault(pk.Peer("app", on="connect"), Refuse())
 
 
 @pk.proof(claim="unchanged")
@@ -21,6 +25,13 @@ def python_fault(run: pk.Run) -> None:
 @pk.proof(claim="unchanged", faults=[pk.Fault("app.cjs:work")], defects=[2])
 def node_fault(run: pk.Run) -> None:
     count_failures(run, ["node", "app.cjs"])
+
+
+@pk.proof(claim="unchanged", faults=[DISK_FULL, REFUSED], defects=[2])
+def system_fault(run: pk.Run) -> None:
+    app = run.server("app", ["{python}", "app.py"], ready=None)
+    errors = run.command(["{python}", "errors.py", str(app.port)], faults=True).stdout.split()
+    run.check("errors", errors, equals=["ENOSPC", "ECONNREFUSED"] * run.defects)
 
 
 def count_failures(run: pk.Run, command: list[str]) -> None:
