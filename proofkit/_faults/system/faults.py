@@ -99,12 +99,12 @@ class SystemFaults:
             is_choosy = any(fault.caller or ledger.uncounted for fault, ledger in counting)
             if not (counting or self._is_tracing) or (frames := self._frames(access, source, is_choosy)) is None:
                 return None
-            if self._endangers(source, by_a_kill=False):
+            if self.endangers(source, by_a_kill=False):
                 return None
             if access.kind != "client":  # which line answers it is known only afterwards
                 self.trace(access, source, frames)
             for fault, ledger in counting:
-                if isinstance(fault.effect, Exit | PowerCut) and self._endangers(source, by_a_kill=True):
+                if isinstance(fault.effect, Exit | PowerCut) and self.endangers(source, by_a_kill=True):
                     continue
                 if _is_under(fault.caller, frames) and self._count(ledger, access, source, frames):
                     return fault
@@ -113,7 +113,7 @@ class SystemFaults:
     def _redactor(self) -> Redactor:
         return self._latest_redactor(tuple(self._journal.read(Secret)))
 
-    def _endangers(self, source: Source, *, by_a_kill: bool) -> bool:
+    def endangers(self, source: Source, *, by_a_kill: bool) -> bool:
         if file := source.process and source.process.family.writes_elsewhere(at_all=by_a_kill):
             self.spare(Spared(kind="writer", name=file))
         return bool(file)

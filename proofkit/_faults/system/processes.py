@@ -17,6 +17,7 @@ Frames = tuple[Frame, ...]
 
 STACK_FILE = "python-stack"
 _STACK_SIGNAL = 62  # as in the hook
+_LARGEST_STACK_FILE = 2**22  # bytes
 _MOST_FRAMES, _MOST_ORIGINS = 8, 1000
 _INTERPRETER = re.compile(r"(python|pypy|node|nodejs)[\d.]*t?")
 # These are the app's peers and tools, even when they are given one of its files.
@@ -107,7 +108,8 @@ class Process:
         if not self._prints_stacks(call):
             return self.origins.get(key, ())
         with open(self.launched.folder / STACK_FILE, "r+", encoding="ascii") as file:
-            file.truncate()
+            if file.seek(0, os.SEEK_END) > _LARGEST_STACK_FILE:  # not each time, since ext4 then writes it out
+                file.truncate(file.seek(0))
             call.interrupt(self.pid, _STACK_SIGNAL)
             return python_frames(file.read(), str(self.roots.checkout), os.readlink(f"/proc/{call.thread}/cwd"))
 

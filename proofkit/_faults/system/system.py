@@ -67,7 +67,10 @@ class System:
         """If one is due after this step, gives the servers to kill. The files are put back as the block ends."""
         writes = list(self.monitor.files.last_writes.values())
         fault = None
-        for path, source in writes[-1:]:
+        is_harmful = self.faults.has(PowerCut) and any(
+            self.faults.endangers(each, by_a_kill=True) for _, each in writes
+        )
+        for path, source in () if is_harmful else writes[-1:]:
             access = Access("file", "cut", self.names.of_file(path), writes=True)
             fault = self.faults.firing(access, source, real_names=(path, self.names.in_cell(path)))
         launches = [source.launched for _, source in writes if fault and source.launched]

@@ -1,10 +1,9 @@
 """PostgreSQL and Redis, with their real servers and drivers."""
 
-import redis
-
 from proofkit import Fault, Peer
 from proofkit._servers import databases
 from proofkit.effects import Deadlock, Reset, Silence
+from tests.processes.test_databases import redis_cli
 from tests.support.tools import tool
 
 
@@ -57,5 +56,4 @@ def test_redis_fails_at_the_named_command(cell):
         show(lambda: cache().incr("visits"), lambda: cache().set("name", 1), lambda: impatient.get("visits"))
     """
     assert [each.partition(":")[0] for each in cell.in_python(code)] == ["ConnectionError"] * 2 + ["TimeoutError"]
-    with redis.Redis.from_url(database.url) as cache:
-        assert cache.mget("visits", "name") == [b"1", None]
+    assert redis_cli(database, "keys", "*") == "visits"

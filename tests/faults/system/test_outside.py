@@ -1,6 +1,7 @@
 """No failure may harm a file outside the cell, and no secret may reach a name."""
 
 import os
+import re
 
 import pytest
 
@@ -129,3 +130,13 @@ def test_no_part_of_a_secret_is_in_the_trace(cell):
         "peer GET http://localhost/",
         "peer GET /{random}/send",
     ]
+
+
+def test_no_power_cut_comes_while_any_server_that_it_would_kill_writes_outside(cell, diary):
+    cell.aim(Fault(File("*"), PowerCut()))
+    code = 'diary = open(os.environ["DIARY"], "a"); Path("first").write_text("a"); print("open"); input()'
+    cell.programs.server("diarist", cell.python_file(code), env=cell.variables, ready=re.compile("open"))
+    cell.in_python('show(lambda: Path("second").write_text("a"))')
+
+    with cell.injector.system.power_cut() as servers:
+        assert (servers, cell.fired, cell.spared[-1]) == (set(), 0, ("writer", str(diary)))
