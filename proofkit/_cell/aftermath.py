@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError
-from proofkit._evidence.events import Aftermath, ServerEvent, Step
+from proofkit._evidence.events import Aftermath, ServerEvent, Spared, Step
 from proofkit._processes.wait import until
 from proofkit._requests.response import Response
 from proofkit._scenario.schedule import Schedule
@@ -25,6 +25,8 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
     still_retrying = firings > _ENDLESS and until(lambda: sum(injector.totals()) > firings + _ENDLESS, _RECOVERY)
     hit = [step for step in steps if step.name in {fault.step for fault in parts.job.faults}] if firings else []
     repeated = [step for step in hit[:1] if schedule.repeats and step.kind == "request" and step.result != "hung"]
+    if any(each.kind == "host" for each in parts.journal.read(Spared)):  # which should not get hundreds of requests
+        repeated = []
     leaked = [what for step in repeated for what in _leaks(parts, step, schedule.repeats)]
     injector.disarm()
     if system:
