@@ -140,8 +140,8 @@ class CellParts:
     def _after_step(self) -> None:
         if self._browser and self.injector.is_observed:
             self._browser.settle()
+        self.injector.end_step()
         if system := self.injector.system:
-            system.end_step()
             with system.power_cut() as names:
                 for server in (cut_off := [server for server in self.programs.servers() if server.name in names]):
                     server.kill()

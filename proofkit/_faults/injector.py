@@ -69,7 +69,7 @@ class Injector:
         self._ports = ports
         self._defects, self._is_probing = defects, observed and not defects
         self._schedule, self._order = schedule or Schedule(), order
-        self._step, self.is_observed = "", False
+        self._is_omitting = self.is_observed = False
         self.deliver: Callable[[Callable[[], Response]], Response] = lambda send: send()
         self._stack = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
@@ -115,7 +115,7 @@ class Injector:
 
     def begin_step(self, name: str) -> None:
         """A counted fault of an earlier step that has fired is over. One that has not may yet meet a late call."""
-        self._step = name
+        self._is_omitting = name in self._schedule.omitted
         for fault, ledger in self._ledgers.items():
             if fault.step == name:
                 ledger.arm()
@@ -124,8 +124,13 @@ class Injector:
         if self.system:
             self.system.begin_step(name)
 
+    def end_step(self) -> None:
+        self._is_omitting = False  # the polls that follow do arrive
+        if self.system:
+            self.system.end_step()
+
     def is_omitted(self) -> bool:
-        return self._step in self._schedule.omitted
+        return self._is_omitting
 
     def excuses(self) -> bool:
         """Whether an unexpected status is the schedule's doing, so that the scenario should go on after it."""

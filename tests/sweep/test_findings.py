@@ -87,6 +87,19 @@ def test_a_step_that_fails_may_not_take_earlier_data_with_it(tmp_path):
     swept.run_again()
 
 
+def test_polls_after_a_failed_step_are_held_to_those_after_a_request_that_never_arrived(tmp_path):
+    safe = 'fs.writeFileSync(FILE + ".new", "tea;"); fs.renameSync(FILE + ".new", FILE);'
+    steps = """
+        app = run.server("app", "node app.cjs")
+        run.check("added", app.post("/add").status, equals=200)
+        run.check("whole", run.until(lambda: app.get("/notes").text in ("", "tea;"), timeout=0.5))
+        run.check("notes", app.get("/notes").text, equals="tea;")
+    """
+    base = node_app(NOTES % 'fs.writeFileSync(FILE, "tea;");')
+    swept = Swept(app_repo(tmp_path, base, node_app(NOTES % safe), steps), expect=0)
+    assert swept.harms == {("fix", "add"): ["damaged"]}
+
+
 def test_a_retry_that_mends_one_failure_and_doubles_a_charge_under_another_is_shown_as_both(tmp_path):
     app = "charges = []\ndef charge(): charges.append(1)\ndef count(): return len(charges)\ndef pay():\n    %s"
     send = 'urlopen(PEER + "/charge", b"", timeout=1).read()'
