@@ -345,7 +345,8 @@ class Browser:
             options = self._contexts[page.context].options
 
             def viewport() -> tuple[int, int]:
-                size = page.viewport_size or options["viewport"]
+                # The recorder asks from the cell's loop, which must never wait for Playwright's thread.
+                size = page._impl_obj.viewport_size or options["viewport"]
                 return size["width"], size["height"]
 
             self._screens.setdefault(page, Screen(self._devtools, self._tabs[target], options, viewport))
