@@ -110,10 +110,7 @@ class _Sweeping:
             early = deadline and deadline - (1 - _EXPLORING) * max(deadline - time.monotonic(), 0)
             is_whole = self.tasks.run([*search.explore(), *self._races()], evolve(session, deadline=early))
             is_whole &= not session.front_end.cancelled and self.tasks.run([search.confirm()])
-            if not session.front_end.cancelled:  # pictures are no part of the result, so a lack of time stops nothing
-                self.tasks.run(
-                    films(search.judged, search.schedules, session.request.options.wanted_sides, search.serial)
-                )
+            self._film()
         is_stopped = session.front_end.cancelled or deadline is None
         self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")
 
@@ -125,6 +122,14 @@ class _Sweeping:
             self._record = evolve(record, doubled=doubled)
             cells = self.tasks.cells.values
             yield races.search(cells, doubled, search.common, head_only=record.head_only, serial=search.serial)
+
+    def _film(self) -> None:
+        """Pictures are no part of the result, so neither a lack of time nor a failure here changes it."""
+        search, judging = self._search, self.tasks.scheduler
+        if search.is_sound() and not self._session.front_end.cancelled:
+            sides = self._session.request.options.wanted_sides
+            self.tasks.run(films(search.judged, search.schedules, sides, search.serial))
+        self.tasks.scheduler = judging
 
     def store(self) -> None:
         search, redactor = self._search, self.sealer.redactor

@@ -10,7 +10,7 @@ from proofkit._builds.code_host import files_address
 from proofkit._cli.summary import show_summary
 from proofkit._evidence import store
 from proofkit._evidence.code import Code, FileDiff, Hunk
-from proofkit._evidence.events import Access, Aftermath, Call, Frame, PageState, Step, Tally
+from proofkit._evidence.events import Access, Aftermath, Call, Caution, Frame, PageState, Step, Tally
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.sweep import Place, Sweep, Trial
 from proofkit._judge import judged_sweep
@@ -54,9 +54,9 @@ def swept(out, *, filmed=lambda each: each, head=None, **changes):
         trials.append(trial := Trial(name=f"try{name}", place=place, failure="a 503 answer", schedules=schedules))
         for side, shown in {"base": SORRY, "head": on_head}.items():
             cells += [run_of(side, repeat, trial.name, call, **shown) for repeat in range(1, 6)]
-            film = filmed(run_of(side, 1, trial.filmed, call, **shown))
+            film = run_of(side, 1, trial.filmed, call, **shown)
             image = picture(*[(9, 9, 99, 99)] * (side == "head"))
-            cells.append(evolve(film, stills=(still(out / "retries" / film.folder, image, "page"),)))
+            cells.append(filmed(evolve(film, stills=(still(out / "retries" / film.folder, image, "page"),))))
     made = plan(claim="unchanged", faults=(), rules=3, code=Code(files=(DIFF,)))
     made = evolve(made, head=evolve(made.head, **(head or {})), command=("proofkit", "--base=b", "--head=e"))
     write(out, ProofEvidence(plan=made, cells=store.in_order(cells)))
@@ -103,11 +103,19 @@ def test_no_link_leads_to_a_host_that_may_not_have_the_line(tmp_path, changes):
     assert on_github((swept(tmp_path, **changes) / "report.md").read_text()).find("h3/a") is None
 
 
-def test_a_filmed_run_that_went_otherwise_is_not_shown_and_the_finding_stays(tmp_path):
-    swept(tmp_path, filmed=lambda each: evolve(each, faults=()))
+@pytest.mark.parametrize(
+    ("changes", "why"),
+    [
+        ({"faults": ()}, "went otherwise"),
+        ({"stills": (), "cautions": (Caution(message="It flickers"),)}, "It flickers"),
+    ],
+)
+def test_a_picture_that_is_unfit_or_missing_is_explained_and_the_finding_stays(tmp_path, changes, why):
+    swept(tmp_path, filmed=lambda each: evolve(each, **changes))
     comment = (tmp_path / "report.md").read_text()
     assert "2 regressions" in comment
-    assert "went otherwise" in read(comment)
+    assert why in read(comment)
+    assert why in (tmp_path / "report.html").read_text()
     assert "![" not in comment
 
 

@@ -39,7 +39,10 @@ def pictures(finding: Finding, judged: Trials, proof: ProofEvidence, folder: Pat
     kinds: tuple[_Kind, ...] = ("still", "recording")
     for kind in kinds:
         pairs = []
-        for name in dict.fromkeys(medium.name for cell in filmed.values() for medium in _media(cell, kind)):
+        names = [medium.name for cell in filmed.values() for medium in _media(cell, kind)]
+        if filmed and kind == "still" and not names:
+            names = ["page"]  # so that the report says why there is none
+        for name in dict.fromkeys(names):
             base, head = (_pane(finding, judged, proof, folder, side, kind, name) for side in SIDES)
             stem = f"{proof.plan.name}/{COMPARE}/{finding.name}-{''.join(filter(str.isalnum, name))}"
             occasion = f"under {finding.failure}"

@@ -12,7 +12,8 @@ function written(text, line, paths) {
   const wanted = text.split("\n", line)[line - 1]?.trim() ?? "";
   const found = [];
   for (const path of paths.filter((each) => MAY_HOLD_SCRIPT.test(each))) {
-    const source = (statSync(path, { throwIfNoEntry: false })?.size ?? Infinity) < LARGEST && readFileSync(path, "utf8");
+    const stats = statSync(path, { throwIfNoEntry: false });
+    const source = stats?.isFile() && stats.size < LARGEST && readFileSync(path, "utf8");
     if (source === text) return { path, line, isWhole: true };
     if (!source || wanted.length < SHORTEST_LINE) continue;
     source.split("\n").forEach((each, index) => each.includes(wanted) && found.push({ path, line: index + 1 }));
