@@ -132,7 +132,7 @@ function describe(site) {
   // A minifier moves a function to its only call, and the map then takes that call for the function's end.
   const at = call?.endsFunction && start ? start : call;
   const file = shown(at?.file ?? pathOf(site.file));
-  // DevTools does not say where a function starts, so a name that a minifier gave is replaced by what encloses the call.
+  // DevTools does not say where a function starts, so what encloses the call replaces a minified name.
   const isMade = !site.start && call && !(site.name.length > 2 && sourceText(call).includes(site.name));
   const running = isMade ? "<anonymous>" : site.name;
   const written = start?.isBuilt && !file.includes("node_modules/") ? writtenName(start, running) : running;

@@ -140,7 +140,7 @@ const MESSAGES = {
   wait: ({ id }) => host.wait(aims.get(id)),
 };
 
-/** A stack that cannot be read leaves its request with no line, which is no reason to break the cell. */
+/** A stack that cannot be read leaves its request with no line, and does not break the cell. */
 async function framesOf(stacks) {
   try {
     for (const { url } of stacks.flat()) {
