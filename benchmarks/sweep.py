@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.cli import PROOFKIT
@@ -99,19 +100,15 @@ def neutral(folder):
 
 
 def twenty(part, folder):
-    """Beside two busy processes. The flaky happy path fails one time in five, and its change is neutral."""
+    """Eight cells at once keep the machine busy. The flaky happy path fails one time in five; its change is neutral."""
     if part == "steady":
         repo = repository(folder)
     else:
         repo = greeter(
             folder, f'{GREETS}\nrun.check("luck", __import__("random").random() > 0.2)', {"README": "An app."}
         )
-    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(2)]
-    try:
-        runs = [Swept(repo, "--jobs", "4", out=str(number), expect=None) for number in range(20)]
-    finally:
-        for process in busy:
-            process.kill()
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(pool.map(lambda number: Swept(repo, "--jobs", "4", out=str(number), expect=None), range(20)))
     answers = Counter(
         (
             run.done.returncode,
