@@ -15,8 +15,10 @@ from proofkit._evidence.events import Breakage, Caution, Exchange, LogTail, Serv
 from proofkit._evidence.journal import Journal
 from proofkit._processes.logs import log_tails
 from proofkit._processes.wait import until
+from proofkit._requests.client import last_request
 from proofkit._secrets import Secret
-from proofkit._servers.server import failed_requests, server_headers
+from proofkit._servers.launch import Prepared
+from proofkit._servers.server import server_headers
 from tests.processes.watch import WEB
 from tests.support.tools import tool
 
@@ -77,15 +79,13 @@ def test_requests_that_failed_can_be_sent_again_as_they_were(cell):
     session = server.session()
     session.get("/answer", params={"Set-Cookie": "seen=yes"})
     server.kill()
-    for number in range(2):
-        with pytest.raises(ProofkitError, match="was refused"):
-            session.post(f"/echo?try={number}", data="order", headers={"X-Kind": "tea"}, expect=201)
+    with pytest.raises(ProofkitError, match="was refused"):
+        session.post("/echo?try=0", data="order", headers={"X-Kind": "tea"}, expect=201)
+    again = last_request(session)
     server.start()
     server.get("/answer?status=404")
-    server.put("/answer?status=500")
-    (posted, again), (put, _) = failed_requests(*cell.programs.servers())
     seen = again().json()
-    assert (posted, put, seen["target"], seen["body"]) == ("POST /echo", "PUT /answer", "/echo?try=0", "order")
+    assert (seen["target"], seen["body"]) == ("/echo?try=0", "order")
     assert (seen["headers"]["x-kind"], seen["headers"]["cookie"]) == ("tea", "seen=yes")
 
 
@@ -287,7 +287,7 @@ class TestStrangers:
             def prepare(server, argv, env, cwd):
                 stranger.bind(("127.0.0.1", port))
                 stranger.listen()
-                return env
+                return Prepared(env)
 
             cell.hooks.prepare = prepare
             yield

@@ -44,11 +44,11 @@ def test_a_program_is_not_read_as_settings():
     "content",
     [
         _zipped(HARMLESS),
-        gzip.compress(HARMLESS),
+        gzip.compress(HARMLESS, mtime=0),
         HARMLESS.decode().encode("utf-16"),
         HARMLESS.decode().encode("utf-16-be"),
         "café".encode("latin-1"),
-        b'BODY = "' + base64.b64encode(gzip.compress(b"{}")) + b'" # short',
+        b'BODY = "' + base64.b64encode(gzip.compress(b"{}", mtime=0)) + b'" # short',
         base64.encodebytes(bytes(range(256))),
         json.dumps({"content": {"encoding": "base64", "text": "Gw4A+KXc"}}).encode(),
     ],

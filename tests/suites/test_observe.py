@@ -13,9 +13,10 @@ from proofkit._cell.tests import Suites
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import TestRun
 from proofkit._evidence.journal import Journal
-from proofkit._faults.calls import Step
+from proofkit._faults.calls import Span
 from proofkit._processes.ports import Ports
 from proofkit._servers.programs import Programs
+from tests.processes.conftest import NotingHooks
 from tests.support.npm import installed
 from tests.support.repos import write_files
 
@@ -30,10 +31,10 @@ def observed(tmp_path):
         scratch = tmp_path / f"cell-{time.monotonic_ns()}"
         observe.journal = journal = Journal.begin(scratch / "journal")
         job = SimpleNamespace(checkout=tmp_path / "checkout", heads_tests={}, repositories=[tmp_path / "elsewhere"])
-        no_hooks = SimpleNamespace(prepare=lambda _server, _argv, env, *_, **__: dict(env))
+        hooks = NotingHooks()
         with contextlib.ExitStack() as stack:
             ports = stack.enter_context(Ports(journal))
-            programs = stack.enter_context(Programs(journal, ports, no_hooks, checkout=job.checkout, scratch=scratch))
+            programs = stack.enter_context(Programs(journal, ports, hooks, checkout=job.checkout, scratch=scratch))
             parts = SimpleNamespace(journal=journal, job=job, scratch=scratch, programs=programs)
             Suites(parts).observe(command, None, only=only, timeout=timeout)
         return {test.name: test for test in journal.read(TestRun)}
@@ -183,7 +184,7 @@ def test_each_test_is_told_apart_and_can_run_alone(tmp_path, observed, runner):
     moments = dict(line.split() for line in (tmp_path / "checkout/moments").read_text().splitlines())
     before, body, after = (observed.journal.at(float(moments[each])) for each in ("before", "body", "after"))
     assert before < timed.at < body < timed.ended < after
-    assert timed.name in [step.test for step in observed.journal.read(Step)]
+    assert timed.name in [span.test for span in observed.journal.read(Span)]
 
     wanted = [timed.name, *odd[1:]]
     assert list(observed(command, only=set(wanted))) == wanted
