@@ -70,8 +70,12 @@ class Together:
         try:  # a comprehension would be a frame of proofkit's, which hides the actions' steps
             return conductor.together(actions) if conductor else list(map(operator.call, actions))
         finally:
-            self.is_running = False
-            parts.journal.add(evolve(conductor.record() if conductor else overlap, ended=parts.journal.now()))
+            self._end(conductor.record() if conductor else overlap)
+
+    def _end(self, overlap: Overlap) -> None:
+        """It has no mark, so its call of a library does not count as the scenario's look at the app."""
+        self.is_running = False
+        self._parts.journal.add(evolve(overlap, ended=self._parts.journal.now()))
 
 
 class _Conductor:
