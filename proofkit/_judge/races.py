@@ -151,7 +151,9 @@ def _orders_are_sound(race: Race, proof: ProofEvidence) -> Iterator[Reason]:
     cells = [cell for each in (*race.controls, *race.pauses) for cell in each.telling]
     # On its way to the bug, base may go wrong in other ways.
     counted = [cell for cell in cells if not race.seeks_bug or outcome(cell) == "bug" or not _pause_of(cell)]
-    yield from rules.none_broken(evolve(proof, cells=tuple(counted)))
+    # That one pause broke the scenario does not spoil another, in which a check fails.
+    fails = not race.seeks_bug and any(outcome(cell) in ("bug", "other") for cell in cells)
+    yield from rules.none_broken(evolve(proof, cells=() if fails else tuple(counted)))
     for cell in counted:
         if outcome(cell) != "broken" and (how := questions.difference(race.plain, cell)):
             yield Reason(Code.CHECKS_DIFFER, cell.id, how)

@@ -10,6 +10,7 @@ from tests.support.cli import ROOT, codes, proofkit, prove
 from tests.support.docs import examples
 from tests.support.repos import make_repo, write_files
 from tests.support.tools import tool
+from tests.sweep.apps import python_app
 
 JOBS = ("--jobs", "4")
 
@@ -70,6 +71,44 @@ def test_a_page_meets_a_race_in_memory_at_a_named_function(tmp_path):
     head = {"app.cjs": IN_MEMORY % "if (seats-- > 0) { await charge(); sold++; }"}
     write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": IN_PAGES})
     assert prove(repo, *JOBS)["verdict"] == "proven"
+
+
+FALLBACK = """
+LOCK, sold = threading.Lock(), []
+def reserve():
+    with LOCK:
+        sold.extend([1] * (not sold))
+def sell():
+    try:
+        reserve()
+    except RuntimeError:
+        with %s:
+            if not sold:
+                (HOME / "receipt").write_text("sold")
+                sold.append(1)
+def count():
+    return len(sold)
+"""
+UNDER_A_FAULT = """
+import proofkit as pk
+from proofkit.effects import Raise
+
+@pk.proof(faults=[pk.Fault("app.py:reserve", Raise(), times="all")])
+def fallback(run):
+    app = run.server("app", "{python} app.py")
+    answers = run.together(*[lambda: app.post("/sell")] * 2)
+    run.check("answers", [answer.status for answer in answers], equals=[200, 200])
+    run.check("sold", app.get("/count").text, equals="1", bug="2")
+"""
+
+
+def test_a_race_that_only_a_fault_opens_is_proven(tmp_path):
+    repo = make_repo(tmp_path / "app", python_app(FALLBACK % "threading.Lock()"), python_app(FALLBACK % "LOCK"))
+    write_files(repo, {"proof.py": UNDER_A_FAULT})
+    verdict = prove(repo, *JOBS)
+    assert (verdict["verdict"], codes(verdict)) == ("proven", [])
+    in_turn = json.loads((tmp_path / "evidence/fallback/cells/head-n1-r1/cell.json").read_text())
+    assert (in_turn["checks"][0]["step"], in_turn["checks"][0]["looked_again"]) == ("POST /sell no. 2", False)
 
 
 MISUSES = {

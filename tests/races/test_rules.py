@@ -6,7 +6,7 @@ import pytest
 from attrs import evolve
 
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Access, Aftermath, Blindness, Frame
+from proofkit._evidence.events import Access, Aftermath, Blindness, Breakage, Frame
 from proofkit._evidence.folder import Evidence, ProofEvidence
 from proofkit._evidence.overlap import Overlap, Point
 from proofkit._evidence.sweep import Sweep
@@ -50,6 +50,7 @@ def cell(side, does, order=None, repeat=1, defects=0):
         faults=(made.tally(defects, 0 if what == "spared" else defects),),
         overlaps=(overlap,),
         blindness=(Blindness(cause="kernel", message="The kernel refuses."),) * (what == "blind" and bool(order)),
+        breakages=(Breakage(cause="scenario", message="It raised."),) * (what == "broken"),
         aftermath=Aftermath(),
     )
 
@@ -83,6 +84,8 @@ def until_hasty(late):
         (RACY, {}, "proven"),
         (RACY, {"5": "bug"}, "head-fails"),
         (RACY, {"1": "other"}, "head-fails"),
+        (RACY, {"1": "broken"}, "cell-broken"),
+        (RACY, {"1": "broken", "2": "bug"}, "head-fails"),
         (RACY, {"turned": "other"}, "head-fails"),
         (RACY, {"3": until_hasty("late other")}, "proven"),
         (RACY, {"3": until_hasty("late bug")}, "head-fails"),
