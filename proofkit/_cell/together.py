@@ -123,6 +123,7 @@ class _Conductor:
         order, rest, passed, began = self._order, self._rest, len(self._points.passed), time.monotonic()
         patience = order.idle + _NOTICEABLE / 2 if order.is_hasty else 2 * order.idle + 0.25
         gave_up, is_restless, has_ended = self._overlap.gave_up, False, paused.done()
+        sleeps = self._points.busy_sleeps
         while not end.done() and self._rest - rest < patience:
             self._look()
             if paused.done() and not has_ended:
@@ -130,8 +131,10 @@ class _Conductor:
             is_restless = time.monotonic() - began > _RESTLESS + patience
             if is_restless or len(self._points.passed) - passed > 2 * order.length + 100:  # it polls without rest
                 break
+            if order.is_hasty and self._points.busy_sleeps > sleeps + 1:
+                break
         if end.done():
-            gave_up |= self._rest - rest > 1.5 * order.idle + _NOTICEABLE
+            gave_up |= self._rest - rest > 1.5 * order.idle + _NOTICEABLE or self._points.busy_sleeps > sleeps + 1
             self._settle()
         self._overlap = evolve(
             self._overlap,

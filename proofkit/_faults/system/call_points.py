@@ -47,6 +47,7 @@ class CallPoints:
             return False
         if call.thread in self._turned_away:
             return self._until_it_sleeps(call, resume)
+        points.busy_sleeps += call.name == "clock_nanosleep" and points.is_holding and bool(self._databases)
         access, key = self._access(call)
         if not access or (frames := process.frames(call, key)) is None or not (point := points.reach(access, frames)):
             return call.is_answered

@@ -22,6 +22,7 @@ class Points:
         self.passed: list[Point] = []
         self.held: Point | None = None
         self.gave_up = False  # the action would not wait where it was asked to
+        self.busy_sleeps = 0  # of SQLite's during the pause, which no load on the machine can hide
         self._publish = publish
         self._numbers: Counter[tuple[int | None, str]] = Counter()
         self._resume: Callable[[], object] | None = None
