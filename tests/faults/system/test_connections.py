@@ -73,6 +73,7 @@ def test_a_late_answer_comes_in_place_of_the_next(cell):
     def echo(connection):
         while line := connection.recv(99):
             connection.sendall(line)
+            (cell.checkout / "answered").touch()
 
     cell.aim(Fault(Peer("peer"), Silence(), at="exit"))
     cell.peer(listening(echo))
@@ -80,6 +81,7 @@ def test_a_late_answer_comes_in_place_of_the_next(cell):
         peer = socket.create_connection(("127.0.0.1", int(os.environ["PEER"])))
         def ask(word, timeout):
             peer.settimeout(timeout), peer.sendall(word)
+            while not Path("answered").exists(): os.sched_yield()
             return peer.recv(3).decode()
         show(lambda: ask(b"one", 0.5), lambda: ask(b"two", 60))
     """
