@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 Sleep = Callable[[float], object]
 
+_ENDLESS = 100_000  # firings in one step, which is more than the calls that a sweep lets a whole happy path make
+
 
 class Injector:
     def __init__(
@@ -70,6 +72,7 @@ class Injector:
         self._defects, self._is_probing = defects, observed and not defects
         self._schedule, self._order = schedule or Schedule(), order
         self._is_omitting = self.is_observed = False
+        self._endless_at = 0
         self.deliver: Callable[[Callable[[], Response]], Response] = lambda send: send()
         self._stack = ExitStack()
         self._ledgers: dict[Fault, Ledger] = {}
@@ -115,7 +118,7 @@ class Injector:
 
     def begin_step(self, name: str) -> None:
         """A counted fault of an earlier step that has fired is over. One that has not may yet meet a late call."""
-        self._is_omitting = name in self._schedule.omitted
+        self._is_omitting, self._endless_at = name in self._schedule.omitted, sum(self.totals()) + _ENDLESS
         for fault, ledger in self._ledgers.items():
             if fault.step == name:
                 ledger.arm()
@@ -125,7 +128,7 @@ class Injector:
             self.system.begin_step(name)
 
     def end_step(self) -> None:
-        self._is_omitting = False  # the polls that follow do arrive
+        self._is_omitting, self._endless_at = False, 0  # the polls that follow do arrive
         if self.system:
             self.system.end_step()
 
@@ -138,6 +141,8 @@ class Injector:
         return self.is_observed and (by_step or bool(self._schedule.omitted))
 
     def is_stuck(self) -> bool:
+        if self.is_observed and self._endless_at and sum(self.totals()) > self._endless_at:
+            return True
         is_disturbed = self.system and (any(self.totals()) or self.system.faults.points.is_released)
         return bool(self.is_observed and self.system and is_disturbed and self.system.monitor.is_stuck())
 

@@ -101,7 +101,7 @@ class Search:
         own = [entry for entry in chosen if self._is_in_shard(entry[0].place)]
         self.left_out, self.places_elsewhere, self.planned = len(queue) - len(chosen), len(chosen) - len(own), len(own)
         places = len({(each.place.call.frames, each.place.access) for each, _, _ in own})
-        self._say(f"Found {places:,} places at which the app can fail. Trying {len(own):,} failures there.")
+        self._say(f"Places at which the app can fail: {places:,}. Failures to begin with: {len(own):,}.")
         self._began = time.monotonic()
         return [self._try(*entry) for entry in own]
 

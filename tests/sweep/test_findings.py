@@ -175,3 +175,11 @@ def test_the_manuals_happy_path_finds_a_hidden_write_and_exports_it_as_shown(tmp
     write_files(repo, {"proof.py": examples("sweep.md", "python")[0]})
     proofkit(*shlex.split(examples("sweep.md", "sh")[1])[1:], cwd=repo, expect=3)
     assert examples("sweep.md", "text")[0] in (repo / "evidence/sweep-results/regression_order.py").read_text()
+
+
+def test_a_command_that_retries_for_ever_is_stuck_long_before_its_timeout(tmp_path):
+    app = "class Busy(Exception): pass\ndef take(): return 1\ndef work():\n    while True:\n        %s\nprint(work())\n"
+    base, head = ({"app.py": app % body} for body in ("return take()", "try: return take()\n        except Busy: pass"))
+    steps = 'run.check("job", run.command("{python} app.py", expect=None, timeout=3600).stdout, equals="1\\n")'
+    swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
+    assert swept.harms == {("regression", "work"): ["hang"], ("fix", "work"): []}

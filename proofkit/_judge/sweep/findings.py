@@ -34,6 +34,8 @@ def causes(judged: Trials) -> list[Cause]:
         kind = KINDS[rank]
         if kind == "fix" and _is_belied(name, trials, judged):
             continue
+        if kind == "weakness" and not (trials := _beyond_regressions(name, trials, found, judged)):
+            continue
         trials.sort(key=lambda trial: _clearness(trial, kind, judged))
         standings = [(trial, judged.standing(trial, in_doubt=in_doubt)) for trial in trials]
         left = [each for each in standings if each[1] != "cleared"] or standings
@@ -103,13 +105,23 @@ def _clearness(trial: Trial, kind: Kind, judged: Trials) -> tuple[bool, int, boo
 
 def _is_belied(name: str, fixes: Sequence[Trial], judged: Trials) -> bool:
     """Whether another test, under the same failure, finds a wrong value on head where base ends at the error."""
-    failures = {trial.failure for trial in fixes}
+    failures = {trial.label for trial in fixes}
     return any(
         head.by_assertion and not base.by_assertion and head.result == base.result
         for trial in judged.current()
-        if trial.place.name == name and trial.failure in failures
+        if trial.place.name == name and trial.label in failures
         for base, head in zip(judged.reactions(trial, "base"), judged.reactions(trial, "head")[:1], strict=False)
     )
+
+
+def _beyond_regressions(name: str, weaknesses: Sequence[Trial], found: Sequence[Cause], judged: Trials) -> list[Trial]:
+    """That base too does the harm of a regression, under a worse failure, is no second finding."""
+    told = [
+        judged.reactions(cause.trial, "head")[0].families
+        for cause in found
+        if (cause.kind, cause.trial.place.name) == ("regression", name) and cause.standing in ("open", "confirmed")
+    ]
+    return [each for each in weaknesses if not any(judged.reactions(each, "head")[0].families <= its for its in told)]
 
 
 def _without_echoes(found: Sequence[Cause], judged: Trials) -> list[Cause]:
