@@ -39,7 +39,7 @@ def agent(tmp_path_factory):
 def test_tools_are_described_by_schemas_that_need_no_references(agent):
     tools = agent.tools()
     required = {name: tool.input_schema.get("required", []) for name, tool in tools.items()}
-    assert required == SIGNATURES | {"list_fault_targets": [], "run_proof": ["scenario"], "run_sweep": ["scenario"]}
+    assert required == SIGNATURES | {"list_fault_targets": [], "run_proof": ["scenario"], "run_sweep": []}
     for tool in tools.values():
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         assert 0 < len(tool.description) < 2000

@@ -126,3 +126,23 @@ def test_a_misuse_is_explained(tmp_path):
     )
     for proof, advice in zip(prove(repo, *JOBS)["proofs"], MISUSES.values(), strict=True):
         assert advice in json.dumps(proof["reasons"])
+
+
+TWO_SEATS = """
+import proofkit as pk
+
+@pk.proof(pauses=["app.cjs:charge"])
+def two_seats(run):
+    app = run.server("app", "node app.cjs")
+    answers = run.together(*[lambda: app.post("/")] * 3)
+    run.check("answers", [answer.status for answer in answers], equals=[200] * 3)
+    run.check("sold", app.get("/").text, equals="2", bug="3")
+"""
+
+
+def test_a_race_that_takes_three_actions_is_proven(tmp_path):
+    app = IN_MEMORY.replace("seats = 1", "seats = 2")
+    base = {"app.cjs": app % "if (seats > 0) { await charge(); seats--; sold++; }"}
+    head = {"app.cjs": app % "if (seats-- > 0) { await charge(); sold++; }"}
+    write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": TWO_SEATS})
+    assert prove(repo, *JOBS)["verdict"] == "proven"

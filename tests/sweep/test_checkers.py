@@ -152,3 +152,14 @@ def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_k
         (base[2], None),
         (base[3], None),
     ]
+
+
+def test_sides_that_met_the_fault_inside_and_outside_an_effect_are_not_compared():
+    trials, trial = judged(["fails before"] * RUNS, ["withstands"] * RUNS)
+    assert trials.suspicion(trial) == "fix"
+
+    unlike = Trials((), head_only=False, repeats=1)
+    for side in ("base", "head"):
+        for cell in (*trials.cells(trial.control, side), *trials.cells(trial.name, side)):
+            unlike.add_cell(evolve(cell, faults=(evolve(cell.faults[0], in_effect=side == "head"),)))
+    assert (unlike.suspicion(trial), unlike.has_landed(trial)) == (None, False)

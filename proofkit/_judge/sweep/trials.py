@@ -91,6 +91,9 @@ class Trials:
 
     def reactions(self, trial: Trial, side: Side) -> list[Reaction]:
         """Those of the runs in which the failure landed."""
+        firsts = (cell for each in trial.schedules for cell in self.cells(trial.name, each)[:1])
+        if {tally.in_effect for cell in firsts for tally in cell.faults[-1:]} >= {True, False}:
+            return []  # one side met the fault inside an effect and the other outside, so it was not the same
         cells, controls = self.cells(trial.name, side), self.cells(trial.control, side)
         state, known = self._reactions.get((trial.name, side), (None, []))
         if state != self._state(cells, controls, known):
