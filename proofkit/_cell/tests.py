@@ -34,6 +34,7 @@ MAX_ATTACHMENTS = 100
 PASSED = "passed"
 _LONGEST_FAILURE = 2000  # characters
 _PICTURES = (".png", ".jpg", ".jpeg", ".webm", ".mp4")
+_USES_A_BROWSER = re.compile(rb"(from|import|require)[ ('\"@]+(playwright|puppeteer|selenium)")
 _THE_CELLS_OWN = re.compile(
     r"HOME|TMPDIR|(OLD)?PWD|XDG_\w+_HOME|PYTEST_(CURRENT_TEST|XDIST_\w+)|NODE_TEST_CONTEXT|PROOFKIT_TESTS\w*"
 )
@@ -94,6 +95,10 @@ class Suites:
             )
         if not (tests := [case for case in ran.values() if case.ran]):
             raise ProofkitError(self._why_no_test(suite))
+        files = () if only else {self._checkout / case.place for case in tests}
+        if any(file.is_file() and _USES_A_BROWSER.search(file.read_bytes()) for file in files):
+            message = "No request of the tests' own browser was failed. For that, sweep a happy path with run.page."
+            self._journal.add(Caution(message=message))
         if suite.done.timed_out and not any(case.stopped == "hung" for case in ran.values()):
             file, failure = tests[-1].place, "The command was still running when its time was up, outside any test."
             hang = TestRun(name=self._unique(file), file=file, result="hung", failure=failure, at=ended, ended=ended)

@@ -11,7 +11,7 @@ import pytest
 
 from proofkit._cell.tests import Suites
 from proofkit._errors import ProofkitError
-from proofkit._evidence.events import TestRun
+from proofkit._evidence.events import Caution, TestRun
 from proofkit._evidence.journal import Journal
 from proofkit._faults.calls import Span
 from proofkit._processes.ports import Ports
@@ -286,3 +286,10 @@ def test_junit_tells_assertions_from_exceptions_and_has_steady_names(tmp_path, o
     write_files(tmp_path / "checkout", {"results": xml})
     told = {name: test.by_assertion for name, test in observed("cp results {junit}").items()}
     assert told == {"shop > value": True, "shop > raises": False, "shop > order …": False}
+
+
+def test_a_suite_with_a_browser_of_its_own_is_told_that_its_pages_were_not_failed(observed, tmp_path):
+    for line, told in (("pass", False), ("from playwright import sync_api", True)):
+        write_files(tmp_path / "checkout", {"test_page.py": f"def test_page():\n    {line}\n"})
+        observed("{python} -m pytest -p no:cacheprovider")
+        assert any("own browser" in each.message for each in observed.journal.read(Caution)) == told
