@@ -194,7 +194,7 @@ def test_a_sweep_that_could_not_look_is_published_fails_the_job_and_closes_no_al
 
     assert (job.code, job.outputs["sarif"], job.outputs["verdict"]) == (4, "", ""), job.log
     assert "::error::proofkit could not judge" in job.log
-    assert "Nothing was tried" in github.body
+    assert "The happy path fails on base, with no fault" in github.body
 
 
 def test_on_enterprise_server_the_workflow_carries_the_evidence_to_the_merge(github, runner, repo, tmp_path):
