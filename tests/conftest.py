@@ -12,7 +12,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOW_FOLDERS = ("tests/samples/", "tests/end_to_end/", "tests/docs/", "tests/mcp_server/", "tests/setup/")
+SLOW_FOLDERS = tuple(f"tests/{name}/" for name in ("samples", "end_to_end", "docs", "mcp_server", "setup", "sweep"))
 
 
 @pytest.hookimpl(tryfirst=True)

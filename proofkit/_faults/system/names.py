@@ -10,7 +10,8 @@ from proofkit._faults.records import CodeRoots
 
 RANDOM = "{random}"
 _VARYING = re.compile(
-    r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d([T:._-]?\d)*|(?<![a-z])tmp[a-z0-9_]{8}(?![a-z0-9])"
+    r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d([T:._-]?\d)*"
+    r"|(?<![a-z])(tmp[a-z0-9_]{8}|te?mp[-_.][a-z0-9_]{6,10})(?![a-z0-9])"
     r"|(?<![a-z0-9])((?=[a-z]*\d)[a-z0-9]{8,}|\d{3,})(?![a-z0-9])"
 )
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")

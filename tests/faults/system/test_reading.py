@@ -65,6 +65,8 @@ def asked(reader, *requests):
         ("/scratch/db.sqlite3", "db.sqlite3"),
         ("/scratch/_servers/web/home/.cache/index", "~/.cache/index"),
         ("/scratch/_commands/2/tmp/workdir/out", "$TMPDIR/{random}/out"),
+        ("/app/.store.tmp-leaqgtcs/1.ics", ".store.{random}/1.ics"),
+        ("/app/temp_aBcdEf/templatetags", "{random}/templatetags"),
         ("/app/log-2026-01-31T10:00:00.txt", "log-{random}.txt"),
     ],
 )
