@@ -29,7 +29,7 @@ def causes(judged: Trials) -> list[Cause]:
     for trial in judged.current():
         if kind := judged.suspicion(trial):
             groups[KINDS.index(kind), trial.place.name].append(trial)
-    in_doubt, found = judged.in_doubt(), []
+    in_doubt, found = judged.in_doubt(), list[Cause]()
     for (rank, name), trials in sorted(groups.items()):
         kind = KINDS[rank]
         if kind == "fix" and _is_belied(name, trials, judged):
