@@ -26,7 +26,7 @@ _NEVER_THE_APP = re.compile(
     r"|headless_shell|firefox\S*|esbuild|git|go|cargo|rustc|cc|gcc|make|uv|env"
 )
 _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
-_LIBRARY = re.compile(r".*/(?:site|dist)-packages/(.*)")
+_LIBRARY = re.compile(r".*/(?:site|dist)-packages/(?!proofkit/)(.*)")
 _STANDARD_LIBRARY = re.compile(r"<|.*/lib(64)?/(python|pypy)[\d.]+t?/")
 _PYTHONS_OWN = re.compile(r"<frozen (importlib|zipimport|linecache|site)|.*/(linecache|importlib/metadata/\w+)\.py$")
 

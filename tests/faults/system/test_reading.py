@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from proofkit._faults.records import CodeRoots
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.names import Names
+from proofkit._faults.system.processes import python_frames
 from proofkit._faults.system.protocols import Reader
 from proofkit._secrets import Redactor, Secret
 
@@ -241,3 +242,9 @@ def test_undoing_renames_gives_back_the_folder_as_it_was(renames):
         disk.cut_power(undo_renames=True)
 
         assert {file.name: file.read_text() for file in folder.iterdir()} == {"a": "a", "b": "b"}
+
+
+def test_the_hook_of_an_installed_proofkit_is_no_library_of_the_apps():
+    files = ("proofkit/_faults/hooks/python/_proofkit_hook/origins.py", "dav/server.py")
+    dump = "".join(f'  File "/venv/lib/python3.11/site-packages/{file}", line 3 in start\n' for file in files)
+    assert [frame.file for frame in python_frames(dump, "/app", "/app")] == ["dav/server.py"]
