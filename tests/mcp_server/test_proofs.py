@@ -192,7 +192,7 @@ def test_run_ends_with_the_session_and_so_does_its_browser(repo, number):
 @pytest.mark.parametrize(("major", "transport"), [(1, "http"), (2, "stdio")])
 def test_typescript_client_cancels_a_run_and_proves_the_next(repo, major, transport):
     calls = [
-        {"tool": "run_proof", "scenario": "proof.py::endless", "cancelAt": "endless base-n0-r1: started"},
+        {"tool": "run_proof", "scenario": "proof.py::endless", "cancelAt": "endless head-n0-r1: started"},
         {"tool": "run_proof", "scenario": "proof.py::retries"},
     ]
     if transport == "http":
