@@ -17,6 +17,7 @@ from greenlet import greenlet
 from playwright._impl._sync_base import EventContextManager, EventInfo, SyncBase
 from playwright.sync_api._context_manager import PlaywrightContextManager
 
+from proofkit._processes.futures import fulfil
 from proofkit._scenario.marks import marked
 
 _LoopOf = Callable[[Any], asyncio.AbstractEventLoop | None]
@@ -44,14 +45,7 @@ def _wrap_class(kind: type[object], loop_of: _LoopOf) -> None:
 def _on_its_thread(loop: asyncio.AbstractEventLoop, call: Callable[[], Any]) -> Any:
     """For an action of `run.together`. Like a listener it gets its own greenlet, so it holds up no other."""
     end: Future[Any] = Future()
-
-    def perform() -> None:
-        try:
-            end.set_result(call())
-        except BaseException as error:
-            end.set_exception(error)
-
-    loop.call_soon_threadsafe(lambda: greenlet(perform).switch())
+    loop.call_soon_threadsafe(lambda: greenlet(fulfil).switch(end, call))
     return end.result()
 
 

@@ -98,9 +98,8 @@ def _recovers(send: Callable[[], Response] | None, patience: float) -> bool:
     began = asked = time.monotonic()
     while not isinstance(answer := _sent(send), int) or answer >= 500:
         now = time.monotonic()
-        if answer in ("timeout", "refused") or now - began >= min(
-            patience, _RECOVERY if now - asked > _AT_ONCE else 1e9
-        ):
+        longest = min(patience, _RECOVERY) if now - asked > _AT_ONCE else patience
+        if answer in ("timeout", "refused") or now - began >= longest:
             return answer == "refused"
         time.sleep(0.5)
         asked = time.monotonic()

@@ -21,11 +21,10 @@ from proofkit._evidence.values import same
 from proofkit._judge.sweep import harms
 from proofkit._scenario import require, scenario
 from proofkit._scenario.command import Command, Word
-from proofkit._scenario.effects import Exit
+from proofkit._scenario.fault import kills_the_app
 from proofkit._scenario.marks import marked
 from proofkit._scenario.proof import Proof
 from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
-from proofkit._scenario.target import Child
 from proofkit._servers.command import Completed
 from proofkit._servers.server import Server
 
@@ -70,7 +69,7 @@ def observe(parts: CellParts, proof: Proof, repeats: int, tests: tuple[str, ...]
         page_states=tuple(read(PageState)),
         aftermath=left if fired_in else evolve(left, unrecovered=()),
     )
-    kills = any(isinstance(each.effect, Exit) and not isinstance(each.target, Child) for each in parts.job.faults)
+    kills = any(map(kills_the_app, parts.job.faults))
     return _observed(history, harms.on_its_own(history, fired_in, kills=kills))
 
 

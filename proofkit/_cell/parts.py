@@ -24,10 +24,9 @@ from proofkit._faults.injector import Injector
 from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
-from proofkit._scenario.effects import Exit
+from proofkit._scenario.fault import kills_the_app
 from proofkit._scenario.marks import marked
 from proofkit._scenario.proof import Proof
-from proofkit._scenario.target import Child
 from proofkit._servers.programs import Programs
 from proofkit._servers.server import Server
 from proofkit._standins.standins import StandIns
@@ -146,7 +145,7 @@ class CellParts:
                 for server in (cut_off := [server for server in self.programs.servers() if server.name in names]):
                     server.kill()
             self.start_again(cut_off)
-        kills = (isinstance(fault.effect, Exit) and not isinstance(fault.target, Child) for fault in self.job.faults)
+        kills = map(kills_the_app, self.job.faults)
         if (
             self.injector.is_observed
             and not self._was_killed

@@ -1,6 +1,5 @@
 """`run.together`: running actions in the cell's order. This only records; the judge says what it means."""
 
-import contextlib
 import operator
 import os
 import threading
@@ -15,6 +14,7 @@ from attrs import evolve
 from proofkit._errors import UsageError
 from proofkit._evidence.events import CommandEnd, Exchange
 from proofkit._evidence.overlap import Overlap, Point
+from proofkit._processes.futures import fulfil
 from proofkit._processes.standalone import table
 from proofkit._requests.response import Response
 from proofkit._scenario import require
@@ -98,7 +98,7 @@ class _Conductor:
         try:
             for number in self._order.sequence:
                 points.action = None if self._overlap.waited else number
-                threading.Thread(target=_perform, args=(actions[number], ends[number]), daemon=True).start()
+                threading.Thread(target=fulfil, args=(ends[number], actions[number]), daemon=True).start()
                 if points.held and number != self._order.sequence[0]:
                     self._during_the_pause(number, ends[number], ends[self._order.sequence[0]])
                 else:
@@ -169,22 +169,12 @@ class _Conductor:
         )
 
 
-def _perform(action: Callable[[], T], end: Future[T]) -> None:
-    try:
-        end.set_result(action())
-    except BaseException as error:
-        end.set_exception(error)
-
-
 def _is_anything_busy() -> bool:
     """The app, its databases, the browser, and this process's other threads."""
     # A program's supervisor may be a fork of the worker's own, and so its sibling.
     others = [each for each in table.family(os.getppid()) if each.pid != os.getpid()]
-    threads = {int(name) for name in os.listdir("/proc/self/task")} - {threading.get_native_id()}
-    for thread in threads:
-        with contextlib.suppress(OSError), open(f"/proc/self/task/{thread}/stat", "rb", buffering=0) as stat:
-            if stat.read(512).rpartition(b") ")[2][:1] in (b"R", b"D"):
-                return True
+    if table.is_busy(os.getpid(), apart_from=threading.get_native_id()):
+        return True
     return any(table.is_busy(each.pid) for each in others)
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from typing import ParamSpec, TypeVar
 
 from proofkit._errors import Cancelled
+from proofkit._processes.futures import fulfil
 from proofkit.progress import Event
 
 P = ParamSpec("P")
@@ -17,14 +18,7 @@ _POLL = 0.05
 def in_background(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> Future[T]:
     """Unlike a thread pool's, this thread does not keep an interrupted proofkit waiting, say for another's build."""
     future: Future[T] = Future()
-
-    def settle() -> None:
-        try:
-            future.set_result(work(*arguments, **options))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=settle, daemon=True).start()
+    threading.Thread(target=fulfil, args=(future, lambda: work(*arguments, **options)), daemon=True).start()
     return future
 
 

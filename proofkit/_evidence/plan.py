@@ -8,6 +8,7 @@ from proofkit._evidence.code import Code
 
 Side: TypeAlias = Literal["base", "head"]
 SIDES: tuple[Side, Side] = ("base", "head")
+OTHER_SIDE: dict[Side, Side] = {"base": "head", "head": "base"}
 FaultKind: TypeAlias = Literal["function", "link", "file", "peer", "client", "child", "page"]
 
 

@@ -5,3 +5,4 @@ from proofkit._faults.python.runtime import PythonRuntime
 from proofkit._faults.runtime import Runtime
 
 RUNTIMES: dict[str, Runtime] = {runtime.name: runtime for runtime in (PythonRuntime(), NodeRuntime())}
+BY_SUFFIX = {suffix: runtime for runtime in RUNTIMES.values() for suffix in runtime.suffixes}

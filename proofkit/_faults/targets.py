@@ -20,7 +20,7 @@ from proofkit._faults import dependencies
 from proofkit._faults.dependencies import Files
 from proofkit._faults.python import modules
 from proofkit._faults.runtime import Definition
-from proofkit._faults.runtimes import RUNTIMES
+from proofkit._faults.runtimes import BY_SUFFIX, RUNTIMES
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import declares_proof
 from proofkit._suites.test_files import is_test_file
@@ -28,7 +28,6 @@ from proofkit._words import listed
 
 BuildSteps: TypeAlias = tuple[Sequence[Sequence[str]], Sequence[str]]  # a proof's `build` and `copy`
 
-_SUFFIXES = {suffix: runtime for runtime in RUNTIMES.values() for suffix in runtime.suffixes}
 _PINS = re.compile(
     r"(requirements|constraints).*\.(txt|in)$|(pyproject\.toml|setup\.(py|cfg)|package\.json)$|[.-]lock\b"
 )
@@ -210,7 +209,7 @@ def _called_as(name: str) -> str:
 
 
 def _language(file: str) -> str:
-    return _SUFFIXES[Path(file).suffix].name
+    return BY_SUFFIX[Path(file).suffix].name
 
 
 def place_of(file: str, path: Path) -> str:
@@ -220,7 +219,7 @@ def place_of(file: str, path: Path) -> str:
         name = modules.module_name(path)
         top = path.parents[name.count(".") + (path.stem == "__init__")]
         is_on_path = top in (root, root / "src") or top.name == "site-packages"
-        if is_on_path and all(part.isidentifier() for part in name.split(".")) and not name.endswith(tuple(_SUFFIXES)):
+        if is_on_path and all(part.isidentifier() for part in name.split(".")) and not name.endswith(tuple(BY_SUFFIX)):
             return name
     return file
 
@@ -230,7 +229,7 @@ def _inside(root: Path, given: Path) -> Path:
     path = Path(os.path.normpath(from_here if given.exists() and from_here.is_relative_to(root) else root / given))
     if not path.is_relative_to(root) and not (path := path.resolve()).is_relative_to(root):
         raise UsageError(f"{given} is outside {root}. Name a path in it, or another repository with --repo.")
-    if path.is_file() and path.suffix not in _SUFFIXES:
+    if path.is_file() and path.suffix not in BY_SUFFIX:
         raise UsageError(f"{given} is not Python, JavaScript or TypeScript. Name one of those, or a folder.")
     return path.relative_to(root)
 

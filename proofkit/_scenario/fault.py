@@ -107,6 +107,10 @@ def alternatives(aimed: Fault | Tap) -> tuple[str, ...]:
     return (aimed.target,) if isinstance(aimed.target, str) else aimed.target
 
 
+def kills_the_app(fault: Fault) -> bool:
+    return isinstance(fault.effect, effects.Exit) and not isinstance(fault.target, Child)
+
+
 def target_names(fault: Fault) -> tuple[str, ...]:
     return fault.target if isinstance(fault.target, tuple) else (describe(fault.target),)
 

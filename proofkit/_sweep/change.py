@@ -10,13 +10,11 @@ from pathlib import Path
 from attrs import frozen
 
 from proofkit._evidence.events import Frame
-from proofkit._evidence.plan import SIDES, Side
+from proofkit._evidence.plan import OTHER_SIDE, SIDES, Side
 from proofkit._faults.node.files import source_map
 from proofkit._faults.outline import Body
 from proofkit._scenario.select import declares_proof
 from proofkit._sweep.sources import Outlines, SourceFile, Sources
-
-_OTHER: dict[Side, Side] = {"base": "head", "head": "base"}
 
 
 @frozen(kw_only=True)
@@ -100,7 +98,7 @@ class Change:
         return outline.bodies if outline else ()
 
     def _touched_bodies(self, file: ChangedFile, side: Side) -> list[Body]:
-        other = _OTHER[side]
+        other = OTHER_SIDE[side]
         kept = set(map(_essence, self._bodies(file, other))) if other in file.versions else self._homeless[other]
         return [body for body in self._bodies(file, side) if _essence(body) not in kept]
 

@@ -76,7 +76,6 @@ def scenario_of(finding: Finding, judged: Trials, schedules: Mapping[Side, Sched
     options = ["faults=FAULTS", *_options(finding, happy_path)]
     observed = [f"{HAPPY_PATH}.{happy_path.name}"]
     observed += [f"{name}={_spelt(value)}" for name in ("repeats", "tests") if (value := getattr(schedule, name))]
-    bug = ", bug=True" * (finding.kind != "regression")
     checks = dict(_checks(finding, trial, judged))
     return _TEMPLATE.format(
         kind=finding.kind,
@@ -85,11 +84,9 @@ def scenario_of(finding: Finding, judged: Trials, schedules: Mapping[Side, Sched
         faults="".join(f"    {_spelt(fault)},\n" for fault in faults),
         options=", ".join(options),
         name=finding.name,
-        claim=f'""{json.dumps(f"{_CLAIMS[finding.kind]} {finding.failure} in {finding.target}.")}""',
+        claim=_claim(finding),
         observed=", ".join(observed),
-        checks="\n".join(
-            f"    run.check({_spelt(name[-150:])}, {it}, equals=False{bug})" for name, it in checks.items()
-        ),
+        checks="\n".join(_check_line(finding, name[-150:], it) for name, it in checks.items()),
     )
 
 
@@ -104,16 +101,24 @@ def scenario_of_race(finding: Finding, cell: Cell, happy_path: ProofOptions) -> 
         for name in harm.checks[:3]
     ]
     other = '"hang" in seen.harms' if harm.kind == "hang" else "seen.stopped is not None or bool(seen.failed_steps)"
-    bug = ", bug=True" * (finding.kind != "regression")
     return _RACE_TEMPLATE.format(
         kind=finding.kind,
         module=HAPPY_PATH,
         options=", ".join(_options(finding, happy_path)),
         name=finding.name,
-        claim=f'""{json.dumps(f"{_CLAIMS[finding.kind]} {finding.failure} in {finding.target}.")}""',
+        claim=_claim(finding),
         observed=f"{HAPPY_PATH}.{happy_path.name}" + f", twice={_spelt(cell.order.twice)}" * bool(cell.order.twice),
-        checks=f"    run.check({_spelt(harm.kind)}, {' and '.join(terms) or other}, equals=False{bug})",
+        checks=_check_line(finding, harm.kind, " and ".join(terms) or other),
     )
+
+
+def _claim(finding: Finding) -> str:
+    return f'""{json.dumps(f"{_CLAIMS[finding.kind]} {finding.failure} in {finding.target}.")}""'
+
+
+def _check_line(finding: Finding, name: str, expression: str) -> str:
+    bug = ", bug=True" * (finding.kind != "regression")
+    return f"    run.check({_spelt(name)}, {expression}, equals=False{bug})"
 
 
 def _options(finding: Finding, happy_path: ProofOptions) -> list[str]:
@@ -139,7 +144,7 @@ def _checks(finding: Finding, trial: Trial, judged: Trials) -> Iterator[tuple[st
     """Names and expressions that are true on the worse side alone."""
     side = worse_side(finding.kind)
     worse, cell = judged.reactions(trial, side)[0], judged.cells(trial.name, side)[0]
-    better = judged.reactions(trial, "base" if side == "head" else "head")[:1] if finding.kind != "weakness" else []
+    better = judged.better(trial, finding.kind)
     if harm := next((each for each in worse.harms if each.symptom == finding.symptom), None):
         yield _of_harm(harm, worse, cell)
     elif worse.hides_write:

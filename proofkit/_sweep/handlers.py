@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve, frozen
 
 from proofkit._evidence.events import Call
-from proofkit._evidence.plan import SIDES, Side
+from proofkit._evidence.plan import OTHER_SIDE, SIDES, Side
 from proofkit._faults.outline import CallSite
 from proofkit._sweep.callees import Callees, NamedError, Site
 from proofkit._sweep.change import Change, ChangedFile
@@ -102,7 +102,7 @@ def _handlings(change: Change, side: Side) -> Iterator[_Handling]:
                 for site in its:
                     moved[file.package, site.file.runtime.name, name][each].append(site)
     for sites in (*staying, *moved.values()):
-        yield _Handling(sites[side], sites["head" if side == "base" else "base"])
+        yield _Handling(sites[side], sites[OTHER_SIDE[side]])
 
 
 def _sites(change: Change, file: ChangedFile) -> dict[tuple[str, str], dict[Side, list[Site]]]:

@@ -84,7 +84,7 @@ class _Sweeping:
         builds = _builds(session)
         self._change = Change({side: each.build.path for side, each in builds.items()} or {"head": folder})
         self._probes = Probes(self._change, builds, request.options.wanted_sides)
-        judged = Trials((), head_only=record.head_only, repeats=record.repeats)
+        judged = Trials.of(record, ())
         self.tasks = Tasks(session, self._executor, self.sealer, folder, judged.add_cell)
         self._search = Search(
             judged,

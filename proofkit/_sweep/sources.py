@@ -13,11 +13,10 @@ from proofkit._errors import ProofkitError
 from proofkit._faults.outline import Outline
 from proofkit._faults.python.modules import is_environment
 from proofkit._faults.runtime import Runtime
-from proofkit._faults.runtimes import RUNTIMES
+from proofkit._faults.runtimes import BY_SUFFIX
 from proofkit._faults.targets import place_of
 from proofkit._suites.test_files import is_test_file
 
-_RUNTIMES = {suffix: runtime for runtime in RUNTIMES.values() for suffix in runtime.suffixes}
 _INSTALLED = {"site-packages": "python", "node_modules": "node"}  # the runtime whose packages each folder holds
 _IN_PACKAGE = re.compile(r"(?:.*/)?(site-packages|node_modules)/((?:@[^/]+/)?[^/]+)(.*)")
 _NOT_SOURCE = (".git", "__pycache__", ".next")
@@ -33,7 +32,7 @@ class SourceFile:
 
     @property
     def runtime(self) -> Runtime:
-        return _RUNTIMES[os.path.splitext(self.name)[1]]
+        return BY_SUFFIX[os.path.splitext(self.name)[1]]
 
     @functools.cached_property
     def content(self) -> bytes:
@@ -93,7 +92,7 @@ def files_under(root: Path) -> Iterator[SourceFile]:
         if folder != root and not _IN_PACKAGE.match(parent) and is_environment(folder):
             folders[:], names = [name for name in folders if name == "lib"], []
         for name in sorted(names):
-            if (runtime := _RUNTIMES.get(os.path.splitext(name)[1])) and not _NOT_WRITTEN.search(name):
+            if (runtime := BY_SUFFIX.get(os.path.splitext(name)[1])) and not _NOT_WRITTEN.search(name):
                 file = _named(f"{parent}/{name}".removeprefix(f"{root}/"), folder / name, runtime)
                 if file and not is_test_file(file.name) and file.path.is_file():
                     yield file

@@ -4,18 +4,16 @@ import errno
 import fcntl
 import json
 import os
-import struct
 from collections.abc import Callable
 
 from proofkit._evidence.events import Access
 from proofkit._evidence.overlap import Point
-from proofkit._faults.system.kernel import SystemCall
+from proofkit._faults.system.kernel import ANNOUNCING, SystemCall
 from proofkit._faults.system.names import Names
 from proofkit._faults.system.points import Points
 from proofkit._faults.system.processes import Process
 from proofkit._processes.standalone.seccomp import WRITES
 
-_ANNOUNCING = 0x7F0F0F0F  # as in the monitor
 _SQLITE_LOCKS = 0x40000000  # the byte at which they begin
 # The locks with which SQLite begins to read or write: whether it is in the log's index, its kind, and its byte.
 _SQLITE_BEGINS = {
@@ -77,7 +75,7 @@ class CallPoints:
 
     def _access(self, call: SystemCall) -> tuple[Access | None, str]:
         """With the key of its frames."""
-        if call.name == "write" and call.integer(0) == _ANNOUNCING:
+        if call.name == "write" and call.integer(0) == ANNOUNCING:
             said = str(json.loads(call.memory(call.arguments[1], call.arguments[2]))[0])
             if said == "still" and self._points.is_holding:
                 call.give(0)
@@ -111,7 +109,7 @@ class CallPoints:
 
     def _on_lock(self, call: SystemCall) -> tuple[str, str]:
         path = call.opened(call.integer(0))
-        kind, _, start, length = struct.unpack("hhqq", call.memory(call.arguments[2], 24))
+        kind, start, length = call.lock()
         if not (is_index := path.endswith("-shm")) and start < _SQLITE_LOCKS:
             return path, "" if kind == fcntl.F_UNLCK else "lock"
         self._databases.add(path := path.removesuffix("-shm"))

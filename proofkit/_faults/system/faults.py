@@ -49,7 +49,7 @@ class SystemFaults:
     ) -> None:
         """`traced` are the steps to trace; None for all."""
         self._journal, self._ledgers, self._traced_steps = journal, ledgers, traced
-        self._is_tracing = False
+        self.is_tracing = False
         self._latest_redactor = functools.lru_cache(1)(lambda _secrets: journal.redactor())
         self._published = functools.lru_cache(4096)(lambda access: self._redactor().record(access))
         self.without_secrets = functools.lru_cache(4096)(lambda text: self._redactor().without_secrets(text))
@@ -67,20 +67,16 @@ class SystemFaults:
 
     def begin_step(self, name: str) -> None:
         with self._in_turn:
-            self._step, self._is_tracing = name, self._traced_steps is None or name in self._traced_steps
+            self._step, self.is_tracing = name, self._traced_steps is None or name in self._traced_steps
             self._numbers.clear()
 
     def end(self) -> None:
-        self._traced_steps, self._is_tracing = (), False
-
-    @property
-    def is_tracing(self) -> bool:
-        return self._is_tracing
+        self._traced_steps, self.is_tracing = (), False
 
     def may_want(self, kind: type) -> bool:
         """Whether an access to that kind of target could be traced or counted now."""
         armed = (isinstance(fault.target, kind) and ledger.is_armed() for fault, ledger in self._ledgers.items())
-        return self._is_tracing or self.points.is_watching or any(armed)
+        return self.is_tracing or self.points.is_watching or any(armed)
 
     def spare(self, spared: Spared) -> None:
         if spared not in self._spared and len(self._spared) < 200:
@@ -97,7 +93,7 @@ class SystemFaults:
                 if _is_named(fault, access, source, real_names) and ledger.is_armed()
             ]
             is_choosy = any(fault.caller or ledger.uncounted for fault, ledger in counting)
-            if not (counting or self._is_tracing) or (frames := self._frames(access, source, is_choosy)) is None:
+            if not (counting or self.is_tracing) or (frames := self._frames(access, source, is_choosy)) is None:
                 return None
             if self.endangers(source, by_a_kill=False):
                 return None
@@ -127,7 +123,7 @@ class SystemFaults:
 
     def trace(self, access: Access, source: Source, frames: Frames) -> None:
         launched = source.launched
-        if not self._is_tracing or (launched and launched.server in self.probed):
+        if not self.is_tracing or (launched and launched.server in self.probed):
             return
         server = (launched and launched.server) or ""
         self._numbers.update({(server, access), ("", access)})  # a fault that names no server counts them all

@@ -258,7 +258,7 @@ def _can_be_refused(call: SystemCall, path: str) -> bool:
     """Whether it asks for a lock without waiting, and another process could hold that lock."""
     if call.name == "flock":
         return bool(call.arguments[1] & fcntl.LOCK_NB and not call.arguments[1] & fcntl.LOCK_UN)
-    kind, _, start, length = struct.unpack("hhqq", call.memory(call.arguments[2], 24))
+    kind, start, length = call.lock()
     if path.endswith("-shm"):
         return (kind, start, length) == (fcntl.F_WRLCK, _SQLITE_LOG_WRITER, 1)
     if start >= _SQLITE_READER:

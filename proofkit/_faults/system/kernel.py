@@ -18,6 +18,7 @@ _CONTINUE, _IN_ITS_PLACE, _AND_ANSWER, _WAKE_ON_THIS_CORE = 1, 1, 2, 1
 _RESTART = 513  # ERESTARTNOINTR: the thread handles its signal, and then makes the call again
 _CURRENT_FOLDER = -100
 _PAGE = 4096
+ANNOUNCING = 0x7F0F0F0F  # no real descriptor: what a hook writes there says where its next call comes from
 _RESTARTING = 5000  # milliseconds
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -99,6 +100,11 @@ class SystemCall:
         with open(f"/proc/{self.thread}/fdinfo/{descriptor}", "rb") as info:
             words = info.read().split()
         return OpenFile(int(words[1]), int(words[3], 8), b"lock:" in words)
+
+    def lock(self) -> tuple[int, int, int]:
+        """The kind, start and length of the lock that a call of fcntl asks for."""
+        kind, _, start, length = struct.unpack("hhqq", self.memory(self.arguments[2], 24))
+        return kind, start, length
 
     def store(self, address: int, data: bytes) -> None:
         with open(f"/proc/{self.thread}/mem", "r+b", buffering=0) as memory:

@@ -22,7 +22,7 @@ from proofkit._faults.system.connections import Connections
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.files import Files
-from proofkit._faults.system.kernel import Listener, SystemCall
+from proofkit._faults.system.kernel import ANNOUNCING, Listener, SystemCall
 from proofkit._faults.system.names import Names
 from proofkit._faults.system.processes import Family, Process, status_of
 from proofkit._faults.system.refusals import UNREADABLE, refusal
@@ -31,7 +31,6 @@ from proofkit._processes.standalone import table
 from proofkit._processes.standalone.seccomp import TIMERS, WRITES
 from proofkit._scenario.effects import Exit, PowerCut
 
-_ANNOUNCING = 0x7F0F0F0F  # no real descriptor: what a hook writes there says where its next call comes from
 _MOST_THREADS = 10_000
 _STILL = 0.5  # seconds for which nothing may have happened before the app is called stuck
 
@@ -208,7 +207,7 @@ class Monitor:
 
     def _write(self, call: SystemCall, process: Process) -> None:
         descriptor = call.integer(2 if call.name == "copy_file_range" else 0)
-        if descriptor == _ANNOUNCING:
+        if descriptor == ANNOUNCING:
             self._take_announcement(call, process)
         elif (opened := call.opened(descriptor)).startswith("socket:"):
             self.connections.sending(call, process, opened)

@@ -30,7 +30,7 @@ class Names:
     ) -> None:
         """`ours` is proofkit's own folder in scratch."""
         self._checkout, self._scratch = f"{roots.checkout}/", f"{roots.scratch}/"
-        self._ours = (f"{ours}/", f"{cache_dir().resolve()}/python/", f"{self._scratch}_tests-")
+        self._ours = (f"{ours}/", f"{cache_dir()}/python/")
         self._included = tuple(included)
         folders = (f"{os.path.realpath(each)}/" for each in included if each.startswith("/"))
         self._roots = (self._checkout, self._scratch, *folders)

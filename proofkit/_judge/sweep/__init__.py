@@ -18,9 +18,7 @@ from proofkit._judge.sweep.trials import Trials
 
 def judge_sweep(sweep: Sweep, proof: ProofEvidence, *, partial: bool) -> tuple[Sweep, ProofVerdict]:
     """The record with the judge's members filled in, and the verdict on its happy path. A shard is `partial`."""
-    judged = Trials(proof.cells, head_only=sweep.head_only, repeats=sweep.repeats)
-    for trial in sweep.trials:
-        judged.add(trial)
+    judged = Trials.of(sweep, proof.cells)
     unsound = list(coverage.unsound(sweep, proof))
     suspected = list(findings(causes(judged), judged, sweep.accepted))
     confirmed = [(cause, finding) for cause, finding in suspected if cause.standing == "confirmed" and not unsound]

@@ -48,7 +48,7 @@ def findings(found: Sequence[Cause], judged: Trials, accepted: Mapping[str, str]
     taken: set[str] = set()  # in lower case, since a disk may not tell two names apart by their case
     for cause in found:
         trial, place = cause.trial, cause.trial.place
-        stem = "_".join(re.findall(r"[A-Za-z0-9]+", f"{cause.kind} {short_name(place)}"))[:60]
+        stem = identifier(f"{cause.kind} {short_name(place)}")
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         taken.add((name := next(each for each in names if each.casefold() not in taken)).casefold())
         identity = codec.digest([cause.kind, place.name])[:10]
@@ -75,6 +75,11 @@ def findings(found: Sequence[Cause], judged: Trials, accepted: Mapping[str, str]
         )
 
 
+def identifier(words: str) -> str:
+    """A finding's name, which is also that of a file and a function."""
+    return "_".join(re.findall(r"[A-Za-z0-9]+", words))[:60]
+
+
 def short_name(place: Place) -> str:
     return place.frame.function if place.frame.file else place.access.subject
 
@@ -82,8 +87,7 @@ def short_name(place: Place) -> str:
 def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     """What the worse side does that the other does not."""
     worse = judged.reactions(trial, side := worse_side(kind))[0]
-    other = judged.reactions(trial, "head" if side == "base" else "base")[:1] if kind != "weakness" else []
-    known = {harm.kind for each in other for harm in each.harms}
+    known = {harm.kind for each in judged.better(trial, kind) for harm in each.harms}
     if harms := [harm for harm in worse.harms if harm.kind not in known] or worse.harms:
         return harms[0].symptom
     if worse.hides_write:

@@ -1,6 +1,5 @@
 """A sweep's races: an outcome of overlapping actions that no order of whole actions gives is a harm."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from proofkit._evidence.verdict import Reason
 from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import orders
 from proofkit._judge.orders import Attempts, described, overlap_in
+from proofkit._judge.sweep.findings import identifier
 from proofkit._judge.sweep.trials import RUNS
 from proofkit._scenario.schedule import Order
 
@@ -174,7 +174,7 @@ def _finding(kind: Kind, worse: SideRace, attempts: Attempts, sweep: Sweep) -> F
     assert held
     frame = min(held.frames, key=lambda each: (each.in_library, str(each) not in sweep.touched), default=Frame(""))
     target = f"{frame.file}:{frame.function}" if frame.file else f"{held.access.kind} {held.access.subject}"
-    name = "_".join(re.findall(r"[A-Za-z0-9]+", f"{kind} race {frame.function or held.access.subject}"))[:60]
+    name = identifier(f"{kind} race {frame.function or held.access.subject}")
     identity = codec.digest([kind, "race", target])[:10]
     return Finding(
         kind=kind,

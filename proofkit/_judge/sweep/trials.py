@@ -10,8 +10,8 @@ from attrs import evolve, frozen
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call
-from proofkit._evidence.plan import Side
-from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Trial
+from proofkit._evidence.plan import OTHER_SIDE, Side
+from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Sweep, Trial
 from proofkit._judge.sweep.harms import History, harms, needs_omitted
 
 RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
@@ -74,6 +74,13 @@ class Trials:
         for cell in cells:
             self.add_cell(cell)
 
+    @classmethod
+    def of(cls, sweep: Sweep, cells: Iterable[Cell]) -> "Trials":
+        judged = cls(cells, head_only=sweep.head_only, repeats=sweep.repeats)
+        for trial in sweep.trials:
+            judged.add(trial)
+        return judged
+
     def add_cell(self, cell: Cell) -> None:
         cells = self._cells[cell.variant, cell.side]
         cells[:] = sorted([*cells, cell], key=lambda each: each.repeat)
@@ -100,6 +107,10 @@ class Trials:
             known = [reaction for cell in cells if (reaction := self._reaction(trial, cell, controls))]
             self._reactions[trial.name, side] = self._state(cells, controls, known), known
         return known
+
+    def better(self, trial: Trial, kind: Kind) -> list[Reaction]:
+        """The first reaction of the side that does better, if there is such a side."""
+        return [] if kind == "weakness" else self.reactions(trial, OTHER_SIDE[worse_side(kind)])[:1]
 
     def result(self, trial: Trial, side: Side) -> SideResult:
         if side not in trial.schedules:
@@ -202,7 +213,7 @@ class Trials:
     def _alone(self, trial: Trial, reaction: Reaction) -> Kind | None:
         """A call that only one side makes is held against all that the other does under that failure in that step."""
         side: Side = "head" if "head" in trial.schedules else "base"
-        other: Side = "base" if side == "head" else "head"
+        other = OTHER_SIDE[side]
         rivals = self._in_step[trial.place.call.step, trial.failure]
         theirs = {family for rival in rivals for each in self.reactions(rival, other)[:1] for family in each.families}
         # A test that base cannot run may reach code which the change has left as it was.

@@ -41,9 +41,10 @@ def family(pid: int) -> list[Process]:
     return list(filter(None, map(one, pids)))
 
 
-def is_busy(pid: int) -> bool:
+def is_busy(pid: int, apart_from: int | None = None) -> bool:
     """Whether one of its threads is computing, waiting for a processor or waiting for a disk. Only Linux says."""
-    return any(fields[0] in "RD" for fields in map(_stat, _threads(pid)) if fields)
+    threads = (thread for thread in _threads(pid) if not thread.endswith(f"/{apart_from}"))
+    return any(fields[0] in "RD" for fields in map(_stat, threads) if fields)
 
 
 def lists_children() -> bool:

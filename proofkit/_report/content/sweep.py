@@ -172,9 +172,7 @@ def summary(finding: Finding, fixes: Sequence[Finding]) -> Iterator[Line]:
 
 
 def _bug_reports(sweep: Sweep, proof: ProofEvidence | None, folder: Path) -> Iterator[Block]:
-    judged = Trials(proof.cells if proof else (), head_only=sweep.head_only, repeats=sweep.repeats)
-    for trial in sweep.trials:
-        judged.add(trial)
+    judged = Trials.of(sweep, proof.cells if proof else ())
     for finding, fixes in grouped(sweep):
         line = _linked(sweep, finding, proof.plan) if proof else None
         yield Heading(3, title(finding, line))
