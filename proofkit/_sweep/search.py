@@ -91,6 +91,13 @@ class Search:
         """Those nearest to the change first, and of them every place's first failure before any second."""
         self._baselines = {side: self.judged.cells(BASELINE, side)[1] for side in self._sides}
         self._passing = {side: passing_tests(self.judged.cells(BASELINE, side)) for side in self._sides}
+        self._suite_steps = {
+            side: {step.name for step in cell.steps if step.kind == "tests"} for side, cell in self._baselines.items()
+        }
+        self._has_spans = {
+            side: len({test.at for test in cell.tests}) > 1 or any(call.test for call in cell.trace)
+            for side, cell in self._baselines.items()
+        }
         self._planner = Planner(self._change, self._probes, {side: c.trace for side, c in self._baselines.items()})
         self._adapt_to(list(self._baselines.values()))
         planned = self._planner.places(self._counts)
@@ -126,13 +133,10 @@ class Search:
 
     def _counts(self, side: Side, call: Call) -> bool:
         """In a suite, only the app's own calls during a test that passes."""
-        if call.step not in {step.name for step in self._baselines[side].steps if step.kind == "tests"}:
+        if call.step not in self._suite_steps[side]:
             return True
         is_own = any(not frame.in_library or self._change.distance(frame, side) < 2 for frame in call.frames)
-        has_spans = len({test.at for test in self._baselines[side].tests}) > 1 or any(
-            c.test for c in self._baselines[side].trace
-        )
-        in_test = call.test in self._passing[side] & self._passing["head"] if has_spans else True
+        in_test = not self._has_spans[side] or (call.test in self._passing[side] and call.test in self._passing["head"])
         return in_test and (is_own or not (call.has_hook or call.frames))
 
     def _is_in_shard(self, place: Place) -> bool:

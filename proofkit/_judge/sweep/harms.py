@@ -1,5 +1,6 @@
 """Checkers: what one history shows that no outage excuses. Each is a pure function of cells."""
 
+import functools
 import json
 from collections.abc import Iterator, Sequence
 
@@ -30,7 +31,7 @@ class History:
         assert self.cell.aftermath
         return self.cell.aftermath
 
-    @property
+    @functools.cached_property
     def failed_steps(self) -> list[Step]:
         """A happy path may expect an error, and then that is no failure."""
         usual = {(step.name, step.result, step.answer) for step in self.control.steps} if self.control else set()
@@ -40,13 +41,13 @@ class History:
             if (step.result != "ok" and (step.name, step.result, step.answer) not in usual) or self._page_fails(step)
         ]
 
-    @property
+    @functools.cached_property
     def to_omit(self) -> tuple[str, ...]:
         """The steps that were hit and failed; or, to learn what a lost write looks like, the first that was hit."""
         steps = [step for step in self.cell.steps if step.name in self.hit and step.kind in ("request", "command")]
         return tuple(step.name for step in [step for step in steps if step in self.failed_steps] or steps[:1])
 
-    @property
+    @functools.cached_property
     def checks(self) -> list[Check]:
         """With those that the scenario no longer reached."""
         made = {check.name for check in self.cell.checks}

@@ -93,7 +93,7 @@ class Trials:
         return self._cells.get((variant, side), ())
 
     def current(self) -> list[Trial]:
-        replaced = {trial.replaces for trial in self.trials.values() if self.has_landed(trial)}
+        replaced = {trial.replaces for trial in self.trials.values() if trial.replaces and self.has_landed(trial)}
         return [trial for trial in self.trials.values() if trial.name not in replaced]
 
     def reactions(self, trial: Trial, side: Side) -> list[Reaction]:
