@@ -11,6 +11,7 @@ from pathlib import Path
 
 from attrs import field, frozen
 
+from proofkit._faults.node.files import source_map
 from proofkit._faults.outline import Body, CallSite, Import
 from proofkit._faults.python import modules
 from proofkit._faults.python.probe import probe
@@ -205,10 +206,10 @@ class Callees:
         return {}
 
     def _index(self, package: str, runtime: str) -> dict[bytes, list[SourceFile]]:
-        """For each name, the files that seem to define it, the least deep first."""
+        """For each name, the files that seem to define it, the least deep first. Not the app's bundles."""
         found = defaultdict(list)
         for file in sorted(self._package(package).values(), key=lambda file: file.name.count("/")):
-            if file.runtime.name == runtime:
+            if file.runtime.name == runtime and (package or runtime == "python" or not source_map(file.path)):
                 for name in {match[match.lastindex or 0] for match in _DEFINES[runtime].finditer(file.content)}:
                     found[name].append(file)
         return found

@@ -231,3 +231,13 @@ def test_a_node_packages_method_and_a_default_export_are_found(tmp_path):
     change = change_of(tmp_path, files, {"app.js": f"{top}try {{ pool.query(load()); }} catch {{}}"})
 
     assert set(found(change)) == {"pool/lib/pool.js:Pool.query", "load.js:module.exports"}
+
+
+@pytest.mark.parametrize("call", ["load().then(show)", "load().send()"])
+def test_a_namesake_in_the_apps_bundle_is_not_what_it_calls(tmp_path, call):
+    bundle = "const library = {\n  then() {},\n  send() {},\n};\n//# sourceMappingURL=page.js.map\n"
+    built = {"dist/page.js": bundle, "dist/page.js.map": "{}"}
+    page = "function load() {}\nfunction show() { %s; }\n"
+    change = change_of(tmp_path, {**built, "page.js": page % f"{call}.catch(show)"}, {**built, "page.js": page % call})
+
+    assert list(found(change)) == ["page.js:load"]
