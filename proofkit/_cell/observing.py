@@ -179,7 +179,7 @@ class _ObservingRun(Run):
                 ok=same(actual, equals),
                 at=self._parts.journal.now(),
                 step=steps.current,
-                looked_again=steps.looked_again,
+                looked_again=steps.looked_again and not steps.is_failed_answer(actual, equals),
             )
         )
         if self._parts.filming:

@@ -71,11 +71,23 @@ class StepTracker:
         self._labels: Counter[str] = Counter()
         self.current = ""  # the name of the last step that began
         self.looked_again = False  # since it ended
+        self._failed_answer: object = None  # of that step
         self.requests: dict[str, Callable[[], Response]] = {}  # how to send each again, by its step
 
     def seen(self) -> tuple[int, ...]:
         """Each fault's firings by the end of the last look."""
         return self._totals() if self._listening or sys.getprofile() != self.notice else self._seen
+
+    def is_failed_answer(self, actual: object, expected: object) -> bool:
+        """Whether a value is just what the last step said as it failed, whatever the scenario has read since."""
+        answer = self._failed_answer
+        if isinstance(answer, Completed):
+            texts, is_status = [answer.stdout, answer.stderr], (actual, expected) == (answer.returncode, 0)
+        elif isinstance(answer, Response):
+            texts, is_status = [answer.text], actual == answer.status and expected in range(200, 400)
+        else:
+            return False
+        return is_status or any(actual in (text, text.strip(), text.splitlines()) for text in texts if text.strip())
 
     def end(self) -> None:
         """Note the firings that have come since the last step began."""
@@ -121,6 +133,7 @@ class StepTracker:
             self._seen = self._totals()
         if kind != "look" and kind != "wait" and kind != "neither":
             step, at, (result, answer) = self.current, self._journal.at(call.began), _result(kind, returned)
+            self._failed_answer = returned if result != "ok" else None
             if kind == "request" and (send := last_request(call.frame.f_locals["self"])):
                 self.requests[step] = send
             self._after_step()

@@ -94,7 +94,7 @@ class Launched:
 @frozen(kw_only=True)
 class TracedAccess:
     access: Access
-    frames: tuple[Frame, ...]
+    frames: tuple[Frame, ...]  # those of libraries, and then the app's own
     launch: Path | None
     pid: int
     has_hook: bool
@@ -124,3 +124,8 @@ class LinkUsed:
 
     name: str
     request: str  # "GET /events"
+
+
+def own_frames(stack: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    """The app's; or its libraries', if it has none."""
+    return tuple(frame for frame in stack if not frame.in_library) or stack

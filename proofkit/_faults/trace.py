@@ -9,7 +9,7 @@ from attrs import evolve
 from proofkit._evidence.events import Access, Call
 from proofkit._evidence.journal import Journal
 from proofkit._faults.calls import Spans, phase_of
-from proofkit._faults.records import InjectedFault, Launched, TracedAccess
+from proofkit._faults.records import InjectedFault, Launched, TracedAccess, own_frames
 
 _MOST_STEPS = 6  # or tests, for one place: the first ones and the last
 
@@ -18,7 +18,7 @@ def trace_of(journal: Journal, probed: Iterable[Call]) -> list[Call]:
     """Of each place's calls in one step or test, the first and the last."""
     places: dict[object, dict[tuple[str, str], list[Call]]] = defaultdict(dict)
     for call in itertools.chain(_accesses(journal), probed):
-        steps = places[call.program, call.access, call.frames]
+        steps = places[call.program, call.access, call.library_frames, call.frames]
         if (key := (call.step, call.test)) not in steps and len(steps) >= _MOST_STEPS:
             steps.popitem()
         calls = steps.setdefault(key, [])
@@ -57,7 +57,8 @@ def _accesses(journal: Journal) -> Iterator[Call]:
             server=launched.server if launched else None,
             pid=traced.pid,
             has_hook=traced.has_hook,
-            frames=traced.frames,
+            frames=(own := own_frames(traced.frames)),
+            library_frames=traced.frames[: len(traced.frames) - len(own)],
             test=span.test if span else "",
             step=traced.step,
             access=traced.access,

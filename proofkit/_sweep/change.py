@@ -14,7 +14,7 @@ from proofkit._evidence.plan import OTHER_SIDE, SIDES, Side
 from proofkit._faults.node.files import source_map
 from proofkit._faults.outline import Body
 from proofkit._scenario.select import declares_proof
-from proofkit._sweep.sources import Outlines, SourceFile, Sources
+from proofkit._sweep.sources import Outlines, SourceFile, Sources, package_of
 
 
 @frozen(kw_only=True)
@@ -55,6 +55,7 @@ class Change:
         self.files = tuple(dict.fromkeys(file.name for file in self.changed))
         self.unread = tuple(dict.fromkeys(file.name for file in self.changed if not self.is_read(file)))
         self._by_name = {(file.name, bool(file.package)): file for file in self.changed}
+        self._packages = {file.package for file in self.changed if file.package}
         self._touched = functools.cache(self._touched_bodies)
 
     def is_read(self, file: ChangedFile) -> bool:
@@ -70,6 +71,9 @@ class Change:
             innermost = min(around, key=lambda body: body.last_line - body.first_line)
             return 0 if innermost in self._touched(file, side) else 1
         return 0 if frame.line in file.lines[side] else 1
+
+    def is_in_changed_package(self, frame: Frame) -> bool:
+        return frame.in_library and package_of(frame.file) in self._packages
 
     def touched_functions(self) -> list[TouchedFunction]:
         """The app's own functions on head that are new, or whose code differs in more than comments and layout."""

@@ -32,6 +32,8 @@ _FULL = Failure("a full disk", effects.DiskFull())
 DISK_ERROR = Failure("an I/O error", effects.DiskError())
 _CUT = Failure("a connection cut while in use", effects.Reset())
 _LOST = Failure("an answer lost after the work was done", effects.Reset(), "exit")
+_SHORT = Failure("an answer cut short", effects.Truncate(1))
+OF_THE_CLIENT = (SILENCE, _SHORT)
 _DROPPED = Failure("a connection cut once it is open", effects.Reset(), "exit")
 _BUSY = (
     Failure("a 503 answer", effects.Respond(503)),
@@ -48,7 +50,7 @@ _BY_ACCESS: dict[tuple[str, str], Sequence[Failure]] = {
     ("file", "lock"): [LOCKED],
     ("file", "cut"): [Failure("a power cut", effects.PowerCut())],
     ("peer", "connect"): [Failure("a refused connection", effects.Refuse())],
-    ("peer", "request"): [_CUT, Failure("an answer cut short", effects.Truncate(1)), SILENCE],
+    ("peer", "request"): [_CUT, _SHORT, SILENCE],
     ("peer", "idle"): [Failure("a connection cut while idle", effects.Reset())],
     ("client", "upload"): [Failure("a client that hangs up in its upload", effects.Reset())],
     ("client", "answer"): [Failure("a client that hangs up in the answer", effects.Reset())],

@@ -1,9 +1,10 @@
 """The places at which the app can fail, from a trace of each side, and the failures to try at each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence.events import Call, Frame
 from proofkit._evidence.plan import SIDES, Side
@@ -11,9 +12,11 @@ from proofkit._evidence.sweep import Place
 from proofkit._judge.likeness import paired
 from proofkit._suites.test_files import is_test_file
 from proofkit._sweep.change import Change
-from proofkit._sweep.failures import DISK_ERROR, KILL, SILENCE, Failure, failures_at, of_error
+from proofkit._sweep.failures import DISK_ERROR, KILL, OF_THE_CLIENT, SILENCE, Failure, failures_at, of_error
 from proofkit._sweep.probes import Probes
 
+_Pair: TypeAlias = tuple[Call | None, Call | None]
+_DATABASES = ("PostgreSQL", "MySQL", "Redis")
 _NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
 
@@ -30,7 +33,7 @@ class Planner:
         accesses = [(call.step, call.access.on) for trace in traces.values() for call in trace if call.access]
         self._renaming = {step for step, on in accesses if on == "rename"}
         self._syncs = any(on == "sync" for _, on in accesses)
-        self._known = {side: {(call.access, call.frames) for call in trace} for side, trace in traces.items()}
+        self._known = {side: {(call.access, _stack(call)) for call in trace} for side, trace in traces.items()}
 
     def places(self, counts: Callable[[Side, Call], bool]) -> list[Planned]:
         """Nearest to the change first. Of each, the first call and a few later ones."""
@@ -40,20 +43,35 @@ class Planner:
         ):
             by_site[self._site(place)].append(place)
         planned = [each for calls in by_site.values() for each in self._planned(calls)]
-        return sorted((each for each in planned if each.failures), key=lambda each: each.place.distance)
+        planned.sort(key=lambda each: each.place.distance)
+        return [each for each in self._once_for_each_client(planned) if each.failures]
 
     def after_failure(self, traces: Mapping[Side, Sequence[Call]]) -> list[Planned]:
         """The places in code that only a failure reaches, such as a fallback. Writes come first."""
         fresh = {
-            side: [call for call in trace if call.nth == 1 and (call.access, call.frames) not in self._known[side]]
+            side: [call for call in trace if call.nth == 1 and (call.access, _stack(call)) not in self._known[side]]
             for side, trace in traces.items()
         }
         places = (place for place in self._paired(fresh) if place.access.on not in _NOT_IN_A_TEST)
         firsts: dict[object, Place] = {}
         for place in places:
-            firsts.setdefault((place.call.frames, place.access.on), place)
+            firsts.setdefault((_stack(place.call), place.access.on), place)
         ordered = sorted(firsts.values(), key=lambda place: (place.distance, not place.access.writes))
         return [Planned(place, self._failures(place)[:1], is_first=False) for place in ordered]
+
+    def _once_for_each_client(self, planned: Iterable[Planned]) -> Iterator[Planned]:
+        """A database's client has one timeout and one reader. Only a function that the change touches may differ."""
+        tried: set[object] = set()
+        for each in planned:
+            call, access, side = each.place.call, each.place.access, each.place.line[0]
+            touched = next((its.function for its in _stack(call) if not self._change.distance(its, side)), "")
+            keys = {
+                failure: (call.program, access.subject, touched, failure, *each.place.calls)
+                for failure in (OF_THE_CLIENT if access.protocol in _DATABASES else ())
+            }
+            failures = [its for its in each.failures if keys.get(its[side]) not in tried]
+            tried.update(keys[its[side]] for its in failures if its[side] in keys)
+            yield evolve(each, failures=failures)
 
     def _planned(self, calls: Sequence[Place]) -> Iterator[Planned]:
         """An app's state differs most at the last step that makes the call, and at the end of a loop."""
@@ -69,14 +87,11 @@ class Planner:
 
     def _paired(self, traces: Mapping[Side, Sequence[Call]]) -> Iterator[Place]:
         own = {side: [call for call in traces.get(side, ()) if self._is_the_apps(side, call)] for side in SIDES}
-        for both in paired(own["base"], own["head"]):
+        for both in _with_leftovers_paired(paired(own["base"], own["head"])):
             calls = {side: call for side, call in zip(SIDES, both, strict=True) if call}
             side: Side = "head" if "head" in calls else "base"
-            frames = [frame for frame in calls[side].frames if not is_test_file(frame.file)]
-            frame = min(
-                frames, key=lambda each: (_is_nameless(each), self._change.distance(each, side) > 0), default=Frame("")
-            )
-            distances = [self._change.distance(each, its) for its, call in calls.items() for each in call.frames]
+            frame = self._named_frame(calls[side], side)
+            distances = [self._change.distance(each, its) for its, call in calls.items() for each in _stack(call)]
             yield Place(
                 calls=calls,
                 frame=frame,
@@ -84,6 +99,16 @@ class Planner:
                 syncs=self._syncs,
                 changed_line=self._change.changed_line(frame.file, frame.line) or 0,
             )
+
+    def _named_frame(self, call: Call, side: Side) -> Frame:
+        """A function of the app's, at best one that the change touches; else the innermost of a changed dependency."""
+
+        def unfitness(frame: Frame) -> tuple[bool, ...]:
+            is_changed = self._change.is_in_changed_package(frame)
+            is_touched = not (frame.in_library or self._change.distance(frame, side))
+            return frame.in_library and not is_changed, frame.function.startswith("<"), frame.in_library, not is_touched
+
+        return min((each for each in _stack(call) if not is_test_file(each.file)), key=unfitness, default=Frame(""))
 
     def _is_the_apps(self, side: Side, call: Call) -> bool:
         assert call.access
@@ -98,11 +123,11 @@ class Planner:
         """A suite reaches one line by many ways, so there only a caller that the change touches makes another place."""
         call, access = place.call, place.access
         if access.kind == "file" and call.frames and not call.test:  # one line's journal and database share a cause
-            return call.program, call.frames, access.on, *place.calls
+            return call.program, _stack(call), access.on, *place.calls
         if access.kind == "client" and call.frames and not access.writes:  # only the code that answers can notice
             return access.subject, call.frames, access.on, *place.calls
         if not call.test:
-            return call.program, call.frames, access, *place.calls
+            return call.program, _stack(call), access, *place.calls
         return call.frames[:1], place.frame, access.kind, access.on, access.request, *place.calls
 
     def _failures(self, place: Place) -> list[Mapping[Side, Failure]]:
@@ -122,10 +147,29 @@ class Planner:
             failures = [DISK_ERROR]
         if call.test:  # a test cannot go on after a kill
             failures = [each for each in failures if each != KILL and access.on not in _NOT_IN_A_TEST]
+        if access.on == "cut" and not (self._syncs or "base" in self._traces):  # it could be no finding
+            failures = []
         if call.phase == "start-up":  # to wait for a peer before starting is no hang
             failures = [each for each in failures if each != SILENCE]
         return [dict.fromkeys(place.calls, failure) for failure in failures]
 
 
-def _is_nameless(frame: Frame) -> bool:
-    return frame.function.startswith("<")
+def _stack(call: Call) -> tuple[Frame, ...]:
+    return *call.library_frames, *call.frames
+
+
+def _with_leftovers_paired(pairs: Iterable[_Pair]) -> list[_Pair]:
+    """Calls that reach the same in the same step are a pair, also where one side makes them in a loop."""
+
+    def key(call: Call) -> object:
+        return call.program, call.step, call.test, call.access, call.number
+
+    pairs = list(pairs)
+    on_base = {key(base): base for base, _ in pairs if base}
+    on_head = {key(head): head for _, head in pairs if head}
+    alone = {key(head) for base, head in pairs if head and not base}
+    return [
+        (base or on_base.get(key(call)), head or on_head.get(key(call)))
+        for base, head in pairs
+        if (call := head or base) and (head or key(call) not in alone)
+    ]

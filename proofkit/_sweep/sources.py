@@ -18,7 +18,8 @@ from proofkit._faults.targets import place_of
 from proofkit._suites.test_files import is_test_file
 
 _INSTALLED = {"site-packages": "python", "node_modules": "node"}  # the runtime whose packages each folder holds
-_IN_PACKAGE = re.compile(r"(?:.*/)?(site-packages|node_modules)/((?:@[^/]+/)?[^/]+)(.*)")
+_IN_PACKAGE = re.compile(r"(?:.*/)?(site-packages|node_modules)/(.+)")
+_PACKAGE = re.compile(r"(?:@[^/]+/)?[^/]*")
 _NOT_SOURCE = (".git", "__pycache__", ".next")
 _NOT_WRITTEN = re.compile(r"\.(min|d)\.\w+$")
 _LARGEST = 2_000_000  # bytes
@@ -102,5 +103,10 @@ def _named(name: str, path: Path, runtime: Runtime) -> SourceFile | None:
     """None for what a package holds in another language, such as the scripts of Django's admin pages."""
     if not (installed := _IN_PACKAGE.fullmatch(name)):
         return SourceFile(name, path)
-    folder, package, rest = installed.groups()
-    return SourceFile(package + rest, path, package.removesuffix(".py")) if _INSTALLED[folder] == runtime.name else None
+    folder, name = installed.groups()
+    return SourceFile(name, path, package_of(name)) if _INSTALLED[folder] == runtime.name else None
+
+
+def package_of(file: str) -> str:
+    """Of a dependency's file, as frames name it."""
+    return str(_PACKAGE.findall(file)[0]).removesuffix(".py")

@@ -130,6 +130,7 @@ def test_only_what_repeats_beside_enough_controls_is_confirmed(later, controls):
     runs = ["loses", *later]
     trials, _ = judged(["withstands"] * len(runs), runs, controls)
     is_shown = set(runs) == {"loses"} and len(runs) >= RUNS and controls >= CONTROLS
+    is_shown |= len(runs) >= RUNS_IN_DOUBT and runs.count("loses") >= 0.75 * len(runs) and controls >= 12
     assert (causes(trials)[0].standing == "confirmed") == is_shown
 
 
@@ -137,6 +138,24 @@ def test_only_what_repeats_beside_enough_controls_is_confirmed(later, controls):
 def test_a_regression_is_cleared_only_if_it_never_shows_again(again, standing):
     runs = ["loses"] * (1 + again) + ["withstands"] * (RUNS_IN_DOUBT - 1 - again)
     assert causes(judged(["withstands"] * RUNS_IN_DOUBT, runs, controls=12)[0])[0].standing == standing
+
+
+@pytest.mark.parametrize("bad", ["loses", "fails before"])
+@pytest.mark.parametrize(
+    ("on_base", "on_head", "standing"), [(0, 6, "confirmed"), (0, 5, "unsteady"), (1, 7, "cleared"), (4, 4, "cleared")]
+)
+def test_what_a_race_decides_is_a_regression_if_head_mostly_does_it_and_base_never(bad, on_base, on_head, standing):
+    base, head = ([bad] * times + ["withstands"] * (RUNS_IN_DOUBT - times) for times in (on_base, on_head))
+    assert causes(judged(base[::-1], head, controls=12)[0])[0].standing == standing
+
+
+def test_a_program_with_no_lines_that_dies_at_each_of_its_files_has_one_weakness():
+    trials = Trials([HAPPY], head_only=True, repeats=1)
+    for file, name in (("a", "dies"), ("b", "dies"), ("c", "hangs")):
+        place = Place(calls={"head": evolve(WRITE, access=Access("file", "write", file))}, frame=Frame(""), distance=1)
+        trials.add(Trial(name=file, place=place, failure="a full disk", schedules={"head": {"faults": [{}]}}))
+        trials.add_cell(evolve(CONDUCT[name][0], variant=file))
+    assert [[trial.name for trial in cause.trials] for cause in causes(trials)] == [["a", "b"], ["c"]]
 
 
 def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_kept():

@@ -183,3 +183,29 @@ def test_a_command_that_retries_for_ever_is_stuck_long_before_its_timeout(tmp_pa
     steps = 'run.check("job", run.command("{python} app.py", expect=None, timeout=3600).stdout, equals="1\\n")'
     swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
     assert swept.harms == {("regression", "work"): ["hang"], ("fix", "work"): []}
+
+
+def test_a_failed_command_is_held_to_the_files_that_it_found_and_not_to_what_it_said(tmp_path):
+    """The file is code, as a formatter's is. Base says other things than a command that never ran, and does no harm."""
+    app = """
+        import os, sys
+        def rewrite(path):
+            try:
+                with open(path + %r, "w") as file:
+                    file.write("new = 2")
+                os.replace(file.name, path)
+            except OSError:
+                print("sorry")
+                sys.exit(2)
+            print("done")
+        rewrite(sys.argv[1])
+    """
+    steps = """
+        done = run.command(["{python}", "app.py", file := run.write("code.py", "old = 1")])
+        run.check("code", file.read_text(), equals="new = 2")
+        run.check("said", done.stdout, equals="done\\n")
+        run.check("status", done.returncode, equals=0)
+    """
+    swept = Swept(app_repo(tmp_path, {"app.py": app % ".new"}, {"app.py": app % ""}, steps), expect=3)
+    assert swept.harms == {("regression", "rewrite"): ["damaged"]}
+    assert "'code' is \"new\"" in swept.found["regression", "rewrite"]["symptom"]

@@ -82,7 +82,12 @@ class CallPoints:
             on, _, subject = said.partition(" ")
             return Access("function", on, subject, writes=True) if on in ("take", "call", "end") else None, said
         path, on = self._on_lock(call) if call.name == "fcntl" else self._on_file(call)
-        if not on or self._names.is_ignored(path) or not self._names.is_own(path) or os.path.isdir(path):
+        if (
+            not on
+            or self._names.is_ignored(path, is_read=on == "read")
+            or not self._names.is_own(path)
+            or os.path.isdir(path)
+        ):
             return None, ""
         return Access("file", on, self._names.of_file(path), writes=on not in ("read", "begin")), path
 

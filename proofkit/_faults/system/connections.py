@@ -106,7 +106,7 @@ class Connections:
             if self._faults.may_want(Peer) and (frames := process.frames(call, name)):
                 relay = self._relays[name]
                 # A library that sends from its own loop leaves the frames of the app's last call in place.
-                if not (frames[0].in_library and relay.frames and not relay.frames[0].in_library):
+                if not (frames[-1].in_library and relay.frames and not relay.frames[-1].in_library):
                     relay.frames = frames
         elif self._faults.is_tracing and process.is_app:
             sends = self.answering.setdefault(process.launched.server, [])

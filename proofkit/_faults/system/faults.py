@@ -12,7 +12,7 @@ from attrs import frozen
 from proofkit._evidence.events import Access, Blindness, Frame, Spared
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
-from proofkit._faults.records import Launched, TracedAccess
+from proofkit._faults.records import Launched, TracedAccess, own_frames
 from proofkit._faults.system.points import Points
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
@@ -102,7 +102,7 @@ class SystemFaults:
             for fault, ledger in counting:
                 if isinstance(fault.effect, Exit | PowerCut) and self.endangers(source, by_a_kill=True):
                     continue
-                if _is_under(fault.caller, frames) and self._count(ledger, access, source, frames):
+                if _is_under(fault.caller, frames) and self._count(ledger, access, source, own_frames(frames)):
                     return fault
         return None
 

@@ -47,7 +47,7 @@ class Files:
             return
         if flags & os.O_ACCMODE != os.O_RDONLY:
             self._open_for_writing(call, process, _real(path), flags)
-        elif self._names.is_ignored(path):
+        elif self._names.is_ignored(path, is_read=True):
             return
         elif self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
             if self._names.is_own(path):
@@ -174,7 +174,7 @@ class Files:
         return self._names.is_own(path) and (status.st_nlink == 1 or stat.S_ISDIR(status.st_mode))
 
     def _spare_if_the_apps(self, call: SystemCall, process: Process, path: str) -> None:
-        if any(not frame.in_library for frame in (process.frames(call, path) or ())[:1]):
+        if any(not frame.in_library for frame in process.frames(call, path) or ()):
             self._faults.spare(Spared(kind="read", name=path))
 
     def _meet(self, call: SystemCall, process: Process, path: str, on: str, origin: str = "") -> Fault | None:

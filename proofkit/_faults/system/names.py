@@ -16,10 +16,8 @@ _VARYING = re.compile(
 )
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
-_CODE = re.compile(
-    r"/(node_modules|site-packages|__pycache__|\.git|\.\w+_cache)/|\.(py[ci]?|pyc\.\d+|[cm]?[jt]sx?|so[\d.]*|node|map|wasm)$"
-    r"|/(package\.json|pyvenv\.cfg|\.coverage[^/]*)$"
-)
+_OF_TOOLS = re.compile(r"/(node_modules|site-packages|__pycache__|\.\w+_cache)/|\.(pyc[.\d]*|map)$|/\.coverage[^/]*$")
+_CODE = re.compile(r"/\.git/|\.(pyi?|[cm]?[jt]sx?|so[\d.]*|node|wasm)$|/(package\.json|pyvenv\.cfg)$")
 _DEVICES = ("/dev/", "/proc/", "/sys/")
 FIRST_PASSING_PORT = 32768  # the kernel hands out those from here on, so they differ from run to run
 
@@ -38,12 +36,16 @@ class Names:
         self.ports: dict[int, str] = {}  # of the cell's servers, links and stand-ins
         self.temporary: set[str] = set()  # files that were made under a fresh name
 
-    def is_ignored(self, path: str) -> bool:
-        """Whether it is no file, or is code or a cache of code, or is proofkit's own."""
+    def is_ignored(self, path: str, *, is_read: bool = False) -> bool:
+        """Whether it is no file, or is code or a cache of code, or is proofkit's own.
+
+        Code that the app writes outside its checkout is its data, as a formatter's is.
+        """
         # The cell itself may lie anywhere, as in /dev/shm or in a folder that is named like a cache.
         root = next((root for root in self._roots if f"{path}/".startswith(root)), "/")
         is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
-        return is_no_file or path.startswith(self._ours) or bool(_CODE.search(path, len(root) - 1))
+        is_code = (is_read or root in ("/", self._checkout)) and _CODE.search(path, len(root) - 1)
+        return is_no_file or path.startswith(self._ours) or bool(is_code or _OF_TOOLS.search(path, len(root) - 1))
 
     def is_own(self, path: str) -> bool:
         return f"{path}/".startswith(self._roots)

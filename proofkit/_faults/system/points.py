@@ -12,6 +12,7 @@ from attrs import evolve
 
 from proofkit._evidence.events import Access, Frame
 from proofkit._evidence.overlap import Point
+from proofkit._faults.records import own_frames
 from proofkit._scenario.schedule import Order
 
 
@@ -39,7 +40,7 @@ class Points:
     def reach(self, access: Access, frames: tuple[Frame, ...]) -> Point | None:
         """Note the access. Returns its point if that is the one to `hold`."""
         with self._in_turn:
-            point = Point(action=self.action, access=self._publish(access), frames=frames)
+            point = Point(action=self.action, access=self._publish(access), frames=own_frames(frames))
             self._numbers[point.action, point.name] += 1
             point, order = evolve(point, nth=self._numbers[point.action, point.name]), self.order
             if order and (point.action, point.name, point.nth) == (order.sequence[0], order.pause, order.nth):

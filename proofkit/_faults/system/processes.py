@@ -18,13 +18,14 @@ Frames = tuple[Frame, ...]
 STACK_FILE = "python-stack"
 _STACK_SIGNAL = 62  # as in the hook
 _LARGEST_STACK_FILE = 2**22  # bytes
-_MOST_FRAMES, _MOST_ORIGINS = 8, 1000
+_MOST_FRAMES, _MOST_IN_LIBRARIES, _MOST_ORIGINS = 8, 16, 1000
 _INTERPRETER = re.compile(r"(python|pypy|node|nodejs)[\d.]*t?")
 # These are the app's peers and tools, even when they are given one of its files.
 _NEVER_THE_APP = re.compile(
     r"postgres|pg_\w+|psql|initdb|(redis|valkey)-\w+|mysqld?|mariadbd?|mongod|memcached|etcd|nginx|chrom\S+"
     r"|headless_shell|firefox\S*|esbuild|git|go|cargo|rustc|cc|gcc|make|uv|env"
 )
+_INSTALLED = re.compile(r"/(node_modules|site-packages|\.\w+|_servers|_commands)/")
 _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _LIBRARY = re.compile(r".*/(?:site|dist)-packages/(?!proofkit/)(.*)")
 _STANDARD_LIBRARY = re.compile(r"<|.*/lib(64)?/(python|pypy)[\d.]+t?/")
@@ -82,9 +83,10 @@ class Process:
 
     @functools.cached_property
     def is_app(self) -> bool:
-        if _NEVER_THE_APP.fullmatch(os.path.basename(self.program)):
-            return False
-        if self.has_hook or self.program.startswith((f"{self.roots.checkout}/", f"{self.roots.scratch}/")):
+        is_inside = self.program.startswith((f"{self.roots.checkout}/", f"{self.roots.scratch}/"))
+        if _NEVER_THE_APP.fullmatch(os.path.basename(self.program)):  # unless it is that very program which is swept
+            return is_inside and not _INSTALLED.search(self.program.removeprefix(str(self.roots.checkout)))
+        if self.has_hook or is_inside:
             return True
         with open(f"/proc/{self.pid}/cmdline", "rb") as command:
             words = map(os.fsdecode, command.read().split(b"\0")[1:])
@@ -136,7 +138,7 @@ def status_of(thread: int) -> dict[str, str]:
 
 
 def python_frames(dump: str, checkout: str, cwd: str) -> Frames | None:
-    """From what faulthandler printed: the app's own frames, or else its libraries'."""
+    """From what faulthandler printed: the frames of libraries, as far as the app's own, and then those."""
     own: list[Frame] = []
     libraries: list[Frame] = []
     for path, line, function in _DUMPED_FRAME.findall(dump):
@@ -144,10 +146,10 @@ def python_frames(dump: str, checkout: str, cwd: str) -> Frames | None:
         if not (own or libraries) and _PYTHONS_OWN.match(path):
             return None
         if library := _LIBRARY.fullmatch(path):
-            libraries.append(Frame(function, library[1], int(line), in_library=True))
+            libraries += [] if own else [Frame(function, library[1], int(line), in_library=True)]
         elif not _STANDARD_LIBRARY.match(path) and (file := _real(cwd, path)).startswith(f"{checkout}/"):
             own += [Frame(function, file.removeprefix(f"{checkout}/"), int(line))] * ("/.venv/bin/" not in file)
-    return tuple((own or libraries)[:_MOST_FRAMES])
+    return (*libraries[:_MOST_IN_LIBRARIES], *own[:_MOST_FRAMES])
 
 
 @functools.lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from proofkit._evidence.events import Access
 from proofkit._evidence.journal import Journal
-from proofkit._faults.records import CodeRoots
+from proofkit._faults.records import CodeRoots, own_frames
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.monitor import Monitor
 from proofkit._faults.system.names import Names
@@ -47,8 +47,8 @@ class System:
     def end_step(self) -> None:
         self.settle()
         for access in self._requests:
-            frames = max(self.monitor.connections.answering.get(access.subject, ()), key=len, default=())
-            self.faults.trace(access, Source(None), frames)
+            stacks = self.monitor.connections.answering.get(access.subject, ())
+            self.faults.trace(access, Source(None), max(stacks, key=lambda each: len(own_frames(each)), default=()))
 
     def settle(self) -> None:
         """Let the app finish what the last step set off, so that it falls in the same step in every run."""

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 from attrs import frozen
 
@@ -14,6 +15,7 @@ from proofkit._judge.sweep.trials import Standing, Trials, worse_side
 from proofkit._words import listed
 
 _MOST_PLACES = 20
+_Key: TypeAlias = tuple[int, str]  # a kind's rank, and a place's name
 
 
 @frozen
@@ -25,12 +27,12 @@ class Cause:
 
 
 def causes(judged: Trials) -> list[Cause]:
-    groups: dict[tuple[int, str], list[Trial]] = defaultdict(list)
+    groups: dict[_Key, list[Trial]] = defaultdict(list)
     for trial in judged.current():
         if kind := judged.suspicion(trial):
             groups[KINDS.index(kind), trial.place.name].append(trial)
     in_doubt, found = judged.in_doubt(), list[Cause]()
-    for (rank, name), trials in sorted(groups.items()):
+    for (rank, name), trials in _alike_together(groups, judged):
         kind = KINDS[rank]
         if kind == "fix" and _is_belied(name, trials, judged):
             continue
@@ -99,6 +101,16 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     if names := [repr(name) for name in worse.failed]:
         return f"the {what}s {listed(names, 3)} fail" if names[1:] else f"the {what} {names[0]} fails"
     return next((f"{step.name} {step.answer}" for step in cell.steps if step.result != "ok"), "the happy path stops")
+
+
+def _alike_together(groups: Mapping[_Key, list[Trial]], judged: Trials) -> list[tuple[_Key, list[Trial]]]:
+    """With no lines to go by, the files at which one program does the same under the same failure have one cause."""
+    together: dict[object, tuple[_Key, list[Trial]]] = {}
+    for key, trials in sorted(groups.items()):
+        first = min(trials, key=lambda trial: _clearness(trial, KINDS[key[0]], judged))
+        conduct = first.place.call.program, first.place.access.on, first.label, symptom(first, KINDS[key[0]], judged)
+        together.setdefault(key if first.place.frame.file else (key[0], conduct), (key, []))[1].extend(trials)
+    return list(together.values())
 
 
 def _clearness(trial: Trial, kind: Kind, judged: Trials) -> tuple[bool, int, bool, int]:

@@ -213,8 +213,7 @@ def _is_as_omitted(check: Check, history: History) -> bool:
     made = [[each for each in cell.checks if each.name == check.name] for cell in history.omitted]
     values = {json.dumps(each[0].actual if each else _NOT_REACHED, sort_keys=True) for each in made}
     holds = all(each and each[0].ok for each in made)
-    # A value that varies by itself says nothing, nor does one that may be the answer of a request that never arrived.
-    if holds or len(values) > 1 or check.step in history.to_omit or check.actual == _NOT_REACHED:
+    if holds or len(values) > 1 or check.actual == _NOT_REACHED:  # a value that varies by itself says nothing
         return check.ok == holds
     return same(check.actual, json.loads(values.pop()))
 

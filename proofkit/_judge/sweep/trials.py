@@ -16,6 +16,7 @@ from proofkit._judge.sweep.harms import History, harms, needs_omitted
 
 RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
 CONTROLS, CONTROLS_IN_DOUBT = 5, 12
+_MOSTLY = 0.75
 
 Standing: TypeAlias = Literal["confirmed", "cleared", "open", "unsteady"]
 
@@ -139,13 +140,21 @@ class Trials:
         first, *others = self.kinds(trial)
         if any(self.to_confirm(trial, in_doubt=in_doubt)):
             return "open"
-        if others and set(others) == {first} and len(others) + 1 >= RUNS:
+        runs, shown = len(others) + 1, others.count(first) + 1
+        if shown == runs >= RUNS:
             return "confirmed"
-        on_base = {family for reaction in self.reactions(trial, "base") for family in reaction.families}
-        is_shared = (
-            bool(new := self.reactions(trial, "head")[:1]) and bool(new[0].families) and new[0].families <= on_base
-        )
-        return "cleared" if is_shared or (first not in others and len(others) + 1 >= RUNS) else "unsteady"
+        if first and first != "weakness" and self._is_shared(trial, first):
+            return "cleared"
+        if runs >= RUNS_IN_DOUBT and shown >= _MOSTLY * runs:  # a race decides the rest, but never on the other side
+            return "confirmed"
+        return "cleared" if shown == 1 and runs >= RUNS else "unsteady"
+
+    def _is_shared(self, trial: Trial, kind: Kind) -> bool:
+        """Whether the better side too has done, in some run, what the worse did at first."""
+        worse, others = self.reactions(trial, worse_side(kind))[0], self.reactions(trial, OTHER_SIDE[worse_side(kind)])
+        if worse.families:
+            return worse.families <= {family for each in others for family in each.families}
+        return worse.result == "failed" and any(each.result != "withstood" for each in others)
 
     def to_tell(self, trial: Trial, runs: int = 1) -> Iterator[Wanted]:
         """The cells without which the trial says nothing. One that does not land gets one more try."""

@@ -8,27 +8,29 @@ const { Socket } = require("node:net");
 const { resolve } = require("node:path");
 const { config, isUnder } = require("./launch.cjs");
 const { plain } = require("./sites.cjs");
-const { frames, rawSites } = require("./stack.cjs");
+const { frames, libraryFrames, rawSites } = require("./stack.cjs");
 
 const { stringify } = JSON;
 const ANNOUNCING = 0x7f0f0f0f; // no real descriptor: the monitor takes what is written there
 const DEPTH = 30;
+const IN_LIBRARIES = 16;
 const CODE = /\/node_modules\/|\.(?:[cm]?[jt]sx?|map|node)$/;
 const BY_PATH = ["open", "openFileHandle", "readFileUtf8", "writeFileUtf8", "rename", "copyFile"];
+const READING = 0; // as the flags of a call that opens a file
 const DEFERRING = new Set(["TickObject", "Timeout", "Immediate", "Microtask", "FSREQCALLBACK", "fetch"]);
 
 /** For each piece of deferred work, the stack on which the app last asked for it. */
 const origins = new WeakMap();
 let busy = false;
 
-function isTheApps(site) {
-  const file = site.getScriptNameOrSourceURL()?.replace("file://", "") ?? "";
-  return isUnder(file, config.checkout) && !file.includes("/node_modules/");
-}
+const isTheApps = ({ file }) => isUnder(file.replace("file://", ""), config.checkout) && !file.includes("/node_modules/");
+const isOutsideNode = (site) => site.getScriptNameOrSourceURL()?.startsWith("node:") === false;
 
+/** In a library's callback, the app's frames are those that set the work off. */
 function stackOrOrigin() {
-  const sites = rawSites(stackOrOrigin, DEPTH);
-  return sites.some(isTheApps) ? sites.map(plain) : origins.get(executionAsyncResource());
+  const sites = rawSites(stackOrOrigin, DEPTH).filter(isOutsideNode).map(plain);
+  const origin = origins.get(executionAsyncResource()) ?? [];
+  return sites.some(isTheApps) ? sites : sites.length ? [...sites, ...origin.filter(isTheApps)] : origin;
 }
 
 function announce(keyOf) {
@@ -37,7 +39,8 @@ function announce(keyOf) {
   try {
     const key = keyOf();
     if (key === undefined) return;
-    writeSync(ANNOUNCING, stringify([key, frames(stackOrOrigin() ?? rawSites(announce, DEPTH).map(plain))]));
+    const sites = stackOrOrigin();
+    writeSync(ANNOUNCING, stringify([key, [...libraryFrames(sites, IN_LIBRARIES), ...frames(sites)]]));
   } catch {
     // Nobody listens, or the app's arguments are wrong and its own call is about to say so.
   } finally {
@@ -56,9 +59,9 @@ function announcing(owner, name, keyOf) {
   });
 }
 
-function pathKey(_, [path]) {
+function pathKey(_, [path, flags]) {
   if (typeof path === "number") return path;
-  return CODE.test(String(path)) ? undefined : resolve(String(path));
+  return flags === READING && CODE.test(String(path)) ? undefined : resolve(String(path));
 }
 
 function connectionKey(_, given) {
@@ -80,7 +83,7 @@ function serve() {
   createHook({
     init(_id, type, _trigger, resource) {
       const origin = DEFERRING.has(type) && !busy ? stackOrOrigin() : origins.get(executionAsyncResource());
-      if (origin) origins.set(resource, origin);
+      if (origin?.length) origins.set(resource, origin);
     },
   }).enable();
   const files = binding("fs");

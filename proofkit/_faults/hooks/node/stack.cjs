@@ -175,10 +175,10 @@ function frames(sites) {
 }
 
 /** The nearest of the frames that lie between the target and the app's own code. If there is none, `frames` has them. */
-function libraryFrames(sites) {
+function libraryFrames(sites, most = MOST_LIBRARY_FRAMES) {
   const found = [];
   for (const { own, record } of outsideNode(sites)) {
-    if (own) return found.slice(0, MOST_LIBRARY_FRAMES);
+    if (own) return found.slice(0, most);
     found.push(record);
   }
   return [];
