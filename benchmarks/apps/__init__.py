@@ -1,0 +1,1 @@
+"""New bugs and noise in released apps: python -m benchmarks.apps FOLDER [APP...]."""
