@@ -32,6 +32,7 @@ from proofkit._errors import Cancelled, ProofkitError, UsageError
 from proofkit._evidence import store
 from proofkit._evidence.plan import Plan, Side
 from proofkit._exits import ExitCode
+from proofkit._faults.runtimes import RUNTIMES
 from proofkit._processes.scratch import owned_scratch
 from proofkit._scenario.select import LoadedProof
 from proofkit.progress import Notice
@@ -76,6 +77,8 @@ class RunSession:
             store.require_empty(invocation.out)
         scratch = stack.enter_context(owned_scratch(keep=options.keep_scratch))
         workers = stack.enter_context(for_run())
+        for runtime in RUNTIMES.values():
+            stack.callback(runtime.forget)
         loaded = load(invocation.paths, scratch, workers, front_end)
         sides = invocation.resolve(not_app=_not_app(loaded, invocation.repo, invocation.out))
         loaded = with_suites(loaded, sides, scratch)

@@ -67,6 +67,9 @@ class Runtime(Protocol):
     def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
         """For each file's name and content, or None if it cannot be parsed."""
 
+    def forget(self) -> None:
+        """A run has ended: let go of what made its lookups quick."""
+
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         """Store the config, write the shims, and return the whole environment with the hook in it.
 

@@ -2,6 +2,7 @@
 
 import base64
 import difflib
+import functools
 import hashlib
 import os
 import re
@@ -79,15 +80,19 @@ def source_map(file: Path) -> SourceMap | None:
 
 def builds_of(source: Path, checkout: Path) -> dict[Path, SourceMap]:
     """The checkout's own files whose source map may name `source`."""
+    named = re.compile(rf'(?:{re.escape(source.name)}|{re.escape(quote(source.name))})["?]')
+    return {file: found for file, found in source_maps(checkout) if file != source and named.search(found.text)}
+
+
+@functools.lru_cache(maxsize=4)
+def source_maps(checkout: Path) -> list[tuple[Path, SourceMap]]:
     candidates = (
         (folder / name).resolve()
         for folder, names in _walk(checkout, skip={".git", "node_modules", "site-packages"})
         for name in names
         if name.endswith(_LOADABLE)
     )
-    maps = ((file, source_map(file)) for file in candidates if file != source)
-    named = re.compile(rf'(?:{re.escape(source.name)}|{re.escape(quote(source.name))})["?]')
-    return {file: found for file, found in maps if found and named.search(found.text)}
+    return [(file, found) for file in candidates if (found := source_map(file))]
 
 
 def shown(file: Path, checkout: Path) -> str:

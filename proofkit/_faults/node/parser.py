@@ -1,12 +1,14 @@
 """Asking finder/, which parses JavaScript and TypeScript with npm packages that are installed on first use."""
 
+import atexit
 import hashlib
 import json
 import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,12 @@ from proofkit._errors import ProofkitError
 
 HOOK = Path(__file__).resolve().parents[1] / "hooks" / "node"
 
-_MOST_KEPT = 256
 _FINDER = Path(__file__).with_name("finder")
 _MANIFESTS = (_FINDER / "package.json", _FINDER / "package-lock.json")
 _TIMEOUT = 600
+
+_finders: dict[tuple[str, ...], subprocess.Popen[str]] = {}
+_in_turn = threading.Lock()
 
 
 def finder() -> list[str]:
@@ -28,35 +32,37 @@ def finder() -> list[str]:
 
 
 def ask(request: Mapping[str, Any]) -> Any:
-    node = program("node")
-    done = _run([node, *finder()], input=json.dumps(request))
-    if done.returncode:
-        version = _run([node, "--version"]).stdout.strip()
-        raise ProofkitError(
-            f"Looking up functions failed with Node {version} ({node}). It must be Node 20 or later; "
-            f"a Link fault needs no Node at all.\n{done.stderr}"
-        )
-    return json.loads(done.stdout)
+    """One process answers them all, since a sweep looks up hundreds of functions. It ends with its input."""
+    command = (node := program("node"), *finder())
+    with _in_turn:
+        if command not in _finders:
+            pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            _finders[command] = subprocess.Popen(command, env=own_environment(), encoding="utf-8", **pipes)
+        process = _finders.pop(command)  # so that an interrupt leaves no answer for the next to read
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError):
+            print(json.dumps(request), file=process.stdin, flush=True)
+        if (answer := process.stdout.readline()).endswith("\n"):
+            _finders[command] = process
+            return json.loads(answer)
+    version = _run([node, "--version"]).stdout.strip()
+    raise ProofkitError(
+        f"Looking up functions failed with Node {version} ({node}). It must be Node 20 or later; "
+        f"a Link fault needs no Node at all.\n{process.communicate()[1]}"
+    )
 
 
-def ask_once(request: Mapping[str, Any], reads: Iterable[Path]) -> Any:
-    """Like `ask`, but the answer is kept for as long as the files that it `reads` stay the same."""
-    key = _digest([*sorted(_FINDER.glob("*.*")), HOOK / "maps.cjs", *reads], json.dumps(request))
-    kept = cache_dir() / "node" / "lookups" / f"{key}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(kept.read_bytes())
-    answer = ask(request)
-    # A file that was cut short is not JSON, so it is only a miss.
-    with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        for old in sorted(kept.parent.iterdir(), key=lambda file: file.stat().st_mtime)[: 1 - _MOST_KEPT]:
-            old.unlink()
-        kept.write_text(json.dumps(answer))
-    return answer
+@atexit.register
+def close() -> None:
+    with _in_turn:
+        while _finders:
+            _finders.popitem()[1].communicate()
 
 
 def _packages() -> Path:
-    folder = cache_dir() / "node" / f"parser-{_digest(_MANIFESTS)}"
+    version = hashlib.sha256(b"".join(map(Path.read_bytes, _MANIFESTS))).hexdigest()[:24]
+    folder = cache_dir() / "node" / f"parser-{version}"
     if folder.is_dir():
         return folder
     npm = program("npm")
@@ -95,19 +101,18 @@ def own_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "NODE_OPTIONS"}
 
 
-def _run(argv: list[str], *, input: str = "", cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+def _run(argv: list[str], *, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
     env = own_environment()
     try:
         return subprocess.run(
-            argv, input=input, cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=_TIMEOUT, check=False
+            argv,
+            stdin=subprocess.DEVNULL,
+            cwd=cwd,
+            env=env,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=_TIMEOUT,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         raise ProofkitError(f"`{' '.join(argv[:2])}` did not finish in {_TIMEOUT} s. Run this again.") from None
-
-
-def _digest(files: Iterable[Path], text: str = "") -> str:
-    digest = hashlib.sha256(text.encode())
-    for file in files:
-        with suppress(OSError):  # the finder says what is wrong with a file that cannot be read
-            digest.update(hashlib.sha256(file.read_bytes()).digest())
-    return digest.hexdigest()[:24]

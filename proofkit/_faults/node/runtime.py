@@ -48,7 +48,7 @@ class NodeRuntime:
             "map": own_map and _map_request(own_map),
             "builds": [{"path": str(path), "map": _map_request(found)} for path, found in builds.items()],
         }
-        answer = parser.ask_once(lookup | request, reads=[file, *builds])
+        answer = parser.ask(lookup | request)
         target = f"{function.place}:{function.name}"
         if "refusal" in answer:
             raise _refusal(target, aimed, answer["refusal"])
@@ -88,6 +88,10 @@ class NodeRuntime:
     def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
         texts = [(name, content.decode(errors="replace")) for name, content in sources]
         return cattrs.structure(parser.ask({"action": "outlines", "sources": texts}), list[Outline | None])
+
+    def forget(self) -> None:
+        parser.close()
+        files.source_maps.cache_clear()
 
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         (launch.folder / "node.json").write_text(json.dumps({**launch.config, "unsupported": _UNSUPPORTED}))
@@ -145,7 +149,7 @@ def _builtin(function: Function, aimed: Fault | Tap) -> Site:
     if request["typed"]:
         problem = "it gives no effect that could fail. Leave out typed=, or aim at the effect that calls it."
     if not problem and request["when"] is not None:
-        problem = parser.ask_once({"action": "condition", "when": request["when"]}, reads=[]).get("refusal")
+        problem = parser.ask({"action": "condition", "when": request["when"]}).get("refusal")
     if problem:
         raise _refusal(f"{place}:{name}", aimed, problem)
     return Site(file=None, detail={"place": place})

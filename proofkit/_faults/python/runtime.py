@@ -42,6 +42,9 @@ class PythonRuntime:
     def outlines(self, sources: Sequence[tuple[str, bytes]]) -> list[Outline | None]:
         return [outline(content) for _, content in sources]
 
+    def forget(self) -> None:
+        pass
+
     def prepare(self, launch: HookSetup, argv: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         config = {**launch.config, "cache": str(cache := cache_dir() / "python")}
         with contextlib.suppress(OSError):  # starts are only slower without it

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -140,14 +141,15 @@ def test_a_map_that_leads_nowhere_does_not_hide_a_readable_file(tmp_path):
     assert find(tmp_path, "main.js:load").detail["places"][0]["shape"]["start"] == len("function load() {")
 
 
-def test_a_lookup_is_kept_until_the_file_changes(tmp_path, monkeypatch):
-    write_files(tmp_path, {"main.js": "function load() {}"})
-    first = find(tmp_path, "main.js:load")
-    monkeypatch.setenv("PATH", "")
-    assert find(tmp_path, "main.js:load") == first
-    write_files(tmp_path, {"main.js": "function load(id) {}"})
-    with pytest.raises(ProofkitError, match="node is not on PATH"):
-        find(tmp_path, "main.js:load")
+def test_one_process_answers_every_lookup_and_sees_a_file_change(tmp_path):
+    NodeRuntime().forget()
+    before, starts = set(psutil.Process().children()), []
+    for text in ("function load() {}", "function load(id) {}"):
+        write_files(tmp_path, {"main.js": text})
+        assert find(tmp_path, "main.js:load").detail["places"][0]["shape"]["start"] == len(text) - 1
+        starts.append(set(psutil.Process().children()) - before)
+    NodeRuntime().forget()
+    assert (len(starts[0]), starts[1], set(psutil.Process().children()) - before) == (1, starts[0], set())
 
 
 def test_a_failed_install_of_the_parser_is_explained_and_leaves_nothing(tmp_path, monkeypatch):

@@ -1,8 +1,7 @@
 // Usage: node main.cjs PACKAGES, where PACKAGES is the folder in which package.json was installed.
-// Answers one JSON request from stdin on stdout.
+// Answers a line of JSON from stdin with one on stdout, and then waits for the next.
 "use strict";
 
-const { readFileSync } = require("node:fs");
 const { builtins } = require("./builtins.cjs");
 const { find, findIn } = require("./find.cjs");
 const { definitions } = require("./names.cjs");
@@ -39,4 +38,14 @@ async function answer(request) {
   }
 }
 
-answer(JSON.parse(readFileSync(0, "utf8"))).then((result) => process.stdout.write(JSON.stringify(result)));
+async function serve() {
+  let request = "";
+  const reply = async () => console.log(JSON.stringify(await answer(JSON.parse(request))));
+  for await (const piece of process.stdin.setEncoding("utf8")) {
+    request += piece;
+    if (piece.endsWith("\n")) await reply().then(() => (request = ""));
+  }
+  if (request) await reply();
+}
+
+serve();

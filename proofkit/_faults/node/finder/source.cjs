@@ -55,11 +55,22 @@ function readText(path) {
   }
 }
 
+const MOST_KEPT = 16;
+const programs = new Map(); // the latest, by path: a bundle is slow to parse, and holds many targets
+
 class Source {
   constructor(path, text) {
     this.path = path;
     this.text = text;
     this.typed = /\.[cm]?tsx?$/.test(path);
+    this.program = programs.get(path)?.text === text ? programs.get(path).program : this.#parse();
+    programs.delete(path);
+    programs.set(path, this);
+    if (programs.size > MOST_KEPT) programs.delete(programs.keys().next().value);
+  }
+
+  #parse() {
+    const { path, text } = this;
     const dialects = this.typed
       ? [path.endsWith("x") ? ["typescript", "jsx"] : ["typescript"]]
       : [["jsx"], ["jsx", "flow"]];
@@ -68,8 +79,7 @@ class Source {
       for (const decorators of ["decorators-legacy", "decorators"]) {
         try {
           const plugins = [...dialect, decorators, "decoratorAutoAccessors", "deprecatedImportAssert"];
-          this.program = babel.parse(text, { ...LENIENT, plugins }).program;
-          return;
+          return babel.parse(text, { ...LENIENT, plugins }).program;
         } catch (error) {
           failure ??= error;
         }
