@@ -9,6 +9,8 @@ from proofkit._faults.locate import Located
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import Order, Schedule
 
+KEPT = "kept"  # the folder, in a kept worker's journal, that stays from cell to cell
+
 
 @frozen(kw_only=True)
 class Job:

@@ -56,11 +56,25 @@ def launch(
         deferred=journal.folder / DEFERRED,
         preload=[*wanted, "proofkit._cell.warm_sweep"] if job.schedule or job.order else wanted,
     )
+    see_through(supervised, job, journal, abandoned, wait=supervised.wait)
+
+
+def see_through(
+    supervised: Supervised,
+    job: Job,
+    journal: Journal,
+    abandoned: threading.Event,
+    *,
+    wait: Callable[[float], bool],
+    may_stay: Callable[[], bool] = bool,
+) -> None:
+    """`wait` says whether the cell has ended. The worker is stopped, unless it has finished and `may_stay`."""
     try:
-        overran = _await(supervised, job, journal, abandoned)
+        overran = _await(wait, job, journal, abandoned)
     finally:
-        with contextlib.suppress(ProofkitError):  # survivors are among its problems too
-            supervised.stop()
+        if abandoned.is_set() or not (may_stay() and Reached("finished") in journal.read(Reached)):
+            with contextlib.suppress(ProofkitError):  # survivors are among its problems too
+                supervised.stop()
         require_room(journal.folder)  # what an app does on a full disk is no evidence
         collect(journal)  # also for an abandoned cell, whose taps may hold secrets that another has shown
     if breakage := overran or _unfinished(supervised, journal):
@@ -81,9 +95,9 @@ def _wanted_modules(folder: Path, files: tuple[tuple[str, str], ...]) -> list[st
     return [module for call, modules in _SLOW_MODULES.items() if re.search(call, source) for module in modules]
 
 
-def _await(supervised: Supervised, job: Job, journal: Journal, abandoned: threading.Event) -> Breakage | None:
+def _await(wait: Callable[[float], bool], job: Job, journal: Journal, abandoned: threading.Event) -> Breakage | None:
     began = time.monotonic()
-    while not supervised.wait(_POLL):
+    while not wait(_POLL):
         if abandoned.is_set():
             raise Abandoned
         over = time.monotonic() - began - job.timeout

@@ -1,9 +1,9 @@
 """A test suite under the cell's faults. For a proof each test becomes a check, and for a sweep a `TestRun`."""
 
 import bisect
+import itertools
 import os
 import re
-import secrets
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -13,12 +13,14 @@ import platformdirs
 from attrs import evolve, frozen
 
 from proofkit._builds.conditions import environment
+from proofkit._cell.kept_suite import kept_suite
 from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError, UsageError
 from proofkit._evidence import codec
-from proofkit._evidence.events import Attachment, Caution, Check, TestRun
+from proofkit._evidence.events import Attachment, Caution, Check, PageState, TestRun
 from proofkit._faults.calls import Span
 from proofkit._faults.records import InjectedFault
+from proofkit._processes.supervised import Supervised
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, spelt, words
 from proofkit._servers.command import Completed
@@ -95,9 +97,9 @@ class Suites:
             )
         if not (tests := [case for case in ran.values() if case.ran]):
             raise ProofkitError(self._why_no_test(suite))
-        files = () if only else {self._checkout / case.place for case in tests}
+        files = () if only or any(self._journal.read(PageState)) else {self._checkout / case.place for case in tests}
         if any(file.is_file() and _USES_A_BROWSER.search(file.read_bytes()) for file in files):
-            message = "No request of the tests' own browser was failed. For that, sweep a happy path with run.page."
+            message = "No page's request was failed, since the tests opened none in a Chromium that Playwright started."
             self._journal.add(Caution(message=message))
         if suite.done.timed_out and not any(case.stopped == "hung" for case in ran.values()):
             file, failure = tests[-1].place, "The command was still running when its time was up, outside any test."
@@ -164,17 +166,22 @@ class Suites:
             name: value for name, value in environment(self._checkout).items() if not _THE_CELLS_OWN.fullmatch(name)
         }
         given.setdefault("PLAYWRIGHT_BROWSERS_PATH", platformdirs.user_cache_dir("ms-playwright"))
+        schedule = self._parts.job.schedule
+        kept = kept_suite(self._journal, self._checkout) if schedule and schedule.forked else None
+        folders = (self._journal.folder / "tests" / str(number) for number in itertools.count(1))
         suite = Suite.prepared(
             argv,
             given | variables(env),
             checkout=self._checkout,
             scratch=self._parts.scratch,
-            folder=self._journal.folder / "tests" / secrets.token_hex(3),
+            folder=next(folder for folder in folders if not folder.exists()),
             source_folders=installed_copies.source_folders(argv, self._parts.job.repositories[0]),
             only=only,
+            forks=kept.folder if kept and kept.may_fork else None,
         )
+        start = kept.start if kept else Supervised.start
         done = self._parts.programs.command(
-            suite.argv, env=suite.env, timeout=timeout, expect=None, faults=True, may_hang=may_hang
+            suite.argv, env=suite.env, timeout=timeout, expect=None, faults=True, may_hang=may_hang, start=start
         )
         try:
             results, unreadable = suite.results(self._journal.redactor(), self._paths, timed_out=done.timed_out), ""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import pickle
 import sys
 import threading
 import traceback
@@ -20,6 +21,7 @@ from proofkit._cell.run import Run
 from proofkit._errors import MachineryError, UsageError
 from proofkit._evidence.events import Breakage, Cause, ScenarioFrame
 from proofkit._evidence.journal import Journal
+from proofkit._processes.channel import Channel
 from proofkit._scenario import scenario
 from proofkit._scenario.select import fingerprints
 
@@ -37,6 +39,14 @@ def work(job: Job, journal: Journal) -> None:
     except Exception as error:
         _record(job, journal, "cleanup", error)
     journal.add(Reached("finished"))
+
+
+def serve(folder: Path) -> None:
+    """What a kept worker does."""
+    orders, news = Channel(folder / "orders"), Channel(folder / "news")
+    while orders.receive():
+        work(*pickle.loads((folder / "job").read_bytes()))
+        news.send("done")
 
 
 def _run(stack: ExitStack, job: Job, journal: Journal) -> None:

@@ -7,6 +7,8 @@ import time
 from collections import deque
 from pathlib import Path
 
+from proofkit._scenario.schedule import Schedule
+
 _BYTES_A_CELL = 500 * 2**20  # a worker, a browser and a small app
 _BUSY, _OVERLOADED = 1.5, 4  # runnable threads a core
 # On a busy machine the cells before get a head start. It is short: any wait delays a whole window.
@@ -15,6 +17,8 @@ _MOST_CELLS_A_CORE = 8
 _UNTIL_LOAD_SHOWS = 0.4  # seconds after a cell's start
 _UNTIL_MEMORY_SHOWS = 10
 _SMOOTHING = 0.5
+# One more forked cell at a time takes one more start of the suite. So many cells, or a wait this long, pay for that.
+_FIRST_FORKED, _FORKS_A_START, _WAITING = 4, 25, 3
 
 
 class Capacity:
@@ -22,10 +26,15 @@ class Capacity:
         self._cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._starts: deque[float] = deque(maxlen=_MOST_CELLS_A_CORE * self._cores)
         self._loads: deque[tuple[float, float]] = deque(maxlen=100)
+        self._forked = 0
 
-    def admits(self, cells: int, running: int) -> bool:
-        """With nothing running the answer is yes, or the run would never end."""
-        now = time.monotonic()
+    def admits(self, cells: int, running: int, schedule: Schedule | None = None) -> bool:
+        """With nothing running the answer is yes, or the run would never end. A sweep keeps every core at work."""
+        now, is_forked = time.monotonic(), bool(schedule and schedule.forked)
+        most_forked = _FIRST_FORKED + self._forked // _FORKS_A_START
+        if running and is_forked and running + cells > most_forked and now - self._starts[-1] < _WAITING:
+            return False
+        has_a_core = schedule is not None and running <= self._cores
         self._loads.append((now, _runnable_a_core()))
         load = statistics.mean(load for at, load in self._loads if now - at <= _SMOOTHING)
         unseen = [
@@ -34,11 +43,12 @@ class Capacity:
         settling = bool(self._starts) and now - self._starts[-1] < _HEAD_START
         if running and (
             running + cells > _MOST_CELLS_A_CORE * self._cores
-            or load + unseen[0] / self._cores > (_BUSY if settling else _OVERLOADED)
+            or (not has_a_core and load + unseen[0] / self._cores > (_BUSY if settling else _OVERLOADED))
             or (unseen[1] + cells) * _BYTES_A_CELL > _free_memory()
         ):
             return False
         self._starts.extend([now] * cells)
+        self._forked += cells * is_forked
         return True
 
 

@@ -4,13 +4,14 @@ import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from pathlib import Path
 
 from attrs import evolve
 
 from proofkit._builds.build import BuildFailed, NotPrivate
 from proofkit._cell.job import Job, Stall
+from proofkit._cell.kept_worker import KeptWorker
 from proofkit._cell.launch import Abandoned, launch
 from proofkit._cell.workers import Workers
 from proofkit._engine.background import FrontEnd, in_background
@@ -25,6 +26,7 @@ from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.seal import Unsealed, gather
 from proofkit._faults.locate import Located
 from proofkit._judge.outcome import outcome
+from proofkit._scenario.fault import Fault, alternatives
 from proofkit.progress import CellEnded, CellStarted
 
 
@@ -42,7 +44,8 @@ class Local:
         self._request, self._plans, self._scratch, self._stack = request, plans, scratch, stack
         self._workers, self._front_end = workers, front_end
         self._ready: dict[tuple[str, Side], BuiltSide | BuildFailed] = {}
-        self._located: dict[tuple[str, Path], Located] = {}  # the declared faults, in each private copy
+        self._located: dict[tuple[str, Path, str], Located] = {}  # by proof, private copy and faults on functions
+        self._kept: dict[Path, KeptWorker] = {}  # by private copy
         self._placed: list[Pair] = []
         self._capacity = Capacity()
         self._abandon = threading.Event()
@@ -56,7 +59,7 @@ class Local:
                 # So that a target which cannot work is refused before any cell runs.
                 with ready.build.private_copy(whole=ready.loaded.proof.serial) as checkout:
                     try:
-                        self._located[name, checkout] = ready.locate(ready.loaded.proof.faults, checkout)
+                        self._locate(name, ready, ready.loaded.proof.faults, checkout)
                     except UsageError as error:
                         if not (ready.loaded.former or (ready.loaded.guard and side == "base")):
                             raise
@@ -67,7 +70,9 @@ class Local:
         if placed and any(each.alone for each in (pair, *placed)):
             return None
         cells, running, jobs = self._width(pair), sum(map(self._width, placed)), self._request.options.jobs
-        if not (running + cells <= jobs if jobs else self._capacity.admits(cells, running)):
+        if not (
+            running + cells <= jobs if jobs else self._capacity.admits(cells, running, pair.schedule(pair.sides[0]))
+        ):
             return None
         self._placed.append(pair)
         return "here"
@@ -105,8 +110,10 @@ class Local:
             cell = evolve(cell, paths={**cell.paths, ready.build.path: "{checkout}"})
             try:
                 with self._checkout(pair, side, ready) as checkout:
-                    cell = evolve(cell, paths={**cell.paths, checkout: "{checkout}"})
-                    self._run_cell(pair, side, ready, checkout, cell.journal)
+                    kept = self._kept_worker(checkout) if (each := pair.schedule(side)) and each.forked else None
+                    paths = {checkout: "{checkout}", **({kept.scratch: "{scratch}"} if kept else {})}
+                    cell = evolve(cell, paths={**cell.paths, **paths})
+                    self._run_cell(pair, side, ready, checkout, cell.journal, kept)
             except NotPrivate as trouble:
                 cell.journal.add(Breakage(cause="build", message=str(trouble)))
             except Abandoned:
@@ -123,11 +130,22 @@ class Local:
             return nullcontext(ready.build.path)
         return ready.build.private_copy(whole=ready.loaded.proof.serial)
 
-    def _run_cell(self, pair: Pair, side: Side, ready: BuiltSide, checkout: Path, journal: Journal) -> None:
-        schedule = pair.variant.schedules[side] if pair.variant and pair.variant.schedules else None
+    def _locate(self, proof: str, ready: BuiltSide, faults: tuple[Fault, ...], checkout: Path) -> Located:
+        key = proof, checkout, repr([fault if alternatives(fault) else None for fault in faults])
+        if key not in self._located:
+            self._located[key] = ready.locate(faults, checkout)
+        return self._located[key]
+
+    def _kept_worker(self, checkout: Path) -> KeptWorker:
+        if checkout not in self._kept:
+            self._kept[checkout] = self._stack.enter_context(closing(KeptWorker(self._workers, self._scratch)))
+        return self._kept[checkout]
+
+    def _run_cell(
+        self, pair: Pair, side: Side, ready: BuiltSide, checkout: Path, journal: Journal, kept: KeptWorker | None
+    ) -> None:
+        schedule = pair.schedule(side)
         faults = schedule.all_faults if schedule else (pair.variant or ready.loaded.proof).faults
-        if not pair.variant and (pair.proof, checkout) not in self._located:
-            self._located[pair.proof, checkout] = ready.locate(faults, checkout)
         job = Job(
             scenario=ready.loaded.file,
             scenario_files=ready.loaded.files,
@@ -139,7 +157,7 @@ class Local:
             schedule=schedule,
             order=pair.order(side),
             aim=pair.variant.aim if pair.variant else None,
-            located=ready.locate(faults, checkout) if pair.variant else self._located[pair.proof, checkout],
+            located=self._locate(pair.proof, ready, faults, checkout),
             repositories=ready.repositories,
             exempt=ready.exempt,
             heads_tests=ready.loaded.heads_tests,
@@ -150,7 +168,10 @@ class Local:
         for secret in ready.secrets:  # so that no call is described by one
             journal.add(secret)
         journal.add(self._request.digest_key)
-        launch(job, journal, self._abandon, self._workers, pair.variant.work if pair.variant else None)
+        if kept:
+            kept.launch(job, journal, self._abandon)
+        else:
+            launch(job, journal, self._abandon, self._workers, pair.variant.work if pair.variant else None)
         if not self._request.options.keep_scratch:
             _keep_only(journal)
 

@@ -71,10 +71,12 @@ class Pair:
     def alone(self) -> bool:
         return self.serial or self.starved
 
+    def schedule(self, side: Side) -> Schedule | None:
+        return self.variant.schedules[side] if self.variant and self.variant.schedules else None
+
     def order(self, side: Side) -> Order | None:
-        if not self.variant:
-            return None
-        return self.variant.schedules[side].order if self.variant.schedules else self.variant.order
+        holder = self.schedule(side) or self.variant
+        return holder.order if holder else None
 
     def key(self, side: Side) -> CellKey:
         return CellKey(side, self.defects, self.repeat, self.variant.name if self.variant else "")

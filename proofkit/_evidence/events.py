@@ -44,6 +44,7 @@ class LogTail:
     name: str
     text: str
     around: Literal["end", "firing"] = "end"
+    command: str = ""  # whose log it is, as its CommandEnd names it
 
 
 @frozen(kw_only=True)
@@ -238,7 +239,7 @@ class ServerEvent:
 
 @frozen(kw_only=True)
 class CommandEnd:
-    command: str  # "command 1 (python)", as its logs are named
+    command: str  # "command 1 (python)"
     at: float
     returncode: int
     timed_out: bool = False
@@ -315,6 +316,7 @@ class PageState:
     step: str = ""
     at: float = 0
     is_lasting: bool = False  # the scenario is done with it, and after a failure it has been given time to recover
+    is_after_failure: bool = False  # in a suite, whose steps are its actions: a fault has fired since the page opened
     is_blank: bool = False
     spinners: tuple[str, ...] = ()  # "<progress>", "Loading…"
     complaints: tuple[str, ...] = ()  # its texts that tell of a failure

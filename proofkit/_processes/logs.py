@@ -26,10 +26,11 @@ class Log:
 
     name: str
     file: str  # from the journal's folder
+    command: str = ""
 
 
-def new_log(journal: Journal, name: str) -> Path:
-    log = Log(name, f"logs/{secrets.token_hex(8)}.log")
+def new_log(journal: Journal, name: str, command: str = "") -> Path:
+    log = Log(name, f"logs/{secrets.token_hex(8)}.log", command)
     path = journal.folder / log.file
     path.parent.mkdir(exist_ok=True)
     path.touch(mode=0o600)
@@ -48,13 +49,13 @@ def read_log(file: Path) -> str:
 
 def log_tails(journal: Journal) -> None:
     """Add the end of each log that is not blank, and of a server's log also the lines around its first firing."""
-    logs = [(log.name, journal.folder / log.file) for log in journal.read(Log)]
+    logs = [(log.name, journal.folder / log.file, log.command) for log in journal.read(Log)]
     firings = sorted((call for tally in journal.read(Tally) for call in tally.log if call.fired), key=lambda c: c.at)
-    for name, file in [*logs, ("deferred commands", deferred.log_of(journal.folder / DEFERRED))]:
+    for name, file, command in [*logs, ("deferred commands", deferred.log_of(journal.folder / DEFERRED), "")]:
         if not file.exists():
             continue
         if (text := _text_before(file, file.stat().st_size)).strip():
-            journal.add(LogTail(name=name, text=text))
+            journal.add(LogTail(name=name, text=text, command=command))
         # A firing on a link names no process, and any server may have felt it.
         own = (call for call in firings if call.program in ("", name))
         if (first := next(own, None)) and (end := _end_of_aftermath(file, journal.origin + first.at)):

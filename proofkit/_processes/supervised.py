@@ -11,7 +11,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from proofkit._errors import MachineryError, ProofkitError, UsageError
 from proofkit._lines import private
@@ -33,6 +33,21 @@ class Forked(NamedTuple):
     server: forks.ForkServer
     call: bytes  # the function and its arguments, pickled
     preload: Sequence[str]
+
+
+class Running(Protocol):
+    """What it takes to see a command through."""
+
+    returncode: int | None
+
+    @property
+    def running(self) -> bool: ...
+    @property
+    def cut_short(self) -> str | None: ...
+    def wait(self, timeout: float | None) -> bool: ...
+    def order_end(self, grace: float = 0) -> None: ...
+    def stop(self, grace: float = GRACE) -> None: ...
+    def kill(self) -> None: ...
 
 
 class Supervised:

@@ -42,6 +42,7 @@ class Schedule:
     recovery: float = 3  # seconds that an app which turns requests away at once gets after those
     watched: tuple[str, ...] = ()  # functions of which only the calls are counted
     tests: tuple[str, ...] = ()  # the only ones that a suite runs; all if empty
+    forked: bool = False  # they may run in a fork of a test process that has done its imports
     patience: float | None = None  # seconds for a start or a suite, where that is less than the scenario allows
     order: Order | None = None
     included: tuple[str, ...] = ()  # paths and hosts outside the cell that may be made to fail

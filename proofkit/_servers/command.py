@@ -8,7 +8,7 @@ from attrs import field, frozen
 from proofkit._errors import ProofkitError
 from proofkit._processes.logs import read_log
 from proofkit._processes.standalone.endings import ending
-from proofkit._processes.supervised import Supervised
+from proofkit._processes.supervised import Running
 from proofkit._requests.origin import Interference
 from proofkit._requests.wire import LOOK_EVERY
 
@@ -27,7 +27,7 @@ class Completed:
 
 
 def finish(
-    supervised: Supervised,
+    supervised: Running,
     subject: str,
     stdout: Path,
     stderr: Path,

@@ -1,7 +1,7 @@
 """The servers and commands of one cell."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,7 @@ from proofkit._processes.logs import DEFERRED, new_log
 from proofkit._processes.ports import Ports
 from proofkit._processes.standalone import deferred
 from proofkit._processes.standalone.tree import GRACE
-from proofkit._processes.supervised import Supervised
+from proofkit._processes.supervised import Running, Supervised
 from proofkit._requests import spelling
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, fill, words
@@ -32,7 +32,7 @@ class Programs:
         self._surroundings = Surroundings(journal, hooks, checkout, scratch)
         self._journal, self._ports = journal, ports
         self._servers: list[Server] = []
-        self._commands: dict[Supervised, str] = {}  # and how a sentence about each begins
+        self._commands: dict[Running, str] = {}  # and how a sentence about each begins
         self._numbers = itertools.count(1)
 
     def __enter__(self) -> Self:
@@ -43,7 +43,8 @@ class Programs:
         # All are marked before any is signalled, since one server's end may bring another down.
         for process in processes:
             process.expect_end("stopped")
-        everything = {process.supervised: process.subject for process in processes} | self._commands
+        everything: dict[Running, str] = {process.supervised: process.subject for process in processes}
+        everything |= self._commands
         for supervised in everything:
             supervised.order_end(GRACE)
         for supervised, subject in everything.items():
@@ -115,6 +116,7 @@ class Programs:
         expect: int | None = 0,
         faults: bool = False,
         may_hang: bool = False,
+        start: Callable[..., Running] = Supervised.start,
     ) -> Completed:
         argv, number = words("command", command), next(self._numbers)
         require.seconds("timeout", timeout, zero=False)
@@ -130,10 +132,8 @@ class Programs:
             return Completed(1, "", "")
         environment, monitor = hooks.prepare(None, launch.argv, launch.env, launch.cwd, faults=faults)
         name = f"command {number} ({Path(launch.argv[0]).name})"
-        stdout, stderr = new_log(self._journal, f"{name}, stdout"), new_log(self._journal, f"{name}, stderr")
-        supervised = Supervised.start(
-            launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr, monitor=monitor
-        )
+        stdout, stderr = (new_log(self._journal, f"{name}, {stream}", name) for stream in ("stdout", "stderr"))
+        supervised = start(launch.argv, env=environment, cwd=launch.cwd, stdout=stdout, stderr=stderr, monitor=monitor)
         self._commands[supervised] = subject = f"The command `{' '.join(argv)}`"
         done = finish(
             supervised, subject, stdout, stderr, timeout=timeout, expect=expect, may_hang=may_hang, interference=hooks

@@ -53,6 +53,7 @@ class Suite:
         folder: Path,
         source_folders: Sequence[str],
         only: Collection[str] = (),
+        forks: Path | None = None,
         as_is: bool = False,
     ) -> "Suite":
         """Under faults the tests run one at a time, in one order. `as_is` leaves all that to the user's command.
@@ -69,6 +70,7 @@ class Suite:
             "noise": "|".join([re.escape(f"{scratch}/") + r"[^\s\]'\"]*", CHANGING, _MAY_BE_RANDOM]),
             "only": list(only) or None,
             "around": list({outer for name in only for outer in enclosing(name)}),
+            "forks": forks and str(forks),
             "asIs": as_is,
         }
         (folder / "settings.json").write_text(json.dumps(settings))

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from proofkit._engine.request import Options
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Call, TestRun
+from proofkit._evidence.events import Access, Call, TestRun
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import BASELINE, Place, Trial
 from proofkit._judge.sweep import coverage
@@ -46,6 +46,7 @@ class _Setting:
     rank: int
     control: str = BASELINE
     tests: tuple[str, ...] = ()
+    forked: bool = False
 
 
 class Search:
@@ -66,6 +67,8 @@ class Search:
         self._change, self._probes, self._options, self._start, self._say = change, probed, options, start, say
         self._sides, self.serial = options.wanted_sides, serial
         self.common = Schedule(included=included)
+        self._may_fork = False
+        self._before_tests: set[Access | None] = set()
         self._confirming: set[str] = set()
         self.planned = self._finished = 0
         self._began = self._told = time.monotonic()
@@ -130,6 +133,8 @@ class Search:
             return
         is_alone = (cell.aftermath and not (cell.aftermath.shares_a_port or cell.blindness) for cell in baselines)
         self.serial = not all(is_alone) or any(each.kind != "read" for cell in baselines for each in cell.spared)
+        self._may_fork = not (self._options.cluster or self._options.keep_scratch) and all(map(_may_fork, baselines))
+        self._before_tests = {call.access for cell in baselines for call in _outside_tests(cell)[0]}
 
     def _counts(self, side: Side, call: Call) -> bool:
         """In a suite, only the app's own calls during a test that passes."""
@@ -153,11 +158,20 @@ class Search:
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
                 self._start(self._only(self._trial(setting, dict.fromkeys(failures, LATE))))
             if not number and planned.is_first and setting.place.access.on not in ("idle", "cut", "open", "overwrite"):
-                if setting.place.access.kind != "client" or not setting.place.distance:
+                if self._may_differ_for_good(trial):
                     self._start(self._for_good(setting, failures))
                 self._fail_what_follows(setting, failures, trial)
         self._finished += 1
         self._tell_progress()
+
+    def _may_differ_for_good(self, once: Trial) -> bool:
+        """A command or a test that made no further such call has no retry to exhaust, and no request to repeat."""
+        if once.place.access.kind == "client":
+            return not once.place.distance
+        return once.place.access.kind not in ("file", "peer", "child") or any(
+            call.server or self.judged.cells(once.name, side)[-1].faults[-1].calls > call.number
+            for side, call in once.place.calls.items()
+        )
 
     def _for_good(self, setting: _Setting, failures: Failures) -> Task:
         """If one side gives up after fewer attempts, that many failures in a row tell the sides apart."""
@@ -178,9 +192,15 @@ class Search:
         """To the fewest tests that pass and reach the place: its own test, its file so far, or the suite so far."""
         tests = self._tests_of(setting.place)
         so_far = tests[: [test.name for test in tests].index(setting.place.call.test) + 1]
-        for selection in (so_far[-1:], [test for test in so_far if test.file == so_far[-1].file], so_far):
-            if found := (yield from self._among(setting, tuple(test.name for test in selection))):
-                return found
+        selections = so_far[-1:], [test for test in so_far if test.file == so_far[-1].file], so_far
+        # A fork's hook can take no new fault, and its count would lack the calls that the imports made.
+        is_forkable = setting.place.access.kind != "function" and setting.place.access not in self._before_tests
+        for forked in (True, False) if self._may_fork and is_forkable else (False,):
+            for selection in selections:
+                names = tuple(test.name for test in selection)
+                if found := (yield from self._among(evolve(setting, forked=forked), names)):
+                    self._may_fork &= forked or not is_forkable  # this suite does otherwise in a fork
+                    return found
         return setting
 
     def _with_later_tests(self, setting: _Setting, failures: Failures, times: Times, alone: Trial) -> Task:
@@ -191,17 +211,14 @@ class Search:
             yield from self._trial(found, failures, times=times, replaces=alone.name)
 
     def _among(self, setting: _Setting, tests: tuple[str, ...]) -> Generator[Sequence[Needed], None, _Setting | None]:
-        name, calls = f"tests{codec.digest(tests)[:8]}", {}
+        name, calls = f"tests{codec.digest([tests, setting.forked])[:8]}", {}
         for side in self._sides:
-            self.schedules.setdefault((name, side), evolve(self.schedules[BASELINE, side], watched=(), tests=tests))
+            usual = self.common if setting.forked else self.schedules[BASELINE, side]
+            self.schedules.setdefault((name, side), evolve(usual, watched=(), tests=tests, forked=setting.forked))
         yield self._needed(Wanted(side, name, 1) for side in setting.place.calls)
         for side, call in setting.place.calls.items():
             control = self.judged.cells(name, side)[0]
-            same = [
-                each
-                for each in control.trace
-                if (each.test, each.frames, each.nth > 1) == (call.test, call.frames, call.nth > 1)
-            ]
+            same = [each for each in control.trace if _site(each) == _site(call)]
             same = [each for each in same if each.access == call.access] or [
                 each for each in same if each.access and call.access and each.access.on == call.access.on
             ]
@@ -249,7 +266,9 @@ class Search:
         self.judged.add(trial)
         for side, schedule in schedules.items():
             patience = self._patience(self.judged.cells(setting.control, side)[0])
-            self.schedules[trial.name, side] = evolve(schedule, included=self.common.included, patience=patience)
+            self.schedules[trial.name, side] = evolve(
+                schedule, included=self.common.included, patience=patience, forked=setting.forked
+            )
         while wanted := list(self.judged.to_tell(trial)):
             yield self._needed(wanted)
         is_in_question = not place.distance or self.judged.suspicion(trial) == "fix"
@@ -282,6 +301,8 @@ class Search:
                 schedule = self.schedules[variant, side]
             if schedule.repeats and repeat > 1:
                 schedule = evolve(schedule, recovery=LONG_RECOVERY)
+            if repeat == 2:  # so that no finding rests on forks alone
+                schedule = evolve(schedule, forked=False)
             needs.append(Needed(variant, side, repeat, schedule, int(variant in self.judged.trials), self.serial))
         return needs
 
@@ -302,3 +323,25 @@ class Search:
         if (now := time.monotonic()) - self._told > _EVERY:
             self._told, left = now, (now - self._began) / self._finished * (self.planned - self._finished)
             self._say(f"Tried {self._finished:,} of {self.planned:,} failures; about {left:,.0f} s left.")
+
+
+def _may_fork(baseline: Cell) -> bool:
+    """Whether it is a Python suite alone, whose start sets up nothing outside the cell for its end to take away."""
+    is_python = len(baseline.steps) == 1 and any(test.file.endswith(".py") for test in baseline.tests)
+    at_both_ends = all(
+        any(call.access and call.access.kind in ("peer", "child") for call in calls)
+        for calls in _outside_tests(baseline)
+    )
+    writes_elsewhere = any(each.kind in ("file", "writer") for each in baseline.spared)
+    return is_python and not (at_both_ends or writes_elsewhere or baseline.blindness)
+
+
+def _outside_tests(cell: Cell) -> tuple[list[Call], list[Call]]:
+    """The calls before the first test, and those after the last."""
+    first, last = min(test.at for test in cell.tests), max(test.ended for test in cell.tests)
+    calls = [call for call in cell.trace if not call.test]
+    return [call for call in calls if call.at <= first], [call for call in calls if call.at >= last]
+
+
+def _site(call: Call) -> object:
+    return call.test, call.library_frames, call.frames, call.nth > 1

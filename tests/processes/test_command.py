@@ -75,7 +75,7 @@ def test_unexpected_code_raises_and_its_log_is_offered(cell):
     with pytest.raises(ProofkitError, match=r"`sh -c echo locked >&2; exit 2` exited with code 2, but 0 was expected"):
         cell.programs.command(["sh", "-c", "echo locked >&2; exit 2"])
     logs.log_tails(cell.journal)
-    assert cell.events(LogTail) == [LogTail(name="command 1 (sh), stderr", text="locked\n")]
+    assert cell.events(LogTail) == [LogTail(name="command 1 (sh), stderr", text="locked\n", command="command 1 (sh)")]
 
 
 def test_with_expect_none_any_ending_is_an_observation(cell):

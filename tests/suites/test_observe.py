@@ -292,4 +292,4 @@ def test_a_suite_with_a_browser_of_its_own_is_told_that_its_pages_were_not_faile
     for line, told in (("pass", False), ("from playwright import sync_api", True)):
         write_files(tmp_path / "checkout", {"test_page.py": f"def test_page():\n    {line}\n"})
         observed("{python} -m pytest -p no:cacheprovider")
-        assert any("own browser" in each.message for each in observed.journal.read(Caution)) == told
+        assert any("No page's request" in each.message for each in observed.journal.read(Caution)) == told

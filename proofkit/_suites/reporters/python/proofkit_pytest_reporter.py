@@ -77,6 +77,7 @@ class _Plugin:
             self._names[item] = file, self._reporter.name(file, titles)
         with _same_random_numbers():  # for whatever else shuffles
             yield
+        self._reporter.fork()
         items[:] = [item for item in items if self._reporter.wants(*self._name(item))]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)

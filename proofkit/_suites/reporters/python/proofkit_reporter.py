@@ -17,10 +17,11 @@ class Reporter:
         # Kept here, where neither a fault nor a test's fake clock or file system will replace them.
         self._open, self._clock, self._origin = io.FileIO, time.monotonic, time.time() - time.monotonic()
         os.environ["PROOFKIT_TESTS_TAKEN"] = os.environ.pop("PROOFKIT_TESTS")
-        settings = json.loads(self._read(os.environ["PROOFKIT_TESTS_TAKEN"]))
+        self._settings = os.environ["PROOFKIT_TESTS_TAKEN"]
+        settings = self._choose()
         self._records, self._checkout = settings["records"], settings["checkout"]
         self._noise = re.compile(settings["noise"])
-        self._only, self._around = settings["only"] and set(settings["only"]), set(settings["around"])
+        self._forks = settings["forks"]
         self._sources, self._seen = {}, collections.Counter()
         self._ids = (f"{os.getpid()}-{self.now()}-{number}" for number in itertools.count())
 
@@ -44,7 +45,15 @@ class Reporter:
         return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"
 
     def wants(self, file, name):
-        return not self._only or name in self._around or file in self._only
+        """All are, until it has forked."""
+        return bool(self._forks) or not self._only or name in self._around or file in self._only
+
+    def fork(self):
+        """To be called once the tests are loaded. If forks are wanted, it returns in each."""
+        if self._forks:
+            __import__("proofkit_forks").serve(self._forks)
+            self._forks = None
+            self._choose()
 
     def start(self, file, name, **members):
         attempt = Attempt(self, next(self._ids))
@@ -59,6 +68,11 @@ class Reporter:
         files = (frame.f_code.co_filename for frame in reversed(frames))
         own = (file for file in files if file.startswith(f"{self._checkout}/") and "/site-packages/" not in file)
         return next(own, "").replace(f"{self._checkout}/", "")
+
+    def _choose(self):
+        settings = json.loads(self._read(self._settings))
+        self._only, self._around = settings["only"] and set(settings["only"]), set(settings["around"])
+        return settings
 
     def _read(self, path):
         with self._open(path) as file:

@@ -18,6 +18,8 @@ def install(unittest):
             return run(suite, result, *more, **named)
         listener = _Listener(unittest, result)
         listener.choose_from(suite)
+        listener.reporter.fork()
+        listener.choose_from(suite)
         try:
             return run(suite, result, *more, **named)
         finally:
@@ -38,7 +40,7 @@ class _Listener:
     """Hears what the runner's own result object is told."""
 
     def __init__(self, unittest, result):
-        self._unittest, self._reporter, self._names, self._attempt = unittest, Reporter(), {}, None
+        self._unittest, self.reporter, self._names, self._attempt = unittest, Reporter(), {}, None
         result.failfast = False
         for event in filter(lambda name: name.startswith(("start", "stop", "add")), vars(_Listener)):
             if hasattr(result, event):
@@ -49,13 +51,15 @@ class _Listener:
         for test in suite:
             if isinstance(test, self._unittest.BaseTestSuite):
                 self.choose_from(test)
-            elif not self._reporter.wants(*self._names.setdefault(id(test), self._name(test))):
+            elif not self.reporter.wants(
+                *self._names.get(id(test)) or self._names.setdefault(id(test), self._name(test))
+            ):
                 continue
             kept.append(test)
         suite._tests = kept
 
     def startTest(self, test):
-        self._attempt = self._reporter.start(*(self._names.get(id(test)) or self._name(test)))
+        self._attempt = self.reporter.start(*(self._names.get(id(test)) or self._name(test)))
         if hasattr(test, "_callTestMethod"):
             self._attempt.time_the_method_of(test)
 
@@ -65,7 +69,7 @@ class _Listener:
         self._attempt = None
 
     def addFailure(self, test, error):
-        attempt = self._attempt or self._reporter.start(*self._name(test), result="failed")
+        attempt = self._attempt or self.reporter.start(*self._name(test), result="failed")
         attempt.fail(
             "".join(traceback.format_exception_only(*error[:2])),
             error[2],
@@ -86,7 +90,7 @@ class _Listener:
         if self._attempt:
             self._attempt.skip()
         else:
-            self._reporter.start(*self._name(test), result="skipped")
+            self.reporter.start(*self._name(test), result="skipped")
 
     addExpectedFailure = addSkip
 
@@ -102,13 +106,13 @@ class _Listener:
             module, title = kind.__module__, test.id()
             titles = title.removeprefix(f"{module}.").split(".", 1)
         file = self._file(module)
-        return file, self._reporter.name(file, titles)
+        return file, self.reporter.name(file, titles)
 
     def _file(self, module):
         """One that failed to load is not in sys.modules."""
         unloaded = (os.path.join(folder, *module.split(".")) + ".py" for folder in sys.path)
         path = getattr(sys.modules.get(module), "__file__", None) or next(filter(os.path.isfile, unloaded), None)
-        return self._reporter.file(path) if path else module
+        return self.reporter.file(path) if path else module
 
 
 def _in_turn(ours, theirs):
