@@ -53,7 +53,9 @@ class Change:
         self.changed = tuple(_changed_files(self.sources)) if self.sources else ()  # the app's own come first
         self.outlines.read(version for file in self.changed for version in file.versions.values())
         self.files = tuple(dict.fromkeys(file.name for file in self.changed))
-        self.unread = tuple(dict.fromkeys(file.name for file in self.changed if not self.is_read(file)))
+        self.unread = tuple(
+            dict.fromkeys(file.name for file in self.changed if not (file.package or self.is_read(file)))
+        )
         self._by_name = {(file.name, bool(file.package)): file for file in self.changed}
         self._packages = {file.package for file in self.changed if file.package}
         self._touched = functools.cache(self._touched_bodies)
@@ -120,7 +122,8 @@ def _essence(body: Body) -> tuple[str, str]:
 def _changed_files(sources: Mapping[Side, Sources]) -> Iterator[ChangedFile]:
     """A dependency that only one side has is no part of the change: the calls to it are."""
     base, head = (sources[side].packages for side in SIDES)
-    for package in sorted({"", *(base.keys() & head.keys())}):
+    tools = sources["base"].tools() & sources["head"].tools()
+    for package in sorted({"", *(base.keys() & head.keys())} - tools):
         for name in sorted({*base[package], *head[package]}):
             versions = {side: file for side in SIDES if (file := sources[side].get(name, package))}
             if not _is_same(*versions.values()) and (package or all(map(_is_the_apps, versions.values()))):

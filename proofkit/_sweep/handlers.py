@@ -17,6 +17,8 @@ from proofkit._faults.outline import CallSite
 from proofkit._sweep.callees import Callees, NamedError, Site
 from proofkit._sweep.change import Change, ChangedFile
 
+_MOST_IN_DEPENDENCIES = 40  # targets, each of which takes a look-up
+
 
 @frozen(kw_only=True)
 class GuardedCall:
@@ -57,8 +59,12 @@ def guarded_calls(change: Change, side: Side) -> list[GuardedCall]:
     callees = Callees(change.sources[side], change.outlines)
     callees.prepare((site, _errors([site, *each.others[:1]])) for each in differing for site in each.own)
     lines: dict[GuardedCall, set[tuple[str, int]]] = defaultdict(set)
-    for handling in differing:
+    in_dependencies: set[str] = set()
+    for handling in sorted(differing, key=lambda each: not each.others):  # a call that both sides make comes first
+        if handling.own[0].file.package and len(in_dependencies) >= _MOST_IN_DEPENDENCIES:
+            continue
         for site, guarded in _guarded(handling, callees):
+            in_dependencies |= {guarded.target} if site.file.package else set()
             lines[guarded] |= {(site.file.name, line) for line in range(site.call.first_line, site.call.last_line + 1)}
     return [evolve(guarded, lines=frozenset(its)) for guarded, its in lines.items()]
 

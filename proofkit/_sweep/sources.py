@@ -1,6 +1,7 @@
 """The source files of a build, its dependencies' included, and their outlines."""
 
 import functools
+import json
 import os
 import re
 from collections import defaultdict
@@ -22,6 +23,8 @@ _IN_PACKAGE = re.compile(r"(?:.*/)?(site-packages|node_modules)/(.+)")
 _PACKAGE = re.compile(r"(?:@[^/]+/)?[^/]*")
 _NOT_SOURCE = (".git", "__pycache__", ".next")
 _NOT_WRITTEN = re.compile(r"\.(min|d)\.\w+$")
+_SETTINGS = re.compile(r"(^|/)(\.[^/]*|[^/]*\.conf(ig)?\.\w+|(scripts|tools|docs?|examples?|bench\w*)/.*)$")
+_IMPORTED = re.compile(rb"""\b(?:from|import|require)\s*\(?\s*['"]((?:@[\w.-]+/)?[\w.-]+)""")
 _LARGEST = 2_000_000  # bytes
 
 
@@ -57,6 +60,17 @@ class Sources:
     def get(self, name: str, package: str) -> SourceFile | None:
         return self.packages.get(package, {}).get(name)
 
+    def tools(self) -> set[str]:
+        """The Node packages that only build, lint or test the app: it neither imports them nor depends on them."""
+        firsts = {package: next(iter(files.values())) for package, files in self.packages.items() if package and files}
+        unused = {package: file for package, file in firsts.items() if file.runtime.name == "node"}
+        own = (file for file in self.packages[""].values() if unused and not _SETTINGS.search(file.name))
+        used = [*_dependencies(self.root), *{name.decode() for file in own for name in _IMPORTED.findall(file.content)}]
+        for package in used:  # it grows
+            if file := unused.pop(package, None):
+                used += _dependencies(Path(str(file.path).removesuffix(file.name), package))
+        return set(unused)
+
 
 class Outlines:
     """Each text is parsed once, whichever side has it. Node runs only if there is JavaScript to parse."""
@@ -84,6 +98,14 @@ class Outlines:
             return None
         self.read([file])
         return self._known[file.name, file.content]
+
+
+def _dependencies(folder: Path) -> list[str]:
+    try:
+        manifest = json.loads((folder / "package.json").read_bytes())
+        return [name for kind in ("d", "optionalD", "peerD") for name in manifest.get(f"{kind}ependencies", ())]
+    except (OSError, ValueError, AttributeError, TypeError):
+        return []
 
 
 def files_under(root: Path) -> Iterator[SourceFile]:

@@ -130,3 +130,18 @@ def test_head_alone_has_changed_nothing(tmp_path):
 
     assert (change.files, change.unread, change.touched_functions()) == ((), (), [])
     assert change.distance(Frame("kept", "app.py", 4), "head") == 2
+
+
+def test_of_node_packages_only_those_that_the_app_can_load_are_part_of_the_change(tmp_path):
+    packages = ("web", "router", "imported", "linter", "rules")
+    base, head = ({f"node_modules/{name}/index.js": f"x = {n}" for name in packages} for n in (1, "("))
+    base |= {
+        "package.json": '{"dependencies": {"web": "1"}, "devDependencies": {"imported": "1", "linter": "1"}}',
+        "node_modules/web/package.json": '{"dependencies": {"router": "1"}}',
+        "node_modules/linter/package.json": '{"dependencies": {"rules": "1"}}',
+        "app.js": 'require("imported/sub")',
+        "lint.config.js": 'require("linter")',
+    }
+    change = change_of(tmp_path, base, head)
+    assert change.files == ("imported/index.js", "router/index.js", "web/index.js")
+    assert not change.unread  # nobody can mend a dependency that does not parse

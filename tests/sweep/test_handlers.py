@@ -241,3 +241,14 @@ def test_a_namesake_in_the_apps_bundle_is_not_what_it_calls(tmp_path, call):
     change = change_of(tmp_path, {**built, "page.js": page % f"{call}.catch(show)"}, {**built, "page.js": page % call})
 
     assert list(found(change)) == ["page.js:load"]
+
+
+def test_a_large_upgrade_guards_only_some_calls_and_all_of_the_apps_own(tmp_path):
+    def code(error):
+        guarded = "def f{n}(): pass\ndef g{n}():\n    try: f{n}()\n    except {error}: pass\n"
+        return "".join(guarded.format(n=n, error=error) for n in range(60))
+
+    base, head = (dict.fromkeys(("app.py", f"{LIBRARY}/big.py"), code(error)) for error in ("KeyError", "OSError"))
+    change = change_of(tmp_path, base | {".venv/pyvenv.cfg": ""}, head)
+    files = [each.target.partition(":")[0] for each in guarded_calls(change, "head")]
+    assert (files.count("app.py"), files.count("big.py")) == (60, 40)
