@@ -18,6 +18,7 @@ from proofkit._engine.background import FrontEnd, in_background
 from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.capacity import Capacity
 from proofkit._engine.pairs import Pair, begin_cell
+from proofkit._engine.precedence import Precedence
 from proofkit._engine.request import Request
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Breakage, LogTail
@@ -48,6 +49,7 @@ class Local:
         self._kept: dict[Path, KeptWorker] = {}  # by private copy
         self._placed: list[Pair] = []
         self._capacity = Capacity()
+        self._precedence = Precedence(scratch)
         self._abandon = threading.Event()
 
     def prepare(self, pairs: Sequence[Pair]) -> None:
@@ -75,6 +77,7 @@ class Local:
         ):
             return None
         self._placed.append(pair)
+        self._precedence.placed(pair)
         return "here"
 
     def run(self, pair: Pair, place: str) -> list[Unsealed]:
@@ -88,6 +91,7 @@ class Local:
             return [cell for future in cells if (cell := future.result())]
         finally:
             self._placed.remove(pair)
+            self._precedence.ended(pair)
 
     def abandon(self) -> None:
         self._abandon.set()
@@ -96,13 +100,15 @@ class Local:
         """How many of its cells run at once."""
         return 1 if pair.serial or self._request.options.jobs == 1 else len(pair.sides)
 
-    def _cell(self, pair: Pair, side: Side) -> Unsealed | None:
-        if self._abandon.is_set():
+    def _cell(self, pair: Pair, side: Side, *, again: bool = False) -> Unsealed | None:
+        if self._abandon.is_set() and not again:
             return None
         name, ready = str(pair.key(side)), self._ready[pair.proof, side]
-        self._front_end.tell(CellStarted(pair.proof, name))
+        if not again:
+            self._front_end.tell(CellStarted(pair.proof, name))
         cell = begin_cell(pair, side, self._plans[pair.proof], self._scratch)
         self.journals.append(cell.journal)
+        self._precedence.fence(pair, cell.journal)
         if isinstance(ready, BuildFailed):
             cell.journal.add(Breakage(cause="build", message=str(ready)))
             cell.journal.add(LogTail(name="the build", text=ready.log))
@@ -119,6 +125,8 @@ class Local:
             except Abandoned:
                 self._front_end.tell(CellEnded(pair.proof, name, "stopped"))
                 return None
+        if self._precedence.has_waited(cell.journal):
+            return self._cell(pair, side, again=True)
         stall = max((stall.seconds for stall in cell.journal.read(Stall)), default=0)
         cell = evolve(cell, heading=evolve(cell.heading, seconds=cell.journal.now(), stall=stall))
         self._front_end.tell(CellEnded(pair.proof, name, outcome(gather(cell))))

@@ -64,6 +64,7 @@ class Pair:
     repeat: int
     sides: tuple[Side, ...]  # only one with --side, or when one cell is added or tried again
     serial: bool = False  # its cells run one after the other, and beside nothing else
+    leads: bool = False  # no other cell may do anything outside itself until this one has ended
     starved: bool = False  # it is being run again, with the machine to itself
     retries: int = 0  # after failures of proofkit's own
 

@@ -30,7 +30,7 @@ _EXPERIMENT = "an experiment tampers with the call, to see whether the app relie
 
 
 class ProofStrategy:
-    """Head meets its defects before any other cell starts, so that nothing which one leaves behind can help it."""
+    """The cells in which head first meets its defects lead, so that nothing which another leaves can help them."""
 
     def __init__(self, request: Request, plans: Mapping[str, Plan], pairs: Sequence[Pair], front_end: FrontEnd) -> None:
         self._front_end, self._plans = front_end, plans
@@ -40,14 +40,12 @@ class ProofStrategy:
         self._under_way: Counter[tuple[str, Side]] = Counter()  # of the cells that have an order
         self._added: set[tuple[str, CellKey]] = set()
         self._to_end = Counter(pair.proof for pair in pairs if pair.repeat == 1 for _ in pair.sides)
-        # On a cluster a pair stays together, since two workers need not be alike. There, base runs again.
+        # On a cluster a pair stays together, since two workers need not be alike.
         split = [] if request.options.cluster else [pair for pair in pairs if self._is_a_first_trial(pair)]
-        self._first = {(pair.proof, pair.key("head")) for pair in split}
-        rest = [
-            evolve(pair, sides=("base",)) if (pair.proof, pair.key("head")) in self._first else pair for pair in pairs
+        first = {(pair.proof, pair.key("head")) for pair in split}
+        self.opening = [evolve(pair, sides=("head",), leads=True) for pair in split] + [
+            evolve(pair, sides=("base",)) if (pair.proof, pair.key("head")) in first else pair for pair in pairs
         ]
-        self.opening = [evolve(pair, sides=("head",)) for pair in split] or rest
-        self._held = rest if split else []
 
     def _is_a_first_trial(self, pair: Pair) -> bool:
         proof = self._proofs[pair.proof]
@@ -64,11 +62,6 @@ class ProofStrategy:
         rows, row = self._ended[pair.proof], cells[0].heading.row
         rows[row] += cells
         self._to_end[pair.proof] -= sum(not cell.heading.aim for cell in cells)
-        if self._first:
-            self._first.discard((pair.proof, pair.key("head")))
-            if self._first:
-                return []
-            return [*self._held, *(each for name in self._ended for each in self._new(name, self._orders(name)))]
         wanted = [each for row in (list(rows) if row == _CONTROLS else [row]) for each in self._wanted(pair.proof, row)]
         if self._plans[pair.proof].part and not self._to_end[pair.proof]:
             wanted += self._experiments(pair.proof, foreseen(races.in_turn(self._evidence(pair.proof, rows))))

@@ -93,6 +93,7 @@ class Cell:
     trace: tuple[events.Call, ...] = ()  # where the app reached outside itself, if the cell was observed
     blindness: tuple[events.Blindness, ...] = ()
     spared: tuple[events.Spared, ...] = ()
+    spills: tuple[events.Spill, ...] = ()
     aftermath: events.Aftermath | None = None
     files: dict[str, str] = Factory(dict)  # SHA-256 by path from the cell's folder
 

@@ -212,6 +212,15 @@ class Spared:
 
 
 @frozen(kw_only=True)
+class Spill:
+    """Something that the app did outside its cell, where another cell may meet it."""
+
+    kind: Literal["file", "log", "unseen"]  # it changed a path; only appended to one; or used what no hook can watch
+    what: str  # the path, or "the program git"
+    at: float
+
+
+@frozen(kw_only=True)
 class Aftermath:
     """The state that an observed scenario left, and what the app did once the failures had ended."""
 

@@ -58,7 +58,7 @@ class Journal:
     def add(self, event: Any) -> None:
         if self.scenario and getattr(event, "line", None) == "":
             event = evolve(event, line=running_line(self.scenario))
-        append_line(self._file(type(event)), codec.to_json(event))
+        append_line(self.file(type(event)), codec.to_json(event))
 
     def add_secret(self, name: str, value: str) -> None:
         """Register a secret that proofkit came across. One that could be an ordinary word only gets a warning."""
@@ -78,7 +78,7 @@ class Journal:
 
     def read(self, kind: type[T]) -> Iterator[T]:
         """The events of one kind so far, in order."""
-        return (codec.from_json(data, kind) for data in read_lines(self._file(kind)))
+        return (codec.from_json(data, kind) for data in read_lines(self.file(kind)))
 
-    def _file(self, kind: type) -> Path:
+    def file(self, kind: type) -> Path:
         return self.folder / f"{kind.__name__}.jsonl"

@@ -103,6 +103,7 @@ def gather(cell: Unsealed) -> Cell:
         trace=read(events.Call),
         blindness=tuple(dict.fromkeys(read(events.Blindness))),
         spared=tuple(dict.fromkeys(read(events.Spared))),
+        spills=read(events.Spill),
         aftermath=next(iter(read(events.Aftermath)), None),
     )
 
@@ -191,7 +192,7 @@ def _reason_to_withhold(file: str, journal: Journal, redactor: Redactor) -> str 
 
 def _fewer(cell: Cell) -> Cell:
     """Bound what an app can make any number of."""
-    kinds = ("breakages", "servers", "commands", "exchanges", "outputs", "messages", "page_events")
+    kinds = ("breakages", "servers", "commands", "exchanges", "outputs", "messages", "page_events", "spills")
     for kind in [kind for kind in kinds if len(getattr(cell, kind)) > MAX_EVENTS]:
         caution = f"Only the first {MAX_EVENTS:,} of {len(getattr(cell, kind)):,} {kind.replace('_', ' ')} are kept."
         cautions = (*cell.cautions, events.Caution(message=caution))

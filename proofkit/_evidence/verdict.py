@@ -38,6 +38,7 @@ class ReasonCode(StrEnum):
     HEAD_FAILS = "head-fails"
     NOT_REPRODUCED = "not-reproduced"
     BASE_FAILED_DIFFERENTLY = "base-failed-differently"
+    STATE_SHARED = "state-shared"
     TARGET_BYPASSED = "target-bypassed"
     ORDER_NOT_FORCED = "order-not-forced"
     NOTHING_TRIED = "nothing-tried"

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from proofkit._evidence.events import Blindness, Breakage, Call, Caution, HookedProgram, Step, Tally
 from proofkit._evidence.journal import Journal
+from proofkit._faults import spills
 from proofkit._faults.absence import HookReports, link_hint
 from proofkit._faults.calls import calls_of
 from proofkit._faults.foreign import foreign_files
@@ -27,7 +28,7 @@ _NO_ACCESS = (
 def collect(journal: Journal) -> None:
     for tap in journal.read(InjectedTap):
         register(journal, tap, tapped_values(journal, tap))
-    for event in (*_breakages(journal), *_watches(journal)):
+    for event in (*_breakages(journal), *_watches(journal), *spills.reported(journal)):
         journal.add(event)
     probed: list[Call] = []
     for fault in journal.read(InjectedFault):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from proofkit._evidence.journal import Journal
+from proofkit._faults import spills
 from proofkit._faults.locate import FoundTarget
 from proofkit._faults.records import CodeRoots, HookLost, InjectedFault, InjectedTap, Injection, Launched, faults_folder
 from proofkit._faults.runtime import LAUNCH_VARIABLE, HookSetup
@@ -67,7 +68,7 @@ class Launches:
             )
         hooked["PATH"] = f"{shims}{os.pathsep}{hooked.get('PATH', os.defpath)}"
         self._journal.add(launched)
-        self._note_losses(launched, argv, hooked)
+        spills.before_starting(self._journal, argv, env, loses_hook=self._note_losses(launched, argv, hooked))
         return launched, hooked
 
     def ready(self, server: str, pids: Sequence[int]) -> None:
@@ -116,13 +117,15 @@ class Launches:
             "starting": str(launched.starting),
             "monitored": self._monitored and (launched.faults or self._ordered) and not launched.page,
             "ordered": self._ordered,
+            "fence": spills.hook_config(self._journal, self._surroundings),
             "faults": [entry for aim, entry in entries if isinstance(aim, InjectedFault)],
             "taps": [entry for aim, entry in entries if isinstance(aim, InjectedTap)],
         }
 
-    def _note_losses(self, launched: Launched, argv: Sequence[str], env: Mapping[str, str]) -> None:
-        for loss in losses(launched, argv, env):
+    def _note_losses(self, launched: Launched, argv: Sequence[str], env: Mapping[str, str]) -> bool:
+        for loss in (lost := losses(launched, argv, env)):
             self._journal.add(loss)
+        return bool(lost)
 
 
 def losses(launched: Launched, argv: Sequence[str], env: Mapping[str, str]) -> list[HookLost]:

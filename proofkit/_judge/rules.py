@@ -15,7 +15,7 @@ from proofkit._evidence.values import brief, same
 from proofkit._evidence.verdict import Reason
 from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import questions
-from proofkit._judge.order import base_runs_wanted
+from proofkit._judge.order import base_runs_wanted, left_for_head
 from proofkit._judge.outcome import deciding_check, fired, first_phase, most_in_one_arming, outcome
 from proofkit._judge.rows import Comparison
 from proofkit._words import listed
@@ -276,6 +276,13 @@ def base_shows_the_bug(proof: Case) -> Iterator[Reason]:
             yield Reason(Code.BASE_FAILED_DIFFERENTLY, cell.id, f"base fails, but not in the way named: {wrong}")
 
 
+def head_had_no_help(proof: Case) -> Iterator[Reason]:
+    for cell in [cell for cell in _trials(proof, "head") if cell.repeat == 1 and outcome(cell) == "pass"]:
+        for other, spill in left_for_head(proof, cell)[:1]:
+            message = f"it passed after {other.id} had changed {spill.what}, which may be what helped it"
+            yield Reason(Code.STATE_SHARED, cell.id, f"{message}; have the app keep that in {{scratch}}")
+
+
 def head_relies_on_the_call(proof: Case) -> Iterator[Reason]:
     yield from dict.fromkeys(proof.comparison.unrelied)
     for key in dict.fromkeys(key for key, _ in proof.comparison.experiments):
@@ -307,6 +314,7 @@ TABLE: tuple[Callable[[Case], Iterator[Reason]], ...] = (
     base_passes_when_unchanged,
     head_passes,
     base_shows_the_bug,
+    head_had_no_help,
 )
 
 # A verdict that was stored with schema 1 was reached without these, though its evidence has the facts for them.

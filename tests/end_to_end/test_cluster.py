@@ -84,9 +84,7 @@ def test_verdict_equals_the_local_one_and_each_worker_builds_each_side_once(repo
     )
     here = prove(repo, "proof.py::pictured", scenario="proof.py::retries", out=tmp_path / "here", expect=0)
     assert by_name(there) == by_name(here)
-    for proof in range(2):  # on a cluster the sides run together, so base runs again
-        assert {name: cell for name, cell in cells(there, proof).items() if cell["repeat"] == 1} == cells(here, proof)
-    assert cells(there, 1)["base-n1-r2"]["outcome"] == "bug"
+    assert [cells(there, proof) for proof in range(2)] == [cells(here, proof) for proof in range(2)]
     assert [(home / "builds").read_text() for home in workers] == ["..", ".."]
     still = "pictured/cells/head-n0-r1/stills/final.png"
     assert (tmp_path / "there" / still).read_bytes() == (tmp_path / "here" / still).read_bytes()

@@ -17,6 +17,7 @@ from proofkit._faults.links.relay import Truncated, splice, through
 from proofkit._faults.links.requests import Conversation
 from proofkit._faults.links.stream import Stream
 from proofkit._faults.links.upstream import Upstream
+from proofkit._faults.spills import before_connecting
 from proofkit._processes.endpoint import Endpoint
 from proofkit._processes.loop import Loop
 from proofkit._processes.ports import Ports
@@ -54,6 +55,7 @@ def opened(
 ) -> Iterator[LinkEndpoint]:
     faults = LinkFaults(name, ledgers, journal, starting)
     upstream = Upstream.parse(url, http=faults.need_requests)
+    before_connecting(journal, upstream.port)
     port = ports.reserve()
     connections = _Connections(upstream, faults)
     listener = loop.call(loop.asyncio.create_server(connections.accept, _HOST, port, backlog=_BACKLOG))

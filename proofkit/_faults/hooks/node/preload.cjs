@@ -16,6 +16,7 @@ const PACKAGE_MANAGER = /\/(?:npm|npx|pnpm|pnpx|yarn|yarnpkg|corepack)(?:-cli|-[
 function install() {
   if (require("node:worker_threads").isMainThread) report("hooked", { version: process.versions.node });
   const { followJest, intercept } = require("./loading.cjs");
+  if (config.fence) require("./spills.cjs").serve();
   if (config.monitored) require("./origins.cjs").serve();
   if (config.ordered) require("./points.cjs").serve();
   if (!config.faults.length && !config.taps.length) return intercept(null);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from .spills import Spills
 from .system import LIBRARIES, STANDARD_LIBRARY, real
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ class Watcher:
     def __init__(self, config: dict[str, Any], reports: Reports) -> None:
         self.on_run: Callable[[CodeType, str], None] | None = None
         self._reports = reports
+        self._spills = Spills(config, reports) if config.get("fence") else None
         self._checkout = os.path.join(config["checkout"], "")
         roots = {self._checkout, *(os.path.join(root, "") for root in config["repositories"])}
         self._roots = sorted(roots, key=len, reverse=True)
@@ -30,8 +32,9 @@ class Watcher:
         handlers: dict[str, Callable[..., None]] = {
             "exec": self._executed,
             "import": self._imported,
-            "subprocess.Popen": lambda _program, argv, _folder, env: self._started(argv, env),
+            "subprocess.Popen": lambda program, argv, _folder, env: self._started(program, argv, env),
             "os.exec": self._replaced,
+            **(self._spills.handlers() if self._spills else {}),
         }
 
         # Python calls this for every audited operation, id() among them, so it does as little as it can.
@@ -63,9 +66,11 @@ class Watcher:
         if self.on_run:
             self.on_run(code, file)
 
-    def _imported(self, _module: str, extension: str | None, *_: object) -> None:
+    def _imported(self, module: str, extension: str | None, *_: object) -> None:
         if extension:
             self._loaded(real(extension))
+            if self._spills:
+                self._spills.imported(module, extension)
 
     def _loaded(self, file: str) -> None:
         root = self._root(file)
@@ -80,15 +85,17 @@ class Watcher:
         if root and not file.startswith(STANDARD_LIBRARY) and self._reports.is_news("loaded", file):
             self._reports.add("loaded", file=file)
 
-    def _replaced(self, _program: object, argv: Any, env: Any) -> None:
+    def _replaced(self, program: object, argv: Any, env: Any) -> None:
         """A launcher such as opentelemetry-instrument puts its own sitecustomize first. Ours runs that one in turn."""
         env = os.environ if env is None else env
         path = env.get("PYTHONPATH") if isinstance(env, (dict, type(os.environ))) else None
         if isinstance(path, str) and _HOOK in (entries := path.split(":"))[1:]:
             env["PYTHONPATH"] = ":".join([_HOOK, *(entry for entry in entries if entry != _HOOK)])
-        self._started(argv, env)
+        self._started(program, argv, env)
 
-    def _started(self, argv: Any, env: Any) -> None:
+    def _started(self, program: object, argv: Any, env: Any) -> None:
+        if self._spills:
+            self._spills.started(program)
         try:
             words = [os.fsdecode(word) for word in argv[:4]]
             given = {
