@@ -3,13 +3,14 @@
 `confirm` causes each failure without proofkit, and `check` runs each happy path with no fault. The default is to sweep
 the held-out half. Never tune the sweep to what that half shows. LOGS=1 shows what the apps print in a confirmation.
 
-Installed packages and the latest evidence are kept in proofkit-recall/ in the temporary folder. It needs npm,
+Installed packages and the latest evidence are kept in proofkit-fixes/ in the temporary folder. It needs npm,
 micromamba, PostgreSQL and Redis; confirming also needs strace, and root for a power cut.
 """
 
 import hashlib
 import importlib
 import inspect
+import itertools
 import json
 import shlex
 import shutil
@@ -20,10 +21,10 @@ from pathlib import Path
 
 from benchmarks.fixes._side import Side
 from tests.support.cli import proofkit
-from tests.support.repos import commit, git, make_repo
+from tests.support.repos import git, make_repo
 
 HERE = Path(__file__).with_name("fixes")
-KEPT = Path(tempfile.gettempdir(), "proofkit-recall")
+KEPT = Path(tempfile.gettempdir(), "proofkit-fixes")
 FIXES = {file.stem: importlib.import_module(f"benchmarks.fixes.{file.stem}") for file in sorted(HERE.glob("[a-z]*.py"))}
 PYTHON = shlex.quote(sys.executable)
 INSTALL = {
@@ -31,6 +32,7 @@ INSTALL = {
     "pypi": [f"{PYTHON} -m venv --without-pip .venv", f"{PYTHON} -m pip --python .venv install -r requirements.txt"],
     "conda": ["micromamba create --yes --always-copy --prefix ./.env.d --channel conda-forge --file conda.txt"],
 }
+IGNORED = "node_modules\n.venv\n.env.d\n__pycache__\n"
 BUDGET = 900
 
 
@@ -50,21 +52,17 @@ def prepare(name):
     """A folder with the checkouts base/ and head/, which differ in one pin, and the happy path."""
     fix, folder = FIXES[name], KEPT / name
     registry, broken, fixed, *others = fix.PINS
-    base, head, installed = folder / "base", folder / "head", folder / "installed"
-    if fresh := not installed.exists() or installed.read_text() != repr(fix.PINS):
+    files = {file.name: file.read_text() for file in sorted((HERE / "_shared").glob("*.*"))} | fix.FILES
+    stamp, wanted = folder / "installed", repr((fix.PINS, files))
+    if not stamp.exists() or stamp.read_text() != wanted:
         shutil.rmtree(folder, ignore_errors=True)
-        git(make_repo(head, {}, {}), "worktree", "add", base, "main")
-    shared = {file.name: file.read_text() for file in (HERE / "_shared").glob("*.*")}
-    ignored = {".gitignore": "node_modules\n.venv\n.env.d\n__pycache__\n"}
-    commit(base, shared | ignored | fix.FILES | manifest(registry, [broken, *others]))
-    git(head, "reset", "--hard", "main")
-    commit(head, manifest(registry, [fixed, *others]))
-    if fresh:
-        for checkout in (base, head):
-            for command in INSTALL[registry]:
-                done = subprocess.run(shlex.split(command), cwd=checkout, capture_output=True, text=True)
-                assert done.returncode == 0, f"{name}: {done.stderr}"
-        installed.write_text(repr(fix.PINS))
+        base = files | {".gitignore": IGNORED} | manifest(registry, [broken, *others])
+        repo = make_repo(folder / "head", base, manifest(registry, [fixed, *others]))
+        git(repo, "worktree", "add", folder / "base", "main")
+        for checkout, command in itertools.product(("base", "head"), INSTALL[registry]):
+            done = subprocess.run(shlex.split(command), cwd=folder / checkout, capture_output=True, text=True)
+            assert done.returncode == 0, f"{name}: {done.stderr}"
+        stamp.write_text(wanted)
     source = inspect.getsource(fix.happy_path)
     (folder / "happy.py").write_text(f'import proofkit as pk\n\n\n@pk.proof(claim="unchanged")\n{source}')
     return folder
@@ -89,16 +87,16 @@ def confirm(name):
 
 def check(name):
     code, verdict = compare("run", name)
-    return code == 0, "; ".join(reason["message"] for reason in verdict["proofs"][0]["reasons"])
+    return code == 0, "\n    ".join([f"exit {code}", *(each["message"] for each in verdict["proofs"][0]["reasons"])])
 
 
 def sweep(name):
+    """Found is a fix at the right kind of place. The findings are listed, since only reading tells a false alarm."""
     code, verdict = compare("sweep", name, "--budget", BUDGET, "--jobs", 2)
-    told = [
-        f"\n    {each['kind']} in {each['target']}, under {each['failure']}: {each['symptom']}"
-        for each in verdict["findings"]
-    ]
-    return any(each["kind"] == "fix" for each in verdict["findings"]), f"exit {code}{''.join(told)}"
+    findings = [each for each in verdict["findings"] if each["kind"] != "weakness"]
+    found = any(each["kind"] == "fix" and each["reaches"].startswith(FIXES[name].FAILS) for each in findings)
+    told = [f"{each['kind']} at {each['reaches']}, under {each['failure']}: {each['symptom']}" for each in findings]
+    return found, "\n    ".join([f"exit {code}", *told])
 
 
 def main(arguments):
