@@ -39,9 +39,9 @@ class Build:
     reused: bool
     _copies: PrivateCopies
 
-    def private_copy(self, *, whole: bool = False) -> AbstractContextManager[Path]:
+    def private_copy(self, *, whole: bool = False, again: bool = False) -> AbstractContextManager[Path]:
         """The build as it was made, in a folder that nobody else uses meanwhile. Either end may raise NotPrivate."""
-        return self._copies.borrow(whole=whole)
+        return self._copies.borrow(whole=whole, again=again)
 
 
 @contextlib.contextmanager

@@ -21,7 +21,7 @@ from proofkit._cache import cache_dir
 from proofkit._errors import UsageError
 from proofkit._processes.standalone.reclaim import disk_usage
 
-Kind: TypeAlias = Literal["builds", "histories", "snapshots", "received", "supplied"]
+Kind: TypeAlias = Literal["builds", "histories", "snapshots", "received", "supplied", "sweeps"]
 
 LIMIT_GB = 10
 MAX_IDLE_DAYS = 30

@@ -50,11 +50,16 @@ class PrivateCopies:
         self._locks = contextlib.ExitStack()
         self._mutex = threading.Lock()
         self._spare_seconds = 0.0
+        self._is_rewritten = False  # the dependencies' code, by any cell so far
 
     @contextlib.contextmanager
-    def borrow(self, *, whole: bool = False) -> Iterator[Path]:
-        """A copy that is as the build was made. A `whole` one shares no file, and takes longer to make."""
+    def borrow(self, *, whole: bool = False, again: bool = False) -> Iterator[Path]:
+        """A copy that is as the build was made. A `whole` one shares no file, and takes longer to make.
+
+        `again` is for a part of what an earlier cell ran. If that left the dependencies' code alone, so will this.
+        """
         copy = self._restored(whole)
+        copy.trusted = self._shared if again and not self._is_rewritten else frozenset()
         began = time.monotonic()
         try:
             yield copy.folder
@@ -67,6 +72,7 @@ class PrivateCopies:
         with self._locks:
             for copy in itertools.chain(*self._idle.values()) if keep else ():
                 with contextlib.suppress(OSError, NotPrivate):  # the next run will not trust it
+                    copy.trusted = frozenset()
                     copy.restore()
                     copy.save()
 
@@ -80,7 +86,7 @@ class PrivateCopies:
                 if not copy.stamps:
                     cache.remove(copy.home / self._inner.parts[0])
                     self._surround(copy.folder)
-                copy.restore()
+                self._is_rewritten |= not self._shared.isdisjoint(copy.restore())
             except OSError as error:
                 if cache.disk_is_full():
                     raise NotPrivate(f"The disk is too full for a copy of the build. {cache.FREE_SPACE}") from None
@@ -137,6 +143,7 @@ class _Copy:
         self._from, self._to = f"{original.folder}/", f"{folder}/"
         self._old_path = re.compile(rb"(?<![\w.-])%s(?![\w.-])" % re.escape(os.fsencode(original.folder)))
         self.stamps: dict[str, Stamp] = {}  # of its folders and its own files, each folder before what it holds
+        self.trusted: frozenset[str] = frozenset()  # the files that its last cell cannot have rewritten
         with contextlib.suppress(OSError, ValueError, TypeError):
             self.stamps = dict(json.loads((home / "stamps.json").read_bytes()))
         (home / "stamps.json").unlink(missing_ok=True)  # so a copy whose run was killed is made again
@@ -145,11 +152,14 @@ class _Copy:
         cache.note_size(self.home, sum(size for _, size, *_ in self.stamps.values()))
         (self.home / "stamps.json").write_text(json.dumps(self.stamps))
 
-    def restore(self) -> None:
-        """A shared file can be removed or replaced only by changing its folder, so it needs no look of its own."""
-        for path in sorted(self.stamps, key=lambda path: (path != ".", path)) or ["."]:
+    def restore(self) -> list[str]:
+        """Returns what had changed. A shared file can be removed or replaced only by changing its folder."""
+        paths = sorted(self.stamps.keys() - self.trusted - {"."})
+        changed = [path for path in (".", *paths) if not self._is_intact(path)]
+        for path in changed:
             if not self._is_intact(path):
                 self._restore(parent(path))
+        return [path for path in changed if not path.endswith(".pyc")]
 
     def _is_intact(self, path: str) -> bool:
         try:

@@ -136,7 +136,8 @@ class Local:
         """A gate's tests write where they run. In a checkout of the user's, they do as they would if run by hand."""
         if pair.variant and pair.variant.work and getattr(self._request.sides, side).commit.supplied:
             return nullcontext(ready.build.path)
-        return ready.build.private_copy(whole=ready.loaded.proof.serial)
+        schedule = pair.schedule(side)
+        return ready.build.private_copy(whole=ready.loaded.proof.serial, again=bool(schedule and schedule.tests))
 
     def _locate(self, proof: str, ready: BuiltSide, faults: tuple[Fault, ...], checkout: Path) -> Located:
         key = proof, checkout, repr([fault if alternatives(fault) else None for fault in faults])

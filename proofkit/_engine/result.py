@@ -27,10 +27,21 @@ class Result:
 
 
 def conclude(
-    folder: Path, *, partial: bool = False, media_url: str | None = None, drafts: Sequence[Draft] = ()
+    folder: Path,
+    *,
+    partial: bool = False,
+    media_url: str | None = None,
+    drafts: Sequence[Draft] = (),
+    judged: Evidence | None = None,
 ) -> Result:
-    evidence = store.read(folder)
-    if evidence.sweep and (sweep := judged_sweep(evidence, partial=partial)) != evidence.sweep and not evidence.altered:
+    """`judged` is what the folder holds, if a sweep has just read it and stored its findings."""
+    evidence = judged or store.read(folder)
+    if (
+        not judged
+        and evidence.sweep
+        and (sweep := judged_sweep(evidence, partial=partial)) != evidence.sweep
+        and not evidence.altered
+    ):
         store.write_sweep(folder, sweep, {})
         evidence = evolve(evidence, sweep=sweep)
     verdict = judge(evidence, partial=partial)

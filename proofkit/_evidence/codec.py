@@ -43,7 +43,12 @@ def prepare_reading(kinds: Iterable[type]) -> None:
 
 
 def to_json(record: object) -> Any:
-    return json.loads(json.dumps(_converter.unstructure(record)))
+    return json.loads(json.dumps(plain(record)))
+
+
+def plain(record: object) -> Any:
+    """What `json.dumps` can spell."""
+    return _converter.unstructure(record)
 
 
 def from_json(data: Any, kind: type[T]) -> T:
@@ -52,14 +57,18 @@ def from_json(data: Any, kind: type[T]) -> T:
 
 
 def dump(data: dict[str, Any]) -> bytearray:
-    """The bytes of a stored file. Records in it are spelt one at a time, to spare memory."""
-    encoder = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False, default=_members)
-    stored = bytearray()
-    for piece in encoder.iterencode({"schema": 1, **data}):
+    """The bytes of a stored file: a line for each member, and for each item of a list among them."""
+    spell = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_members).encode
+    stored, separator = bytearray(), "{\n"
+    for name, member in {"schema": 1, **data}.items():
+        if member and isinstance(member, list | tuple):
+            text = "[\n    " + ",\n    ".join(map(spell, member)) + "\n  ]"
+        else:
+            text = spell(member)
         # Inside a JSON string, this spells a lone surrogate the way that JSON does.
-        stored += piece.encode(errors="backslashreplace")
-    stored += b"\n"
-    return stored
+        stored += f"{separator}  {spell(name)}: {text}".encode(errors="backslashreplace")
+        separator = ",\n"
+    return stored + b"\n}\n"
 
 
 def _members(record: attrs.AttrsInstance) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A cell's journal: events appended to scratch as they happen, so that they outlive a worker that is killed."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -58,7 +59,7 @@ class Journal:
     def add(self, event: Any) -> None:
         if self.scenario and getattr(event, "line", None) == "":
             event = evolve(event, line=running_line(self.scenario))
-        append_line(self.file(type(event)), codec.to_json(event))
+        append_line(self.file(type(event)), codec.plain(event))
 
     def add_secret(self, name: str, value: str) -> None:
         """Register a secret that proofkit came across. One that could be an ordinary word only gets a warning."""
@@ -75,6 +76,10 @@ class Journal:
     def redactor(self) -> Redactor:
         """One that knows the environment's secrets, and those registered so far."""
         return Redactor([*self.read(Secret), *environment_secrets()])
+
+    def kinds(self) -> set[str]:
+        """The names of those that it holds."""
+        return {name.removesuffix(".jsonl") for name in os.listdir(self.folder)}
 
     def read(self, kind: type[T]) -> Iterator[T]:
         """The events of one kind so far, in order."""

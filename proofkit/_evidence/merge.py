@@ -77,6 +77,7 @@ def _merged_sweep(shards: Sequence[Sweep]) -> Sweep:
         doubled=tuple(step for shard in shards for step in shard.doubled),
         touched=tuple(frame for shard in shards for frame in shard.touched),
         places_elsewhere=0,
+        reused=sum(shard.reused for shard in shards),
         left_out=sum(shard.left_out for shard in shards),
         problem=next((shard.problem for shard in shards if shard.problem), None),
         findings=tuple(sorted(findings.values(), key=lambda finding: KINDS.index(finding.kind))),

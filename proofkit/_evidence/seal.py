@@ -51,15 +51,15 @@ def seal(out: Path, cells: Iterable[Unsealed], secrets: Iterable[Secret], paths:
     unregistered: set[str] = set()
     places = [_learn(gather(cell), redactor, unregistered) for cell in cells]
     for cell, its_places in zip(cells, places, strict=True):
-        _seal_one(out, cell, redactor.with_paths(cell.paths), its_places)
+        _seal_one(out, cell, gather(cell), redactor.with_paths(cell.paths), its_places)
     return redactor
 
 
 def seal_next(out: Path, cell: Unsealed, redactor: Redactor) -> Cell:
     """Seal one cell at once. `redactor` learns its secrets, so earlier cells need `seal_again` in the end."""
     redactor.add(cell.journal.read(Secret))
-    places = _learn(gather(cell), redactor, set())
-    return _seal_one(out, cell, redactor.with_paths(cell.paths), places)
+    places = _learn(gathered := gather(cell), redactor, set())
+    return _seal_one(out, cell, gathered, redactor.with_paths(cell.paths), places)
 
 
 def seal_again(out: Path, proof: str, cell: Cell, redactor: Redactor) -> None:
@@ -70,8 +70,10 @@ def seal_again(out: Path, proof: str, cell: Cell, redactor: Redactor) -> None:
 def gather(cell: Unsealed) -> Cell:
     """The cell as its journal has it: not redacted, so not to be stored or printed."""
 
+    present = cell.journal.kinds()
+
     def read(kind: type[T]) -> tuple[T, ...]:
-        return tuple(cell.journal.read(kind))
+        return tuple(cell.journal.read(kind)) if kind.__name__ in present else ()
 
     breakages, checks = _told_once(read(events.Breakage)), read(events.Check)
     passed = not breakages and all(check.ok for check in checks)
@@ -149,8 +151,7 @@ def _place(cell: Cell, pointer: str, name: str) -> str:
     return f"{name!r} in {_KINDS.get(kind, kind.replace('_', ' '))}"
 
 
-def _seal_one(out: Path, unsealed: Unsealed, redactor: Redactor, places: Sequence[str]) -> Cell:
-    cell = gather(unsealed)
+def _seal_one(out: Path, unsealed: Unsealed, cell: Cell, redactor: Redactor, places: Sequence[str]) -> Cell:
     why = "it looks like a credential, and nobody registered it with run.secret()"
     cautions = (*cell.cautions, *(events.Caution(message=f"Redacted {place}: {why}.") for place in places))
     cell = _fewer(evolve(cell, cautions=cautions))

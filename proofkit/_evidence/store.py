@@ -74,11 +74,12 @@ def write_captures(out: Path, captures: Captures) -> None:
     save(out / CAPTURES / "captures.json", evolve(captures, files=_hashes(out / CAPTURES, _stills(captures))))
 
 
-def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> None:
+def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> Sweep:
     for name, content in files.items():
         write_atomically(out / SWEEP / name, content)
     hashes = {name: codec.file_digest(out / SWEEP / name) for name in files}
-    save(out / SWEEP / "sweep.json", evolve(sweep, files=sweep.files | hashes), schema=sweep.rules)
+    save(out / SWEEP / "sweep.json", sweep := evolve(sweep, files=sweep.files | hashes), schema=sweep.rules)
+    return sweep
 
 
 def write_verdict(out: Path, verdict: Verdict) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import os
-import tempfile
+import secrets
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -27,10 +27,12 @@ class Damaged(UsageError):
 
 def write_atomically(path: Path, data: bytes | bytearray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        draft = Path(folder, "draft")
+    draft = path.with_name(f".writing-{secrets.token_hex(8)}")
+    try:
         draft.write_bytes(data)
         os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def save(path: Path, record: object, **first: object) -> None:

@@ -158,6 +158,7 @@ class Sweep:
     planned: int = 0  # failures at first, some of which may not have become trials yet
     places_elsewhere: int = 0  # in other shards
     left_out: int = 0  # trials far from the change, beyond the number that those get
+    reused: int = 0  # cells of base that an earlier sweep ran
     unreached: tuple[str, ...] = ()  # the changed functions that the happy path does not call
     doubled: tuple[str, ...] = ()  # the steps whose request was sent twice together
     touched: tuple[str, ...] = ()  # of the frames at which an action was paused, those that the change touches

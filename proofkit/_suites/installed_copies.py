@@ -4,11 +4,12 @@ After `pip install -e .` both sides would import that one copy, and each of head
 """
 
 import contextlib
+import functools
 import json
 import shutil
 import site
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -26,15 +27,17 @@ def source_folders(command: Sequence[str], root: Path) -> list[str]:
     return sorted(str(folder.relative_to(root)) for folder in ours)
 
 
-def _installed_from(packages: Path) -> Iterator[Path]:
+@functools.cache
+def _installed_from(packages: Path) -> list[Path]:
     linked = [Path(line) for file in packages.glob("*.pth") for line in _lines(file) if line.startswith("/")]
-    yield from linked
+    found = list(linked)
     for distribution in metadata.distributions(path=[str(packages)]):
         with contextlib.suppress(ValueError, LookupError, TypeError):
             url = urlsplit(json.loads(distribution.read_text("direct_url.json") or "")["url"])
             project = Path(unquote(url.path))
             if url.scheme == "file" and project.is_dir() and not any(each.is_relative_to(project) for each in linked):
-                yield project / "src" if (project / "src").is_dir() else project
+                found.append(project / "src" if (project / "src").is_dir() else project)
+    return found
 
 
 def _lines(file: Path) -> list[str]:

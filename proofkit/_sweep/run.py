@@ -20,7 +20,7 @@ from proofkit._engine.sealing import Sealer
 from proofkit._errors import UsageError
 from proofkit._evidence import codec, store
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.folder import SWEEP
+from proofkit._evidence.folder import SWEEP, Evidence
 from proofkit._evidence.plan import Plan, Side
 from proofkit._evidence.sweep import BASELINE, Sweep
 from proofkit._judge import judged_sweep
@@ -29,6 +29,7 @@ from proofkit._judge.sweep.trials import Trials
 from proofkit._scenario.select import LoadedProof
 from proofkit._sweep import export, races
 from proofkit._sweep.change import Change
+from proofkit._sweep.earlier_runs import EarlierRuns
 from proofkit._sweep.films import films
 from proofkit._sweep.probes import Probes
 from proofkit._sweep.search import Search
@@ -70,8 +71,8 @@ def sweep(invocation: Invocation, asked: SweepOptions) -> Result:
             record = evolve(record, folder=os.path.relpath(folder.resolve(), root))
             run = _Sweeping(session, plan, record, folder, tuple(_included(asked.include)))
         run.search_on(cells)
-        session.front_end.uninterrupted(run.store)
-        return session.finish(conclude(folder, partial=bool(options.shard)), run.tasks.scheduler, run.sealer)
+        result = conclude(folder, partial=bool(options.shard), judged=session.front_end.uninterrupted(run.store))
+        return session.finish(result, run.tasks.scheduler, run.sealer)
 
 
 class _Sweeping:
@@ -84,10 +85,11 @@ class _Sweeping:
         builds = _builds(session)
         self._change = Change({side: each.build.path for side, each in builds.items()} or {"head": folder})
         self._probes = Probes(self._change, builds, request.options.wanted_sides)
-        judged = Trials.of(record, ())
-        self.tasks = Tasks(session, self._executor, self.sealer, folder, judged.add_cell)
+        is_ours = not (request.options.cluster or plan.base.supplied or record.head_only)
+        self._earlier = EarlierRuns(plan, builds.get("base") if is_ours else None)
+        self.tasks = Tasks(session, self._executor, self.sealer, folder, on_cell=self._add, earlier=self._earlier.find)
         self._search = Search(
-            judged,
+            Trials.of(record, ()),
             self._change,
             self._probes,
             request.options,
@@ -114,6 +116,10 @@ class _Sweeping:
         is_stopped = session.front_end.cancelled or deadline is None
         self._record = evolve(self._record, stopped=None if is_whole else "interrupt" if is_stopped else "budget")
 
+    def _add(self, cell: Cell) -> None:
+        self._search.judged.add_cell(cell)
+        self._earlier.notice(cell)
+
     def _races(self) -> Iterator[Task]:
         record, search = self._record, self._search
         if not record.shard or record.shard[0] == 1:
@@ -131,7 +137,7 @@ class _Sweeping:
             self.tasks.run(films(search.judged, search.schedules, sides, search.serial))
         self.tasks.scheduler = judging
 
-    def store(self) -> None:
+    def store(self) -> Evidence:
         search, redactor = self._search, self.sealer.redactor
         lines = [cause.trial.place.line for cause in causes(search.judged)]
         self.sealer.seal_rest(self._folder, self._plan, self.tasks.cells.values(), self._executor.journals, lines)
@@ -145,9 +151,12 @@ class _Sweeping:
             unreached=self._probes.unreached(on_head[0]) if on_head and search.is_sound() else (),
             touched=races.touched_frames(self.tasks.cells.values(), self._change),
             unread=self._change.unread,
+            reused=self._earlier.reused,
         )
-        store.write_sweep(self._folder, record := redactor.record(record), {})
-        judged, [happy_path] = judged_sweep(store.read(self._folder)), self._session.request.loaded
+        store.write_sweep(self._folder, redactor.record(record), {})
+        evidence, [happy_path] = store.read(self._folder), self._session.request.loaded
+        judged = judged_sweep(evidence, partial=bool(record.shard))
+        self._earlier.keep(evidence.proofs[0].cells, is_steady=search.is_sound() and not search.judged.in_doubt())
         files = {}
         for finding in (*judged.findings, *judged.unconfirmed):
             if finding.race:
@@ -158,7 +167,8 @@ class _Sweeping:
                 schedules = {side: search.schedules[finding.trial, side] for side in sides}
                 text = export.scenario_of(finding, search.judged, schedules, happy_path.proof)
             files[f"{finding.name}.py"] = redactor.without_secrets(text).encode()
-        store.write_sweep(self._folder, record, files and files | export.happy_path_files(happy_path, redactor))
+        files = files and files | export.happy_path_files(happy_path, redactor)
+        return evolve(evidence, sweep=store.write_sweep(self._folder, judged, files))
 
 
 def _happy_path(loaded: Sequence[LoadedProof]) -> LoadedProof:

@@ -13,6 +13,7 @@ from proofkit._engine.pairs import Pair, Variant
 from proofkit._engine.run import RunSession
 from proofkit._engine.scheduler import Scheduler
 from proofkit._engine.sealing import Sealer
+from proofkit._evidence import store
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
 from proofkit._evidence.seal import Unsealed
@@ -34,12 +35,20 @@ _Key: TypeAlias = tuple[str, Side, int]
 
 class Tasks:
     def __init__(
-        self, session: RunSession, executor: Executor, sealer: Sealer, folder: Path, on_cell: Callable[[Cell], object]
+        self,
+        session: RunSession,
+        executor: Executor,
+        sealer: Sealer,
+        folder: Path,
+        *,
+        on_cell: Callable[[Cell], object],
+        earlier: Callable[[Needed], Cell | None],
     ) -> None:
+        """`earlier` gives a history that need not be made again."""
         self.cells: dict[_Key, Cell] = {}
         self.scheduler: Scheduler | None = None  # the latest
         self._session, self._executor, self._sealer, self._folder = session, executor, sealer, folder
-        self._on_cell = on_cell
+        self._on_cell, self._earlier = on_cell, earlier
         self._waiting: dict[_Key, list[tuple[Task, set[_Key]]]] = {}  # by the cell that is under way
         self._ready: list[Task] = []
 
@@ -71,6 +80,10 @@ class Tasks:
         new: dict[tuple[str, int], dict[Side, Needed]] = defaultdict(dict)
         for task in self._ready:  # it grows as they start others
             for needs in task:
+                for each in needs:
+                    if not (each[:3] in self.cells or each[:3] in self._waiting) and (cell := self._earlier(each)):
+                        store.copy_cell(self._folder, self._session.request.loaded[0].proof.name, cell)
+                        self.add(cell)
                 if lacking := {each[:3] for each in needs} - self.cells.keys():
                     for each in [each for each in needs if each[:3] in lacking and each[:3] not in self._waiting]:
                         new[each.variant, each.repeat][each.side] = each

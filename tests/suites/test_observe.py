@@ -30,7 +30,9 @@ def observed(tmp_path):
     def observe(command, only=(), timeout=120):
         scratch = tmp_path / f"cell-{time.monotonic_ns()}"
         observe.journal = journal = Journal.begin(scratch / "journal")
-        job = SimpleNamespace(checkout=tmp_path / "checkout", heads_tests={}, repositories=[tmp_path / "elsewhere"])
+        job = SimpleNamespace(
+            checkout=tmp_path / "checkout", heads_tests={}, schedule=None, repositories=[tmp_path / "elsewhere"]
+        )
         hooks = NotingHooks()
         with contextlib.ExitStack() as stack:
             ports = stack.enter_context(Ports(journal))

@@ -1,5 +1,6 @@
 """Forking a test process that has done its imports, once for each order. ../README.md has the protocol."""
 
+import atexit
 import contextlib
 import gc
 import json
@@ -9,8 +10,8 @@ import sys
 import warnings
 
 
-def serve(folder):
-    """Returns in each fork; or in this process, if it is told to run the tests itself."""
+def serve(folder, status):
+    """Returns in each fork; or in this process, if it is told to run the tests itself. `status()` is a fork's."""
     with open(f"{folder}/orders", "rb", buffering=0) as orders, open(f"{folder}/news", "wb", buffering=0) as news:
         for stream in (sys.__stdout__, sys.__stderr__):
             stream.flush()
@@ -21,6 +22,7 @@ def serve(folder):
         while (order := json.loads(orders.readline()))["fork"]:
             gc.freeze()  # a collection in a fork would copy every page that holds one of these objects
             if not (pid := _fork()):
+                atexit.register(_exit, status)
                 break
             news.write(b'{"exited": %d}\n' % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     for descriptor in order["empty"]:
@@ -34,3 +36,12 @@ def _fork():
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")  # about threads
         return os.fork()
+
+
+def _exit(status):
+    """To free every module would take longer than most tests. Python has waited for the threads by now."""
+    atexit.unregister(_exit)
+    atexit._run_exitfuncs()
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
+    os._exit(status())

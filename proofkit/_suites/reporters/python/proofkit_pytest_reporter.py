@@ -55,6 +55,11 @@ class _Plugin:
     def __init__(self):
         self._reporter, self._names, self._attempt = Reporter(), {}, None
 
+    def pytest_sessionstart(self, session):
+        for name in ("lfplugin", "nfplugin"):  # they would write a cache that no cell keeps
+            if session.config.pluginmanager.has_plugin(name):
+                session.config.pluginmanager.unregister(name=name)
+
     def pytest_ignore_collect(self, collection_path):
         is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
         file = self._reporter.file(collection_path)

@@ -1,6 +1,8 @@
 """What the reporters for pytest and unittest share."""
 
 import collections
+import contextlib
+import fcntl
 import io
 import itertools
 import json
@@ -9,6 +11,7 @@ import re
 import time
 import traceback
 
+_UNWATCHED = 901  # a descriptor whose writes the monitor of system calls lets pass
 _UNITTESTS_HOOKS = ("_callSetUp", "_callTearDown", "_callCleanup", "_pre_setup", "_post_teardown")
 
 
@@ -16,20 +19,24 @@ class Reporter:
     def __init__(self):
         # Kept here, where neither a fault nor a test's fake clock or file system will replace them.
         self._open, self._clock, self._origin = io.FileIO, time.monotonic, time.time() - time.monotonic()
+        self._write, self._copy, self._descriptor = os.write, fcntl.fcntl, 0
         os.environ["PROOFKIT_TESTS_TAKEN"] = os.environ.pop("PROOFKIT_TESTS")
         self._settings = os.environ["PROOFKIT_TESTS_TAKEN"]
         settings = self._choose()
         self._records, self._checkout = settings["records"], settings["checkout"]
         self._noise = re.compile(settings["noise"])
         self._forks = settings["forks"]
-        self._sources, self._seen = {}, collections.Counter()
+        self.results = set()
+        self._files, self._sources, self._seen = {}, {}, collections.Counter()
         self._ids = (f"{os.getpid()}-{self.now()}-{number}" for number in itertools.count())
 
     def now(self):
         return self._origin + self._clock()
 
     def file(self, path):
-        return os.path.relpath(os.path.realpath(path), self._checkout)
+        if path not in self._files:
+            self._files[path] = os.path.relpath(os.path.realpath(path), self._checkout)
+        return self._files[path]
 
     def source(self, file):
         if file not in self._sources:
@@ -51,7 +58,10 @@ class Reporter:
     def fork(self):
         """To be called once the tests are loaded. If forks are wanted, it returns in each."""
         if self._forks:
-            __import__("proofkit_forks").serve(self._forks)
+            if self._descriptor:
+                os.close(self._descriptor)
+            self._descriptor = 0
+            __import__("proofkit_forks").serve(self._forks, lambda: int("failed" in self.results or not self.results))
             self._forks = None
             self._choose()
 
@@ -61,8 +71,14 @@ class Reporter:
         return attempt
 
     def write(self, record):
+        line = f"\n{json.dumps(record)}".encode()
+        with contextlib.suppress(OSError):  # a test has closed it
+            if self._descriptor and self._write(self._descriptor, line):
+                return
         with self._open(self._records, "a") as file:
-            file.write(f"\n{json.dumps(record)}".encode())
+            file.write(line)
+            with contextlib.suppress(OSError):  # too few descriptors are allowed
+                self._descriptor = self._copy(file.fileno(), fcntl.F_DUPFD_CLOEXEC, _UNWATCHED)
 
     def raised_in(self, frames):
         files = (frame.f_code.co_filename for frame in reversed(frames))
@@ -117,4 +133,5 @@ class Attempt:
             self._result = "skipped"
 
     def finish(self, **members):
+        self._reporter.results.add(self._result)
         self.write(result=self._result, finished=self._reporter.now(), **members)
