@@ -123,8 +123,7 @@ class _Sweeping:
     def _races(self) -> Iterator[Task]:
         record, search = self._record, self._search
         if not record.shard or record.shard[0] == 1:
-            baselines = [search.judged.cells(BASELINE, side)[1] for side in self._session.request.options.wanted_sides]
-            doubled = () if record.head_only else races.to_double(baselines, self._change)
+            doubled = () if record.head_only else races.to_double(list(search.baselines.values()), self._change)
             self._record = evolve(record, doubled=doubled)
             cells = self.tasks.cells.values
             yield races.search(cells, doubled, search.common, head_only=record.head_only, serial=search.serial)

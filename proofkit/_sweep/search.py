@@ -5,17 +5,16 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from proofkit._engine.request import Options
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Access, Call, TestRun
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import BASELINE, Place, Trial
 from proofkit._judge.sweep import coverage
 from proofkit._judge.sweep.findings import causes, short_name
-from proofkit._judge.sweep.trials import Trials, Wanted, passing_tests
+from proofkit._judge.sweep.trials import Trials, Wanted
 from proofkit._scenario.effects import PowerCut
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
@@ -24,12 +23,12 @@ from proofkit._sweep.change import Change
 from proofkit._sweep.failures import LATE, LOCKED, SILENCE, Failure, fault_at
 from proofkit._sweep.places import Planned, Planner
 from proofkit._sweep.probes import Probes
+from proofkit._sweep.suite import Selection, Suite, keeps_to_itself, same_call
 from proofkit._sweep.tasks import Needed, Task
 
 MOST_FAR = 300  # failures at the places that have nothing to do with the change
 _REPEATS = 20  # more than the pools of common libraries hold
 _MOST_SECOND = 4  # places after one failure
-_MOST_LATER_TESTS = 200
 _SLOWER = 10  # times as long as with no failure, after which a start or a suite is given up
 _LEAST_PATIENCE = {"start": 10, "tests": 60}  # seconds
 _EVERY = 10  # seconds between reports of progress
@@ -45,8 +44,7 @@ class _Setting:
     place: Place
     rank: int
     control: str = BASELINE
-    tests: tuple[str, ...] = ()
-    forked: bool = False
+    selection: Selection = Factory(Selection)
 
 
 class Search:
@@ -67,23 +65,35 @@ class Search:
         self._change, self._probes, self._options, self._start, self._say = change, probed, options, start, say
         self._sides, self.serial = options.wanted_sides, serial
         self.common = Schedule(included=included)
-        self._may_fork = False
-        self._before_tests: set[Access | None] = set()
+        self.baselines: dict[Side, Cell] = {}  # the runs whose traces give the places
         self._confirming: set[str] = set()
         self.planned = self._finished = 0
         self._began = self._told = time.monotonic()
 
     def baseline(self) -> Task:
-        """Each side twice. The first run says which links there are, so that the second can trace them."""
+        """Each side twice. The first run says which links there are, so that the second can trace them.
+
+        A suite that keeps to itself needs base only once, beside head's second run, which shows the flaky tests.
+        """
         for side in self._sides:
             faults, watched = self._probes.faults(side), self._probes.watched(side)
             self.schedules[BASELINE, side] = evolve(self.common, faults=faults, watched=watched)
-        yield self._needed(Wanted(side, BASELINE, 1) for side in self._sides)
-        if self.is_sound():
-            for side in self._sides:
-                first, schedule = self.judged.cells(BASELINE, side)[0], self.schedules[BASELINE, side]
+        wanted = [Wanted(side, BASELINE, 1) for side in self._sides]
+        if self.serial:
+            yield self._needed(wanted[-1:])
+            if keeps_to_itself(self.judged.cells(BASELINE, "head")[0]):
+                self.serial, wanted = False, [*wanted, Wanted("head", BASELINE, 2)]
+        yield self._needed(wanted)
+        firsts = {side: self.judged.cells(BASELINE, side)[0] for side in self._sides}
+        if Wanted("head", BASELINE, 2) in wanted and all(map(keeps_to_itself, firsts.values())):
+            self.baselines = firsts
+        elif self.is_sound():
+            self.serial |= any(cell.tests for cell in firsts.values())
+            for side, first in firsts.items():
+                schedule = self.schedules[BASELINE, side]
                 self.schedules[BASELINE, side] = evolve(schedule, faults=(*schedule.faults, *probes.on_links(first)))
             yield self._needed(Wanted(side, BASELINE, 2) for side in self._sides)
+            self.baselines = {side: self.judged.cells(BASELINE, side)[1] for side in self._sides}
 
     def is_sound(self) -> bool:
         cells = [cell for side in self._sides for cell in self.judged.cells(BASELINE, side)]
@@ -92,18 +102,13 @@ class Search:
 
     def explore(self) -> list[Task]:
         """Those nearest to the change first, and of them every place's first failure before any second."""
-        self._baselines = {side: self.judged.cells(BASELINE, side)[1] for side in self._sides}
-        self._passing = {side: passing_tests(self.judged.cells(BASELINE, side)) for side in self._sides}
-        self._suite_steps = {
-            side: {step.name for step in cell.steps if step.kind == "tests"} for side, cell in self._baselines.items()
-        }
-        self._has_spans = {
-            side: len({test.at for test in cell.tests}) > 1 or any(call.test for call in cell.trace)
-            for side, cell in self._baselines.items()
-        }
-        self._planner = Planner(self._change, self._probes, {side: c.trace for side, c in self._baselines.items()})
-        self._adapt_to(list(self._baselines.values()))
-        planned = self._planner.places(self._counts)
+        may_fork = not (self._options.cluster or self._options.keep_scratch)
+        self._suite = Suite(self.judged, self.baselines, self._change, may_fork=may_fork)
+        self._planner = Planner(self._change, self._probes, {side: c.trace for side, c in self.baselines.items()})
+        starts = [step.ended - step.at for c in self.baselines.values() for step in c.steps if step.kind == "start"]
+        if not any(cell.tests for cell in self.baselines.values()):
+            self.common = evolve(self.common, patience=max([_LEAST_PATIENCE["start"], *(_SLOWER * s for s in starts)]))
+        planned = self._planner.places(self._suite.counts)
         queue = [(each, rank, n) for rank, each in enumerate(planned) for n in range(len(each.failures))]
         queue.sort(key=lambda entry: (entry[0].place.distance, entry[2], not entry[0].is_first))
         far = [entry for entry in queue if entry[0].place.distance == 2] if self._change.files else []
@@ -124,25 +129,6 @@ class Search:
                 return
             self._say(f"Confirming {len(open_)} {'findings' if open_[1:] else 'finding'}.")
             yield self._needed(each for trial in open_ for each in self.judged.to_confirm(trial, in_doubt=in_doubt))
-
-    def _adapt_to(self, baselines: Sequence[Cell]) -> None:
-        """A suite's trials run side by side, unless it shares something beyond its cell."""
-        if not any(cell.tests for cell in baselines):
-            starts = (step.ended - step.at for cell in baselines for step in cell.steps if step.kind == "start")
-            self.common = evolve(self.common, patience=max(_LEAST_PATIENCE["start"], _SLOWER * max(starts, default=0)))
-            return
-        is_alone = (cell.aftermath and not (cell.aftermath.shares_a_port or cell.blindness) for cell in baselines)
-        self.serial = not all(is_alone) or any(each.kind != "read" for cell in baselines for each in cell.spared)
-        self._may_fork = not (self._options.cluster or self._options.keep_scratch) and all(map(_may_fork, baselines))
-        self._before_tests = {call.access for cell in baselines for call in _outside_tests(cell)[0]}
-
-    def _counts(self, side: Side, call: Call) -> bool:
-        """In a suite, only the app's own calls during a test that passes."""
-        if call.step not in self._suite_steps[side]:
-            return True
-        is_own = any(not frame.in_library or self._change.distance(frame, side) < 2 for frame in call.frames)
-        in_test = not self._has_spans[side] or (call.test in self._passing[side] and call.test in self._passing["head"])
-        return in_test and (is_own or not (call.has_hook or call.frames))
 
     def _is_in_shard(self, place: Place) -> bool:
         """Places whose findings may share a name stay together."""
@@ -182,54 +168,35 @@ class Search:
 
     def _fail_what_follows(self, setting: _Setting, failures: Failures, first: Trial) -> None:
         cells = {side: self.judged.cells(first.name, side)[-1] for side in first.schedules}
-        traces = {side: [call for call in cell.trace if self._counts(side, call)] for side, cell in cells.items()}
+        traces = {side: [call for call in cell.trace if self._suite.counts(side, call)] for side, cell in cells.items()}
         for planned in self._planner.after_failure(traces)[:_MOST_SECOND]:
             for second in planned.failures:
                 follows = evolve(setting, place=planned.place)
                 self._start(self._only(self._trial(follows, second, after=(setting.place, failures))))
 
     def _narrowed(self, setting: _Setting) -> Generator[Sequence[Needed], None, _Setting]:
-        """To the fewest tests that pass and reach the place: its own test, its file so far, or the suite so far."""
-        tests = self._tests_of(setting.place)
-        so_far = tests[: [test.name for test in tests].index(setting.place.call.test) + 1]
-        selections = so_far[-1:], [test for test in so_far if test.file == so_far[-1].file], so_far
-        # A fork's hook can take no new fault, and its count would lack the calls that the imports made.
-        is_forkable = setting.place.access.kind != "function" and setting.place.access not in self._before_tests
-        for forked in (True, False) if self._may_fork and is_forkable else (False,):
-            for selection in selections:
-                names = tuple(test.name for test in selection)
-                if found := (yield from self._among(evolve(setting, forked=forked), names)):
-                    self._may_fork &= forked or not is_forkable  # this suite does otherwise in a fork
-                    return found
+        """To the fewest tests that pass and reach the place."""
+        for selection in self._suite.selections(setting.place):
+            if found := (yield from self._among(setting, selection)):
+                self._suite.has_reached(setting.place, selection)
+                return found
         return setting
 
     def _with_later_tests(self, setting: _Setting, failures: Failures, times: Times, alone: Trial) -> Task:
         """The test that is hit may only spoil what a later one looks at."""
-        names = [test.name for test in self._tests_of(setting.place)]
-        later = names[names.index(setting.place.call.test) + 1 :][:_MOST_LATER_TESTS]
-        if later and (found := (yield from self._among(setting, (*setting.tests, *later)))):
+        (tests, forked), later = setting.selection, self._suite.later(setting.place)
+        if later and (found := (yield from self._among(setting, Selection((*tests, *later), forked)))):
             yield from self._trial(found, failures, times=times, replaces=alone.name)
 
-    def _among(self, setting: _Setting, tests: tuple[str, ...]) -> Generator[Sequence[Needed], None, _Setting | None]:
-        name, calls = f"tests{codec.digest([tests, setting.forked])[:8]}", {}
+    def _among(self, setting: _Setting, selection: Selection) -> Generator[Sequence[Needed], None, _Setting | None]:
+        name, place = f"tests{codec.digest(selection)[:8]}", setting.place
         for side in self._sides:
-            usual = self.common if setting.forked else self.schedules[BASELINE, side]
-            self.schedules.setdefault((name, side), evolve(usual, watched=(), tests=tests, forked=setting.forked))
-        yield self._needed(Wanted(side, name, 1) for side in setting.place.calls)
-        for side, call in setting.place.calls.items():
-            control = self.judged.cells(name, side)[0]
-            same = [each for each in control.trace if _site(each) == _site(call)]
-            same = [each for each in same if each.access == call.access] or [
-                each for each in same if each.access and call.access and each.access.on == call.access.on
-            ]
-            if not same or call.test not in passing_tests([control]):
-                return None
-            calls[side] = same[0]
-        return evolve(setting, place=evolve(setting.place, calls=calls), control=name, tests=tests)
-
-    def _tests_of(self, place: Place) -> list[TestRun]:
-        side: Side = "head" if "head" in place.calls else "base"
-        return [test for test in self._baselines[side].tests if test.name in self._passing[side]]
+            usual = self.schedules[BASELINE, side] if not selection.forked else self.common
+            self.schedules.setdefault((name, side), evolve(usual, watched=(), **selection._asdict()))
+        yield self._needed(Wanted(side, name, 1) for side in place.calls)
+        found = {side: same_call(call, self.judged.cells(name, side)[0]) for side, call in place.calls.items()}
+        calls = {side: call for side, call in found.items() if call}
+        return _Setting(evolve(place, calls=calls), setting.rank, name, selection) if calls == found else None
 
     def _trial(
         self,
@@ -241,12 +208,12 @@ class Search:
         replaces: str = "",
     ) -> Generator[Sequence[Needed], None, Trial]:
         place, failure = setting.place, next(iter(failures.values()))
-        repeats = _REPEATS if times == "all" and failure != LOCKED and not setting.tests else 0
+        repeats = _REPEATS if times == "all" and failure != LOCKED and not setting.selection.tests else 0
         schedules = {}
         for side, call in place.calls.items():
             earlier: tuple[Fault, ...] = (fault_at(after[0].calls[side], after[1][side]),) if after else ()
             faults = (*earlier, fault_at(call, failures[side], times))
-            schedules[side] = Schedule(faults=faults, repeats=repeats, tests=setting.tests)
+            schedules[side] = Schedule(faults=faults, repeats=repeats, tests=setting.selection.tests)
         data = {side: schedule.as_data() for side, schedule in schedules.items()}
         extent = "for good" if times == "all" else f"{times} times in a row" * (times > 1)
         trial = Trial(
@@ -267,13 +234,13 @@ class Search:
         for side, schedule in schedules.items():
             patience = self._patience(self.judged.cells(setting.control, side)[0])
             self.schedules[trial.name, side] = evolve(
-                schedule, included=self.common.included, patience=patience, forked=setting.forked
+                schedule, included=self.common.included, patience=patience, forked=setting.selection.forked
             )
         while wanted := list(self.judged.to_tell(trial)):
             yield self._needed(wanted)
         is_in_question = not place.distance or self.judged.suspicion(trial) == "fix"
         if (
-            setting.tests
+            setting.selection.tests
             and not (replaces or after)
             and is_in_question
             and self.judged.result(trial, "head") == "withstood"
@@ -323,25 +290,3 @@ class Search:
         if (now := time.monotonic()) - self._told > _EVERY:
             self._told, left = now, (now - self._began) / self._finished * (self.planned - self._finished)
             self._say(f"Tried {self._finished:,} of {self.planned:,} failures; about {left:,.0f} s left.")
-
-
-def _may_fork(baseline: Cell) -> bool:
-    """Whether it is a Python suite alone, whose start sets up nothing outside the cell for its end to take away."""
-    is_python = len(baseline.steps) == 1 and any(test.file.endswith(".py") for test in baseline.tests)
-    at_both_ends = all(
-        any(call.access and call.access.kind in ("peer", "child") for call in calls)
-        for calls in _outside_tests(baseline)
-    )
-    writes_elsewhere = any(each.kind in ("file", "writer") for each in baseline.spared)
-    return is_python and not (at_both_ends or writes_elsewhere or baseline.blindness)
-
-
-def _outside_tests(cell: Cell) -> tuple[list[Call], list[Call]]:
-    """The calls before the first test, and those after the last."""
-    first, last = min(test.at for test in cell.tests), max(test.ended for test in cell.tests)
-    calls = [call for call in cell.trace if not call.test]
-    return [call for call in calls if call.at <= first], [call for call in calls if call.at >= last]
-
-
-def _site(call: Call) -> object:
-    return call.test, call.library_frames, call.frames, call.nth > 1

@@ -50,7 +50,7 @@ def sweep_counting_starts(folder, *command, setting_up="", expect):
 def test_trials_fork_from_one_start_a_side_and_each_has_what_the_imports_made(tmp_path, runner):
     swept, starts = sweep_counting_starts(tmp_path, runner, expect=3)
     assert (list(swept.found), len(swept.record["places"])) == ([("regression", "rate")], 7)
-    baselines, origins, unforked_repeats = 4, 2, 4
+    baselines, origins, unforked_repeats = 3, 2, 4
     assert starts == baselines + origins + unforked_repeats < swept.record["cells"] / 3
 
 
