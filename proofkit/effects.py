@@ -9,6 +9,7 @@ from proofkit._scenario.effects import (
     Exit,
     Hold,
     Locked,
+    Missing,
     PowerCut,
     Raise,
     Refuse,
@@ -16,6 +17,7 @@ from proofkit._scenario.effects import (
     Respond,
     Return,
     Silence,
+    Stall,
     Truncate,
 )
 
@@ -28,6 +30,7 @@ __all__ = [
     "Exit",
     "Hold",
     "Locked",
+    "Missing",
     "PowerCut",
     "Raise",
     "Refuse",
@@ -35,5 +38,6 @@ __all__ = [
     "Respond",
     "Return",
     "Silence",
+    "Stall",
     "Truncate",
 ]

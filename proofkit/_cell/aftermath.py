@@ -39,10 +39,12 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         resent = [step for step in steps if step.result != "ok" or step in repeated]
     else:  # after several failures in a row, an app may rightly keep its distance for a while
         resent = []
+    hung = [step.name for step in steps if step.result == "hung"]
     names, files = system and system.names, system and system.monitor.files
     return Aftermath(
         stopped=stopped,
         still_retrying=still_retrying,
+        had_deadline=bool(system and hung and system.monitor.deadlines.get(hung[0])),
         unstartable=tuple(parts.unstartable),
         unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0)),
         leaked=tuple(leaked),

@@ -9,10 +9,11 @@ from attrs import frozen
 class Observed:
     """What `run.observe` saw.
 
-    `harms` are the kinds of harm that one run can show: "death", "hang", "endless retries", "no recovery", "leak",
-    "wrong value", "damaged" and "stray file"; and in a page "false success", "lost input", "blank page",
-    "endless spinner" and "uncaught error". `trouble` describes the first of the first four, or a server that cannot
-    start again. `unreported` names the checks that failed although the app had answered as if all were well.
+    `harms` are the kinds of harm that one run can show: "death", "hang", "long wait", "endless retries",
+    "no recovery", "leak", "wrong value", "damaged" and "stray file"; and in a page "false success", "lost input",
+    "blank page", "endless spinner" and "uncaught error". `trouble` describes the first of the first five, or a server
+    that cannot start again.
+    `unreported` names the checks that failed although the app had answered as if all were well.
     """
 
     values: dict[str, Any]  # of the checks that the happy path reached

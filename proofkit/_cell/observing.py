@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
     from proofkit._faults.links import LinkEndpoint
 
-_TROUBLES = ("death", "hang", "endless retries", "no recovery")
+_TROUBLES = ("death", "hang", "long wait", "endless retries", "no recovery")
 
 
 @marked("delegates")

@@ -226,6 +226,7 @@ class Aftermath:
 
     stopped: str | None = None  # the error that ended the scenario early
     still_retrying: bool = False  # the firings went on and on after it
+    had_deadline: bool = False  # the first step that hung was waiting for a timeout of the app's own
     unstartable: tuple[str, ...] = ()  # the servers that did not come back after a kill
     unrecovered: tuple[str, ...] = ()  # the requests that still fail
     leaked: tuple[str, ...] = ()  # what each repeat of a failure left one more of: "descriptor", "file"

@@ -19,6 +19,7 @@ HarmKind: TypeAlias = Literal[
     "damaged",
     "wrong value",
     "hang",
+    "long wait",
     "endless retries",
     "no recovery",
     "leak",

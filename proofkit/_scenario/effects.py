@@ -164,8 +164,18 @@ class Refuse:
 
 
 @frozen
+class Missing:
+    """Find that the child's program is not installed."""
+
+
+@frozen
 class Silence:
     """Never answer. With at="exit" the peer does the work, and its answer comes only when the app asks again."""
+
+
+@frozen
+class Stall:
+    """Pass on the head of an HTTP answer and the first byte of its body, and then nothing more."""
 
 
 @frozen
@@ -173,7 +183,7 @@ class Deadlock:
     """Have PostgreSQL fail the statement as the victim of a deadlock, which aborts its transaction."""
 
 
-SystemEffect: TypeAlias = DiskFull | DiskError | Locked | PowerCut | Refuse | Silence | Deadlock
+SystemEffect: TypeAlias = DiskFull | DiskError | Locked | PowerCut | Refuse | Missing | Silence | Stall | Deadlock
 FunctionEffect: TypeAlias = Raise | Callback | Return | Exit | Delay | Hold
 LinkEffect: TypeAlias = Reset | Respond | Truncate | Delay | Hold
 Effect: TypeAlias = FunctionEffect | LinkEffect | SystemEffect

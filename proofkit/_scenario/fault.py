@@ -33,12 +33,19 @@ _SYSTEM_EFFECTS: dict[tuple[type, str], tuple[type, ...]] = {
     (File, "rename"): (effects.DiskError, effects.Exit),
     (File, "lock"): (effects.Locked,),
     (Peer, "connect"): (effects.Refuse,),
-    (Peer, "request"): (effects.Reset, effects.Silence, effects.Truncate, effects.Respond, effects.Deadlock),
+    (Peer, "request"): (
+        effects.Reset,
+        effects.Silence,
+        effects.Stall,
+        effects.Truncate,
+        effects.Respond,
+        effects.Deadlock,
+    ),
     (Peer, "idle"): (effects.Reset,),
     (Client, "upload"): (effects.Reset,),
     (Client, "answer"): (effects.Reset,),
     (PageRequest, ""): (effects.Reset, effects.Silence, effects.Respond),
-    (Child, ""): (effects.Refuse, effects.Exit),
+    (Child, ""): (effects.Refuse, effects.Missing, effects.Exit),
 }
 
 

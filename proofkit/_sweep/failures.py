@@ -27,6 +27,7 @@ class Failure:
 KILL = Failure("a kill", effects.Exit())
 SILENCE = Failure("a peer that stays silent", effects.Silence())
 LATE = Failure("an answer that comes after the app's timeout", effects.Silence(), "exit")
+STALL = Failure("an answer that stops half-way", effects.Stall())
 LOCKED = Failure("a lock that another holds", effects.Locked())
 _FULL = Failure("a full disk", effects.DiskFull())
 DISK_ERROR = Failure("an I/O error", effects.DiskError())
@@ -56,6 +57,7 @@ _BY_ACCESS: dict[tuple[str, str], Sequence[Failure]] = {
     ("client", "answer"): [Failure("a client that hangs up in the answer", effects.Reset())],
     ("child", "start"): [
         Failure("a process that cannot start", effects.Refuse()),
+        Failure("a program that is missing", effects.Missing()),
         Failure("a process that is killed", effects.Exit()),
     ],
     ("page", "request"): [_CUT, _BUSY[0]],
@@ -84,6 +86,11 @@ def failures_at(access: Access, *, is_near: bool, renames: bool) -> Iterator[Fai
         yield from _BUSY
     if access.protocol == "PostgreSQL" and _TAKES_ROW_LOCKS.match(access.request):
         yield Failure("a deadlock", effects.Deadlock())
+
+
+def after_silence(access: Access) -> Sequence[Failure]:
+    """For an app that has a timeout, which may not cover all of the answer."""
+    return [LATE, STALL] if (access.kind, access.protocol) == ("peer", "HTTP") else [LATE]
 
 
 def of_error(error: str | None) -> Failure:

@@ -5,6 +5,7 @@ from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proofkit._evidence import events
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Access, Aftermath, Call, Check, Frame, ServerEvent, Step, Tally
 from proofkit._evidence.sweep import Place, Trial
@@ -54,12 +55,15 @@ CONDUCT = {
     "half does it": (history(500, 1, 10), ["damaged"]),
     "spoils it": (history(500, 0, None), ["damaged"]),
     "hangs": (history(None, 0, 10, hung=True), ["hang"]),
+    "waits long": (history(None, 0, 10, hung=True, had_deadline=True), ["long wait"]),
+    "litters": (history(500, 0, 10, stray=("db",)), ["stray file"]),
+    "litters, but withstands": (history(stray=("db",)), ["stray file"]),
     "stays broken": (history(500, 0, 10, unrecovered=(PAY,)), ["no recovery"]),
     "never stops": (history(500, 0, 10, still_retrying=True), ["endless retries"]),
     "leaks": (history(500, 0, 10, leaked=("descriptor",)), ["leak"]),
     "dies": (history(None, 0, 10, dies=True), ["death"]),
 }
-CLEAN = [name for name, (_, harms) in CONDUCT.items() if not harms]
+MILD = [name for name, (_, harms) in CONDUCT.items() if harms in ([], ["stray file"], ["long wait"])]
 conduct = st.sampled_from(list(CONDUCT))
 
 
@@ -105,6 +109,14 @@ def test_each_harm_is_told_from_the_others(name):
         ("hangs", "loses", "regression"),
         ("hangs", "stays broken", "weakness"),
         ("fails before", "half does it", "regression"),
+        ("hangs", "waits long", "fix"),
+        ("waits long", "waits long", None),
+        ("fails before", "waits long", "regression"),
+        ("litters", "fails before", "fix"),
+        ("litters", "litters", None),
+        ("litters, but withstands", "litters", "regression"),
+        ("litters, but withstands", "fails before", "regression"),
+        ("spoils it", "litters", "fix"),
         (None, "hangs", "regression"),
         (None, "fails before", None),
         ("dies", None, "fix"),
@@ -122,7 +134,7 @@ def test_the_same_conduct_is_never_a_fix_or_a_regression(both):
 @given(conduct, conduct)
 def test_a_fix_adds_no_harm_and_undoing_it_is_a_regression(base, head):
     if kind(base, head) == "fix":
-        assert (head in CLEAN, kind(head, base)) == (True, "regression")
+        assert (head in MILD, kind(head, base)) == (True, "regression")
 
 
 @given(st.lists(st.sampled_from(["withstands", "loses"]), min_size=1, max_size=RUNS_IN_DOUBT), st.integers(1, 12))
@@ -156,6 +168,17 @@ def test_a_program_with_no_lines_that_dies_at_each_of_its_files_has_one_weakness
         trials.add(Trial(name=file, place=place, failure="a full disk", schedules={"head": {"faults": [{}]}}))
         trials.add_cell(evolve(CONDUCT[name][0], variant=file))
     assert [[trial.name for trial in cause.trials] for cause in causes(trials)] == [["a", "b"], ["c"]]
+
+
+@pytest.mark.parametrize(("ran_nothing", "standing"), [(0, "confirmed"), (1, "open"), (3, "unsteady")])
+def test_a_control_that_ran_none_of_its_tests_does_not_count(ran_nothing, standing):
+    trials, trial = judged(["withstands"] * RUNS, ["dies"] * RUNS)
+    trials.trials[trial.name] = evolve(trial, control="some")
+    passes = evolve(HAPPY, tests=(events.TestRun(name="pays", file="", result="passed"),))
+    for side in trial.schedules:
+        for repeat, cell in enumerate([passes] * (CONTROLS - bool(ran_nothing)) + [HAPPY] * ran_nothing, 1):
+            trials.add_cell(evolve(cell, side=side, variant="some", repeat=repeat))
+    assert causes(trials)[0].standing == standing
 
 
 def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_kept():

@@ -209,3 +209,23 @@ def test_a_failed_command_is_held_to_the_files_that_it_found_and_not_to_what_it_
     swept = Swept(app_repo(tmp_path, {"app.py": app % ".new"}, {"app.py": app % ""}, steps), expect=3)
     assert swept.harms == {("regression", "rewrite"): ["damaged"]}
     assert "'code' is \"new\"" in swept.found["regression", "rewrite"]["symptom"]
+
+
+def test_a_temporary_file_that_a_failed_rename_leaves_behind_is_found_with_no_check_for_it(tmp_path):
+    app = """
+        import os, sys
+        def save(path):
+            with open(path + ".new", "w") as file:
+                file.write("tea")
+            try:
+                os.replace(path + ".new", path)
+            except OSError:
+                %s
+                raise
+        save(sys.argv[1])
+    """
+    steps = 'run.check("saved", run.command("{python} app.py {scratch}/note").returncode, equals=0)'
+    base, head = ({"app.py": app % each} for each in ('os.remove(path + ".new")', "pass"))
+    swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
+    assert swept.harms == {("regression", "save"): ["stray file"]}
+    swept.run_again()

@@ -10,6 +10,8 @@ import resource
 import select
 import socket
 import struct
+import time
+from collections.abc import Iterable
 from typing import Any
 
 from proofkit._evidence.events import Access, Blindness, Spared
@@ -28,6 +30,7 @@ _FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX)
 _TYPE_BITS = 0xF
 _MOST_UNCONNECTED = 256
 _MOST_ANSWERING = 3
+_NOTICING = 0.2  # seconds that the app gets to find a connection cut
 # Seconds. No call is answered meanwhile, and a peer on this machine may itself be waiting for an answer.
 _REACHING_NEAR, _REACHING_FAR = 0.01, 3
 # Other Unix sockets may carry descriptors, which no relay can pass on.
@@ -114,18 +117,33 @@ class Connections:
 
     def cut_if_due(self) -> bool:
         """Between steps, a fault may cut all that a program has open to one peer."""
+        for relay in (doomed := self._doomed(relay for relay in list(self._relays.values()) if relay.is_open)):
+            self._loop.call(relay.cut())
+        return bool(doomed)
+
+    def silent(self) -> dict[str, float]:
+        """For how many seconds each socket has had no answer, of those that a fault keeps waiting."""
+        return {name: time.monotonic() - each.asked_at for name, each in list(self._relays.items()) if each.is_silent}
+
+    async def _cut_others_if_due(self, asking: Relay) -> None:
+        """Also within a step, as in a transaction, while the program waits for another peer."""
+        others = (each for each in list(self._relays.values()) if each.process is asking.process and each.is_idle)
+        doomed = self._doomed(each for each in others if each.peer != asking.peer and each.asked_in == asking.asked_in)
+        for relay in doomed:
+            await relay.cut()
+        if doomed:
+            await asyncio.sleep(_NOTICING)
+
+    def _doomed(self, idle: Iterable[Relay]) -> list[Relay]:
         groups: dict[tuple[str, str], list[Relay]] = {}
-        for relay in [relay for relay in list(self._relays.values()) if relay.is_open]:
+        for relay in idle:
             groups.setdefault((relay.process.launched.label, relay.peer), []).append(relay)
-        doomed = [
+        return [
             relay
             for (_, peer), relays in groups.items()
             if self._faults.firing(Access("peer", "idle", peer), relays[0].source, real_names=(relays[0].address,))
             for relay in relays
         ]
-        for relay in doomed:
-            self._loop.call(relay.cut())
-        return bool(doomed)
 
     def cut_silent(self) -> None:
         for relay in [relay for relay in list(self._relays.values()) if relay.is_silent]:
@@ -183,7 +201,9 @@ class Connections:
                     address = peer_end.getpeername()
                 app_end = door.accept()[0]
                 self._relays[name], self._real_peers[name] = relay, _packed(family, address)
-                asyncio.run_coroutine_threadsafe(relay.run(app_end, peer_end), self._loop.asyncio)
+                asyncio.run_coroutine_threadsafe(
+                    relay.run(app_end, peer_end, self._cut_others_if_due), self._loop.asyncio
+                )
                 unused.pop_all()
             call.fail(error) if error else call.give(0)
             return error

@@ -15,14 +15,14 @@ from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import Launched, TracedAccess, own_frames
 from proofkit._faults.system.points import Points
 from proofkit._faults.system.processes import Frames, Process
-from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond
+from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond, Stall
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import Order
 from proofkit._scenario.target import Child, Client, File, PageRequest, Peer
 from proofkit._secrets import Redactor, Secret
 
 MOST_TRACED = 100_000
-_NEEDS_PROTOCOL: dict[type, str] = {Respond: "HTTP", Deadlock: "PostgreSQL"}
+_NEEDS_PROTOCOL: dict[type, str] = {Respond: "HTTP", Stall: "HTTP", Deadlock: "PostgreSQL"}
 _TAKE_NO_LOCKS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "SHOW")
 _IN_A_ROW = 50  # of the same access, after which it is a loop, and its frames are not asked for again
 
@@ -54,7 +54,7 @@ class SystemFaults:
         self._published = functools.lru_cache(4096)(lambda access: self._redactor().record(access))
         self.without_secrets = functools.lru_cache(4096)(lambda text: self._redactor().without_secrets(text))
         self.points = Points(order, self._published)
-        self._step = ""
+        self.step = ""
         self._numbers: Counter[tuple[str, Access]] = Counter()
         self._last: tuple[object, int, Frames | None] = (None, 0, None)
         self._traced = 0
@@ -67,7 +67,7 @@ class SystemFaults:
 
     def begin_step(self, name: str) -> None:
         with self._in_turn:
-            self._step, self.is_tracing = name, self._traced_steps is None or name in self._traced_steps
+            self.step, self.is_tracing = name, self._traced_steps is None or name in self._traced_steps
             self._numbers.clear()
 
     def end(self) -> None:
@@ -137,7 +137,7 @@ class SystemFaults:
                     pid=source.process.pid if source.process else 0,
                     has_hook=bool(source.process and source.process.has_hook),
                     time=time.time(),
-                    step=self._step,
+                    step=self.step,
                     number=self._numbers[server, access],
                     starting=bool(launched and launched.starting.exists()),
                 )

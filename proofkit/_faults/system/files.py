@@ -84,7 +84,9 @@ class Files:
 
     def sync(self, call: SystemCall, process: Process) -> None:
         path = call.opened(call.integer(0))
-        if not (self._is_the_apps(path, process) and self._meet(call, process, path, "sync")) and self._disk:
+        if self._is_the_apps(path, process) and self._meet(call, process, path, "sync"):
+            self.stray |= {path} & self._created
+        elif self._disk:
             self._disk.syncing(path)
 
     def sync_all(self, call: SystemCall, process: Process) -> None:
@@ -102,6 +104,7 @@ class Files:
         is_inside = self._names.is_own(source) and self._names.is_own(target)
         is_place = self._is_the_apps(target, process) and is_inside
         if is_place and self._meet(call, process, target, "rename", origin=source):
+            self.stray |= {source} & self._created
             return
         self.ruined.discard(target)
         self.stray.discard(source)

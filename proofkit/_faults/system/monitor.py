@@ -29,7 +29,7 @@ from proofkit._faults.system.refusals import UNREADABLE, refusal
 from proofkit._processes.loop import Loop
 from proofkit._processes.standalone import table
 from proofkit._processes.standalone.seccomp import TIMERS, WRITES
-from proofkit._scenario.effects import Exit, PowerCut
+from proofkit._scenario.effects import Exit, Missing, PowerCut
 
 _MOST_THREADS = 10_000
 _STILL = 0.5  # seconds for which nothing may have happened before the app is called stuck
@@ -42,6 +42,7 @@ class Monitor:
         self.files, self.connections = Files(faults, names, self.disk), Connections(journal, faults, names, loop)
         self._call_points = CallPoints(faults.points, names)
         self.calls = 0
+        self.deadlines: dict[str, bool] = {}  # by step, whether the app was last seen waiting for its own timeout
         self._is_answering = False
         self._poll = select.epoll()
         self._doors: dict[int, tuple[socket.socket, Launched]] = {}
@@ -114,6 +115,7 @@ class Monitor:
     def is_stuck(self) -> bool:
         """Whether nothing can wake the app any more. It must be asked now and then, since it compares two looks."""
         processes = self.processes()
+        self.deadlines[self._faults.step] = waits.has_deadline((p.pid for p in processes), self.connections.silent())
         could_wake = any(process.may_be_woken for process in processes) or self.connections.awaits_answer()
         if could_wake or not waits.wait_for_ever(_with_children(processes), self.connections.bound):
             self._stuck_since = None
@@ -231,15 +233,15 @@ class Monitor:
         if not os.path.isfile(path := call.path(0)):
             return
         parent = None if process.has_started else self._processes.get(int(status_of(call.thread)["PPid"]))
-        if parent and parent.is_app and not process.is_refused:
+        if parent and parent.is_app and not process.refusal:
             access = Access("child", "start", self._names.steady(program := os.path.basename(path)))
             source = Source(parent, lambda: parent.origins.get("child", ()))
             if fault := self._faults.firing(access, source, real_names=(program,)):
-                process.is_refused = True
+                process.refusal = errno.ENOENT if isinstance(fault.effect, Missing) else errno.EAGAIN
                 if isinstance(fault.effect, Exit):
                     call.kill()
-        if process.is_refused:
-            call.fail(errno.EAGAIN)
+        if process.refusal:
+            call.fail(process.refusal)
         else:
             process.is_starting = process.has_started = True
 

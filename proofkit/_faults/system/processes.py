@@ -61,7 +61,7 @@ class Process:
     roots: CodeRoots
     origins: dict[str, Frames] = Factory(dict)  # as its hook announced them, by path, descriptor or port
     may_be_woken: bool = False  # by a timer, or by a peer whose traffic we do not see
-    is_refused: bool = False  # it is a child that may not start
+    refusal: int = 0  # the error that it gets, if it is a child that may not start
     is_starting: bool = False  # another program
     has_started: bool = False  # a program; until then it is a fork of its parent
 

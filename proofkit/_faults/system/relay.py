@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import re
 import socket
+import time
+from collections.abc import Awaitable, Callable
 
 from proofkit._evidence.events import Access
 from proofkit._faults.links.messages import response
@@ -11,11 +13,12 @@ from proofkit._faults.links.stream import Stream
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._faults.system.protocols import DEADLOCK, Reader, is_whole_statement
-from proofkit._scenario.effects import Deadlock, Reset, Respond, Silence, Truncate
+from proofkit._scenario.effects import Deadlock, Reset, Respond, Silence, Stall, Truncate
 from proofkit._scenario.fault import Fault
 
 _REST_OF_A_REQUEST = 0.05  # seconds without a byte, after which an upload is taken to be over
 _LAST_WORDS = 1  # seconds for passing on what a peer said before it went
+_Before = Callable[["Relay"], Awaitable[None]]
 _FRAMED = re.compile(rb"(?i)\n(content-length|transfer-encoding):")
 
 
@@ -30,6 +33,7 @@ class Relay:
         self.process, self.peer, self.address = process, peer, address
         self.frames = frames  # of the latest call that sent on it
         self.awaits_answer = False  # from the real peer
+        self.asked_at, self.asked_in = 0.0, ""  # the time and the step of its latest request
         self._faults, self._reader = faults, reader
         self._is_swallowing = self._is_holding = False
         self._on_answer: Fault | None = None
@@ -45,11 +49,15 @@ class Relay:
         return self._is_swallowing or self._is_holding
 
     @property
+    def is_idle(self) -> bool:
+        return self.is_open and not self._reader.in_request
+
+    @property
     def source(self) -> Source:
         return Source(self.process, lambda: self.frames)
 
-    async def run(self, app_end: socket.socket, peer_end: socket.socket) -> None:
-        self._task = asyncio.current_task()
+    async def run(self, app_end: socket.socket, peer_end: socket.socket, before_request: _Before) -> None:
+        self._task, self._before_request = asyncio.current_task(), before_request
         self._app, self._server = await _stream(app_end), await _stream(peer_end)
         directions = [asyncio.create_task(self._pass_requests()), asyncio.create_task(self._pass_answers())]
         try:
@@ -76,6 +84,8 @@ class Relay:
             self._asked_again.set()
             if request := self._reader.sent(data):
                 access = Access("peer", "request", self.peer, *request)
+                self.asked_at, self.asked_in = time.monotonic(), self._faults.step
+                await self._before_request(self)
                 await self._faults.points.passing(access, self.frames)
                 if fault := self._faults.firing(access, self.source, real_names=(self.address,)):
                     data = await self._fail(fault, data)
@@ -100,7 +110,7 @@ class Relay:
             while not is_whole_statement(data) and (more := await self._app.receive()):
                 data += more
             return DEADLOCK
-        if fault.at == "exit" or isinstance(effect, Truncate):
+        if fault.at == "exit" or isinstance(effect, Truncate | Stall):
             self._on_answer = fault
         elif isinstance(effect, Respond):
             with contextlib.suppress(TimeoutError):  # to close with unread bytes would reset the connection
@@ -140,19 +150,26 @@ class Relay:
             case Respond() as effect:
                 await self._respond(effect, b"")
             case Truncate(after_bytes=kept):
-                await self._cut_short(data, kept)
+                # Where nothing tells the app that bytes are missing, only a reset does.
+                raise _Ended if await self._pass_part(data, kept) else ConnectionResetError
+            case Stall():
+                await self._pass_part(data, 1)
+                self._is_swallowing = True
+                self._asked_again.clear()
+                await self._asked_again.wait()  # or has given up
+                raise ConnectionResetError
             case _:
                 raise ConnectionResetError
 
-    async def _cut_short(self, data: bytes, kept: int) -> None:
+    async def _pass_part(self, data: bytes, kept: int) -> bool:
+        """Returns whether the app can tell that more should come."""
         head, blank, body = data.partition(b"\r\n\r\n") if data.startswith(b"HTTP/") else (b"", b"", data)
         with contextlib.suppress(TimeoutError):
             while len(body) <= kept and (more := await asyncio.wait_for(self._server.receive(), 1)):
                 body += more
         if body:
             await self._app.send(head + blank + body[: min(kept, len(body) - 1)])
-        # Where nothing tells the app that bytes are missing, only a reset does.
-        raise _Ended if body and (not head or _FRAMED.search(head)) else ConnectionResetError
+        return bool(body and (not head or _FRAMED.search(head)))
 
 
 async def _stream(end: socket.socket) -> Stream:

@@ -92,6 +92,7 @@ class System:
         files = (os.path.join(folder, name) for folder, _, found in os.walk(self._scratch) for name in found)
         return {
             "descriptor": sum(len(descriptors_of(pid)) for pid in pids),
+            "child process": sum(len(table.family(pid)) for pid in pids),
             "file": sum(not self.names.is_ignored(file) for file in files),
         }
 

@@ -90,7 +90,7 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     """What the worse side does that the other does not."""
     worse = judged.reactions(trial, side := worse_side(kind))[0]
     known = {harm.kind for each in judged.better(trial, kind) for harm in each.harms}
-    if harms := [harm for harm in worse.harms if harm.kind not in known] or worse.harms:
+    if harms := [harm for harm in worse.harms if harm.kind not in known] or worse.harms * (worse.result == "trouble"):
         return harms[0].symptom
     if worse.hides_write:
         return (

@@ -117,9 +117,11 @@ def _dead_servers(cell: Cell) -> list[str]:
 
 def _hangs(history: History) -> Iterator[Harm]:
     for step in [step for step in history.failed_steps if step.result == "hung"][:1]:
-        yield Harm(
-            kind="hang", symptom=f"{step.label if step.kind == 'request' else 'a command'} hangs", step=step.name
-        )
+        what = step.label if step.kind == "request" else "a command"
+        if history.aftermath.had_deadline:
+            yield Harm(kind="long wait", symptom=f"{what} has a timeout that is longer than its step's", step=step.name)
+        else:
+            yield Harm(kind="hang", symptom=f"{what} hangs", step=step.name)
     for test in [test for test in history.cell.tests if test.result == "hung"]:
         yield Harm(kind="hang", symptom=f"the test {test.name} hangs", checks=(test.name,))
 
@@ -142,8 +144,8 @@ def _leaks(history: History) -> Iterator[Harm]:
     if history.cell.tests:  # a test ends at the error, so only its files can tell what a user would be left with
         for file in history.aftermath.ruined:
             yield Harm(kind="damaged", symptom=f"what {file} held before is destroyed", step=history.hit[0])
-        for file in history.aftermath.stray:
-            yield Harm(kind="stray file", symptom=f"{file} is left half written")
+    for file in () if history.kills else history.aftermath.stray:
+        yield Harm(kind="stray file", symptom=f"{file} is left behind, unfinished")
 
 
 def _answers_wrongly(history: History) -> Iterator[Harm]:

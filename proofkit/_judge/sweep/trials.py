@@ -16,14 +16,15 @@ from proofkit._judge.sweep.harms import History, harms, needs_omitted
 
 RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
 CONTROLS, CONTROLS_IN_DOUBT = 5, 12
-_MOSTLY = 0.75
+_MOSTLY, _MOST_BROKEN = 0.75, 2
 
 Standing: TypeAlias = Literal["confirmed", "cleared", "open", "unsteady"]
 
 _FAMILIES: dict[HarmKind, str] = {
     **dict.fromkeys(("lost", "doubled", "damaged"), "data"),
-    **dict.fromkeys(("hang", "endless retries", "no recovery"), "stuck"),
+    **dict.fromkeys(("hang", "long wait", "endless retries", "no recovery"), "stuck"),
 }
+_STRAY = "stray file"
 _EXPENDABLE = re.compile(r"(?i)log|cache|metric|trace|telemetry")
 
 
@@ -57,6 +58,10 @@ class Reaction:
     by_assertion: bool = False
     only_accepted: bool = False  # the step that was hit answered 202
     omission: Omission | None = None  # the run that it has to be compared with
+
+    @property
+    def worst(self) -> HarmKind | None:
+        return self.harms[0].kind if self.harms else None
 
     @property
     def families(self) -> set[str]:
@@ -140,6 +145,8 @@ class Trials:
         first, *others = self.kinds(trial)
         if any(self.to_confirm(trial, in_doubt=in_doubt)):
             return "open"
+        if any(self._broken_controls(trial, side) > _MOST_BROKEN for side in trial.schedules):
+            return "unsteady"
         runs, shown = len(others) + 1, others.count(first) + 1
         if shown == runs >= RUNS:
             return "confirmed"
@@ -152,9 +159,9 @@ class Trials:
     def _is_shared(self, trial: Trial, kind: Kind) -> bool:
         """Whether the better side too has done, in some run, what the worse did at first."""
         worse, others = self.reactions(trial, worse_side(kind))[0], self.reactions(trial, OTHER_SIDE[worse_side(kind)])
-        if worse.families:
-            return worse.families <= {family for each in others for family in each.families}
-        return worse.result == "failed" and any(each.result != "withstood" for each in others)
+        if harmed := worse.families - {_STRAY}:
+            return harmed <= {family for each in others for family in each.families}
+        return any(each.result != "withstood" for each in others)
 
     def to_tell(self, trial: Trial, runs: int = 1) -> Iterator[Wanted]:
         """The cells without which the trial says nothing. One that does not land gets one more try."""
@@ -171,8 +178,12 @@ class Trials:
         yield from self.to_tell(trial, max(self._repeats, RUNS_IN_DOUBT if in_doubt else RUNS))
         for side in trial.schedules:
             ran = len(self.cells(trial.control, side))
-            most = CONTROLS_IN_DOUBT if in_doubt else CONTROLS
+            most = (CONTROLS_IN_DOUBT if in_doubt else CONTROLS) + min(self._broken_controls(trial, side), _MOST_BROKEN)
             yield from (Wanted(side, trial.control, repeat) for repeat in range(ran + 1, most + 1))
+
+    def _broken_controls(self, trial: Trial, side: Side) -> int:
+        """Those of a few tests that did not get to run them."""
+        return sum(not cell.tests for cell in self.cells(trial.control, side)) if trial.control != BASELINE else 0
 
     def _state(self, cells: Sequence[Cell], controls: Sequence[Cell], reactions: Sequence[Reaction]) -> object:
         omitted = [len(self.cells(each.omission.variant, cells[0].side)) for each in reactions if each.omission]
@@ -209,7 +220,7 @@ class Trials:
             found.append(Harm(kind="wrong value", symptom=symptom, checks=(tests[0].name,)))
         withstood = not (failed or history.failed_steps or history.aftermath.stopped)
         return Reaction(
-            result="trouble" if found else "withstood" if withstood else "failed",
+            result="trouble" if any(harm.kind != _STRAY for harm in found) else "withstood" if withstood else "failed",
             harms=tuple(found),
             failed=failed,
             firing=firing,
@@ -227,7 +238,7 @@ class Trials:
         theirs = {family for rival in rivals for each in self.reactions(rival, other)[:1] for family in each.families}
         # A test that base cannot run may reach code which the change has left as it was.
         is_old = self._head_only or (bool(trial.place.call.test) and trial.place.distance > 0)
-        if (new := reaction.families - theirs - {"stray file"}) and not is_old and not trial.is_power_cut:
+        if (new := reaction.families - theirs - {_STRAY}) and not is_old and not trial.is_power_cut:
             return "regression" if side == "head" else "fix" if "leak" not in new and not theirs else None
         return "weakness" if side == "head" and _is_weakness(trial, reaction) else None
 
@@ -271,9 +282,7 @@ def _vanished(trial: Trial, cell: Cell, firing: Call) -> bool:
 
 
 def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
-    before, after = base.families, head.families
-    if "data" in before | after:  # a stray file is the price of not spoiling the real one
-        before, after = before - {"stray file"}, after - {"stray file"}
+    before, after = base.families - {_STRAY}, head.families - {_STRAY}
     if after - before:
         return "regression"
     if head.hides_write and not base.hides_write:  # never a fix. A test that passes so says that the write was made
@@ -281,16 +290,26 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "regression" if trial.place.call.test and is_stored and base.result == "failed" else None
     if before - after:
         return "fix"
+    if {base.worst, head.worst} == {"hang", "long wait"}:
+        return "regression" if head.worst == "hang" else "fix"
     if after:
         return "weakness" if _is_weakness(trial, head) else None
-    if base.result == head.result or trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
+    if trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
         return None
-    return "regression" if base.result == "withstood" else "fix"
+    if base.result != head.result:
+        return "regression" if base.result == "withstood" else "fix"
+    # A stray file under a new name is the price of not spoiling the real one.
+    is_comparable = trial.place.call.test or len({call.access for call in trial.place.calls.values()}) == 1
+    if is_comparable and base.families != head.families and not _EXPENDABLE.search(trial.place.access.subject):
+        return "regression" if head.families else "fix"
+    return None
 
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
     """With no side that does better, only plain harm counts."""
-    kinds = {harm.kind for harm in reaction.harms} - {"leak", "stray file"}
+    kinds = {harm.kind for harm in reaction.harms} - {"leak", _STRAY}
+    if reaction.worst == "long wait":  # the happy path gave up first, so what the app does next is unknown
+        return False
     # Only the change says that such a function can fail; and an app that only accepted the work has promised nothing.
     if trial.place.access.kind == "function" or (
         reaction.only_accepted and reaction.families <= {"data", "wrong value"}

@@ -10,7 +10,7 @@ import pytest
 from proofkit import Child, Client, Fault, Peer
 from proofkit._evidence.events import Frame
 from proofkit._processes.wait import until
-from proofkit.effects import Exit, Refuse, Reset, Respond, Silence, Truncate
+from proofkit.effects import Exit, Missing, Refuse, Reset, Respond, Silence, Stall, Truncate
 from tests.faults.system.cell import RESET, Shop, listening, serving
 from tests.support.tools import tool
 
@@ -61,6 +61,30 @@ def test_a_silent_peer_takes_the_apps_own_timeout(cell):
     assert shop.served == []
 
 
+def test_an_answer_stalls_after_its_head(cell):
+    cell.aim(Fault(PAY, Stall()))
+    cell.peer(Shop())
+    code = """
+        peer.request("GET", "/pay")
+        answer = peer.getresponse()
+        show(lambda: answer.status, lambda: answer.read(1).decode(), lambda: peer.sock.settimeout(0.1), answer.read)
+    """
+    code = ASK.replace("TIMEOUT", "60") + code.replace("        ", "    ")
+    assert cell.in_python(code) == [200, "/", None, "TimeoutError: timed out"]
+
+
+@pytest.mark.parametrize(("timeout", "has_deadline"), [("600", True), ("None", False)])
+def test_a_timeout_that_has_yet_to_run_out_is_seen(cell, timeout, has_deadline):
+    cell.trace(Fault(PAY, Silence(), step="pay"))
+    cell.peer(Shop())
+    code = ASK.replace("TIMEOUT", timeout) + '    print("asking"), ask("/pay")'
+    cell.programs.server("app", cell.python_file(code), env=cell.variables, ready=re.compile("asking"))
+    monitor = cell.injector.system.monitor
+
+    assert until(lambda: cell.injector.is_stuck() or monitor.deadlines.get("pay"), 60)
+    assert monitor.deadlines["pay"] == has_deadline
+
+
 def test_an_app_with_no_timeout_is_seen_to_be_stuck(cell):
     cell.trace(Fault(PAY, Silence(), step="pay"))
     cell.peer(Shop())
@@ -98,6 +122,17 @@ def test_an_idle_connection_is_cut_as_a_step_begins(cell):
     cell.injector.begin_step("next")
 
     assert until(lambda: RESET in app.log(), 60), app.log()
+
+
+def test_an_idle_connection_is_cut_while_the_app_waits_for_another_peer(cell):
+    cell.aim(Fault(Peer("peer", on="idle"), Reset()))
+    cell.peer(Shop())
+    other = cell.enter_context(serving(Shop())).server_address
+    code = (
+        f'    ask("/begin"); (other := http.client.HTTPConnection(*{other})).request("GET", "/"); other.getresponse()'
+    )
+
+    assert cell.in_python(ASK.replace("TIMEOUT", "60") + code + "; show(lambda: peer.sock.recv(1))") == [RESET]
 
 
 def test_a_refusal_holds_for_a_socket_that_tries_again(cell):
@@ -199,12 +234,13 @@ def test_a_child_cannot_start_or_is_killed(cell):
 
 
 def test_a_child_of_node_cannot_start_or_is_killed(cell):
-    cell.aim(Fault(Child("true"), Refuse()), Fault(Child("echo"), Exit()))
+    cell.aim(Fault(Child("true"), Refuse()), Fault(Child("echo"), Exit()), Fault(Child("ls"), Missing()))
     code = """
         const { execFile, spawnSync } = require("node:child_process");
-        attempt(() => require("node:util").promisify(execFile)("true"), () => spawnSync("echo").signal);
+        const start = require("node:util").promisify(execFile);
+        attempt(() => start("true"), () => spawnSync("echo").signal, () => start("ls"));
     """
-    assert cell.in_node(code) == ["EAGAIN", "SIGKILL"]
+    assert cell.in_node(code) == ["EAGAIN", "SIGKILL", "ENOENT"]
 
 
 @pytest.mark.parametrize("name", ["redis.sock", "{checkout}/redis.sock"])
