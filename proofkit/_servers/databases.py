@@ -1,6 +1,5 @@
 """An empty PostgreSQL or Redis for one cell. Either is the app's peer: nothing watches it or makes its calls fail."""
 
-import fcntl
 import glob
 import hashlib
 import os
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from attrs import field, frozen
 
+from proofkit._builds import locks
 from proofkit._cache import cache_dir
 from proofkit._errors import MachineryError
 from proofkit._evidence.journal import Journal
@@ -108,9 +108,7 @@ def _template(folder: Path, scratch: Path) -> Path:
     identity = repr((folder, _run([str(folder / "postgres"), "--version"]), _INITDB_OPTIONS))
     template = cache_dir() / "postgres" / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.tar"
     if not template.exists():
-        template.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with template.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locks.turn(template.with_suffix(".lock")):
             if not template.exists():
                 _make_template(folder, _new_cluster_folder(scratch), template)
     return template

@@ -193,7 +193,7 @@ def test_a_failed_command_is_held_to_the_files_that_it_found_and_not_to_what_it_
             try:
                 with open(path + %r, "w") as file:
                     file.write("new = 2")
-                os.replace(file.name, path)
+                file.name == path or os.replace(file.name, path)
             except OSError:
                 print("sorry")
                 sys.exit(2)

@@ -46,7 +46,8 @@ class Files:
         if flags & (os.O_DIRECTORY | os.O_PATH):
             return
         if flags & os.O_ACCMODE != os.O_RDONLY:
-            self._open_for_writing(call, process, _real(path), flags)
+            if not self._names.is_ours(path):
+                self._open_for_writing(call, process, _real(path), flags)
         elif self._names.is_ignored(path, is_read=True):
             return
         elif self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):

@@ -47,6 +47,10 @@ class Names:
         is_code = (is_read or root in ("/", self._checkout)) and _CODE.search(path, len(root) - 1)
         return is_no_file or path.startswith(self._ours) or bool(is_code or _OF_TOOLS.search(path, len(root) - 1))
 
+    def is_ours(self, path: str) -> bool:
+        """As against the app's. The hooks open such files all the time."""
+        return path.startswith(self._ours) and "/../" not in path
+
     def is_own(self, path: str) -> bool:
         return f"{path}/".startswith(self._roots)
 

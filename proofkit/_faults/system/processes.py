@@ -26,6 +26,7 @@ _NEVER_THE_APP = re.compile(
     r"|headless_shell|firefox\S*|esbuild|git|go|cargo|rustc|cc|gcc|make|uv|env"
 )
 _INSTALLED = re.compile(r"/(node_modules|site-packages|\.\w+|_servers|_commands)/")
+_STATUS = re.compile(r"\n(Tgid|PPid|SigBlk|SigCgt):\s*(\w+)")
 _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _LIBRARY = re.compile(r".*/(?:site|dist)-packages/(?!proofkit/)(.*)")
 _STANDARD_LIBRARY = re.compile(r"<|.*/lib(64)?/(python|pypy)[\d.]+t?/")
@@ -134,7 +135,7 @@ def descriptors_of(pid: int) -> list[str]:
 
 def status_of(thread: int) -> dict[str, str]:
     with open(f"/proc/{thread}/status", errors="replace") as status:
-        return {name: value.strip() for name, _, value in (line.partition(":") for line in status)}
+        return dict(_STATUS.findall(status.read()))
 
 
 def python_frames(dump: str, checkout: str, cwd: str) -> Frames | None:

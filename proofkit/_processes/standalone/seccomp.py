@@ -69,6 +69,7 @@ NUMBERS = {name: number for name, row in _NUMBERS.items() if _MACHINE and (numbe
 NAMES = {number: name for name, number in NUMBERS.items()}
 
 STACK_DESCRIPTOR = 900  # where Python's hook prints a stack
+_RECORDS_DESCRIPTOR = 901  # where a test runner's reporter writes
 WRITES = ("write", "pwrite64", "writev", "pwritev", "pwritev2")
 TIMERS = ("alarm", "setitimer", "timer_settime", "timerfd_settime")
 SET_LOCK = (6, 37)  # F_SETLK and F_OFD_SETLK, which do not wait
@@ -117,7 +118,7 @@ def install() -> int:
 
 def _program(architecture: int) -> list[bytes]:
     rules = {name: [_step(_RETURN, _ASK)] for name in _ALWAYS}
-    rules |= {name: _by_argument(0, (1, 2, STACK_DESCRIPTOR), _ALLOW, _ASK) for name in WRITES}
+    rules |= {name: _by_argument(0, (1, 2, STACK_DESCRIPTOR, _RECORDS_DESCRIPTOR), _ALLOW, _ASK) for name in WRITES}
     rules["sendmsg"] = _by_argument(2, (_HAND_OVER,), _ALLOW, _ASK)
     rules["fcntl"] = _by_argument(1, SET_LOCK, _ASK, _ALLOW)
     rules["setsockopt"] = _by_argument(2, _SOCKET_TIMEOUTS, _ASK, _ALLOW)
