@@ -1,10 +1,13 @@
 """A test suite under the cell's faults. For a proof each test becomes a check, and for a sweep a `TestRun`."""
 
 import bisect
+import contextlib
 import itertools
 import os
 import re
 import shutil
+import sys
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Literal
@@ -28,12 +31,14 @@ from proofkit._servers.launch import variables
 from proofkit._suites import installed_copies, junit, signature, test_files
 from proofkit._suites.ownership import could_be_the_apps
 from proofkit._suites.results import SEPARATOR, Problem, Results, TestCase
-from proofkit._suites.suite import CHANGING, JUNIT, Suite
+from proofkit._suites.results import Span as Interval
+from proofkit._suites.suite import CHANGING, JUNIT, Suite, wants_junit
 from proofkit._words import listed
 
 MAX_TESTS = 10_000
 MAX_ATTACHMENTS = 100
 PASSED = "passed"
+WHOLE = "the test command"
 _LONGEST_FAILURE = 2000  # characters
 _PICTURES = (".png", ".jpg", ".jpeg", ".webm", ".mp4")
 _USES_A_BROWSER = re.compile(rb"(from|import|require)[ ('\"@]+(playwright|puppeteer|selenium)")
@@ -61,22 +66,39 @@ class _SuiteRun:
         return f"{self.done.stdout}\n{self.done.stderr}"
 
 
+@contextlib.contextmanager
+def _unwatched() -> Iterator[None]:
+    """The watch for a scenario's steps makes every call several times slower, and there is none in here."""
+    watch = sys.getprofile()
+    sys.setprofile(None)
+    try:
+        yield
+    finally:
+        sys.setprofile(watch)
+
+
 class Suites:
     def __init__(self, parts: CellParts) -> None:
         self._parts, self._journal, self._checkout = parts, parts.journal, parts.job.checkout
         self._paths = {self._checkout: "{checkout}", parts.scratch: "{scratch}"}
         self._names: Counter[str] = Counter()
 
+    @_unwatched()
     def run(self, command: Command, bug: Mapping[str, str] | None, env: Mapping[str, Word] | None) -> None:
         for check in self.checks(command, bug, env):
             self._journal.add(check)
 
+    @_unwatched()
     def observe(
         self, command: Command, env: Mapping[str, Word] | None, *, only: Collection[str] = (), timeout: float
     ) -> None:
         """Add a TestRun to the journal for each test that ran. Whatever a test does, the cell stays sound."""
         began = self._journal.now()
-        suite = self._execute(command, env, only, timeout=timeout, may_hang=True)
+        since, suite = time.time(), self._execute(command, env, only, timeout=timeout, may_hang=True)
+        # A runner that reports nothing is one test. If it fails at first, it is more likely not to have started.
+        is_silent = suite.unreadable and not wants_junit(words("command", command))
+        if is_silent and (WHOLE in only or not suite.done.returncode):
+            suite = evolve(suite, cases={WHOLE: self._as_one_test(suite, Interval(since, time.time()))})
         ran, ended = {name: case for name, case in suite.ran.items() if case.ran or case.problems}, self._journal.now()
         for name, case in ran.items():
             if case.body:
@@ -194,6 +216,16 @@ class Suites:
         }
         return _SuiteRun(spelt(argv), done, results, cases, unreadable)
 
+    def _as_one_test(self, suite: _SuiteRun, span: Interval) -> TestCase:
+        message = f"`{suite.command}` does not tell its tests apart, so all that it does counts as one test."
+        self._journal.add(Caution(message=message))
+        case = TestCase(place="", names=(WHOLE,), result="passed", span=span, body=span)
+        if not (suite.done.returncode or suite.done.timed_out):
+            return case
+        cause = signature.cause(self._journal.redactor().with_paths(self._paths).text(suite.output))
+        stopped: Literal["hung"] | None = "hung" if suite.done.timed_out else None
+        return evolve(case, result="failed", problems=(Problem(cause, ""),), shown=(cause,), stopped=stopped)
+
     def _require_sound(self, suite: _SuiteRun) -> None:
         """None of these says anything about the app's failure handling."""
         for name, case in suite.ran.items():
@@ -225,8 +257,8 @@ class Suites:
         if not suite.unreadable:
             return f"{told} Check what it selects."
         return (
-            f"{told} It {suite.unreadable}, which it must unless its runner is pytest, unittest, Playwright Test, "
-            f"Vitest, Jest or `node --test`. Put {JUNIT} where it takes that path."
+            f"{told} It {suite.unreadable}, which it must unless its runner is one that proofkit knows. "
+            f"Put {JUNIT} where it takes that path."
         )
 
     def _ended_cleanly(self, suite: _SuiteRun, fired: tuple[int, ...]) -> Check:

@@ -72,7 +72,8 @@ def command(
 ) -> ExitCode:
     """Prove a fix with the tests that the project already has.
 
-    COMMAND starts pytest, unittest, Playwright Test, Vitest, Jest or `node --test`, or writes JUnit XML to {junit}.
+    COMMAND starts pytest, unittest, Playwright Test, Vitest, Jest, Mocha, AVA, tap or `node --test`, or writes JUnit
+    XML to {junit}.
     Both sides run head's tests. The equivalent scenario is saved in the evidence folder. Exit codes are as for `run`.
 
     \b

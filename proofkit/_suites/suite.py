@@ -71,6 +71,7 @@ class Suite:
             "only": list(only) or None,
             "around": list({outer for name in only for outer in enclosing(name)}),
             "forks": forks and str(forks),
+            "cache": None if as_is else str(scratch.parent / ".runner_cache"),  # named so that it is never failed
             "asIs": as_is,
         }
         (folder / "settings.json").write_text(json.dumps(settings))
@@ -140,8 +141,10 @@ def _without_settings(command: Sequence[str], env: Mapping[str, str]) -> tuple[l
 
 
 def _activation(command: Sequence[str], env: Mapping[str, str], checkout: Path) -> dict[str, str]:
-    """If the command runs from a virtualenv in the checkout, the programs that its tests start by name do too."""
+    """If the command runs from a virtualenv or from node_modules, the programs that its tests start by name do too."""
     folder = checkout / command[2] if tuple(command[:2]) == ("env", "-C") and command[2:] else checkout
+    if programs := re.search(r"[\w./]*node_modules/\.bin(?=/)", " ".join(command)):
+        return {"PATH": _joined(os.pathsep, str(folder / programs[0]), env.get("PATH", os.defpath))}
     program = next((word for word in command if "/bin/" in word and not _SETTING.match(word)), "")
     venv = (folder / fill(program, {"checkout": checkout})).parent.parent
     if not (program and venv.is_relative_to(checkout) and os.path.isfile(venv / "pyvenv.cfg")):

@@ -119,14 +119,24 @@ describe("b", () => {
   test("hook", () => {});
 });
 for (const odd of [RANDOM, process.cwd() + "/(a|[*" + "x".repeat(300)]) test(`odd ${odd}`, () => {});
-test("dies", () => { process.kill(process.pid, "SIGKILL"); });
+describe("c", () => { test("dies", () => { process.kill(process.pid, "SIGKILL"); }); });
 """
 MATCHERS = "const same = (a, b) => expect(a).toBe(b), throws = (f) => expect(f).toThrow();"
 REQUIRE = 'const app = require("../../app.cjs");'
+AVAS_SUITES = """
+let suite = "";
+const inSuite = (hook) => (body, own = suite) => hook((t) => t.title.includes(`for ${own}:`) && body());
+const [beforeEach, afterEach] = [ava.beforeEach, ava.afterEach].map(inSuite);
+const describe = (name, body) => { suite = name; body(); suite = ""; };
+const test = (title, body) => ava(suite ? `${suite}: > ${title}` : title, async (t) => { await body(); t.pass(); });
+test.skip = ava.skip;
+"""
 PRELUDES = {
     "node": 'const { afterEach, beforeEach, describe, test } = require("node:test");'
     'const { equal: same, throws } = require("node:assert");' + REQUIRE,
     "jest": MATCHERS + REQUIRE,
+    "mocha": 'const test = it, { equal: same, throws } = require("node:assert");' + REQUIRE,
+    "ava": 'const ava = require("ava"), { equal: same, throws } = require("node:assert");' + REQUIRE + AVAS_SUITES,
     "vitest": 'import { afterEach, beforeEach, describe, expect, test } from "vitest"; import app from "../../app.cjs";'
     + MATCHERS,
     "playwright": 'const { expect, test } = require("@playwright/test"), { afterEach, beforeEach, describe } = test;'
@@ -136,6 +146,8 @@ PRELUDES = {
 SCRIPTS = {
     "node": "true && node --test --test-concurrency 4",
     "jest": "true && jest --maxWorkers 2 --bail --coverage --randomize",
+    "mocha": "mocha --bail --parallel --jobs 2 --retries 2 --no-warnings '**/*.test.js' --ignore 'node_modules/**'",
+    "ava": "ava --fail-fast -c 4",
     "vitest": "vitest run --bail 1 --sequence.shuffle --coverage",
     "playwright": "playwright test -x --workers 2 --reporter dot",
 }
@@ -188,7 +200,7 @@ def test_each_test_is_told_apart_and_can_run_alone(tmp_path, observed, runner):
     assert before < timed.at < body < timed.ended < after
     assert timed.name in [span.test for span in observed.journal.read(Span)]
 
-    wanted = [timed.name, *odd[1:]]
+    wanted = [name for name in tests if name in (timed.name, *odd[1:])]
     assert list(observed(command, only=set(wanted))) == wanted
 
 
@@ -270,7 +282,7 @@ def test_ten_thousand_tests_can_be_asked_for(tmp_path, observed):
         ("{python} -m unittest", "No module named 'absent'"),
         ("{python} -m pytest --misspelt", "unrecognized arguments: --misspelt"),
         ("sh -c absent-runner", "absent-runner: not found"),
-        ("true", "JUnit XML"),
+        ("true {junit}", "JUnit XML"),
     ],
 )
 def test_command_that_runs_no_test_is_told_with_its_cause_first(tmp_path, observed, command, cause):
@@ -278,6 +290,38 @@ def test_command_that_runs_no_test_is_told_with_its_cause_first(tmp_path, observ
     with pytest.raises(ProofkitError) as refusal:
         observed(command)
     assert cause in str(refusal.value).splitlines()[0]
+
+
+def test_a_runner_that_reports_nothing_is_one_test(tmp_path, observed):
+    write_files(tmp_path / "checkout", {"check.sh": "[ ! -e broken ] || { echo 'Error: no disk'; exit 1; }"})
+    [(name, test)] = observed("sh check.sh").items()
+    assert test.result == "passed"
+    assert "one test" in next(observed.journal.read(Caution)).message
+
+    (tmp_path / "checkout/broken").touch()
+    [test] = observed("sh check.sh", only=[name]).values()
+    assert (test.result, test.failure) == ("failed", "Error: no disk")
+
+
+def test_taps_tests_are_told_apart_and_chosen_by_file(tmp_path, observed):
+    tests = """const t = require("tap");
+    t.test("good", async (t) => t.test("inner", async (t) => t.pass()));
+    t.test("bad", async (t) => t.equal(1, 2, "the price"));
+    t.test("later", { skip: true }, () => {});
+    t.ok(true, "bare");
+    """
+    files = {"package.json": "{}", "test/a.js": tests, "test/b.js": "require('absent')"}
+    write_files(tmp_path / "checkout", files)
+    (tmp_path / "checkout/node_modules").symlink_to(installed(PACKAGES) / "node_modules")
+    told = observed("node_modules/.bin/tap --bail -j4 --100")
+    assert {_title(name): test.result for name, test in told.items()} == {
+        "good": "passed",
+        "bad": "failed",
+        "bare": "passed",
+        "test/b.js": "not loaded",
+    }
+    assert told["test/a.js > bad"].failure == "the price"
+    assert "test/b.js" not in observed("node_modules/.bin/tap", only=["test/a.js > good"])
 
 
 def test_junit_tells_assertions_from_exceptions_and_has_steady_names(tmp_path, observed):

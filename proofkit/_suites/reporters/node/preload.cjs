@@ -4,7 +4,8 @@
 
 const reporter = require("./reporter.cjs");
 const { realpathSync } = require("node:fs");
-const { dirname, join } = require("node:path");
+const { dirname, join, relative } = require("node:path");
+const { pathToFileURL } = require("node:url");
 
 const ours = (file) => join(__dirname, file);
 
@@ -22,15 +23,19 @@ function changeOptions(valued, flags, added) {
   const words = without(process.argv.slice(2), valued, flags);
   words.splice(words.includes("--") ? words.indexOf("--") : words.length, 0, ...added);
   process.argv.splice(2, Infinity, ...words);
-  reporter.take();
 }
 
-function jest() {
+function jest(program) {
+  reporter.take();
+  const { name, version } = require(join(program, "../../package.json"));
+  if (name.startsWith("jest") && parseInt(version) < 27) return; // it has no jest-circus, and so counts as one test
+  const { cache } = reporter.settings();
   changeOptions(
-    "maxWorkers|max-workers|w|w\\d+|testRunner|filter",
+    "maxWorkers|max-workers|w|w\\d+|testRunner|filter|cacheDirectory",
     "bail|b|runInBand|i|coverage|collectCoverage|watch|watchAll",
     [
-      ...["--runInBand", "--bail=0", "--coverage=false", "--watchAll=false"],
+      ...["--runInBand", "--bail=0", "--coverage=false", "--watchAll=false", "--forceExit"],
+      ...(cache ? [`--cacheDirectory=${cache}`] : []),
       ...(process.argv.some((word) => word.startsWith("--reporters")) ? [] : ["--reporters=default"]),
       `--reporters=${ours("jest-files.cjs")}`,
       `--filter=${ours("jest-filter.cjs")}`,
@@ -40,6 +45,7 @@ function jest() {
 }
 
 function vitest(program) {
+  reporter.take();
   process.env.PROOFKIT_VITEST = dirname(program);
   changeOptions("reporter|bail|coverage\\.(?!enabled|all|clean).*", "run|watch|w|file-?[pP]arallelism|coverage.*", [
     ...["--run", "--no-file-parallelism", "--bail=0", "--coverage.enabled=false"],
@@ -49,8 +55,38 @@ function vitest(program) {
 
 function playwright() {
   if (process.argv[2] !== "test") return;
+  reporter.take();
   const added = [`--reporter=list,${ours("playwright.cjs")}`, "--workers=1", "--max-failures=0"];
   changeOptions("reporter|workers|j|j\\d+|max-failures", "x", added);
+}
+
+/** Given options for Node, Mocha starts again in a child. So it is taken only once it loads the tests. */
+function mocha(program) {
+  changeOptions("jobs|j", "parallel|p|bail|b|watch|w", ["--no-parallel", "--no-bail", "--exit"]);
+  require("./mocha.cjs")(program.replace(/\/(bin|lib\/cli)\/[^/]*$/, ""));
+}
+
+/** Its time limit would end a hanging test like a crash. It takes a file's name for a pattern. */
+function ava() {
+  const files = [...reporter.settings().around].filter((name) => !name.includes(" > "));
+  const paths = files.map((file) => relative("", join(reporter.settings().checkout, file)));
+  changeOptions("concurrency|c|timeout|T", "serial|s|fail-fast|worker-threads|watch|w", [
+    ...["--serial", "--concurrency=1", "--no-fail-fast", "--no-worker-threads", "--timeout=1d"],
+    ...(paths.every((path) => /^\w[\w./-]*$/.test(path)) ? paths : []),
+  ]);
+  process.execArgv.push(`--import=${pathToFileURL(ours("ava.mjs"))}`);
+}
+
+function tap(program) {
+  const noCoverage = program.endsWith("/bin/run.js")
+    ? ["--no-coverage", "--no-check-coverage"]
+    : ["--disable-coverage"];
+  changeOptions("jobs|j|j\\d+|timeout|t", "bail|b|J|100|(check-)?coverage|cov", [
+    "--jobs=1",
+    "--no-bail",
+    "--timeout=86400",
+    ...noCoverage,
+  ]);
 }
 
 /** Node has read its own options by now, so its runner starts again with others. */
@@ -66,6 +102,9 @@ const RUNNERS = [
   [/\/jest(-cli)?\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test(\.js)?$/, jest],
   [/\/vitest\/vitest\.mjs$/, vitest],
   [/\/(@playwright\/test|playwright)\/cli(\.js)?$/, playwright],
+  [/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.js)?$/, mocha],
+  [/\/ava\/entrypoints\/cli\.m?js$/, ava],
+  [/\/tap\/(bin\/run\.js|dist\/\w+\/run\.mjs)$/, tap],
 ];
 
 function realPath(path) {
@@ -82,6 +121,7 @@ if (process.env.PROOFKIT_TESTS && require("node:worker_threads").isMainThread) {
   else if (!reporter.settings().asIs) {
     const program = realPath(process.argv[1] ?? "");
     if (process.execArgv.includes("--test")) node();
+    else if (process.env.TAP_CHILD_ID && !program.includes("/node_modules/")) require("./tap.cjs");
     else RUNNERS.find(([path]) => path.test(program))?.[1](program);
   }
 }
