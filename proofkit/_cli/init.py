@@ -19,7 +19,7 @@ from proofkit._report.phrases import counted
 from proofkit._scenario.command import spelt, words
 from proofkit._scenario.proof import inside_checkout
 from proofkit._scenario.settings import OWN_FILE, Settings, read_settings
-from proofkit._setup import files, suite
+from proofkit._setup import files, node_project, suite
 from proofkit._setup.app import App, find_app
 from proofkit._setup.checkout import Checkout
 from proofkit._setup.sample import SCENARIO
@@ -85,7 +85,9 @@ def command(
     settings = attempt.settings if attempt else Settings(scenario=None if is_taken else f"{name}::{files.STARTER}")
     _save(root, settings, saved)
     if action:
-        _write_workflow(root, files.workflow(action, settings, app, name), action)
+        _write_workflow(
+            root, files.workflow(action, settings, app, name, node_project.wanted_version(checkout)), action
+        )
     steps = ["proofkit sweep"] if settings != Settings() else []
     steps += [f"proofkit run {shlex.quote(os.path.relpath(scenario))}"] if app else []
     terminal.show(f"Next, on the branch with your change: {', or '.join(steps)}")
@@ -125,6 +127,7 @@ def _failure(attempt: suite.Attempt, checkout: Checkout) -> str:
     told = attempt.problem.rpartition("\n")[2]
     lines = [cause, f"{stage}, so no settings were saved. {'' if told == cause else told}".strip()]
     lines += [f"    {line}" for line in attempt.output.splitlines()]
+    lines += filter(None, [node_project.version_trouble(checkout)])
     if (checkout.root / ".env").is_file() and ".env" not in {*checkout.files, *settings.copy}:
         lines.append("The tests ran in a fresh checkout, without your .env. If they need it, add --copy .env.")
     again = f"proofkit init {_options(settings)}--tests {_quoted(spelt(settings.tests or ()))}"

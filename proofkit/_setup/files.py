@@ -40,15 +40,19 @@ def suite(given: Settings) -> str:
     return _TEMPLATES.get_template("suite.py.jinja").render(settings=given)
 
 
-def workflow(action: str, given: Settings, app: App | None, scenario: str) -> str:
+def workflow(action: str, given: Settings, app: App | None, scenario: str, node: tuple[int, str] | None = None) -> str:
     """With a job that runs the app's scenario, if there is an app, and one that sweeps, if there are tests."""
     if "${{" in scenario or not scenario.isprintable():
         raise UsageError("A workflow cannot name that scenario file. Give it a plainer name.")
     commands = [*given.build, given.tests or (), *((*map(str.split, app.build), app.command) if app else ())]
     tools = {word for command in commands for word in command}
-    tools -= {"uv", "poetry"} if any(INSTALLER in word for word in tools) else set()
+    tools -= {"uv", "poetry", "pipenv"} if any(INSTALLER in word for word in tools) else set()
     return _TEMPLATES.get_template("workflow.yml.jinja").render(
-        scenario=app and scenario, sweeps=bool(given.tests), action=action, tools=tools
+        scenario=app and scenario,
+        sweeps=bool(given.tests),
+        action=action,
+        tools=tools,
+        node=node[0] if node and node[1] != "package.json" else 24,
     )
 
 

@@ -4,6 +4,7 @@ import itertools
 import re
 import shlex
 import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
@@ -12,21 +13,22 @@ from attrs import frozen
 from proofkit._scenario.command import spelt
 from proofkit._scenario.settings import Settings
 from proofkit._setup.checkout import Checkout, Words, folders_by_tests
-from proofkit._suites.suite import JUNIT
 from proofkit._suites.test_files import is_test_file
 
 _MANIFEST = re.compile(r"(^|/)package\.json$")
 _SOURCE = re.compile(r"\.[cm]?[jt]sx?$")
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
 _PNPM_FOR_LOCK = {"5": "7", "6": "8", "9": "9"}
-_PACKAGES = {"vitest": "vitest", "jest": "jest", "mocha": "mocha", "@playwright/test": "playwright test"}
+_PACKAGES = {name: name for name in ("vitest", "jest", "mocha", "ava", "tap")} | {"@playwright/test": "playwright test"}
 _RUNNER = re.compile(
-    r"(?:^|[ /])(vitest|jest|mocha|(?:playwright|react-scripts)(?= test\b))(?:\.[cm]?js)?(?: |$)"
+    r"(?:^|[ /])(vitest|jest|(?:_|ts-)?mocha|ava|tap|borp|(?:playwright|react-scripts)(?= test\b))(?:\.[cm]?js)?(?: |$)"
     r"|\b(node|tsx) .*--test\b"
 )
+# These have no reporter, so all that they run is one test.
+_OTHER_RUNNER = re.compile(r"(?:^|[ /])(tape|uvu|jasmine|lab|qunit|brittle|(?:node|tsx)(?= .*(?:test|spec)))(?: |$)")
 _NOT_A_TEST_RUN = re.compile(r"\b(watch|ui|bench\w*|update|debug)\b")
 _COMPILES = re.compile(r"\b(build|compile|dist)\b|\btsc\b(?!.*--noEmit)")
-_MOCHA_REPORT = ("--reporter", "xunit", "--reporter-option", f"output={JUNIT}")
+_NODE_PINS = (".nvmrc", ".node-version", ".tool-versions")
 
 
 @frozen
@@ -61,6 +63,24 @@ def suites(repository: Checkout) -> Iterator[Settings]:
 
 def tests_in(checkout: Checkout) -> list[str]:
     return [name for name in checkout.matching(_SOURCE) if is_test_file(name)]
+
+
+def wanted_version(checkout: Checkout) -> tuple[int, str] | None:
+    """The major version of Node that the team uses, or else the oldest that it supports; and the file that says so."""
+    texts = {name: checkout.text(name) for name in _NODE_PINS}
+    texts["package.json"] = str(checkout.table("package.json", "engines").get("node", ""))
+    found = ((re.search(r"(?m)^(?:node(?:js)? +)?[v^~>= ]*(\d+)", text), name) for name, text in texts.items())
+    return next(((int(version[1]), name) for version, name in found if version), None)
+
+
+def version_trouble(checkout: Checkout) -> str:
+    """What to say if the tests fail under a Node that the project does not ask for."""
+    if not (wanted := wanted_version(checkout)) or not shutil.which("node"):
+        return ""
+    (major, file), own = wanted, subprocess.run(["node", "-v"], capture_output=True, text=True).stdout.strip()
+    found = int(number[0]) if (number := re.search(r"\d+", own)) else major
+    is_wrong = found < major or (found > major and file in _NODE_PINS)
+    return f"{file} asks for Node {major}, but the one on PATH is {own}. Switch to that one." if is_wrong else ""
 
 
 def app_build(checkout: Checkout) -> list[Words]:
@@ -134,10 +154,10 @@ def _runner(package: Checkout, *, declared_only: bool = False) -> Runner | None:
     """The runner in the scripts, those for unit tests first; or else, unless `declared_only`, one that is installed."""
     scripts = _scripts(package)
     names = (name for name in scripts if not _NOT_A_TEST_RUN.search(name))
-    for name in sorted(names, key=lambda name: (name != "test", "unit" not in name, "test" not in name)):
-        parts = re.split(r"&&|\|\||[;|]", scripts[name])
-        for part in map(str.strip, parts):
-            if (found := _RUNNER.search(part)) and (words := _own_words(part)):
+    ordered = sorted(names, key=lambda name: (name != "test", "unit" not in name, "test" not in name))
+    for pattern, name in itertools.product((_RUNNER, _OTHER_RUNNER), ordered):
+        for part in map(str.strip, re.split(r"&&|\|\||[;|]", scripts[name])):
+            if (found := pattern.search(part)) and (words := _own_words(part, pattern)):
                 is_plain = words == _split(scripts[name]) and not {f"pre{name}", f"post{name}"} & set(scripts)
                 patterns = tuple(word for word in part.split() if "*" in word and word in words)
                 return Runner(found[1] or "node", words, name if is_plain else None, patterns)
@@ -155,10 +175,10 @@ def _split(script: str) -> Words:
         return ()
 
 
-def _own_words(part: str) -> Words:
+def _own_words(part: str, runner: re.Pattern[str]) -> Words:
     """The variables that it sets, and then the runner with its arguments."""
     words = _split(part)
-    starts = (at for at, word in enumerate(words) if word in ("node", "tsx") or _RUNNER.search(f"{word} test"))
+    starts = (at for at, word in enumerate(words) if word in ("node", "tsx") or runner.search(f"{word} test"))
     if (start := next(starts, None)) is None:
         return ()
     variables = [word for word in words[:start] if re.match(r"\w+=", word)]
@@ -167,7 +187,7 @@ def _own_words(part: str) -> Words:
 
 def _by_npm(top: Checkout, runner: Runner) -> str | None:
     """The script, if npm can run it as it is. npm refuses a project whose devEngines name another package manager."""
-    return None if runner.name == "mocha" or "devEngines" in top.table("package.json") else runner.script
+    return None if "devEngines" in top.table("package.json") else runner.script
 
 
 def _command(top: Checkout, package: Checkout, runner: Runner) -> Words:
@@ -177,14 +197,13 @@ def _command(top: Checkout, package: Checkout, runner: Runner) -> Words:
     program, *arguments = runner.words[len(variables) :]
     if program == "node" or "/" in program:
         start: Words = (program,)
-    elif _manager(top) == "pnpm":  # which links a program only where it is declared
+    elif _manager(top) == "pnpm" or package == top:  # pnpm links a program only where it is declared
         owner = package if f'"{program}":' in package.text("package.json") else top
         up = PurePosixPath(*[".."] * (len(package.root.parts) - len(owner.root.parts)))
         start = (str(up / "node_modules/.bin" / program),)
     else:
         start = ("npx", "--no-install", program)
-    report = _MOCHA_REPORT if runner.name == "mocha" else ()
-    words = (*(("env", *variables) if variables else ()), *start, *arguments, *report)
+    words = (*(("env", *variables) if variables else ()), *start, *arguments)
     if runner.patterns:
         words = ("sh", "-c", " ".join(word if word in runner.patterns else spelt([word]) for word in words))
     return package.here(words)

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from proofkit._setup.checkout import Checkout
 
-_FILE = re.compile(r"^(tests?/)?[\w.-]*requirements[\w.-]*\.(txt|pip)$|^requirements/[\w.-]+\.txt$")
+_FILE = re.compile(r"^((tests?|ci)/)?[\w.-]*requirements[\w.-]*\.(txt|pip)$|^(tests?/)?requirements/[\w.-]+\.txt$")
 _ALWAYS = re.compile(r"requirements(/(base|common|main))?\.(txt|pip)")
 _FOR_TESTS = re.compile(r"(?i)(^|[^a-z])(tests?|testing|pytest)($|[^a-z])")
 _FOR_DEVELOPERS = re.compile(r"(?i)(^|[^a-z])(dev|develop|development|local|ci)($|[^a-z])")
@@ -30,7 +30,18 @@ class Needs:
 
 def lists_of(checkout: Checkout) -> list[Needs]:
     files = (Needs("file", name, _lines(checkout.text(name))) for name in checkout.matching(_FILE))
-    return [*_in_pyproject(checkout), *_in_setup(checkout), *files, *_in_tox(checkout)]
+    return [*_in_pyproject(checkout), *_in_setup(checkout), *files, *_in_tox(checkout), *_in_workflows(checkout)]
+
+
+def variables(checkout: Checkout) -> dict[str, str]:
+    """Those that tox or Hatch sets for the tests, less any whose value only that tool can work out."""
+    lines = _tox(checkout, "set_env") or _tox(checkout, "setenv")
+    found = {name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines)}
+    for env in ("default", "hatch-test", "test"):
+        found |= checkout.table("pyproject.toml", "tool", "hatch", "envs", env, "env-vars")
+    found = {name: re.sub(r"\{(toxinidir|tox_root|root)\}", ".", str(value)) for name, value in found.items()}
+    is_wanted = re.compile(r"(?!PYTHON(?!PATH)|COVERAGE|PIP_|UV_)\w+=[^{]+").fullmatch
+    return {name: value for name, value in found.items() if is_wanted(f"{name}={value}")}
 
 
 def for_the_app(lists: Sequence[Needs]) -> list[Needs]:
@@ -85,9 +96,32 @@ def _in_setup(checkout: Checkout) -> Iterator[Needs]:
 
 
 def _in_tox(checkout: Checkout) -> Iterator[Needs]:
-    lines = _lines(_section(checkout, "tox.ini", "testenv").get("deps", ""))
-    if plain := tuple(line for line in lines if not re.search(r"^-|[{:]", line)):  # no conditions or substitutions
+    if plain := tuple(line for line in _tox(checkout, "deps") if not re.search(r"^-|[{:]", line)):  # no conditions
         yield Needs("listed", "tox", plain)
+
+
+def _tox(checkout: Checkout, key: str) -> tuple[str, ...]:
+    """The lines of a setting of its default environment."""
+    table = checkout.table("tox.toml", "env_run_base") or checkout.table(
+        "pyproject.toml", "tool", "tox", "env_run_base"
+    )
+    if isinstance(value := table.get(key), dict):
+        return tuple(f"{name}={each}" for name, each in value.items())
+    sections = _section(checkout, "setup.cfg", "testenv") | _section(checkout, "tox.ini", "testenv")
+    return _items(value) or _lines(sections.get(key, ""))
+
+
+def _in_workflows(checkout: Checkout) -> Iterator[Needs]:
+    """Many a small project says what its tests need nowhere but in CI."""
+    texts = (checkout.text(name) for name in sorted(checkout.files) if name.startswith(".github/workflows/"))
+    lines = (
+        line for text in texts for line in re.findall(r"(?m)^[^#\n]*pip3? install ([^#&;|\n]*pytest[^#&;|\n]*)", text)
+    )
+    for line in list(lines)[:1]:
+        words = (
+            word.strip("'\"") for word in re.sub(r"(?<!\S)-(?!U|-upgrade |q)\S+ \S+|\$\{\{.*?\}\}", "$", line).split()
+        )
+        yield Needs("listed", "workflow", tuple(filter(re.compile(r"\w[\w.,\[\]<>=~!-]*").fullmatch, words)))
 
 
 def _section(checkout: Checkout, file: str, name: str) -> dict[str, str]:

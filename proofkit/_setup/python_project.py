@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from proofkit._scenario.settings import Settings
@@ -16,10 +16,12 @@ TESTS = re.compile(r"(^|/)(tests?_[^/]*|[^/]*_tests?|tests?)\.py$")
 
 _PIP = (".venv/bin/pip", "install")
 INSTALLER = ".proofkit-installer"
-_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.py|manage\.py|requirements\.txt)$")
+_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.py|manage\.py|requirements\.txt|Pipfile)$")
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 _NEEDS_PYTEST = re.compile(r"(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(object\))?:")
 _IN_THE_PROJECT = re.compile(r"""(str\(|os\.path\.join\()?BASE_DIR(\s*[/,]\s*["']\w[\w/-]*["'])+\)?""")
+_SETTINGS = "DJANGO_SETTINGS_MODULE"
+_TEST_SETTINGS = re.compile(r"(^|/)\w*test\w*/(\w+/)?\w*settings\w*\.py$|(test_settings|settings[_/]test\w*)\.py$")
 _NO_PACKAGE = re.compile(r"tests?|docs?|examples?|scripts|tools|bin|benchmarks?|setup|conftest|noxfile|tasks|\..*")
 
 
@@ -29,13 +31,16 @@ def suites(repository: Checkout) -> Iterator[Settings]:
         return
     checkout = repository.within(_folder(repository, tests))
     lists = python_needs.lists_of(checkout)
-    arguments = _runner(checkout, lists)
+    variables = _django_settings(checkout) | python_needs.variables(checkout)
+    arguments = _runner(checkout, lists, variables)
     by_pytest = arguments[-1] == "pytest"
     lean = python_needs.for_the_tests(lists, by_pytest=by_pytest)
-    tools = ["pytest"] if by_pytest else ["django"] if arguments[0] != "-m" else []
-    for needs in (lean, python_needs.all_that_tests_may_need(lists, lean)):
-        commands = [*build(checkout, needs, tools), *_static_files(checkout)]
-        command = (VENV_PYTHON if commands else "{python}", *arguments)
+    tools = ["pytest"] * by_pytest + ["django"] * (arguments[0] != "-m" or _SETTINGS in variables)
+    builds = [build(checkout, needs, tools) for needs in (lean, python_needs.all_that_tests_may_need(lists, lean))]
+    settings = ("env", *map("=".join, variables.items())) if variables else ()
+    for each in (*builds, *_with_conda(checkout, tools)):
+        commands = [*each, *_static_files(checkout)]
+        command = (*settings, VENV_PYTHON if commands else "{python}", *arguments)
         yield Settings(tests=checkout.here(command), build=tuple(map(checkout.here, commands)))
 
 
@@ -56,7 +61,8 @@ def build(checkout: Checkout, needs: Sequence[Needs], packages: Sequence[str]) -
     is_application = bool(checkout.table("pyproject.toml", "project")) and not _is_installable(checkout)
     if "uv.lock" in checkout.files or (is_application and not by_poetry and not has_files):
         return _with_uv(checkout, python, needs, loose)
-    installs = _with_poetry(checkout, needs, loose) if by_poetry else _with_pip(checkout, needs, loose)
+    install = _with_poetry if by_poetry else _with_pipenv if "Pipfile" in checkout.files else _with_pip
+    installs = install(checkout, needs, loose)
     if python is None:  # uv can fetch one
         options = ("--seed", "--no-project", "--python", str(wanted.allowed[-1]))
         return [*_with_installer("uv", lambda uv: [(uv, "venv", *options, ".venv")]), *installs]
@@ -95,10 +101,32 @@ def _with_poetry(checkout: Checkout, needs: Sequence[Needs], loose: Sequence[str
     has_package = "packages" in poetry or checkout.matching(re.compile(rf"(?i)^(src/)?{re.escape(name)}(/|\.py$)"))
     options = [*_options("--extras", needs, "extra"), *_options("--with", needs, "group")]
     options += [] if has_package else ["--no-root"]
-    # Otherwise an active conda environment, or the user's own settings, would decide where Poetry installs.
+    return [
+        *_into_venv(checkout, "poetry", "install", "--no-interaction", *options),
+        *([(*_PIP, *loose)] if loose else []),
+    ]
+
+
+def _with_pipenv(checkout: Checkout, needs: Sequence[Needs], loose: Sequence[str]) -> list[Words]:
+    how = ("sync",) if "Pipfile.lock" in checkout.files else ("install", "--skip-lock")
+    return [*_into_venv(checkout, "pipenv", *how, "--dev"), *_with_pip(checkout, needs, loose)]
+
+
+def _with_conda(checkout: Checkout, packages: Sequence[str]) -> list[list[Words]]:
+    """conda's names are not PyPI's, so its list is of use only where conda is installed."""
+    file = next(iter(checkout.matching(re.compile(r"^environment([_-](dev|test))?\.ya?ml$"))), None)
+    program = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+    if not (file and program):
+        return []
+    more = (*packages, *(("-e", ".") if _is_installable(checkout) else ()))
+    create = (program, "env", "create", "--yes", "--prefix", "./.venv", "--file", file)
+    return [[create, *([(VENV_PYTHON, "-m", "pip", "install", *more)] if more else [])]]
+
+
+def _into_venv(checkout: Checkout, installer: str, *arguments: str) -> list[Words]:
+    """Otherwise an active conda environment, or the user's own settings, would decide where it installs."""
     inside = ("env", f"VIRTUAL_ENV={PurePosixPath('{checkout}', checkout.folder, '.venv')}")
-    install = _with_installer("poetry", lambda poetry: [(*inside, poetry, "install", "--no-interaction", *options)])
-    return [*install, *([(*_PIP, *loose)] if loose else [])]
+    return _with_installer(installer, lambda program: [(*inside, program, *arguments)])
 
 
 def _with_installer(name: str, commands: Callable[[str], list[Words]]) -> list[Words]:
@@ -121,7 +149,8 @@ def _options(option: str, needs: Sequence[Needs], kind: str) -> Words:
 def _own_dependencies(checkout: Checkout) -> Needs:
     standard = checkout.table("pyproject.toml", "project").get("dependencies")
     poetry = checkout.table("pyproject.toml", "tool", "poetry", "dependencies")
-    return Needs("listed", "", tuple(map(str, [*(standard if isinstance(standard, list) else ()), *poetry])))
+    pipenv = checkout.table("Pipfile", "packages") | checkout.table("Pipfile", "dev-packages")
+    return Needs("listed", "", tuple(map(str, [*(standard if isinstance(standard, list) else ()), *poetry, *pipenv])))
 
 
 def _uses_poetry(checkout: Checkout) -> bool:
@@ -149,7 +178,7 @@ def _folder(repository: Checkout, tests: Sequence[str]) -> str:
     manifests = repository.matching(_MANIFEST)
     tools = repository.table("pyproject.toml", "tool")
     is_project = _is_installable(repository) or "project" in repository.table("pyproject.toml")
-    if is_project or {"uv", "poetry"} & set(tools) or {"requirements.txt", "manage.py"} & set(manifests):
+    if is_project or {"uv", "poetry"} & set(tools) or {"requirements.txt", "manage.py", "Pipfile"} & set(manifests):
         return ""
     # A Django project's manage.py often lies a folder below its requirements.
     proper = [name for name in manifests if not re.search(r"manage\.py$|(^|/)tests?/", name)]
@@ -161,6 +190,24 @@ def _manage_py(checkout: Checkout) -> str | None:
     return next((name for name in found if "django" in checkout.text(name)), None)
 
 
+def _django_settings(checkout: Checkout) -> dict[str, str]:
+    """A reusable app keeps settings among its tests, and CI or a Makefile names them."""
+    if any(
+        re.search(rf"(?im){_SETTINGS}\W*[=,]|--ds\b|settings\.configure", checkout.text(name))
+        for name in _configuration(checkout)
+    ):
+        return {}
+    found = [name for name in checkout.matching(_TEST_SETTINGS) if "INSTALLED_APPS" in checkout.text(name)]
+    is_needed = found and (
+        not _manage_py(checkout) or any("pytest" in checkout.text(name) for name in _configuration(checkout))
+    )
+    return {_SETTINGS: found[0].removeprefix("src/").removesuffix(".py").replace("/", ".")} if is_needed else {}
+
+
+def _configuration(checkout: Checkout) -> list[str]:
+    return [*_PYTEST_SETTINGS, *checkout.matching(re.compile(r"(^|/)conftest\.py$"))]
+
+
 def _static_files(checkout: Checkout) -> list[Words]:
     """With a manifest storage Django renders no page before this. It runs only if it would write in the checkout."""
     settings = "\n".join(map(checkout.text, checkout.matching(re.compile(r"settings(/\w+)?\.py$"))))
@@ -170,18 +217,22 @@ def _static_files(checkout: Checkout) -> list[Words]:
     return [(VENV_PYTHON, manage, "collectstatic", "--noinput")] if manage and is_needed else []
 
 
-def _runner(checkout: Checkout, lists: Sequence[Needs]) -> Words:
+def _runner(checkout: Checkout, lists: Sequence[Needs], variables: Collection[str]) -> Words:
     """Python's arguments."""
     tests = checkout.matching(TESTS)
     is_configured = checkout.matching(re.compile(r"(^|/)conftest\.py$")) or any(
         re.search(r"(?m)^\[(tool[.:])?pytest", checkout.text(name)) for name in _PYTEST_SETTINGS
     )
-    if (manage := _manage_py(checkout)) and not (
-        is_configured or any(each.mentions("pytest-django") for each in lists)
-    ):
-        folder = manage.rpartition("/")[0]
-        return (manage, "test", "--noinput", *([folder] if folder else []))
-    is_declared = any(each.mentions("pytest") for each in (*lists, _own_dependencies(checkout)))
+    declared = (*lists, _own_dependencies(checkout))
+    if not (is_configured or any(each.mentions("pytest-django") for each in declared)):
+        if _SETTINGS in variables:
+            return ("-m", "django", "test", "--noinput")
+        if manage := _manage_py(checkout):
+            folder = manage.rpartition("/")[0]
+            return (manage, "test", "--noinput", *([folder] if folder else []))
+        if script := next((name for name in ("runtests.py", "run_tests.py") if "django" in checkout.text(name)), None):
+            return (script,)
+    is_declared = any(each.mentions("pytest") for each in declared)
     if is_configured or is_declared or any(_NEEDS_PYTEST.search(checkout.text(name)) for name in tests):
         return ("-m", "pytest")
     folder, _, first = tests[0].rpartition("/")

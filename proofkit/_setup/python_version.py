@@ -14,8 +14,8 @@ from proofkit._errors import UsageError
 from proofkit._setup.checkout import Checkout, Words
 
 _MINORS = range(20, 8, -1)  # the hook needs 3.9
-_PINS = (".python-version", "runtime.txt", ".tool-versions")
-_PINNED = re.compile(r"(?m)^(?:c?python[ @-]*)?(3\.\d+)")
+_PINS = (".python-version", "runtime.txt", ".tool-versions", "Pipfile")
+_PINNED = re.compile(r"(?m)^(?:c?python[ @-]*|python_(?:full_)?version *= *.)?(3\.\d+)")
 
 
 @frozen

@@ -21,7 +21,7 @@ from proofkit.progress import Event
 _PACKAGE = re.compile(r"^(?!(.*/)?tests?/).*/(package\.json|pyproject\.toml|setup\.py)$")
 _MISSING = re.compile(
     r"No module named|Cannot find (module|package)|Failed to (resolve|load url)"
-    r"|unrecognized arguments|fixture '.*' not found"
+    r"|unrecognized arguments|fixture '.*' not found|async def functions are not natively supported"
 )
 # Node's installers end with advice, so their first complaint says most.
 _COMPLAINT = re.compile(

@@ -9,7 +9,7 @@ import pytest
 from proofkit import UsageError
 from proofkit._scenario.command import spelt
 from proofkit._scenario.settings import Settings, read_settings
-from proofkit._setup import files, suite
+from proofkit._setup import files, node_project, suite
 from proofkit._setup.checkout import Checkout
 from proofkit._setup.python_version import Wanted
 from tests.ci.workflows import PLACEHOLDER, lint
@@ -104,10 +104,26 @@ def guessed(tmp_path, on_path):
             {"setup.py": "", "tox.ini": "[testenv]\ndeps =\n  pytest\n  freezegun  # clocks\n  py39: mock"},
             [VENV, f"{PIP} pytest freezegun -e ."],
         ),
+        (
+            {"pyproject.toml": PROJECT + '[tool.tox.env_run_base]\ndeps = ["pytest>=8", "respx"]'},
+            [VENV, f"{PIP} 'pytest>=8' respx -e ."],
+        ),
+        (
+            {"setup.py": "", ".github/workflows/a.yml": "  pip install -U pip -r x.txt pytest 'mock>=4' a==${{ m.a }}"},
+            [VENV, f"{PIP} pip pytest 'mock>=4' -e ."],
+        ),
+        (
+            {"Pipfile": '[dev-packages]\npytest = "*"', "Pipfile.lock": ""},
+            [VENV, f"{IN_VENV} pipenv sync --dev"],
+        ),
+        (
+            {"Pipfile": "", "setup.py": ""},
+            [VENV, f"{IN_VENV} pipenv install --skip-lock --dev", f"{PIP} pytest -e ."],
+        ),
     ],
 )
 def test_a_python_build_has_the_tests_dependencies(guessed, on_path, tree, build):
-    on_path("uv", "poetry")
+    on_path("uv", "poetry", "pipenv")
     assert guessed(tree | PYTEST)[0] == [*build, ".venv/bin/python -m pytest"]
 
 
@@ -117,6 +133,17 @@ def test_a_second_guess_adds_the_optional_features(guessed):
         f"{PIP} -e '.[test]'",
         f"{PIP} -e '.[test,yaml]'",
     ]
+
+
+def test_condas_list_is_the_last_guess_and_never_goes_to_pip(guessed, on_path):
+    tree = {"environment.yml": "dependencies:\n- gdal"} | PYTEST
+    assert "gdal" not in str(without := guessed(tree))
+    on_path("mamba")
+    assert guessed(tree)[: len(without)] == without
+    assert guessed(tree)[-1][0] == "mamba env create --yes --prefix ./.venv --file environment.yml"
+
+
+REUSABLE_APP = {"tests/settings.py": "INSTALLED_APPS = []", "tests/test_a.py": UNITTEST}
 
 
 @pytest.mark.parametrize(
@@ -130,6 +157,18 @@ def test_a_second_guess_adds_the_optional_features(guessed):
         ({"src/manage.py": "django", "src/a/tests.py": ""}, ".venv/bin/python src/manage.py test --noinput src"),
         ({"manage.py": "django", "a/tests.py": "", "requirements.txt": "pytest-django"}, ".venv/bin/python -m pytest"),
         ({"api/setup.py": "", "api/test_a.py": "import pytest"}, "env -C api .venv/bin/python -m pytest"),
+        (REUSABLE_APP, "env DJANGO_SETTINGS_MODULE=tests.settings .venv/bin/python -m django test --noinput"),
+        (REUSABLE_APP | {"conftest.py": ""}, "env DJANGO_SETTINGS_MODULE=tests.settings .venv/bin/python -m pytest"),
+        (REUSABLE_APP | {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = a"}, ".venv/bin/python -m pytest"),
+        ({"runtests.py": "import django", "tests/test_a.py": UNITTEST}, ".venv/bin/python runtests.py"),
+        (
+            PYTEST | {"tox.ini": "[testenv]\nsetenv =\n A = {toxinidir}/a\n B={env:B}\n py39: C=1\n PYTHONDEVMODE=1"},
+            "env A=./a .venv/bin/python -m pytest",
+        ),
+        (
+            PYTEST | {"pyproject.toml": '[tool.hatch.envs.default.env-vars]\nMODE = "test"'},
+            "env MODE=test .venv/bin/python -m pytest",
+        ),
     ],
 )
 def test_pythons_runner_is_the_projects(guessed, tree, command):
@@ -196,7 +235,7 @@ def package(test, **members):
         ),
         (
             {"package.json": package("eslint . && cross-env TZ=UTC c8 jest --ci"), "yarn.lock": ""},
-            ["yarn install --frozen-lockfile", "env TZ=UTC npx --no-install jest --ci"],
+            ["yarn install --frozen-lockfile", "env TZ=UTC node_modules/.bin/jest --ci"],
         ),
         (
             {"package.json": package("pnpm lint && vitest run"), "pnpm-lock.yaml": ""},
@@ -211,12 +250,18 @@ def package(test, **members):
             ["npm install", shlex.join(["sh", "-c", "node --test test/*.js --test-name-pattern 'a*'"])],
         ),
         (
-            {"package.json": package("mocha")},
-            ["npm install", "npx --no-install mocha --reporter xunit --reporter-option output={junit}"],
+            {"package.json": package("nyc --reporter=lcov _mocha -r esm")},
+            ["npm install", "node_modules/.bin/_mocha -r esm"],
+        ),
+        ({"package.json": package("xo && ava && tsd")}, ["npm install", "node_modules/.bin/ava"]),
+        ({"package.json": package("standard && c8 node test/all.js")}, ["npm install", "node test/all.js"]),
+        (
+            {"package.json": package({"test": "node scripts/test-setup.js && npm run unit", "unit": "tap"})},
+            ["npm install", "npm run unit"],
         ),
         (
             {"package.json": {}, "playwright.config.ts": "", "package-lock.json": ""},
-            ["npm ci", "npx --no-install playwright test"],
+            ["npm ci", "node_modules/.bin/playwright test"],
         ),
         (
             {"package.json": package("jest", packageManager="yarn@4.9+sha512.0"), "yarn.lock": "__metadata:"},
@@ -265,8 +310,25 @@ def test_an_installer_that_is_not_on_path_is_fetched(guessed, tree, install):
     assert install in guessed(tree)[0]
 
 
-def test_a_runner_that_cannot_report_and_an_examples_tests_are_no_suite(guessed):
-    assert guessed({"package.json": package("ava"), "test.js": "", "examples/test_a.py": ""}) == []
+@pytest.mark.parametrize(
+    ("tree", "asked"),
+    [
+        ({".nvmrc": "v22.1.0\n"}, ".nvmrc asks for Node 22"),
+        ({".tool-versions": "python 3.11\nnodejs 18.2.0"}, ".tool-versions asks for Node 18"),
+        ({"package.json": '{"engines": {"node": "^22.20 || >=24"}}'}, "package.json asks for Node 22"),
+        ({"package.json": '{"engines": {"node": ">= 18"}}'}, ""),
+        ({".nvmrc": "lts/*"}, ""),
+        ({".node-version": "20"}, ""),
+    ],
+)
+def test_a_node_that_the_project_does_not_ask_for_is_named(tmp_path, on_path, tree, asked):
+    on_path("node", script="echo v20.1.0")
+    write_files(tmp_path, tree)
+    assert node_project.version_trouble(Checkout(tmp_path, tree)).partition(",")[0] == asked
+
+
+def test_a_linter_and_an_examples_tests_are_no_suite(guessed):
+    assert guessed({"package.json": package("eslint test"), "test.js": "", "examples/test_a.py": ""}) == []
 
 
 def test_saved_settings_read_back_as_they_were(tmp_path):
