@@ -163,6 +163,7 @@ def test_the_deciding_reason_comes_first_and_each_has_its_remedy(printed):
 
 def test_every_reason_has_a_remedy_here_or_in_its_own_message():
     own = {"budget-stop", "cell-missing", "same-code", "foreign-code", "request-withheld", "no-bug-named"}
+    own |= {"state-shared"}
     own |= {"nothing-tried", "place-untried", "limit-reached", "regression-unconfirmed"}  # of sweeps
     assert set(ReasonCode) - own == set(REMEDIES)
 
@@ -196,7 +197,7 @@ def test_the_terminals_table_keeps_within_its_width_and_obeys_no_text(printed):
 
 def test_a_side_that_failed_shows_how_its_commands_ended_and_the_log_of_the_one_that_failed():
     ends = [events.CommandEnd(command=f"command {n} (sh)", at=n, returncode=3 * (n == 2)) for n in (1, 2, 3)]
-    logs = [events.LogTail(name=f"{end.command}, stderr", text=f"said by {end.at}") for end in ends]
+    logs = [events.LogTail(name="stderr", text=f"said by {end.at}", command=end.command) for end in ends]
     logs.append(events.LogTail(name="app", text="felt it", around="firing"))
     words = read(told(proof(cell("head", 3, state="stuck", commands=tuple(ends), logs=tuple(logs)))))
     assert "command 2 (sh) exited with status 3 at 2.00 s." in words

@@ -1,6 +1,5 @@
 """Why cells broke or failed, and attempts that were set aside."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -130,17 +129,16 @@ def _command_end(cell: Cell, end: CommandEnd) -> Line:
 def relevant_logs(cell: Cell) -> list[LogTail]:
     """The lines around each firing, and the last words of what died or failed. Failing those, every log's end."""
     ends = [log for log in cell.logs if log.around == "end"]
-    commands = {log: name[0] for log in ends if (name := re.match(r"command \d+ \(.*\)(?=, std)", log.name))}
     suspects = _suspect_commands(cell)
     around = {log.name: log.text for log in cell.logs if log.around == "firing"}
     if around and not cell.breakages:
         died = {change.server for change in cell.servers if change.kind == "exited"}
         last = [log for log in ends if log.name in died and log.text[-200:] not in around.get(log.name, "")]
-        last += [log for log in commands if any(end.returncode and end.command == commands[log] for end in suspects)]
+        last += [log for log in ends if any(end.returncode and end.command == log.command for end in suspects)]
         return [*(log for log in cell.logs if log.around == "firing"), *last]
     # A command that breaks the cell ends the scenario, and so is the last.
-    told = {*(end.command for end in suspects), *list(commands.values())[-1:]}
-    return [log for log in ends if log not in commands or commands[log] in told]
+    told = {"", *(end.command for end in suspects), *[log.command for log in ends if log.command][-1:]}
+    return [log for log in ends if log.command in told]
 
 
 def logs(kept: Sequence[LogTail]) -> Iterator[Block]:
