@@ -1,46 +1,36 @@
 """A cell's browser: its pages, and the stills and recordings of them."""
 
 import asyncio
-import functools
-import itertools
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from attrs import evolve, frozen
 from playwright.sync_api import BrowserContext, Error, Page
 
-from proofkit._browser import credentials, states
-from proofkit._browser.credentials import SessionCookies
-from proofkit._browser.devtools import Fields
+from proofkit._browser import credentials
+from proofkit._browser.connected import Connected
 from proofkit._browser.find import find_browser
 from proofkit._browser.guard.headers import checked
 from proofkit._browser.guard.policy import Allowed, Destination, OwnPorts, Policy
 from proofkit._browser.guard.proxy import Guard
-from proofkit._browser.intercept import Interceptor, intercept
+from proofkit._browser.intercept import Interceptor
 from proofkit._browser.launch import launched
-from proofkit._browser.names import MediaNames
 from proofkit._browser.options import DEFAULT_VIEWPORT, context_options
-from proofkit._browser.recordings.recorder import Recorder
-from proofkit._browser.requests import RequestFaults, Requests
+from proofkit._browser.requests import RequestFaults
 from proofkit._browser.screenshots import Screen
-from proofkit._browser.stills import still
 from proofkit._browser.stills.framing import Framing, Part
-from proofkit._browser.stills.picture import PictureTaker
-from proofkit._browser.tab import Tab
 from proofkit._browser.traffic import Traffic
-from proofkit._errors import MachineryError, ProofkitError, UsageError
+from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Breakage, Caution, PageEvent, Still, View
 from proofkit._evidence.journal import Journal
 from proofkit._processes.loop import Loop
 from proofkit._processes.wait import until
 from proofkit._scenario import require
 
-_ENCODER_PATIENCE = 600  # seconds, for an encoder that has fallen behind
-_UNASKED_PATIENCE = 3  # seconds for a still that the scenario did not ask for
 _MOST_TABS = 8  # in one recording; each has an encoder
 
 
@@ -50,7 +40,7 @@ class _Context:
     traffic: Traffic
 
 
-class Browser:
+class Browser(Connected[Page]):
     """Used from the thread that entered it, as sync Playwright demands. Leaving it delivers its recordings."""
 
     def __init__(
@@ -64,24 +54,13 @@ class Browser:
         interceptor: Interceptor | None = None,
         faults: RequestFaults | None = None,
     ) -> None:
-        self._interceptor = interceptor
-        self._hidden = (interceptor.hidden,) if interceptor else ()
-        self._requests = faults and Requests(faults, self._hidden)
-        self._watched: dict[str, asyncio.Task[None]] = {}  # by target, until its requests are
-        self._optional: set[str] = set()  # the recordings that nobody asked for
-        self._journal = journal
-        self._loop = loop
+        super().__init__(journal, loop, journal.folder / "capture", interceptor, faults)
         self._executable = executable
         self._headed = headed
         self._policy = reachable if isinstance(reachable, Policy) else OwnPorts(reachable)
-        self._folder = journal.folder / "capture"
         self._own_ports: set[int] = set()  # never reachable, whatever the policy
         self._contexts: dict[BrowserContext, _Context] = {}
         self._screens: dict[Page, Screen] = {}
-        self._tabs: dict[str, Tab] = {}  # by target
-        self._stills, self._recordings = MediaNames("still"), MediaNames("recording")
-        self._recorded: list[Recorder] = []
-        self._numbers = itertools.count()
 
     def __enter__(self) -> Self:
         executable = self._executable or find_browser(None, headed=self._headed)
@@ -93,11 +72,7 @@ class Browser:
             self._chromium = self._stack.enter_context(
                 launched(executable, self._folder, self._loop, headed=self._headed, proxy=guard.url)
             )
-            self._devtools = self._chromium.devtools
-            self._loop.call(self._attach_to_every_tab())
-            if self._interceptor:
-                self._loop.call(intercept(self._devtools.browser, self._interceptor))
-            self._cookies = SessionCookies(self._devtools, self._journal)
+            self._loop.call(self._connect(self._chromium.devtools))
             self._stack.callback(lambda: self._loop.call(self._cookies.close()))
             self._stack = self._stack.pop_all()
         return self
@@ -146,8 +121,7 @@ class Browser:
             tab = self._screen(page).tab
             self._loop.call(tab.answers(30))
             self._loop.call(self._cookies.watch(tab.target))
-            if self._requests:
-                self._loop.call(asyncio.wait([self._watched[tab.target]]))
+            self._loop.call(asyncio.wait([self._watched[tab.target]]))
         browser = f"Chromium {self._chromium.browser.version}"
         theme = options["color_scheme"]
         self._journal.add(View(**options["viewport"], theme=theme, browser=browser, device=device, allow=allow))
@@ -167,38 +141,13 @@ class Browser:
         self._stills.require_free(name)
         framing = Framing(self._own(page), mask, element, full_page)
         require.seconds("timeout", timeout)
-        secrets = self._journal.redactor()
         traffic = self._contexts[page.context].traffic
-        with self._explained(f"The still {name!r} could not be taken"):
-            taker = PictureTaker(self._loop, self._screen(page), framing, secrets)
-            steady = still.Settling(taker, lambda: traffic.loading(page), self.pause, timeout).steady()
-            return still.record(self._journal, name, self._stills.claim(name), steady)
-
-    def still_of_what_stands(self, name: str, page: Page) -> None:
-        """A still in which whatever keeps changing is masked."""
-        try:
-            self.still(name, page, timeout=_UNASKED_PATIENCE)
-        except ProofkitError as error:
-            if not (isinstance(error.__cause__, still.Unsettled) and error.__cause__.masks):
-                raise
-            self.still(name, page, mask=error.__cause__.masks, timeout=_UNASKED_PATIENCE)
-
-    def recording_at_best(self, name: str, page: Page) -> AbstractContextManager[None]:
-        """A recording that only leaves a caution if it cannot be encoded."""
-        self._optional.add(name)
-        return self._recorded_block(name, self._recordings.claim(name), page)
-
-    def settle(self) -> None:
-        if self._requests and self._tabs:
-            self._loop.call(self._requests.settle(list(self._tabs.values())))
+        return self._still(name, page, framing, lambda: traffic.loading(page), timeout)
 
     def note_states(self, step: str, *, is_lasting: bool, has_failed: bool) -> None:
         """Record what each page shows. With `is_lasting`, one that `has_failed` gets time to recover first."""
-        if self._requests:
-            tabs, requests = list(self._tabs.values()), self._requests
-            pause = self.pause if is_lasting and has_failed else None
-            for state in states.of(tabs, requests, self._loop, pause):
-                self._journal.add(evolve(state, step=step, at=self._journal.now(), is_lasting=is_lasting))
+        for _, state in self.states(after_a_wait=is_lasting and has_failed):
+            self._journal.add(evolve(state, step=step, is_lasting=is_lasting))
 
     @contextmanager
     def recording(self, name: str, page: Page, *, video: bool) -> Iterator[None]:
@@ -240,28 +189,6 @@ class Browser:
         time.sleep(max(0, deadline - time.monotonic()))
 
     @contextmanager
-    def _recorded_block(self, name: str, file: str, page: Page) -> Iterator[None]:
-        failed = f"The recording {name!r} failed"
-        with self._explained(failed):
-            folder = self._folder / f"frames-{next(self._numbers)}"
-            chromium = int(self._chromium.browser.version.partition(".")[0])
-            recorder = Recorder(name, file, self._screen(page), self._journal, folder, chromium=chromium)
-            self._loop.call(recorder.start(), 90)
-
-        def stop() -> None:
-            with self._explained(failed):
-                self._loop.call(recorder.stop(), 90)
-            self._recorded.append(recorder)
-
-        try:
-            yield
-        except Exception:
-            with suppress(ProofkitError):  # The block's own error says more, and the video shows what led to it.
-                stop()
-            raise
-        stop()
-
-    @contextmanager
     def _new_tabs_recorded(self, name: str, context: BrowserContext, recorders: ExitStack) -> Iterator[None]:
         names = (
             tab for number in range(2, _MOST_TABS + 1) if (tab := f"{name} (tab {number})") not in self._recordings
@@ -292,18 +219,6 @@ class Browser:
             context.remove_listener("page", opened)
             until(lambda: not starting, 90, sleep=self.pause)
 
-    def _deliver(self, recorder: Recorder) -> str | None:
-        """Returns what went wrong."""
-        try:
-            self._loop.call(recorder.deliver(), _ENCODER_PATIENCE)
-        except (ProofkitError, OSError) as error:
-            why = f"ffmpeg had not finished after {_ENCODER_PATIENCE} s." if isinstance(error, TimeoutError) else error
-            failure = f"The recording {recorder.name!r} could not be encoded: {why}"
-            if recorder.name not in self._optional:
-                return failure
-            self._journal.add(Caution(message=failure))
-        return None
-
     def _answered(self, _: object) -> None:
         self._loop.asyncio.call_soon_threadsafe(self._cookies.answered)
 
@@ -325,19 +240,8 @@ class Browser:
             require.refuse("page", "a page from run.page(), or a popup of one", page)
         return page
 
-    async def _attach_to_every_tab(self) -> None:
-        """Popups too, where people sign in to other sites."""
-
-        def attached(event: Fields) -> None:
-            if (target := event["targetInfo"]["targetId"]) not in self._tabs:
-                self._tabs[target] = tab = Tab(self._devtools.session(event["sessionId"]), target)
-                tab.listeners.append(functools.partial(credentials.note_password, self._journal))
-                if self._requests:
-                    self._watched[target] = tab.start(self._requests.watch(tab))
-
-        self._devtools.browser.listeners["Target.attachedToTarget"] = attached
-        options = {"autoAttach": True, "waitForDebuggerOnStart": False, "flatten": True, "filter": [{"type": "page"}]}
-        await self._devtools.browser.send("Target.setAutoAttach", **options)
+    def _masked_still(self, name: str, page: Page, masks: Sequence[str], timeout: float) -> None:
+        self.still(name, page, mask=masks, timeout=timeout)
 
     def _screen(self, page: Page) -> Screen:
         if page not in self._screens:
@@ -351,16 +255,3 @@ class Browser:
 
             self._screens.setdefault(page, Screen(self._devtools, self._tabs[target], options, viewport))
         return self._screens[page]
-
-    @contextmanager
-    def _explained(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except UsageError:
-            raise
-        except (ProofkitError, Error, OSError) as error:
-            if not self._devtools.connected:
-                raise MachineryError(f"{what}: Chromium has ended. The machine may have run out of memory.") from error
-            silent = isinstance(error, TimeoutError)
-            why = "the page does not answer. A script may be looping, or a dialog open." if silent else error
-            raise ProofkitError(f"{what}: {why}") from error

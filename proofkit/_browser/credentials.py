@@ -74,15 +74,15 @@ class SessionCookies:
         if self._watching:
             self._watching.cancel()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._look(), 5)
+                await asyncio.wait_for(self.look(), 5)
 
     async def _keep_looking(self) -> None:
         while await self._answered.wait():
             self._answered.clear()
-            await self._look()
+            await self.look()
             await asyncio.sleep(_REST)
 
-    async def _look(self) -> None:
+    async def look(self) -> None:
         for context in list(self._contexts):
             try:
                 jar = await self._devtools.browser.send("Storage.getCookies", browserContextId=context)

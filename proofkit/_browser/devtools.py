@@ -10,6 +10,7 @@ import json
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from attrs import frozen
@@ -18,6 +19,9 @@ from proofkit._errors import ProofkitError
 
 Fields: TypeAlias = dict[str, Any]
 _Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+HAND_OVER = Path(__file__).parent / "launcher" / "hand_over.py"
+SAME_PIXELS = ("--disable-gpu", "--disable-partial-raster")  # without these, a page has other pixels on every load
 
 _END = b"\0"  # of each message
 _LONGEST_MESSAGE = 1 << 31
@@ -43,12 +47,13 @@ class DevTools:
         self._numbers = itertools.count(_FIRST_NUMBER)
         self._replies: dict[int, tuple[str | None, asyncio.Future[Fields]]] = {}
         self._sessions: dict[str, TargetSession] = {}
+        self.holds: Callable[[bytes], bool] = lambda _: False  # a command of Playwright's, to `pass_on` later
         self._reader = asyncio.create_task(self._read(chromium[0]))
-        self._relay = asyncio.create_task(self._pass_on(from_playwright[0]))
+        self._relay = asyncio.create_task(self._relay_commands(from_playwright[0]))
 
     @classmethod
     async def accept(cls, listener: socket.socket) -> Self:
-        """The other end is launcher/hand_over.py."""
+        """The other end is HAND_OVER."""
         listener.setblocking(False)
         chromium, _ = await asyncio.get_running_loop().sock_accept(listener)
         chromium.settimeout(30)
@@ -94,9 +99,14 @@ class DevTools:
             raise Detached("the page is closed")
         return dict(answer["result"])
 
-    async def _pass_on(self, playwright: asyncio.StreamReader) -> None:
-        async for message in _messages(playwright):
+    def pass_on(self, message: bytes) -> None:
+        if self.connected:
             self._chromium.write(message)
+
+    async def _relay_commands(self, playwright: asyncio.StreamReader) -> None:
+        async for message in _messages(playwright):
+            if not self.holds(message):
+                self.pass_on(message)
         self._reader.cancel()  # Playwright's driver has ended, and Chromium ends with its pipe.
 
     async def _read(self, chromium: asyncio.StreamReader) -> None:
@@ -142,15 +152,15 @@ class TargetSession:
     """One attachment to a page, a worker or the browser. Whatever it has enabled ends when it detaches."""
 
     _devtools: DevTools
-    _id: str
+    id: str
     listeners: dict[str, Callable[[Fields], object]]  # by event
 
     async def send(self, method: str, /, **params: object) -> Fields:
-        return await self._devtools.send(self._id, method, params)
+        return await self._devtools.send(self.id, method, params)
 
     async def detach(self) -> None:
         with suppress(DevToolsError):
-            await self._devtools.browser.send("Target.detachFromTarget", sessionId=self._id)
+            await self._devtools.browser.send("Target.detachFromTarget", sessionId=self.id)
 
 
 async def _messages(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:

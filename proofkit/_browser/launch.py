@@ -14,7 +14,7 @@ from pathlib import Path
 from attrs import frozen
 from playwright import sync_api
 
-from proofkit._browser.devtools import DevTools, DevToolsError
+from proofkit._browser.devtools import HAND_OVER, SAME_PIXELS, DevTools, DevToolsError
 from proofkit._browser.event_loops import confine_playwrights_loop
 from proofkit._browser.find import REMEDY
 from proofkit._cache import cache_dir
@@ -22,9 +22,7 @@ from proofkit._errors import MachineryError
 from proofkit._processes.loop import Loop
 
 _FLAGS = (
-    # Without these two, one page gives different pixels on every load.
-    "--disable-gpu",
-    "--disable-partial-raster",
+    *SAME_PIXELS,
     "--force-device-scale-factor=1",  # whatever screen a window is on
     "--disable-auto-reload",  # of an error page: a request that the scenario never made
     # All of a page's frames stay in one process, where one DevTools session sees them.
@@ -40,7 +38,7 @@ _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--proxy-bypass-list=<-loopback>",
 )
-_LAUNCHER = Path(__file__).parent / "launcher" / "chromium.sh"
+_LAUNCHER = HAND_OVER.with_name("chromium.sh")
 _LONGEST_TMPDIR = 56  # Chrome makes a Unix socket some 45 bytes further down, and its path holds about 100
 
 confine_playwrights_loop()  # on import, so that workers are forked with it done

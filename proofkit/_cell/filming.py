@@ -1,8 +1,8 @@
-"""Pictures of a happy path that takes none itself: what its pages show of a failure. None of it can break the cell."""
+"""Pictures that nobody asked for: what the pages show of a failure. None of it can break the cell."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Caution
@@ -10,21 +10,21 @@ from proofkit._evidence.journal import Journal
 from proofkit._scenario.schedule import Film
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Page
+    from proofkit._browser.connected import Connected
 
-    from proofkit._browser.browser import Browser
+P = TypeVar("P")
 
 _MOST_PAGES = 3
 
 
 class Filming:
     def __init__(self, film: Film, journal: Journal) -> None:
-        self._film, self._journal = film, journal
-        self._pages: dict[str, tuple[Browser, Page]] = {}  # by the name of their pictures
+        self.film, self._journal = film, journal
+        self._pages: dict[str, tuple[Connected[Any], Any]] = {}  # by the name of their pictures
         self._recordings = ExitStack()
         self._has_begun = self._has_ended = False
 
-    def opened(self, browser: "Browser", page: "Page") -> None:
+    def opened(self, browser: "Connected[P]", page: P) -> None:
         if len(self._pages) < _MOST_PAGES and not self._has_ended:
             name = f"page {len(self._pages) + 1}" if self._pages else "page"
             self._pages[name] = browser, page
@@ -32,7 +32,7 @@ class Filming:
                 self._record(name)
 
     def before_step(self, step: str) -> None:
-        if step == self._film.from_step and not (self._has_begun or self._has_ended):
+        if step == self.film.from_step and not (self._has_begun or self._has_ended):
             self._has_begun = True
             for name in self._pages:
                 self._record(name)
@@ -40,7 +40,7 @@ class Filming:
             self.end()
 
     def checked(self, name: str) -> None:
-        if name == self._film.to_check and self._has_begun:
+        if name == self.film.to_check and self._has_begun:
             self.end()
 
     def end(self) -> None:

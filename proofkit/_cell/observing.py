@@ -12,6 +12,7 @@ from proofkit._cell.aftermath import aftermath
 from proofkit._cell.observed import Observed
 from proofkit._cell.parts import AlreadyBroken, CellParts
 from proofkit._cell.run import Run
+from proofkit._cell.suite_pages import suite_pages
 from proofkit._errors import MachineryError, UsageError
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Aftermath, Check, PageEvent, PageState, ServerEvent, Step, TestRun
@@ -140,7 +141,8 @@ class _ObservingRun(Run):
     @marked("tests")
     def tests(self, command: Command, *, bug: object = None, env: Mapping[str, Word] | None = None) -> None:
         timeout = self._schedule.patience or self._parts.job.timeout
-        self._suites.observe(command, env, only=self._schedule.tests, timeout=timeout)
+        with suite_pages(self._parts):
+            self._suites.observe(command, env, only=self._schedule.tests, timeout=timeout)
 
     def link(self, name: str, to: Any) -> "LinkEndpoint":
         link = super().link(name, to)

@@ -48,12 +48,12 @@ class CellParts:
         self.job, self.journal, self.scratch = job, journal, journal.folder.parent
         self.control = bool(job.faults) and not job.defects
         self._stack = stack
-        self._loop = stack.enter_context(Loop())
+        self.loop = stack.enter_context(Loop())
         self.ports = stack.enter_context(Ports(journal))
         self.injector = stack.enter_context(
             Injector(
                 journal,
-                self._loop,
+                self.loop,
                 self.ports,
                 faults=job.faults,
                 declared=proof.faults,
@@ -69,8 +69,8 @@ class CellParts:
                 scenario_files=job.exempt,
             )
         )
-        self.agents = stack.enter_context(Agents(journal, self._loop, self.ports, sleep=self.sleep))
-        self.standins = stack.enter_context(StandIns(journal, self._loop, self.ports))
+        self.agents = stack.enter_context(Agents(journal, self.loop, self.ports, sleep=self.sleep))
+        self.standins = stack.enter_context(StandIns(journal, self.loop, self.ports))
         self.programs = stack.enter_context(
             Programs(journal, self.ports, self.injector, checkout=job.checkout, scratch=self.scratch)
         )
@@ -100,7 +100,7 @@ class CellParts:
             self._browser = self._stack.enter_context(
                 Browser(
                     self.journal,
-                    self._loop,
+                    self.loop,
                     executable=self.job.browser,
                     headed=self.job.headed,
                     interceptor=hook and self._stack.enter_context(hook),

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from proofkit._cell.observations import UNSET
 from proofkit._cell.parts import CellParts
+from proofkit._cell.suite_pages import suite_pages
 from proofkit._errors import UsageError
 from proofkit._evidence.events import Window
 from proofkit._evidence.stored import write_atomically
@@ -139,7 +140,8 @@ class Run:
         self, command: Command, *, bug: Mapping[str, str] | None = None, env: Mapping[str, Word] | None = None
     ) -> None:
         """Run head's tests under the faults, each as a check. `bug` maps a test to text that base's failure holds."""
-        self._suites.run(command, bug, env)
+        with suite_pages(self._parts):
+            self._suites.run(command, bug, env)
 
     def defer(self, command: Command) -> None:
         """Have a command run when the cell ends, however it ends."""

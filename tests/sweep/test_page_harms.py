@@ -157,3 +157,17 @@ def test_filming_masks_what_never_stands_still_and_outlives_a_closed_page(tmp_pa
     assert all(recording.at >= began for recording in journal.read(Recording))
     assert "page" in [recording.name for recording in journal.read(Recording)]
     assert any("page 2" in caution.message for caution in journal.read(Caution))
+
+
+def test_in_a_suite_a_page_is_judged_from_the_action_that_met_the_failure():
+    def suite(*states):
+        own = [evolve(each, step=f"action {n}") for n, each in enumerate(ran(*states).page_states)]
+        return evolve(ran({}), steps=(Step(name="tests", label="", kind="tests", at=0, ended=9),), page_states=own)
+
+    def found(*states):
+        return [harm.kind for harm in harms(History(cell=suite(*states), hit=["tests"], control=CONTROL))]
+
+    after = {"is_after_failure": True}
+    assert found({}, TYPED, after | FAILED | SAVED | CLEARED) == ["false success", "lost input"]
+    assert found({}, SAVED, after | FAILED) == []
+    assert found({}, {"spinners": ("<progress>",)}) == []

@@ -10,8 +10,15 @@ function stored() {
 
 const drawn = () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
 
+// As announce.js does, in a page that Playwright cannot be asked about.
+function announce(detail) {
+  for (const element of roots().flatMap((root) => [...root.querySelectorAll(detail)])) {
+    element.dispatchEvent(new CustomEvent("proofkit-masked", { detail, composed: true }));
+  }
+}
+
 globalThis.proofkit = {
-  ...{ adopt, view, stored, changing, drawn, state },
+  ...{ adopt, view, stored, changing, drawn, state, announce },
   ...{ read, secretCovers, watch, unwatch, stay },
   ...{ freeze, thaw, imageUrls, holdImages },
   ...{ drawOffScreen, reveal, loadingMedia, unrollPanes },

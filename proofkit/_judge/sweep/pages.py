@@ -63,11 +63,11 @@ def _pages(cell: Cell, hit: Sequence[str], control: Cell | None) -> Iterator[_Pa
     began = next((step.at for step in cell.steps if step.name in hit), None)
     if began is None:
         return
-    earlier = {"", *(step.name for step in cell.steps if step.at < began)}
+    later = {step.name for step in cell.steps if step.at >= began}
     for number in dict.fromkeys(state.page for state in cell.page_states):
         states = [state for state in cell.page_states if state.page == number]
-        if since := [state for state in states if state.step not in earlier]:
-            before = [PageState(page=number), *(state for state in states if state.step in earlier)][-1]
+        if since := [state for state in states if state.is_after_failure or state.step in later]:
+            before = [PageState(page=number), *states][states.index(since[0])]
             yield _Page(before, since, [each for each in control.page_states if each.page == number] if control else [])
 
 

@@ -82,4 +82,5 @@ def _pane(
 
 
 def _course(cell: Cell) -> object:
-    return [any(tally.armings) for tally in cell.faults], [(check.name, check.ok) for check in cell.checks]
+    results = [(check.name, check.ok) for check in cell.checks], [(test.name, test.result) for test in cell.tests]
+    return [any(tally.armings) for tally in cell.faults], results

@@ -222,7 +222,10 @@ def _steps(finding: Finding, judged: Trials) -> Table:
 def _test(cell: Cell, name: str) -> Line:
     tests = [test for test in cell.tests if test.name == name]
     lines = [(tick(test.result == "passed"), " ", clipped(test.failure or test.result, 300)) for test in tests]
-    return joined(lines) or ("not run",)
+    is_hit = any(call.fired and call.test == name for tally in cell.faults for call in tally.log)
+    actions = [state.step for state in cell.page_states if is_hit and state.is_after_failure]
+    shown = dict.fromkeys(said for step in actions[:1] for said in _on_pages(cell, step))
+    return joined([*((said,) for said in shown), *lines]) or ("not run",)
 
 
 def _step(cell: Cell, name: str) -> Line:

@@ -7,6 +7,8 @@ const pathOf = (suite) => (suite.parent.parent.parent ? pathOf(suite.parent) : s
 
 const { alone, without = [] } = JSON.parse(process.env.PROOFKIT_PLAYWRIGHT_FILES ?? "{}"); // in a further run
 const LIKELY_TESTS = /(spec|test|e2e)[^/]*\.[cm]?[jt]sx?$/;
+// An action has no time limit of its own, so this is how a test ends when its page shows something else.
+const AWAITS_THE_PAGE = /^(Error: )?((locator|page|frame)\.(?!goto|reload|evaluate)\w+:|\S*expect\S*\()/;
 
 /** The names of the projects that set up or tear down for others, and so run whatever is wanted. */
 const serving = (projects) => new Set(projects.flatMap((project) => [...project.dependencies, project.teardown]));
@@ -96,6 +98,7 @@ module.exports = class {
     const [error = { message: `It ${status}.` }] = errors;
     const hooks = steps.filter((step) => step.category === "hook");
     const isLost = /worker process exited unexpectedly/.test(error.message);
+    const isHung = status === "timedOut" && !errors.some(({ message }) => AWAITS_THE_PAGE.test(message));
     this.#attempts.get(test)({
       result: status === "skipped" ? "skipped" : status === test.expectedStatus ? "passed" : "failed",
       finished: Date.now() / 1000,
@@ -104,7 +107,7 @@ module.exports = class {
       inSetup: hooks.some(
         (step) => step.error && (step.title === "Before Hooks" || step.error.message === error.message),
       ),
-      stopped: isLost ? "died" : status === "timedOut" ? "hung" : undefined,
+      stopped: isLost ? "died" : isHung ? "hung" : undefined,
       attachments: attachments
         .filter((each) => each.path && /^(image|video)\//.test(each.contentType))
         .map((each) => each.path),

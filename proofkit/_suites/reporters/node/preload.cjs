@@ -2,6 +2,7 @@
 // one test at a time, all of them, no coverage threshold, and our reporter.
 "use strict";
 
+require("./browsers.cjs");
 const reporter = require("./reporter.cjs");
 const { realpathSync } = require("node:fs");
 const { dirname, join, relative } = require("node:path");
