@@ -126,13 +126,11 @@ class _Conductor:
         sleeps = self._points.busy_sleeps
         while not end.done() and self._rest - rest < patience:
             self._look()
-            if paused.done() and not has_ended:
-                has_ended, gave_up = True, gave_up or self._rest - rest > _NOTICEABLE or time.monotonic() - began > 2
             is_restless = time.monotonic() - began > _RESTLESS + patience
-            if is_restless or len(self._points.passed) - passed > 2 * order.length + 100:  # it polls without rest
+            polls = len(self._points.passed) - passed > (order.length if order.is_hasty else 2 * order.length + 100)
+            if is_restless or polls or (order.is_hasty and self._points.busy_sleeps > sleeps + 1):
                 break
-            if order.is_hasty and self._points.busy_sleeps > sleeps + 1:
-                break
+        gave_up |= paused.done() and not has_ended  # the cell had come to rest, so a timer has ended it
         if end.done():
             gave_up |= self._rest - rest > 1.5 * order.idle + _NOTICEABLE or self._points.busy_sleeps > sleeps + 1
             self._settle()

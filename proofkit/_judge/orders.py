@@ -1,6 +1,7 @@
 """Which orders overlapping actions must be run in, and which of the cells that ran them are evidence."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from attrs import evolve
@@ -11,8 +12,9 @@ from proofkit._evidence.overlap import Overlap, Point
 from proofkit._scenario.schedule import Order
 
 MOST_PAUSES = 60  # for one call of `together`
-_ENOUGH = 10  # pauses, under which those at what only one action touches are tried too
+ENOUGH = 10  # pauses, up to which unlikely ones are added
 MOST_PERMUTED = 3  # actions
+_MOST_TIMED_OUT = 6  # cells of one order
 
 
 def name_of(order: Order) -> str:
@@ -39,8 +41,11 @@ def overlap_in(cell: Cell) -> Overlap | None:
     return next((each for each in cell.overlaps if cell.order and each.number == cell.order.overlap), None)
 
 
-def pauses(controls: Sequence[Cell]) -> list[Order]:
-    """One for each point that an action passes when it goes first. The earliest that can split an action come first."""
+def pauses(controls: Sequence[Cell], enough: float) -> list[Order]:
+    """One for each point that an action passes when it goes first. The earliest that can split an action come first.
+
+    The unlikely ones, before an answer or at what only one action touches, are added until there are `enough`.
+    """
     runs = [(cell.order, overlap) for cell in controls if cell.order and (overlap := overlap_in(cell))]
     every = [point for _, overlap in runs for point in overlap.points]
     idle, length = max((overlap.idle for _, overlap in runs), default=0), max((each.nth for each in every), default=0)
@@ -49,10 +54,15 @@ def pauses(controls: Sequence[Cell]) -> list[Order]:
         for index, point in enumerate(each for each in overlap.points if each.action == order.sequence[0]):
             paused = evolve(order, pause=point.name, nth=point.nth, idle=idle, length=length * len(overlap.points))
             paused = evolve(paused, is_optional=point.access.on == "end")
-            rank = (not _is_contended(point, every), not index, index)
+            rank = (point.access.on == "answer" or not _is_contended(point, every), not index, index)
             found.setdefault((order.sequence[0], point.name, point.nth), (rank, paused))
     ranked = sorted(found.values(), key=lambda each: each[0])
-    return [order for place, (rank, order) in enumerate(ranked) if not rank[0] or place < _ENOUGH]
+    return [order for place, (rank, order) in enumerate(ranked) if not rank[0] or place < enough]
+
+
+def is_unlikely(pause: "Attempts", controls: Sequence["Attempts"]) -> bool:
+    """If a race shows only there, the other side must be tried at all such points too."""
+    return _identity(pause.order) not in map(_identity, pauses([each.telling[0] for each in controls], 0))
 
 
 def _is_contended(point: Point, every: Iterable[Point]) -> bool:
@@ -78,13 +88,25 @@ def why_unforced(cell: Cell) -> str | None:
 
 
 class Attempts:
-    """The cells of one side that tried one order. One that tells nothing gets a second try."""
+    """The cells of one side that tried one order. One that tells nothing gets another try.
 
-    def __init__(self, order: Order, cells: Iterable[Cell], is_excused: Callable[[Cell], bool]) -> None:
+    A busy machine can hide that an action ran out a timeout. So a failure that one could explain is run again, and if
+    the action was still waiting, then with a pause that outlasts that whole run: a timeout would end it meanwhile.
+    """
+
+    def __init__(self, order: Order, cells: Sequence[Cell], is_excused: Callable[[Cell], bool]) -> None:
         """`is_excused` says whether a timeout that the pause ran out could account for what a cell shows."""
-        self._is_excused = is_excused
+        self.order, self._others = order, cells
         self.cells = [cell for cell in cells if cell.order and _identity(cell.order) == _identity(order)]
-        self.order = evolve(order, is_hasty=any(map(self._timed_out, self.cells)))
+        runs = [(cell, overlap) for cell in self.cells if order.pause and (overlap := overlap_in(cell))]
+        self._doubtful = [(cell, run) for cell, run in runs if is_excused(cell) or (run.gave_up and not run.held)]
+        self._timed_out = [cell for cell, run in self._doubtful if self._gave_up(cell, run)]
+        if self._timed_out:
+            lengths = (self._until_it_polls(run) for _, run in self._doubtful)
+            self.order = evolve(order, is_hasty=True, length=next(filter(None, lengths), order.length))
+            self._timed_out += [cell for cell, run in self._doubtful if run.waited or not _is_hasty(cell)]
+        elif self._doubtful and (first := self._doubtful[0][1]).waited and not first.hung:
+            self.order = evolve(order, idle=round(first.ended - first.at, 3))
         self.telling = [cell for cell in self.cells if not self._why_not(cell)]
 
     @property
@@ -99,18 +121,36 @@ class Attempts:
 
     def wanted(self, runs: int) -> Iterator[tuple[Order, int]]:
         """Each with its repeat."""
-        if len(self.cells) - len(self.telling) < (1 if any(cell.blindness for cell in self.cells) else 2):
-            alike = [cell.repeat for cell in self.cells if cell.order and cell.order.is_hasty == self.order.is_hasty]
-            last = max(alike, default=0)
+        runs = max(runs, 2) if self._doubtful and not self._timed_out else runs
+        tries = 1 if any(cell.blindness for cell in self.cells) else _MOST_TIMED_OUT if self._timed_out else 2
+        if len(self.cells) - len(self.telling) < tries:
+            last = max((cell.repeat for cell in self.cells if _is_hasty(cell) == self.order.is_hasty), default=0)
             yield from ((self.order, last + more) for more in range(1, runs - len(self.telling) + 1))
 
-    def _timed_out(self, cell: Cell) -> bool:
-        return bool((overlap := overlap_in(cell)) and overlap.gave_up and (not overlap.held or self._is_excused(cell)))
+    def _gave_up(self, cell: Cell, run: Overlap) -> bool:
+        """Whether an action waited and then ended, all during the pause."""
+        has_waited = not _is_hasty(cell) and any(each.waited for its, each in self._doubtful if not _is_hasty(its))
+        return run.gave_up or (not run.waited and (has_waited or bool(self._until_it_polls(run))))
+
+    def _until_it_polls(self, run: Overlap) -> int:
+        """The points that the others passed before they began to try one again and again; 0 if they did not."""
+        alone = (overlap_in(cell) for cell in self._others if cell.order and not cell.order.pause)
+        usual = Counter[str]()
+        for point in (point for each in alone if each for point in each.points):
+            usual[point.name] = max(usual[point.name], point.nth)
+        times = {point.name: (point.nth, usual[point.name] or 1) for point in run.points if point.stage == "during"}
+        return sum(map(min, times.values())) * any(during > most + 1 for during, most in times.values())
 
     def _why_not(self, cell: Cell) -> str | None:
         if cell.breakages and not overlap_in(cell):
             return None  # that it broke is what it tells
-        return "the pause ran out one of the app's timeouts" if self._timed_out(cell) else why_unforced(cell)
+        if any(cell is each for each in self._timed_out):
+            return "even the shortest pause ran out one of the app's timeouts"
+        return why_unforced(cell)
+
+
+def _is_hasty(cell: Cell) -> bool:
+    return bool(cell.order and cell.order.is_hasty)
 
 
 def described(order: Order) -> str:

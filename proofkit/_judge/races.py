@@ -1,7 +1,8 @@
 """A proof whose scenario has `together`: the orders that are still to run, and the rules on those that have."""
 
+import math
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from attrs import evolve
 
@@ -41,13 +42,13 @@ def in_turn(proof: ProofEvidence) -> ProofEvidence:
 class Race:
     """One call of `together` on one side, at one count of defects."""
 
-    def __init__(self, proof: ProofEvidence, plain: Cell, overlap: Overlap) -> None:
+    def __init__(self, proof: ProofEvidence, plain: Cell, overlap: Overlap, enough: float) -> None:
         self.plain, self.side, self._plan = plain, plain.side, proof.plan
         self.seeks_bug = self.side == "base" and needs_an_order(proof)
         cells = [cell for cell in proof.orders if (cell.side, cell.defects) == (plain.side, plain.defects)]
         self.controls = [Attempts(order, cells, self._is_excused) for order in orders.whole_orders(overlap)]
         is_sound = all(each.telling and outcome(each.telling[0]) == "pass" for each in self.controls)
-        paused = orders.pauses([each.telling[0] for each in self.controls]) if is_sound else []
+        paused = orders.pauses([each.telling[0] for each in self.controls], enough) if is_sound else []
         self.pauses = [Attempts(order, cells, self._is_excused) for order in paused[: orders.MOST_PAUSES]]
         self.left_out, self.has_no_point = len(paused) - len(self.pauses), is_sound and not paused
 
@@ -84,13 +85,20 @@ def races(proof: ProofEvidence) -> list[Race]:
     has_base = needs_an_order(proof) or (plan.declaration.claim == "unchanged" and not plan.guard)
     firsts = {(cell.side, cell.defects): cell for cell in reversed(_plain(proof))}
     plain = [cell for cell in firsts.values() if outcome(cell) == "pass" and (has_base or cell.side == "head")]
-    return [Race(proof, cell, overlap) for cell in plain for overlap in cell.overlaps]
+
+    def on(side: Side, enough: float) -> list[Race]:
+        return [Race(proof, cell, overlap, enough) for cell in plain if cell.side == side for overlap in cell.overlaps]
+
+    on_base = on("base", orders.MOST_PAUSES if needs_an_order(proof) else orders.ENOUGH)
+    if any(race.seeks_bug and race.shown and orders.is_unlikely(race.shown, race.controls) for race in on_base):
+        return [*on("head", math.inf), *on_base]
+    return [*on("head", orders.MOST_PAUSES if plan.guard else orders.ENOUGH), *on_base]
 
 
 def with_reasons(proof: ProofEvidence, reasons: tuple[Reason, ...]) -> tuple[Reason, ...]:
     """The other rules' reasons, and those of the orders."""
     if needs_an_order(proof):
-        reasons = tuple(map(_as_a_control, reasons))
+        reasons = tuple(each for reason in reasons for each in _as_a_control(reason, proof))
     found = races(proof)
     own = [reason for race in found for rule in _RULES for reason in rule(race, proof)]
     own += _base_shows_the_bug([race for race in found if race.seeks_bug])
@@ -104,7 +112,7 @@ def unverified(proof: ProofEvidence) -> Iterator[str]:
         return
     yield (
         "Orders with two pauses, and pauses between two changes to the app's own memory, where it reaches no file, "
-        "statement, peer, `threading` lock or awaited sleep."
+        "statement, peer, `threading` lock, or awaited sleep or read."
     )
     if any(len(race.controls[0].order.sequence) > 2 for race in on_head):
         yield "Orders in which the actions that are not paused overlap each other."
@@ -133,11 +141,11 @@ def _runs(pause: Attempts) -> int:
     return 3 if any((overlap := overlap_in(cell)) and overlap.waited for cell in pause.telling) else 2
 
 
-def _as_a_control(reason: Reason) -> Reason:
+def _as_a_control(reason: Reason, proof: ProofEvidence) -> Iterable[Reason]:
     if reason.code != Code.BASE_ALREADY_FAILS:
-        return reason
-    message = f"base fails with no overlap at all, so this is no race:{reason.message.partition(':')[2]}"
-    return Reason(Code.CONTROL_FAILED, reason.cell, message)
+        return [reason]
+    cells = [cell for cell in proof.cells if cell.id == reason.cell]
+    return rules.must_pass(Code.CONTROL_FAILED, "base fails with no overlap at all, so this is no race", cells)
 
 
 def _all_orders_ran(race: Race, proof: ProofEvidence) -> Iterator[Reason]:

@@ -75,10 +75,19 @@ def file_lock():
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 @contextlib.contextmanager
+def timed_lock():
+    assert LOCK.acquire(timeout=TIMEOUT)
+    try:
+        yield
+    finally:
+        LOCK.release()
+@contextlib.contextmanager
 def lock_file():
+    deadline = time.monotonic() + TIMEOUT
     while True:
         with contextlib.suppress(FileExistsError), open(DATA / "taken", "x"):
             break
+        assert time.monotonic() < deadline
         time.sleep(0.02)
     yield
     os.remove(DATA / "taken")
@@ -86,7 +95,10 @@ def lock_file():
 {body}
     return seen
 def answer(path):
-    return str(take() if "take" in path else "up")
+    try:
+        return str(take() if "take" in path else "up")
+    except AssertionError:
+        return "too late"
 {serve}
 """
 _HANDLER = """
@@ -140,6 +152,7 @@ RACY = "seen = get()\ntime.sleep({window})\nput(seen + 1)"
 DESIGNS = {
     "one statement": "seen = add()",
     "lock": "with LOCK:\n    seen = get()\n    put(seen + 1)",
+    "timed lock": "with timed_lock():\n    seen = get()\n    put(seen + 1)",
     "file lock": "with file_lock():\n    seen = get()\n    put(seen + 1)",
     "polled lock": "with lock_file():\n    seen = get()\n    put(seen + 1)",
     "shorter window": "seen = get()\nput(seen + 1)",
@@ -156,6 +169,7 @@ fs.mkdirSync(DATA, {{ recursive: true }});
 {store}
 let queue = Promise.resolve();
 const queued = (work) => (queue = queue.then(work));
+const inTime = (work) => Promise.race([work, new Promise((end) => setTimeout(() => end(), {timeout} * 1000))]);
 const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 async function take() {{ let seen; {body}; return seen; }}
 require("node:http").createServer(async (request, response) => {{
@@ -185,6 +199,7 @@ NODE_RACY = "seen = await get(); await sleep({window}); await put(seen + 1)"
 NODE_DESIGNS = {
     "one statement": "seen = await add()",
     "lock": "await queued(async () => { seen = await get(); await put(seen + 1); })",
+    "timed lock": "await inTime(queued(async () => { const mine = await get(); await put(mine + 1); seen = mine; }))",
     "shorter window": "seen = await get(); await put(seen + 1)",
     "locked write": "seen = await get(); await queued(() => put(seen + 1))",
     "two sections": "seen = await queued(get); await queued(() => put(seen + 1))",
@@ -209,11 +224,12 @@ class App(NamedTuple):
     design: str  # of head
     window: float = 0.01
     journal: str = "DELETE"
-    timeout: float = 5  # SQLite's, for a lock
+    timeout: float = 5  # for a lock
+    padding: tuple[str, str] = ("", "")  # what base and head do first, in Python
 
     @property
     def is_fixed(self):
-        if self.design == "lock":
+        if self.design in ("lock", "timed lock"):
             return self.runtime not in ("processes", "command")
         return self.design in ("one statement", "file lock", "polled lock", "no await")
 
@@ -225,9 +241,13 @@ class App(NamedTuple):
         racy = {"node": NODE_RACY, "loop": RACY.replace("time.", "await asyncio.")}.get(self.runtime, RACY)
         body = racy.format(window=self.window) if side == "base" else designs(self.runtime, self.store)[self.design]
         if self.runtime == "node":
-            return NODE.format(store=NODE_STORES[self.store], body=body)
+            return NODE.format(store=NODE_STORES[self.store], body=body, timeout=self.timeout)
         store = textwrap.dedent(STORES[self.store]) + SQL * (self.store in ("sqlite", "postgres"))
-        parts = {"store": store, "body": textwrap.indent(body, "    "), "serve": SERVING.get(self.runtime, ON_THE_LOOP)}
+        parts = {
+            "store": store,
+            "body": textwrap.indent(self.padding[side == "head"] + body, "    "),
+            "serve": SERVING.get(self.runtime, ON_THE_LOOP),
+        }
         parts["keyword"] = "async def" if self.runtime == "loop" else "def"
         return PYTHON.format(journal=self.journal, timeout=self.timeout, **parts)
 

@@ -8,9 +8,9 @@ from proofkit._setup.sample import find_sample, write_repository
 from tests.races.generated import App, repository
 from tests.support.cli import ROOT, codes, proofkit, prove
 from tests.support.docs import examples
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import commit, make_repo, write_files
 from tests.support.tools import tool
-from tests.sweep.apps import python_app
+from tests.sweep.apps import node_app, python_app
 
 JOBS = ("--jobs", "4")
 
@@ -146,3 +146,85 @@ def test_a_race_that_takes_three_actions_is_proven(tmp_path):
     head = {"app.cjs": app % "if (seats-- > 0) { await charge(); sold++; }"}
     write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": TWO_SEATS})
     assert prove(repo, *JOBS)["verdict"] == "proven"
+
+
+def test_as_a_guard_it_holds_a_later_change_to_every_order(tmp_path):
+    fixed, undone = (App("app", "threads", "file", design) for design in ("lock", "two sections"))
+    merged = {"app.py": fixed.source("head"), "proof.py": f"import proofkit as pk\n{fixed.proof()}"}
+    repo = make_repo(tmp_path / "app", merged, {"NEWS": "."})
+    assert prove(repo, "--guard", *JOBS, expect=0)["verdict"] == "unchanged"
+    commit(repo, {"app.py": undone.source("head")})
+    assert codes(prove(repo, "--guard", *JOBS, out=tmp_path / "later"))[:1] == ["head-fails"]
+
+
+RETRY = """
+LOCK, sold = threading.Lock(), []
+def sell():
+    with LOCK:
+        if sold:
+            return
+        try:
+            urlopen(PEER + "/charge", b"").close()
+        except OSError:
+            %s
+        sold.append(1)
+def count():
+    return len(sold)
+"""
+UNDER_AN_OUTAGE = """
+import proofkit as pk
+from proofkit.effects import Reset
+
+@pk.proof(faults=[pk.Fault(pk.Peer("bank", on="request"), Reset(), server="app")], defects=[1])
+def retry(run):
+    app = run.server("app", "{python} app.py", env={"PEER": run.server("bank", "{python} app.py").url})
+    answers = run.together(*[lambda: app.post("/sell")] * 2)
+    run.check("answers", [answer.status for answer in answers], equals=[200, 200])
+    run.check("sold", app.get("/count").text, equals="1", bug="2")
+"""
+
+
+def test_a_race_in_the_retry_after_a_real_failure_is_proven(tmp_path):
+    again = 'urlopen(PEER + "/charge", b"").close()'
+    base, head = (python_app(RETRY % each) for each in (f"LOCK.release(); {again}; LOCK.acquire()", again))
+    write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": UNDER_AN_OUTAGE})
+    verdict = prove(repo, *JOBS)
+    assert (verdict["verdict"], codes(verdict)) == ("proven", [])
+
+
+CACHE = """
+let cached, version = 0;
+routes.price = async () => {
+  const seen = version, price = cached ?? String(await %s);
+  if (%s) cached = price;
+  return price;
+};
+routes.raise = async () => { await %s; cached = undefined; version++; };
+routes.stored = () => routes.value ?? 1;
+routes.store = () => (routes.value = 2);
+"""
+STALE = """
+import proofkit as pk
+
+@pk.proof()
+def stale(run):
+    app = run.server("app", "node app.cjs", env={"PEER": run.server("store", "node app.cjs").url})
+    run.check("raised", run.together(lambda: app.get("/price"), lambda: app.post("/raise"))[1].status, equals=200)
+    run.check("price", app.get("/price").text, equals="2", bug="1")
+"""
+STORES = {
+    "file": (
+        'fs.promises.readFile("price")',
+        'fs.promises.writeFile("new", "2").then(() => fs.renameSync("new", "price"))',
+    ),
+    "peer": ('(await fetch(PEER + "/stored")).text()', 'fetch(PEER + "/store", { method: "POST" })'),
+}
+
+
+@pytest.mark.parametrize("store", STORES)
+def test_a_cache_that_is_filled_with_a_stale_read_is_proven(tmp_path, store):
+    read, write = STORES[store]
+    base, head = (node_app(CACHE % (read, condition, write)) for condition in ("true", "seen === version"))
+    write_files(repo := make_repo(tmp_path / "app", {**base, "price": "1"}, head), {"proof.py": STALE})
+    verdict = prove(repo, *JOBS)
+    assert (verdict["verdict"], codes(verdict)) == ("proven", [])

@@ -20,6 +20,8 @@ RACY = {"2": "bug"}
 
 def point(action, line, **changes):
     access, frames = Access("file", "write", "db", writes=True), (Frame("redeem", "app.py", line),)
+    if line == 99:  # nobody else touches it
+        access = evolve(access, subject=f"receipt {action}")
     return Point(action=action, access=access, frames=frames, **changes)
 
 
@@ -28,13 +30,17 @@ def cell(side, does, order=None, repeat=1, defects=0):
     line = order.pause.removesuffix(")").rpartition(":")[2] if order else ""
     what = does.get(line or ("turned" if order and order.sequence[0] else ""), "pass")
     what = what(order, repeat) if callable(what) else what
-    points = [point(action, n) for action in (0, 1) for n in range(1, does.get("points", 5) + 1)] if order else []
+    lines = [*range(1, does.get("points", 5) + 1), *[99] * ("99" in does)]
+    points = [point(action, n) for action in (0, 1) for n in lines] if order else []
     points += [point(order.sequence[0], int(line), stage="held")] if line and what != "unreached" else []
+    points += [point(order.sequence[1], 1, stage="during", nth=nth) for nth in (1, 2, 4) if "polled" in what]
     value = next((word for word in ("bug", "other") if word in what), "pass")
     overlap = Overlap(
         number=order.overlap if order else 1,
         actions=2,
         points=tuple(points),
+        ended=0.4,
+        waited=(1,) * ("waited" in what),
         gave_up="late" in what,
         hung=what == "hung",
     )
@@ -78,6 +84,11 @@ def until_hasty(late):
     return lambda order, _: "pass" if order.is_hasty else late
 
 
+def with_a_timeout(seconds, hastily="waited"):
+    """Nothing says that it gave up. It fails after a pause that ends just in time, too."""
+    return lambda order, _: hastily if order.is_hasty else "other" if order.idle > seconds else "waited other"
+
+
 @pytest.mark.parametrize(
     ("base", "head", "expected"),
     [
@@ -90,10 +101,19 @@ def until_hasty(late):
         (RACY, {"3": until_hasty("late other")}, "proven"),
         (RACY, {"3": until_hasty("late bug")}, "head-fails"),
         (RACY, {"3": "late other"}, "order-not-forced"),
+        (RACY, {"3": until_hasty("polled other")}, "proven"),
+        (RACY, {"3": with_a_timeout(0.3)}, "proven"),
+        (RACY, {"3": with_a_timeout(0.3, hastily="waited other")}, "order-not-forced"),
+        (RACY, {"3": with_a_timeout(5)}, "head-fails"),
+        (RACY, {"3": "polled waited other"}, "head-fails"),
+        (RACY, {"3": lambda _, repeat: "waited other" if repeat == 1 else "waited"}, "head-fails"),
+        (RACY, {"3": lambda order, n: "pass" if order.is_hasty else "late " * (n > 1) + "other"}, "proven"),
         (RACY, {"3": "unreached"}, "order-not-forced"),
         (RACY, {"": "blind"}, "order-not-forced"),
         (RACY, {"points": 0}, "nothing-tried"),
         (RACY, {"points": 31}, "limit-reached"),
+        ({"99": "bug"}, {"99": "pass"}, "proven"),
+        ({"99": "bug", "points": 1}, {"99": "bug"}, "head-fails"),
         ({}, {}, "not-reproduced"),
         ({"2": until_hasty("late bug")}, {}, "not-reproduced"),
         ({"2": "other"}, {}, "base-failed-differently"),
@@ -111,6 +131,7 @@ def test_a_guard_and_a_claim_of_no_change_hold_head_to_every_order():
     assert ruling(proved({}, {}, unchanged)) == "unchanged"
     assert ruling(proved(RACY, {}, unchanged)) == "base-already-fails"
     assert ruling(proved(RACY, RACY, evolve(unchanged, guard=True, compared=True))) == "head-fails"
+    assert ruling(proved({}, {"99": "bug"}, evolve(unchanged, guard=True))) == "head-fails"
 
 
 def test_with_a_fault_the_defect_must_fire_in_every_order():
@@ -152,6 +173,9 @@ def found(base, head, doubled=()):
         ({}, {"turned": "bug", "2": "bug"}, [], []),
         ({}, {"2": until_hasty("late bug")}, [], []),
         ({}, {"2": lambda _, repeat: "bug" if repeat < 4 else "pass"}, ["regression-unconfirmed"], []),
+        ({"99": "bug", "points": 1}, {"99": "bug"}, ["weakness: wrong value"], []),
+        ({}, {"2": with_a_timeout(0.3)}, [], []),
+        ({}, {"2": "waited other"}, ["regression: wrong value"], ["regression: wrong value"]),
         ({}, {"2": "unreached"}, ["order-not-forced"], []),
     ],
 )

@@ -37,6 +37,7 @@ class Relay:
         self._faults, self._reader = faults, reader
         self._is_swallowing = self._is_holding = False
         self._on_answer: Fault | None = None
+        self._read: Access | None = None  # the answer that is due, if its request writes nothing
         self._asked_again, self._has_said_all = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -87,6 +88,7 @@ class Relay:
                 self.asked_at, self.asked_in = time.monotonic(), self._faults.step
                 await self._before_request(self)
                 await self._faults.points.passing(access, self.frames)
+                self._read = None if access.writes else Access("peer", "answer", self.peer, *request)
                 if fault := self._faults.firing(access, self.source, real_names=(self.address,)):
                     data = await self._fail(fault, data)
             if not self._is_swallowing:
@@ -131,6 +133,9 @@ class Relay:
         while data := await self._server.receive():
             self.awaits_answer = False
             self._reader.answered(data)
+            if read := self._read:  # what it says can go stale before the app has put it anywhere
+                self._read = None
+                await self._faults.points.passing(read, self.frames)
             if (fault := self._on_answer) and not self._reader.in_request:
                 self._on_answer = None
                 await self._fail_answer(fault, data)

@@ -35,7 +35,7 @@ class _Outcome(NamedTuple):
 class SideRace:
     """One side's orders of one overlap."""
 
-    def __init__(self, side: Side, overlap: Overlap, twice: str, cells: Sequence[Cell]) -> None:
+    def __init__(self, side: Side, overlap: Overlap, twice: str, cells: Sequence[Cell], enough: int) -> None:
         self.side, self._twice, cells = side, twice, [cell for cell in cells if cell.side == side]
         whole = orders.whole_orders(overlap, twice)
         self.controls = [Attempts(order, cells, lambda _: False) for order in whole]
@@ -45,7 +45,7 @@ class SideRace:
         # Of many actions not every order is run, so theirs must all come out alike.
         self._is_sound = all(each.telling for each in self.controls) and not any(cell.breakages for cell in turns)
         self._is_sound &= overlap.actions <= orders.MOST_PERMUTED or len(self._usual) == 1
-        paused = orders.pauses([each.telling[0] for each in self.controls]) if self._is_sound else []
+        paused = orders.pauses([each.telling[0] for each in self.controls], enough) if self._is_sound else []
         paused = [order for order in paused if not (twice and order.sequence[0])]  # both clicks are the same
         most = _MOST_UNASKED if twice else orders.MOST_PAUSES
         self.pauses = [Attempts(order, cells, self._is_new) for order in paused[:most]]
@@ -107,7 +107,9 @@ class Race:
     """One call of `together`, or one double click, on each side."""
 
     def __init__(self, overlap: Overlap, twice: str, sides: Sequence[Side], cells: Sequence[Cell]) -> None:
-        self.twice, self.sides = twice, {side: SideRace(side, overlap, twice, cells) for side in sides}
+        self.twice, self.sides = twice, {side: SideRace(side, overlap, twice, cells, orders.ENOUGH) for side in sides}
+        if any(orders.is_unlikely(each, its.controls) for its in self.sides.values() for each in its.suspects[:1]):
+            self.sides = {side: SideRace(side, overlap, twice, cells, orders.MOST_PAUSES) for side in sides}
 
     @property
     def suspicion(self) -> tuple[Kind, SideRace] | None:
@@ -171,8 +173,12 @@ def caveats(found: Sequence[Race]) -> Iterator[str]:
 def _finding(kind: Kind, worse: SideRace, attempts: Attempts, sweep: Sweep) -> Finding:
     cell, order = attempts.telling[0], attempts.order
     held, harm = (overlap := overlap_in(cell)) and overlap.held, worse.harm(cell)
+    assert overlap
     assert held
-    frame = min(held.frames, key=lambda each: (each.in_library, str(each) not in sweep.touched), default=Frame(""))
+    # The change may as well lie in the action that came between.
+    others = (frame for point in reversed(overlap.points) for frame in point.frames if str(frame) in sweep.touched)
+    frames = (*held.frames, *others)
+    frame = min(frames, key=lambda each: (each.in_library, str(each) not in sweep.touched), default=Frame(""))
     target = f"{frame.file}:{frame.function}" if frame.file else f"{held.access.kind} {held.access.subject}"
     name = identifier(f"{kind} race {frame.function or held.access.subject}")
     identity = codec.digest([kind, "race", target])[:10]

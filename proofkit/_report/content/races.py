@@ -102,6 +102,7 @@ def _point(point: Point) -> Line:
     access = point.access
     what = f"{access.subject}: {access.request}" if access.request else f"{access.on} {access.subject}"
     what = f"begin a statement on {access.subject}" if access.on == "begin" else what
+    what = f"take the answer of {what}" if access.on == "answer" else what
     either = "either action: " * (point.action is None)
     return joined([(f"{either}{what}",), *((code(str(frame)),) for frame in point.frames[:1])])
 

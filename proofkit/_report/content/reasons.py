@@ -22,7 +22,7 @@ REMEDIES = {
     "fault-underfired": "Wait until every defect has fired, or ask for no more defects than head has attempts.",
     "fault-misplaced": "Narrow the fault with `caller=`, `when=` or `run.arm()`, to the one call that matters.",
     "target-bypassed": "Aim the fault at what now does the work. If that is this call, check a value that it gives.",
-    "order-not-forced": "Have each action do the same in every run, with no work in the background meanwhile.",
+    "order-not-forced": "Have each action do the same in every run, with no very short timeout and no background work.",
     "flaky": "Find the race, or wait for a condition with `run.until`. More repeats cannot remove a disagreement.",
     "control-failed": "With no defect, base must pass every check and not show the bug. Correct the scenario.",
     "base-already-fails": 'Correct the checks, or if head repairs this, use `claim="fix"` and name the bug.',

@@ -1,13 +1,15 @@
-// A point for overlapping actions after each sleep of the app's. To pause a synchronous call would stop all of them.
+// A point for overlapping actions after each sleep of the app's, and after each file that is read without blocking.
+// To pause a synchronous call would stop all the actions.
 "use strict";
 
-const { writeSync } = require("node:fs");
+const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const promises = require("node:timers/promises");
 const { frames, rawSites } = require("./stack.cjs");
 const { plain } = require("./sites.cjs");
 
 const { stringify } = JSON;
+const { writeSync } = fs;
 const { setTimeout: sleep } = promises;
 const ANNOUNCING = 0x7f0f0f0f; // as in origins.cjs
 const POLL_MS = 10;
@@ -21,12 +23,12 @@ function* pausesAt(point) {
   }
 }
 
-/** What to await after a sleep that the caller of `top` began, if that is the app. */
-function ending(top) {
-  const [, file, line, inLibrary] = frames(rawSites(top, 3).map(plain))[0] ?? [];
-  if (!file || inLibrary) return undefined;
+/** What to await after the caller of `top` has slept or read. A library's sleep is no point. */
+function ending(top, what = "sleep") {
+  const [, file, line, inLibrary] = frames(rawSites(top, what === "sleep" ? 3 : 20).map(plain))[0] ?? [];
+  if (!file || (inLibrary && what === "sleep")) return undefined;
   return async () => {
-    for (const milliseconds of pausesAt(`end the sleep at ${file}:${line}`)) await sleep(milliseconds);
+    for (const milliseconds of pausesAt(`end the ${what} at ${file}:${line}`)) await sleep(milliseconds);
   };
 }
 
@@ -50,6 +52,19 @@ function serve() {
       },
     });
   }
+  fs.readFile = new Proxy(fs.readFile, {
+    apply: function apply(original, self, given) {
+      const [end, callback] = [ending(apply, "read"), given.at(-1)];
+      if (end && typeof callback === "function")
+        given = [...given.slice(0, -1), (...results) => end().then(() => process.nextTick(callback, ...results))];
+      return Reflect.apply(original, self, given);
+    },
+  });
+  fs.promises.readFile = new Proxy(fs.promises.readFile, {
+    apply: function apply(original, self, given) {
+      return Reflect.apply(original, self, given).finally(ending(apply, "read"));
+    },
+  });
   syncBuiltinESMExports();
 }
 
