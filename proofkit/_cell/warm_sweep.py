@@ -1,5 +1,6 @@
 """What is done once for all the workers of a sweep, as warm.py does for every run."""
 
+import codecs
 import pkgutil
 import sys
 
@@ -10,7 +11,10 @@ from proofkit._secrets import Redactor
 if sys.platform == "linux":
     pkgutil.resolve_name("proofkit._faults.system.system")
 
-for _ in range(2):
-    codec.prepare([records.TracedAccess, events.Aftermath, events.TestRun, events.CommandEnd])
-    codec.prepare_reading([events.Step, events.ServerEvent, events.Breakage])
+codec.prepare(
+    written=[records.TracedAccess, events.Aftermath, events.TestRun, events.Spared],
+    read=[events.Step, events.ServerEvent, events.Breakage],
+)
+for encoding in ("ascii", "unicode_escape"):  # of the stacks that Python prints
+    codecs.lookup(encoding)
 Redactor().record(events.Access("peer", "request", "localhost", "GET /"))

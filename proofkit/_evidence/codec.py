@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,15 +31,17 @@ _converter.register_structure_hook_func(
 )
 
 
-def prepare(kinds: Iterable[type]) -> None:
-    """Generate now the code that spells these records, which otherwise each forked worker would do again."""
-    for kind in kinds:
-        _converter.get_unstructure_hook(kind)
+# cattrs forgets the code that it has generated whenever it meets a new kind of tuple or dict.
+_writer: Callable[[type], Any] = functools.cache(_converter.get_unstructure_hook)
+_reader: Callable[[type], Any] = functools.cache(_converter.get_structure_hook)
 
 
-def prepare_reading(kinds: Iterable[type]) -> None:
-    for kind in kinds:
-        _converter.get_structure_hook(kind)
+def prepare(*, written: Iterable[type], read: Iterable[type] = ()) -> None:
+    """Generate now the code for these records, which otherwise each forked worker would do again."""
+    for kind in written:
+        _writer(kind)
+    for kind in read:
+        _reader(kind)
 
 
 def to_json(record: object) -> Any:
@@ -48,12 +50,13 @@ def to_json(record: object) -> Any:
 
 def plain(record: object) -> Any:
     """What `json.dumps` can spell."""
-    return _converter.unstructure(record)
+    return _writer(type(record))(record)
 
 
 def from_json(data: Any, kind: type[T]) -> T:
     """Unknown members are ignored, so that a release can add a field without a new schema."""
-    return _converter.structure(data, kind)
+    record: T = _reader(kind)(data, kind)
+    return record
 
 
 def dump(data: dict[str, Any]) -> bytearray:

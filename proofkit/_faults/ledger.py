@@ -60,7 +60,7 @@ class Ledger:
     def calls(self) -> list[int]:
         """How many were counted in each arming."""
         counts: Counter[int] = Counter()
-        for file in self.folder.glob("[0-9]*"):
+        for file in (self.folder / name for name in os.listdir(self.folder) if name[0].isdigit()):
             counts[int(file.stem)] += (
                 int.from_bytes(file.read_bytes(), "little") if file.suffix else file.stat().st_size
             )
