@@ -158,7 +158,14 @@ def _seal_one(out: Path, unsealed: Unsealed, cell: Cell, redactor: Redactor, pla
     folder = out / unsealed.proof / cell.folder
     stills = tuple(release(still, unsealed.journal, folder, redactor) for still in cell.stills)
     recordings = tuple(release(recording, unsealed.journal, folder, redactor) for recording in cell.recordings)
-    attachments = tuple(release(each, unsealed.journal, folder, redactor) for each in cell.attachments)
+    # Nothing read what a test runner's picture shows, so it may show any secret that the cell had.
+    unread = (
+        "the app had a secret, which this picture might show" if places or any(unsealed.journal.read(Secret)) else None
+    )
+    attachments = tuple(
+        release(evolve(each, withheld=each.withheld or unread), unsealed.journal, folder, redactor)
+        for each in cell.attachments
+    )
     messages = tuple(evolve(each, text=_ends(each.text, redactor)) for each in cell.messages)
     redacted = redactor.record(
         evolve(cell, stills=stills, recordings=recordings, attachments=attachments, messages=messages)

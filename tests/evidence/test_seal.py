@@ -17,8 +17,8 @@ HEADING = Cell(side="base", defects=1, repeat=1, run="run", fingerprint=plan().f
 
 @pytest.fixture
 def sealed(tmp_path, journal):
-    def seal_and_read(*added):
-        for event in (*added, Secret("key", SECRET)):
+    def seal_and_read(*added, has_a_secret=True):
+        for event in (*added, *[Secret("key", SECRET)] * has_a_secret):
             journal.add(event)
         store.write_plan(tmp_path / "out", plan())
         seal(tmp_path / "out", [Unsealed("retries", HEADING, journal, {})], [], {})
@@ -51,10 +51,21 @@ def test_last_scan_withholds_a_file_that_holds_a_secret(sealed, journal, tmp_pat
 def test_a_name_made_from_a_secret_and_an_archive_named_as_a_picture_are_withheld(sealed, journal, tmp_path):
     name = SECRET.upper().replace("-", "_")
     journal.media(f"stills/{name}.png").write_bytes(b"\x89PNG")
-    journal.media("attachments/1.png").write_bytes(gzip.compress(SECRET.encode() * 9))
-    result = sealed(still(name), events.Attachment(test="a", name="screenshot 1", file="attachments/1.png"))
+    journal.media("stills/packed.png").write_bytes(gzip.compress(SECRET.encode() * 9))
+    result = sealed(still(name), still("packed"))
     assert (name in repr(result), list(tmp_path.glob("out/**/*.png"))) == (False, [])
-    assert result.attachments[0].withheld == "it is no picture, and may hold a secret"
+    assert result.stills[1].withheld == "it is no picture, and may hold a secret"
+
+
+@pytest.mark.parametrize(
+    ("has_a_secret", "note", "is_kept"),
+    [(False, "harmless", True), (True, "harmless", False), (False, "password=k3j5h8g2f9d4s7a1", False)],
+)
+def test_test_runners_picture_is_kept_only_if_the_cell_had_no_secret(sealed, journal, has_a_secret, note, is_kept):
+    journal.media("attachments/1.png").write_bytes(b"\x89PNG")
+    picture = events.Attachment(test="a", name="screenshot 1", file="attachments/1.png")
+    result = sealed(picture, events.Note(name="seen", value=note), has_a_secret=has_a_secret)
+    assert ("attachments/1.png" in result.files, not result.attachments[0].withheld) == (is_kept, is_kept)
 
 
 @pytest.mark.parametrize("shift", range(0, len(SECRET), 5))
