@@ -20,7 +20,7 @@ from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
 from proofkit._sweep import probes
 from proofkit._sweep.change import Change
-from proofkit._sweep.failures import LATE, LOCKED, SILENCE, Failure, fault_at
+from proofkit._sweep.failures import LOCKED, SILENCE, Failure, after_silence, fault_at
 from proofkit._sweep.places import Planned, Planner
 from proofkit._sweep.probes import Probes
 from proofkit._sweep.suite import Selection, Suite, keeps_to_itself, same_call
@@ -29,6 +29,7 @@ from proofkit._sweep.tasks import Needed, Task
 MOST_FAR = 300  # failures at the places that have nothing to do with the change
 _REPEATS = 20  # more than the pools of common libraries hold
 _MOST_SECOND = 4  # places after one failure
+_MORE_ATTEMPTS = 1.2  # times as many; those that a clock ends, as for a lock, vary by less
 _SLOWER = 10  # times as long as with no failure, after which a start or a suite is given up
 _LEAST_PATIENCE = {"start": 10, "tests": 60}  # seconds
 _EVERY = 10  # seconds between reports of progress
@@ -142,7 +143,8 @@ class Search:
         trial = yield from self._trial(setting, failures)
         if self.judged.has_landed(trial):
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
-                self._start(self._only(self._trial(setting, dict.fromkeys(failures, LATE))))
+                for later in after_silence(setting.place.access):
+                    self._start(self._only(self._trial(setting, dict.fromkeys(failures, later))))
             if not number and planned.is_first and setting.place.access.on not in ("idle", "cut", "open", "overwrite"):
                 if self._may_differ_for_good(trial):
                     self._start(self._for_good(setting, failures))
@@ -153,7 +155,7 @@ class Search:
     def _may_differ_for_good(self, once: Trial) -> bool:
         """A command or a test that made no further such call has no retry to exhaust, and no request to repeat."""
         if once.place.access.kind == "client":
-            return not once.place.distance
+            return len(once.schedules) > 1  # it shows leaks, of which only a difference counts
         return once.place.access.kind not in ("file", "peer", "child") or any(
             call.server or self.judged.cells(once.name, side)[-1].faults[-1].calls > call.number
             for side, call in once.place.calls.items()
@@ -163,7 +165,7 @@ class Search:
         """If one side gives up after fewer attempts, that many failures in a row tell the sides apart."""
         trial = yield from self._trial(setting, failures, times="all")
         attempts = {self._attempts(trial, side) for side in trial.schedules} if self.judged.has_landed(trial) else {0}
-        if len(attempts) > 1 and min(attempts) > 1:
+        if min(attempts) > 1 and max(attempts) >= min(attempts) * _MORE_ATTEMPTS:
             yield from self._trial(setting, failures, times=min(attempts))
 
     def _fail_what_follows(self, setting: _Setting, failures: Failures, first: Trial) -> None:
