@@ -2,6 +2,7 @@
 
 A change may send the real work elsewhere and leave a harmless call of the target behind. No log tells that from a fix,
 so an experiment does: the call returns a marker in place of its result, which must have the same effect as on base.
+Where the scenario never sees the marker itself, the diff must agree.
 """
 
 import operator
@@ -10,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from proofkit._evidence.cell import CallAim, Cell, CellKey, Experiment
-from proofkit._evidence.events import Call, Output
+from proofkit._evidence.events import MARKER, Call, Frame, Output
 from proofkit._evidence.folder import ProofEvidence
 from proofkit._evidence.plan import DeclaredFault, Plan, Side
 from proofkit._evidence.values import same
 from proofkit._evidence.verdict import Reason, ReasonCode
 from proofkit._judge.outcome import outcome
 from proofkit._judge.rows import Comparison, Row, aim_name, calls_in, counted_firings, needs_one_run, place_of
-from proofkit._judge.wrapping import only_wraps
+from proofkit._judge.statements import Change
 
 _NOT_THE_APPS = ("build", "fault", "machinery")  # a cell that broke for such a cause shows nothing
 
@@ -87,35 +88,56 @@ def _has_a_result(fault: DeclaredFault, call: Call) -> bool:
 
 
 def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
-    row = pair.row
+    row, change = pair.row, Change(pair.row.plan.code, pair.firing, pair.calls)
     telling = [cell for cell in pair.cells if _fired_nowhere_else(pair, cell)]
     if any(_changes_the_bugs_check(row, cell) for cell in telling):
         return None
+    has_a_result = _has_a_result(row.faults[pair.fault], pair.firing)
+    on_head = _experiments("replaced", "head", pair, comparison) if has_a_result else []
+    if not any(map(_shows_the_marker, on_head)) and (copy := _second_copy(pair, change)):
+        return _bypassed(pair, pair.cells[0], f"{copy} is a like call that no defect reached, and may do the work")
+    if any(_suffices_alone(pair, cell) for cell in on_head):
+        return None
     base_uses_it = False
-    if _has_a_result(row.faults[pair.fault], pair.firing):
-        on_head = _experiments("replaced", "head", pair, comparison)
-        if any(_suffices_alone(pair, cell) for cell in on_head):
+    for on_base in _experiments("replaced", "base", pair, comparison) if on_head else ():
+        if any(_has_the_same_effect(pair, on_base, cell) for cell in on_head):
             return None
-        for on_base in _experiments("replaced", "base", pair, comparison) if on_head else ():
-            if any(_has_the_same_effect(pair, on_base, cell) for cell in on_head):
-                return None
-            if outcome(on_base) in ("bug", "broken"):
-                base_uses_it = not row.faults[1:]  # unless another fault did it
-            elif _effects(row, on_base):
-                return _bypassed(pair, on_head[0], "its result reaches the scenario on base, but not so on head")
+        if outcome(on_base) in ("bug", "broken"):
+            base_uses_it = not row.faults[1:]  # unless another fault did it
+        elif _effects(row, on_base):
+            return _bypassed(pair, on_head[0], "its result reaches the scenario on base, but not so on head")
     # The result leads nowhere that the scenario sees. Something else must show that this is base's call.
+    unused = _bypassed(pair, pair.cells[0], "base fails on a wrong result from it, and head shows no sign of one")
+    if base_uses_it and not any(_effects(row, cell) for cell in on_head) and change.drops_the_result():
+        return unused
     if pair.ask_alike or any(_changes_an_output(row, cell) for cell in telling):
         return None
     if pair.firing.values and any(call.key != pair.firing.key for call in pair.calls):
         return needs_one_run(row)
-    if any(only_wraps(row.plan.code, pair.firing, call) for call in pair.calls):
+    if change.only_wraps():
         return None
     if base_uses_it:
-        return _bypassed(pair, pair.cells[0], "base fails on a wrong result from it, and head shows no sign of one")
+        return unused
     failing = _experiments("always", "head", pair, comparison)
     if any(_changes_the_bugs_check(row, cell) or _changes_an_output(row, cell) for cell in failing):
         return None
     return _bypassed(pair, pair.cells[0], "the scenario sees no difference even when that call always fails")
+
+
+def _shows_the_marker(cell: Cell) -> bool:
+    return bool(_marked(cell)) or any(MARKER in str(check.actual) for check in cell.checks if not check.is_test)
+
+
+def _second_copy(pair: Counterparts, change: Change) -> str | None:
+    """A guard's head is free to add calls."""
+    row = pair.row
+
+    def seen(*cells: Cell) -> list[Frame]:
+        return list({frame for cell in cells for call in cell.faults[pair.fault].log for frame in call.frames})
+
+    on_base, on_head = seen(row.base, row.base_control), seen(row.head_control, *row.declared, *row.aimed)
+    line = None if row.plan.guard else change.second_copy(row.base.faults[pair.fault].target, on_base, on_head)
+    return f"{line.file}:{line.number}" if line else None
 
 
 def _fired_nowhere_else(pair: Counterparts, cell: Cell) -> bool:

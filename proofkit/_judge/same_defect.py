@@ -7,7 +7,7 @@ that might be the counterpart of base's, and a call that the declared fault did 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence.cell import CallAim, Cell
 from proofkit._evidence.events import WAIT, Call
@@ -60,6 +60,7 @@ def _compare_arming(row: Row, fault: int, arming: int, comparison: Comparison) -
             continue
         candidates = matcher.candidates(firing, any_values=_is_narrowed(row, fault), renames=renames)
         trials = [_trial(row, fault, matcher, earlier, each, candidates) for each in candidates]
+        trials = [_unless_a_strangers_poll(trial, firing, matcher) for trial in trials] if renames else trials
         if _is_refuted(row, trials):
             continue
         if doubt := _lack_of_a_counterpart(row, fault, trials):
@@ -84,6 +85,14 @@ def _compare_arming(row: Row, fault: int, arming: int, comparison: Comparison) -
             alike = _is_narrowed(row, fault) or any(matcher.asks_alike(firing, call) for call in calls)
             cells_of_head = [cell for trial in withstood for cell in trial.cells]
             weigh(Counterparts(row, fault, firing, calls, cells_of_head, alike), comparison)
+
+
+def _unless_a_strangers_poll(trial: _Trial, firing: Call, matcher: Matcher) -> _Trial:
+    """No count can hit a poller's call in a given step. A miss is excused if it has no caller in common with base's."""
+    site = trial.candidate.site
+    polls = firing.action != WAIT and any(call.action == WAIT for call in matcher.head[site])
+    is_a_stranger = all(frame.file for frame in site.frames) and not site.functions & matcher.site(firing).functions
+    return evolve(trial, result="unreached") if trial.result == "unclear" and polls and is_a_stranger else trial
 
 
 def _is_refuted(row: Row, trials: list[_Trial]) -> bool:
