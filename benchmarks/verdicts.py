@@ -8,14 +8,14 @@ from pathlib import Path
 import proofkit
 from tests.judge.generated import generate, is_unsound, repository
 
-BATCH = 25  # apps in a repository. Each cell reads all their proofs, so more would be slower
+BATCH = 25  # apps in a repository. Each proof's plan holds the diff of them all, so more would be slower
 JOBS = 4
 
 
 def proved(apps):
     with tempfile.TemporaryDirectory() as folder:
         repo, out = repository(Path(folder, "apps"), apps), Path(folder, "evidence")
-        return proofkit.run(repo / "proof.py", repo=repo, out=out, jobs=JOBS).proofs, len(list(out.glob("*/cells/*")))
+        return proofkit.run(repo / "proofs", repo=repo, out=out, jobs=JOBS).proofs, len(list(out.glob("*/cells/*")))
 
 
 def main(count=500, first=0):

@@ -168,10 +168,9 @@ def _while_all_is_well(lines: Iterable[str]) -> Iterator[str]:
         if not line or has_returned or (handler is not None and indent > handler):
             yield ""
             continue
-        assigned = "|".join(re.findall(r"(\w+) = ", tried))
-        found = _HANDLER.search(line) or (
-            handler is not None and assigned and re.search(rf"\b(if) .*\b({assigned})\b", line)
-        )
+        found = _HANDLER.search(line)
+        if handler is not None and not found and (assigned := "|".join(re.findall(r"(\w+) = ", tried))):
+            found = re.search(rf"\b(if) .*\b({assigned})\b", line)
         code = line[: found.start()] if found else line
         if handler is None or not line.strip(" }"):
             tried = code if _TRY.search(code) else tried and f"{tried}\n{code}"

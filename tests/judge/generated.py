@@ -392,14 +392,14 @@ def source(app, fetches, folder):
 
 
 def repository(folder, apps):
-    """All the apps side by side, with a proof for each in proof.py."""
+    """All the apps side by side, with a scenario for each in proofs/."""
     base, head = (
         {file: text for app in apps for file, text in app.files(side, folder.parent).items()}
         for side in ("base", "head")
     )
     repo = make_repo(folder, {**base, "supplier.py": PYTHON % """answer.append('{"value": "42"}')"""}, head)
-    proofs = "".join(app.proof() for app in apps)
-    write_files(repo, {"proof.py": f"import proofkit as pk\nfrom proofkit.effects import Respond\n{proofs}"})
+    imports = "import proofkit as pk\nfrom proofkit.effects import Respond\n"
+    write_files(repo, {f"proofs/{app.name}.py": imports + app.proof() for app in apps})
     return repo
 
 

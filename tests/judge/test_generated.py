@@ -17,7 +17,7 @@ def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
     apps += [CALL_MOVED_PAST_ONE_JUST_LIKE_IT, *map(server_app, HARD_SEEDS + SEEN_ONLY_IN_THE_DIFF)]
     assert {app.change for app in apps} == {*FIXES, *LOOK_ALIKES, "page noise", "refactoring"}
     repo = repository(tmp_path / "apps", apps)
-    result = proofkit.run(repo / "proof.py", repo=repo, out=tmp_path / "evidence")
+    result = proofkit.run(repo / "proofs", repo=repo, out=tmp_path / "evidence")
     proven = {proof.name for proof in result.proofs if proof.verdict == "proven"}
     assert proven == {app.name for app in apps if app.is_fixed}
     by_name = {app.name: app for app in apps}
