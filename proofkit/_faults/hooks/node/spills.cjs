@@ -12,7 +12,7 @@ const { kill } = process;
 const { now } = Date;
 const real = realpathSync.native;
 const WRITING = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT;
-const INSIDE = [...fence.inside, "/proc/", "/dev/"];
+const NO_STATE = /^\/(?:proc|dev(?!\/shm\/))\/|\/node_modules\//; // tools keep their caches in the last
 const MOST = 100;
 /** By binding, which of its arguments are paths that it changes. */
 const CHANGING = {
@@ -46,8 +46,7 @@ function resolved(path) {
 function changed(given, how = "file") {
   if (typeof given === "number" || String(given).startsWith(fence.ours)) return;
   const path = resolved(resolve(String(given)));
-  const isOutside = !INSIDE.some((folder) => `${path}/`.startsWith(folder)) || path.startsWith("/dev/shm/");
-  if (isOutside && !path.includes("/node_modules/")) spill(how, path); // tools keep their caches there
+  if (!NO_STATE.test(path) && !fence.inside.some((folder) => `${path}/`.startsWith(folder))) spill(how, path);
 }
 
 function opened(path, flags) {

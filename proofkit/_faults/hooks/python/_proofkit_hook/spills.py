@@ -24,7 +24,7 @@ _MOST = 100
 class Spills:
     def __init__(self, config: dict[str, Any], reports: Reports) -> None:
         self._fence, self._reports = config["fence"], reports
-        self._inside = (*self._fence["inside"], f"{real(config['cache'])}/", "/proc/", "/dev/")
+        self._inside = (*self._fence["inside"], f"{real(config['cache'])}/")
         self._ports: set[int] = set()
         self._told = 0
 
@@ -64,8 +64,8 @@ class Spills:
         if not path or path.startswith(self._fence["ours"]) or "/__pycache__" in path or "\0" in path:
             return
         path = real(path)
-        is_outside = not f"{path}/".startswith(self._inside) or path.startswith("/dev/shm/")
-        if is_outside and not (unless_there and exists(path)):
+        is_no_file = path.startswith(("/proc/", "/dev/")) and not path.startswith("/dev/shm/")
+        if not (is_no_file or f"{path}/".startswith(self._inside) or (unless_there and exists(path))):
             self._spill(how, path)
 
     def _renamed(self, old: Any, new: Any, *_: object) -> None:
