@@ -1,9 +1,10 @@
 """Guards: proofs that were merged with their fix. Head is held to them as base has them, whatever it does to them."""
 
 import ast
+import re
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -37,6 +38,13 @@ def with_guards(loaded: Sequence[LoadedProof], sides: Sides, *, every: bool) -> 
     return tuple(sorted(map(as_guard, loaded), key=lambda each: each.proof.name.casefold()))
 
 
+def is_gone(argument: str) -> bool:
+    """Whether head has no proof for a PATH[::NAME], which may still select guards that head has removed."""
+    given, _, name = argument.partition("::")
+    files = filter(declares_proof, Path(given).rglob("*.py") if Path(given).is_dir() else [Path(given)])
+    return not any(re.search(rf"\b{re.escape(name)}\b", file.read_text(errors="replace")) for file in files)
+
+
 def former_guards(
     arguments: Sequence[str],
     loaded: Sequence[LoadedProof],
@@ -67,6 +75,13 @@ def former_guards(
                     shown = f"{name}-on-base" if former.change == "edited" else name
                     found.setdefault(name.casefold(), evolve(each, proof=evolve(each.proof, name=shown), former=former))
     return list(found.values()), warnings
+
+
+def unmatched(arguments: Iterable[str], former: Sequence[LoadedProof], root: Path) -> list[str]:
+    """Those that select no guard of base's either."""
+    used = {each.former.selected_by for each in former if each.former}
+    files = [each.former.file for each in former if each.former]
+    return [each for each in arguments if not any(found in used for *_, found in _selected([each], files, root))]
 
 
 def _selected(arguments: Sequence[str], files: Collection[str], root: Path) -> Iterator[tuple[str, str, str]]:

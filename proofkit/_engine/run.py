@@ -17,7 +17,7 @@ from proofkit._engine.background import FrontEnd
 from proofkit._engine.builds import Builder, BuiltSide
 from proofkit._engine.early_media import EarlyMedia
 from proofkit._engine.executor import Executor
-from proofkit._engine.guards import former_guards, with_guards
+from proofkit._engine.guards import former_guards, is_gone, unmatched, with_guards
 from proofkit._engine.loading import load
 from proofkit._engine.local import Local
 from proofkit._engine.pairs import Pair, pairs_of
@@ -79,12 +79,15 @@ class RunSession:
         workers = stack.enter_context(for_run())
         for runtime in RUNTIMES.values():
             stack.callback(runtime.forget)
-        loaded = load(invocation.paths, scratch, workers, front_end)
+        present = [each for each in invocation.paths if not (options.guard and is_gone(each))]
+        loaded = load(present, scratch, workers, front_end)
         sides = invocation.resolve(not_app=_not_app(loaded, invocation.repo, invocation.out))
         loaded = with_suites(loaded, sides, scratch)
         if options.guard:
             reader = functools.partial(load, scratch=scratch, workers=workers, front_end=front_end)
             former, unread = former_guards(invocation.paths, loaded, sides, scratch, reader)
+            if mistaken := unmatched((each for each in invocation.paths if each not in present), former, sides.root):
+                loaded = (*loaded, *reader(mistaken))  # which says what is wrong with them
             sides = evolve(sides, warnings=(*sides.warnings, *unread))
             loaded = with_guards([*loaded, *with_suites(former, sides, scratch)], sides, every=options.guard == "every")
         for warning in sides.warnings:

@@ -10,6 +10,7 @@ STYLE = """<!doctype html><style>body, p, dialog { margin: 0; padding: 0; border
     .m { background: red; color: red; width: 200px; height: 100px } iframe { border: 0; display: block }
     .front { background: lime; color: lime; inset: 20px auto auto 30px; width: 50px; height: 40px }</style>"""
 CHART, WHOLE, FRONT = "<div class=m></div>", (0, 0, 200, 100), (30, 20, 80, 60)
+BADGE = "content: ''; background: lime; width: 40px; height: 40px; padding: 0 5px"
 MODAL = "<dialog id=d class=front></dialog><script>d.showModal()</script>"
 
 
@@ -27,6 +28,12 @@ IN_FRONT = {
     "a toast in a closed root": closed_root("<p class=front style=position:fixed></p>") + CHART,
     "a dialog over a veil": f"""{CHART}<div style="position:fixed;inset:0;background:#0008">
         <p class=front style=position:absolute></div>""",
+    "the ::after of what holds it": f"""<div id=g style=position:relative>{CHART}</div>
+        <style>#g::after {{ {BADGE}; position: absolute; left: 50%; top: 20px; margin-left: -290px }}</style>""",
+    "a centred ::before elsewhere": f"""{CHART}<p id=g style=overflow:hidden>&nbsp;</p><style>#g::before {{ {BADGE};
+        position: fixed; left: 55px; top: 40px; transform: translateX(-50%); translate: 0 -50% }}</style>""",
+    "the ::before of an empty element": f"""{CHART}<i id=g style=position:fixed;left:30px;top:20px></i>
+        <style>#g::before {{ {BADGE}; display: block }}</style>""",
     "a dialog over the mask's frame": f"<iframe srcdoc='{STYLE}{CHART}'></iframe>{MODAL}",
 }
 
@@ -52,6 +59,14 @@ SHAPES = {
     "in front of a layer": (
         "<div class=m style=position:relative;z-index:2></div><p class=front style=position:fixed;z-index:1>",
         WHOLE,
+    ),
+    "in front of a ::before": (
+        f"<style>body::before {{ {BADGE}; position: absolute }}</style><div class=m style=position:relative></div>",
+        WHOLE,
+    ),
+    "with an ::after outside it": (
+        f"<style>.m::after {{ {BADGE}; position: absolute; left: 200px; top: 0; background: red }}</style>{CHART}",
+        (0, 0, 250, 100),
     ),
     "hidden": ("<div class=m style=visibility:hidden>menu</div>", None),
     "transparent": (f"<div style=opacity:0>{CHART}</div>", None),

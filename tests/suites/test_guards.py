@@ -155,6 +155,16 @@ def test_only_a_proof_that_is_as_base_has_it_is_a_guard(tmp_path, head, guards):
     assert [each.proof.name for each in chosen if each.guard] == guards
 
 
+def test_last_guard_that_a_change_removes_still_runs_in_both_commands(tmp_path):
+    repo = make_repo(tmp_path / "repo", {**FIXED, "proofs/only.py": PROOF}, {**BROKEN, "proofs/only.py": None})
+    assert by_name(prove(repo, "--guard", scenario="proofs", expect=3)) == {"retried": ("refuted", ["head-fails"])}
+    assert "There is no scenario file" in proofkit("run", "proofs", "typo.py", "--guard", cwd=repo, expect=2).stderr
+    command = [sys.executable, "-m", "pytest", "-p", "proofkit._pytest_plugin", "--proofs"]
+    said = subprocess.run(command, cwd=repo, capture_output=True, text=True).stdout
+    assert "FAILED proofs/only.py::retried" in said
+    assert "The guard retried: removed in proofs/only.py." in said
+
+
 def test_pytest_runs_proofs_on_the_working_tree_only_when_asked(repo):
     def run(*options):
         command = [sys.executable, "-m", "pytest", "-p", "proofkit._pytest_plugin", "-p", "xdist.plugin", *options]

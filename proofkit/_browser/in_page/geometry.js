@@ -20,8 +20,8 @@ function places(style, position) {
 }
 
 // The part of `box` that `element` and the panes round it leave in view. When in doubt, more of it.
-function clipped(box, element, { itself = true } = {}) {
-  let position = "static"; // of the nearest element so far that `box` moves with
+function clipped(box, element, { itself = true, position = "static" } = {}) {
+  // `position` becomes that of the nearest element so far that `box` moves with.
   for (let at = element; at && at !== document.documentElement; at = parentOf(at)) {
     const style = getComputedStyle(at);
     if (["absolute", "fixed"].includes(position) && !places(style, position)) {

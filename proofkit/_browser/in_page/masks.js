@@ -30,7 +30,7 @@ function isWithin([left, top, right, bottom], outer) {
 function coversOf(element) {
   const covers = [];
   const isCovered = (box) => covers.some((each) => isWithin(box, each.box));
-  for (const node of rendered(element)) {
+  for (const node of painted(element)) {
     if (node !== element && (isCovered(edges(extentOf(node).getBoundingClientRect())) || !density(node))) continue;
     const boxes = isSeen(elementOf(node)) ? boxesInView(node).filter((box) => !isCovered(box)) : [];
     covers.push(...boxes.map((box) => ({ box, holes: holesIn(box, node, element) })));
@@ -39,15 +39,15 @@ function coversOf(element) {
 }
 
 // A dialog's backdrop, or a faint tint, makes no hole.
-function isVeil(element) {
-  const isLarge = area(edges(element.getBoundingClientRect())) >= (innerWidth * innerHeight) / 2;
-  return density(element) * opacityOf(element) < (isLarge ? 0.95 : 0.4);
+function isVeil(node) {
+  const isLarge = area(edges(node.getBoundingClientRect())) >= (innerWidth * innerHeight) / 2;
+  return density(node) * opacityOf(elementOf(node)) < (isLarge ? 0.95 : 0.4);
 }
 
 function holesIn(box, node, whole) {
   const inFront = [...scene.inFrontOf(node, box, whole)];
   return inFront.flatMap((other) => {
-    const isText = !(other instanceof Element);
+    const isText = other instanceof Text;
     if (!isText && isVeil(other)) return [];
     // The lines above and below a mask reach into it.
     const isOver = ([left, top, right, bottom], itsBox) =>
