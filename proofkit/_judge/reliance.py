@@ -88,14 +88,15 @@ def _has_a_result(fault: DeclaredFault, call: Call) -> bool:
 
 
 def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
-    row, change = pair.row, Change(pair.row.plan.code, pair.firing, pair.calls)
+    row, change = pair.row, _change(pair)
     telling = [cell for cell in pair.cells if _fired_nowhere_else(pair, cell)]
     if any(_changes_the_bugs_check(row, cell) for cell in telling):
         return None
     has_a_result = _has_a_result(row.faults[pair.fault], pair.firing)
     on_head = _experiments("replaced", "head", pair, comparison) if has_a_result else []
-    if not any(map(_shows_the_marker, on_head)) and (copy := _second_copy(pair, change)):
-        return _bypassed(pair, pair.cells[0], f"{copy} is a like call that no defect reached, and may do the work")
+    if not (row.plan.guard or any(map(_shows_the_marker, on_head))) and (copy := change.second_copy()):
+        why = f"{copy.file}:{copy.number} is a like call that no defect reached, and may do the work"
+        return _bypassed(pair, pair.cells[0], why)
     if any(_suffices_alone(pair, cell) for cell in on_head):
         return None
     base_uses_it = False
@@ -114,7 +115,7 @@ def _doubt(pair: Counterparts, comparison: Comparison) -> Reason | None:
         return None
     if pair.firing.values and any(call.key != pair.firing.key for call in pair.calls):
         return needs_one_run(row)
-    if change.only_wraps():
+    if change.only_wraps() and (change.keeps_its_callers() or not base_uses_it):
         return None
     if base_uses_it:
         return unused
@@ -128,16 +129,14 @@ def _shows_the_marker(cell: Cell) -> bool:
     return bool(_marked(cell)) or any(MARKER in str(check.actual) for check in cell.checks if not check.is_test)
 
 
-def _second_copy(pair: Counterparts, change: Change) -> str | None:
-    """A guard's head is free to add calls."""
-    row = pair.row
-
+def _change(pair: Counterparts) -> Change:
     def seen(*cells: Cell) -> list[Frame]:
         return list({frame for cell in cells for call in cell.faults[pair.fault].log for frame in call.frames})
 
+    row = pair.row
     on_base, on_head = seen(row.base, row.base_control), seen(row.head_control, *row.declared, *row.aimed)
-    line = None if row.plan.guard else change.second_copy(row.base.faults[pair.fault].target, on_base, on_head)
-    return f"{line.file}:{line.number}" if line else None
+    target = row.base.faults[pair.fault].target
+    return Change(row.plan.code, target, pair.firing, pair.calls, {"base": on_base, "head": on_head})
 
 
 def _fired_nowhere_else(pair: Counterparts, cell: Cell) -> bool:
@@ -161,7 +160,7 @@ def _experiments(kind: Experiment, side: Side, pair: Counterparts, comparison: C
     if missing := [(key, aim) for key, aim in wanted if (aim.frames, aim.skip) not in ran]:
         comparison.experiments += missing
         raise _Unfinished
-    return [cell for _, aim in wanted if _took_effect(cell := ran[aim.frames, aim.skip], pair.fault)]
+    return [cell for _, aim in wanted if _took_effect(cell := ran[aim.frames, aim.skip], pair)]
 
 
 def _aimed(kind: Experiment, trial: Cell, usual: Cell, fault: int, call: Call) -> tuple[CellKey, CallAim]:
@@ -188,8 +187,11 @@ def _until_another(usual: Cell, fault: int, call: Call) -> int | None:
     return next((count for count, each in enumerate(later) if each.values != later[0].values), None)
 
 
-def _took_effect(cell: Cell, fault: int) -> bool:
-    has_fired = any(sum(tally.armings) for tally in cell.faults[fault : fault + 1])
+def _took_effect(cell: Cell, pair: Counterparts) -> bool:
+    """Beside a poller, a count may land on a call that asks for something else."""
+    asked = max((call.values.items() & pair.firing.values.items() for call in pair.calls), key=len)
+    firings = (call for tally in cell.faults[pair.fault : pair.fault + 1] for call in tally.log if call.fired)
+    has_fired = any(asked <= call.values.items() or call.key != pair.firing.key for call in firings)
     return has_fired and not any(breakage.cause in _NOT_THE_APPS for breakage in cell.breakages)
 
 

@@ -3,9 +3,10 @@
 A fix puts that statement under a handler. A bypass guards another one, so base's is either gone or still unguarded.
 """
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from proofkit._evidence.code import Code, FileDiff, Hunk
@@ -17,6 +18,7 @@ _TRY = re.compile(r"\btry\s*[:{]")
 _NEXT_FUNCTION = re.compile(r"$|\S|\s*(async )?(def|function)\b")
 _CALLEE = re.compile(r"([\w$]+)\(")
 _DROPS_ITS_RESULT = re.compile(r"(^|\btry\s*[:{]\s*)((await|void) )?[\w$.]+\(")
+_ASSIGNS = re.compile(r"(?:try\s*[:{]\s*)?(?:(?:const|let|var) )?(\w+) = ")
 _ONLY_REPORTS = re.compile(
     r"(?i)(^|[._])(print|log|logger|logging|console|sleep|metrics|assert|validate|check)($|[._])"
 )
@@ -37,8 +39,16 @@ class Line(NamedTuple):
 class Change:
     """The lines that the diff holds, around `on_base` and its counterparts `on_head`."""
 
-    def __init__(self, code: Code | None, on_base: Call, on_head: Sequence[Call]) -> None:
-        self._on_base, self._on_head = on_base, on_head
+    def __init__(
+        self,
+        code: Code | None,
+        target: str,
+        on_base: Call,
+        on_head: Sequence[Call],
+        seen: Mapping[Side, Sequence[Frame]],
+    ) -> None:
+        """`seen` are the frames of all the calls of `target` that each side made."""
+        self._name, self._on_base, self._on_head, self._seen = re.split(r"[.:]", target)[-1], on_base, on_head, seen
         self._frames = [frame for call in on_head for frame in call.frames]
         files = {frame.file for frame in (*on_base.frames, *self._frames)}
         self._is_link = files == {""}
@@ -51,16 +61,23 @@ class Change:
         self._head = [line for diff in self._diffs for line in _lines(diff, "head")]
 
     def only_wraps(self) -> bool:
-        """Whether the callers are the same, and head calls nothing else around them. So it can work nowhere else."""
-        alike = [call for call in self._on_head if _functions(call.frames) == _functions(self._on_base.frames)]
-        if self._is_link or not alike or not self._diffs or any(diff.omitted for diff in self._diffs):
-            return self._is_link and bool(alike)
-        hunks = {line.hunk for line in self._head if line.is_among(alike[0].frames)}
-        before, after = (
-            Counter(name for line in lines if line.hunk in hunks for name in _CALLEE.findall(line.code))
-            for lines in (self._base, self._head)
-        )
-        return before == after
+        """Whether both sides call the same near the call, but for what leads to it. So head works nowhere else."""
+        if self._is_link or not self._diffs or any(diff.omitted for diff in self._diffs):
+            return self._is_link and self.keeps_its_callers()
+        near = {
+            line.hunk
+            for line in (*self._stack(self._base, self._on_base.frames), *self._stack(self._head, self._frames))
+        }
+
+        def called(lines: Sequence[Line], seen: Sequence[Frame]) -> Counter[str]:
+            codes = (line.code for line in lines if line.hunk in near)
+            return Counter(name for code in codes for name in _CALLEE.findall(code) if name not in _functions(seen))
+
+        before, after = called(self._base, self._seen["base"]), called(self._head, self._seen["head"])
+        return bool(near) and before == after
+
+    def keeps_its_callers(self) -> bool:
+        return any(_functions(call.frames) == _functions(self._on_base.frames) for call in self._on_head)
 
     def drops_the_result(self) -> bool:
         """Whether head's call has lost what base's statement did with its result."""
@@ -69,19 +86,24 @@ class Change:
             return False
         if _DROPS_ITS_RESULT.search(after[0].code) and not _DROPS_ITS_RESULT.search(before[0].code):
             return True
+        if assigned := _ASSIGNS.match(after[0].code):
+            later = (line for line in self._head if line.hunk == after[0].hunk and line.number > after[0].number)
+            use = next((line.code for line in later if assigned[1] in _words([line])), None)
+            if re.match(rf"{assigned[1]} = (?!.*\b{assigned[1]}\b)", use) if use else assigned[1] not in _words(before):
+                return True  # it is overwritten, or never read
         lost = _words(before) - _words(after) - {"return", "await", *_functions(self._on_base.frames)}
         return bool(lost) and (self._is_link or not self.only_wraps())
 
-    def second_copy(self, target: str, seen_on_base: Sequence[Frame], seen_on_head: Sequence[Frame]) -> Line | None:
+    def second_copy(self) -> Line | None:
         """A statement that head has gained, which is base's but for the name called, and which no defect reached."""
         if self._is_link:
             return self._second_request()
         frames = self._on_base.frames
-        for frame, callee in zip(frames, [re.split(r"[.:]", target)[-1], *_functions(frames)], strict=False):
+        for frame, callee in zip(frames, [self._name, *_functions(frames)], strict=False):
             for own in [line for line in self._base if line.is_among([frame])]:
                 if frame is frames[0] or not re.fullmatch(r"(await )?[\w$.]+\(\);?", own.code):
-                    before = self._copies(self._base, own, callee, seen_on_base)
-                    after = self._copies(self._head, own, callee, seen_on_head)
+                    before = self._copies(self._base, own, callee, self._seen["base"])
+                    after = self._copies(self._head, own, callee, self._seen["head"])
                     if self._has_lost_a_caller(frame):  # base's own statement may be left over
                         after = [line for line in after if line.is_changed]
                     if len(after) > len(before):
@@ -95,12 +117,12 @@ class Change:
         start, end = (own.code[: found.start()], own.code[found.end() :]) if found else ("", "")
         alike = found and re.compile(rf"{re.escape(start)}([\w$.]+){re.escape(found[1])}(,.*)?{re.escape(end)}")
 
+        leading = {*_functions(seen), *_callers_of(self._name, lines)} - {callee}
+
         def is_copy(line: Line) -> bool:
-            other = alike and line.hunk in near and alike.fullmatch(line.code)
-            leads_to_it = other and other[1].rpartition(".")[2] in _functions(seen)
-            return bool(line.code == own.code or other) and not (
-                leads_to_it or (other and _ONLY_REPORTS.search(other[1]))
-            )
+            if other := alike and line.hunk in near and alike.fullmatch(line.code):
+                return other[1].rpartition(".")[2] not in leading and not _ONLY_REPORTS.search(other[1])
+            return line.code == own.code
 
         return [line for line in lines if line.code and is_copy(line) and not line.is_among(seen)]
 
@@ -140,6 +162,13 @@ class Change:
 
 def _functions(frames: Iterable[Frame]) -> list[str]:
     return [frame.function.rpartition(".")[2] for frame in frames]
+
+
+def _callers_of(name: str, lines: Sequence[Line]) -> Iterator[str]:
+    """The functions whose next line calls `name`, which is then judged by itself."""
+    for line, body in itertools.pairwise(line for line in lines if line.code and not _TRY.fullmatch(line.code)):
+        if (defined := re.search(r"\b(?:def|function) ([\w$]+)", line.code)) and name in _CALLEE.findall(body.code):
+            yield defined[1]
 
 
 def _words(lines: Iterable[Line]) -> set[str]:

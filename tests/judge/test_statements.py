@@ -35,7 +35,8 @@ def whole(base, body):
 
 def change(base, body, function="work", **more):
     head = whole(base, body)
-    return Change(code(base, head, **more), call(*frames(base)), [call(*frames(head, function))])
+    seen = {"base": frames(base), "head": frames(head, function)}
+    return Change(code(base, head, **more), "app:ping", call(*seen["base"]), [call(*seen["head"])], seen)
 
 
 @pytest.mark.parametrize(
@@ -57,9 +58,9 @@ def test_only_a_handler_may_add_calls(base, body, expected):
 def test_another_caller_or_a_diff_that_is_not_all_there_shows_nothing():
     body = "    try: ping()  # >\n    except OSError: pass"
     assert change(PYTHON, body).only_wraps()
-    assert not change(PYTHON, body, "warm_up").only_wraps()
+    assert not change(PYTHON, body, "warm_up").keeps_its_callers()
     assert not change(PYTHON, body, omitted="too long").only_wraps()
-    assert not Change(None, call(*frames(PYTHON)), [call(*frames(PYTHON))]).only_wraps()
+    assert not Change(None, "app:ping", call(*frames(PYTHON)), [call(*frames(PYTHON))], {}).only_wraps()
 
 
 ASSIGNED = "def work():\n    price = ping()  # >"
@@ -92,7 +93,7 @@ COPIES = {  # base, head's body, the line of the copy
 
 @pytest.mark.parametrize(("base", "body", "number"), COPIES.values(), ids=COPIES)
 def test_second_copy_is_one_that_could_do_the_work_while_all_is_well(base, body, number):
-    copy = change(base, body).second_copy("app:ping", frames(base), frames(whole(base, body)))
+    copy = change(base, body).second_copy()
     assert (copy and copy.number) == number
 
 
@@ -101,7 +102,9 @@ def test_second_copy_is_one_that_could_do_the_work_while_all_is_well(base, body,
     [
         (WARM_UP + "    return parse(DEFAULT)", True),
         ("    try:\n        _ = ping('price')  # >\n    except OSError:\n        pass\n    return 42", True),
-        ("    try:\n        price = parse(ping('price'))  # >\n    except Exception:\n        price = 0", False),
+        ("    try:\n        p = parse(ping('price'))  # >\n    except Exception:\n        p = 0\n    return p", False),
+        ("    try:\n        p = parse(ping('price'))  # >\n    except Exception:\n        p = 0\n    return 42", True),
+        ("    try: p = parse(ping('price'))  # >\n    except Exception: pass\n    p = 42\n    return p", True),
         ("    try:\n        raw = ping('price')  # >\n        return parse(raw)\n    except Exception: pass", False),
     ],
 )
@@ -123,5 +126,5 @@ GUARDED = '    try:\n        post(URL + "/orders", order)\n    except OSError:\n
 )
 def test_links_statements_are_known_by_their_path(body, number):
     request = call(Frame("POST /orders"), caller="POST /orders")
-    copy = Change(code(GETS, whole(GETS, body)), request, [request]).second_copy("link shop", [], [])
+    copy = Change(code(GETS, whole(GETS, body)), "link shop", request, [request], {}).second_copy()
     assert (copy and copy.number) == number
