@@ -146,6 +146,7 @@ class KeptSuite:
         processes = set(self._supervised.pids())
         self.may_fork = (
             len(empty) == len(shared)
+            and Path(os.readlink(f"/proc/{pid}/cwd")).is_relative_to(self._checkout.resolve())
             and len(os.listdir(f"/proc/{pid}/task")) == 1
             and not _SHARED_MEMORY.search(Path(f"/proc/{pid}/maps").read_text(errors="replace"))
             and processes == _lineage(pid, processes)

@@ -75,7 +75,8 @@ def _looks_outside(baseline: Cell) -> bool:
     return bool(baseline.spared or baseline.blindness) or any(re.search(r":\d+$|^/", peer) for peer in peers)
 
 
-def _installed() -> list[int]:
-    """Installing a program or a package changes the time of its folder."""
-    folders = [*os.get_exec_path(), sysconfig.get_path("purelib"), *map(str, Path(__file__).parents[1].glob("_*/"))]
-    return [os.stat(folder).st_mtime_ns for folder in folders if os.path.isdir(folder)]
+def _installed() -> list[tuple[str, int]]:
+    """The programs, the packages, whose folders name their versions, and proofkit itself."""
+    folders = [Path(each) for each in (*os.get_exec_path(), sysconfig.get_path("purelib")) if os.path.isdir(each)]
+    files = [*(file for folder in folders for file in folder.glob("*")), *Path(__file__).parents[1].rglob("*.py")]
+    return sorted((file.name, file.stat().st_size if os.path.isfile(file) else 0) for file in files)

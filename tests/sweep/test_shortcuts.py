@@ -32,6 +32,7 @@ SHARED = {
     "a thread": "threading.Thread(target=threading.Event().wait, daemon=True).start()",
     "an open file": "LOG = open(f'{FOLDER}/log', 'w')",
     "a file in the checkout": "open('made.txt', 'w').close()",
+    "a working directory": "os.chdir(__import__('shutil').copytree('.', f'{FOLDER}/copy'))",
     "a process": "subprocess.Popen(['sleep', '600'])",
     "memory": "MEMORY = __import__('mmap').mmap(-1, 1)",
 }

@@ -22,7 +22,7 @@ def serve(folder, status):
         while (order := json.loads(orders.readline()))["fork"]:
             gc.freeze()  # a collection in a fork would copy every page that holds one of these objects
             if not (pid := _fork()):
-                atexit.register(_exit, status)
+                atexit.register(_exit, status, os.getpid())
                 break
             news.write(b'{"exited": %d}\n' % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
     for descriptor in order["empty"]:
@@ -38,8 +38,10 @@ def _fork():
         return os.fork()
 
 
-def _exit(status):
+def _exit(status, pid):
     """To free every module would take longer than most tests. Python has waited for the threads by now."""
+    if os.getpid() != pid:  # a test's own fork
+        return
     atexit.unregister(_exit)
     atexit._run_exitfuncs()
     with contextlib.suppress(OSError, ValueError):
