@@ -34,7 +34,7 @@ DISK_ERROR = Failure("an I/O error", effects.DiskError())
 _CUT = Failure("a connection cut while in use", effects.Reset())
 _LOST = Failure("an answer lost after the work was done", effects.Reset(), "exit")
 _SHORT = Failure("an answer cut short", effects.Truncate(1))
-OF_THE_CLIENT = (SILENCE, _SHORT)
+OF_THE_CLIENT = (SILENCE, _SHORT, LOCKED)
 _DROPPED = Failure("a connection cut once it is open", effects.Reset(), "exit")
 _BUSY = (
     Failure("a 503 answer", effects.Respond(503)),

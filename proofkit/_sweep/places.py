@@ -1,5 +1,6 @@
 """The places at which the app can fail, from a trace of each side, and the failures to try at each."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
@@ -16,6 +17,7 @@ from proofkit._sweep.failures import DISK_ERROR, KILL, OF_THE_CLIENT, SILENCE, F
 from proofkit._sweep.probes import Probes
 
 _Pair: TypeAlias = tuple[Call | None, Call | None]
+_JOURNAL = re.compile(r"(.+)-(journal|wal)")
 _DATABASES = ("PostgreSQL", "MySQL", "Redis")
 _NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
@@ -38,9 +40,8 @@ class Planner:
     def places(self, counts: Callable[[Side, Call], bool]) -> list[Planned]:
         """Nearest to the change first. Of each, the first call and a few later ones."""
         by_site: dict[object, list[Place]] = defaultdict(list)
-        for place in self._paired(
-            {side: [c for c in trace if counts(side, c)] for side, trace in self._traces.items()}
-        ):
+        counted = {side: [call for call in trace if counts(side, call)] for side, trace in self._traces.items()}
+        for place in self._paired(counted):
             by_site[self._site(place)].append(place)
         planned = [each for calls in by_site.values() for each in self._planned(calls)]
         planned.sort(key=lambda each: each.place.distance)
@@ -61,13 +62,13 @@ class Planner:
 
     def _once_for_each_client(self, planned: Iterable[Planned]) -> Iterator[Planned]:
         """A database's client has one timeout and one reader. Only a function that the change touches may differ."""
-        tried: set[object] = set()
+        tried, of_sqlite = set[object](), _files_of_sqlite(self._traces["head"])
         for each in planned:
             call, access, side = each.place.call, each.place.access, each.place.line[0]
             touched = next((its.function for its in _stack(call) if not self._change.distance(its, side)), "")
             keys = {
                 failure: (call.program, access.subject, touched, failure, *each.place.calls)
-                for failure in (OF_THE_CLIENT if access.protocol in _DATABASES else ())
+                for failure in (OF_THE_CLIENT if access.protocol in _DATABASES or access.subject in of_sqlite else ())
             }
             failures = [its for its in each.failures if keys.get(its[side]) not in tried]
             tried.update(keys[its[side]] for its in failures if its[side] in keys)
@@ -86,7 +87,8 @@ class Planner:
             yield Planned(place, [*again[:1], *kills] if failures else [], is_first=False)
 
     def _paired(self, traces: Mapping[Side, Sequence[Call]]) -> Iterator[Place]:
-        own = {side: [call for call in traces.get(side, ()) if self._is_the_apps(side, call)] for side in SIDES}
+        calls_of = {side: _one_write_for_each_statement(traces.get(side, ())) for side in SIDES}
+        own = {side: [call for call in calls_of[side] if self._is_the_apps(side, call)] for side in SIDES}
         for both in _with_leftovers_paired(paired(own["base"], own["head"])):
             calls = {side: call for side, call in zip(SIDES, both, strict=True) if call}
             side: Side = "head" if "head" in calls else "base"
@@ -156,6 +158,36 @@ class Planner:
 
 def _stack(call: Call) -> tuple[Frame, ...]:
     return *call.library_frames, *call.frames
+
+
+def _files_of_sqlite(trace: Iterable[Call]) -> set[str]:
+    journals = (_JOURNAL.fullmatch(call.access.subject) for call in trace if call.access and call.access.kind == "file")
+    return {found[1] + suffix for found in journals if found for suffix in ("", "-journal", "-wal", "-shm")}
+
+
+def _one_write_for_each_statement(trace: Sequence[Call]) -> Iterator[Call]:
+    """With a journal, SQLite undoes all of a statement whichever of its writes fails. So the first stands for them."""
+
+    def statement(call: Call) -> object:
+        return call.program, call.step, call.test, _stack(call)
+
+    files = [(call, call.access) for call in trace if call.access and call.access.kind == "file"]
+    its, firsts = _files_of_sqlite(trace), dict[object, Call]()
+    for call, access in files:
+        if (
+            call.frames
+            and access.subject in its
+            and access.on in ("write", "overwrite")
+            and "-shm" not in access.subject
+        ):
+            firsts.setdefault(statement(call), call)
+    spared = {
+        id(call)
+        for call, access in files
+        if firsts.get(statement(call), call) is not call
+        if access.on == "sync" or (access.subject in its and access.on in ("create", "write", "overwrite"))
+    }
+    return (call for call in trace if id(call) not in spared)
 
 
 def _with_leftovers_paired(pairs: Iterable[_Pair]) -> list[_Pair]:

@@ -77,3 +77,14 @@ def test_a_database_stays_silent_once_and_again_only_under_a_function_that_chang
 def test_head_alone_meets_a_power_cut_only_if_it_syncs(tmp_path, syncs):
     trace = [call(ORDER, access=evolve(WRITE, on=on)) for on in ("write", "cut", *["sync"] * syncs)]
     assert ("cut" in [each.place.access.on for each in planned(Change({"head": tmp_path}), head=trace)]) == syncs
+
+
+@pytest.mark.parametrize(
+    ("journal", "places"),
+    [("db-journal", ["lock", "write"]), ("db-wal", ["lock", "write"]), ("db.new", ["lock", "create", "write", "sync"])],
+)
+def test_one_write_stands_for_a_statement_of_sqlites(tmp_path, journal, places):
+    accesses = [("lock", "db"), ("create", journal), ("write", journal), ("sync", "."), ("write", "db")]
+    trace = [call(ORDER, access=Access("file", *each)) for each in accesses]
+    firsts = [each.place.access.on for each in planned(Change({"head": tmp_path}), head=trace) if each.is_first]
+    assert firsts == places
