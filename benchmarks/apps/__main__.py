@@ -20,7 +20,6 @@ APPS = {
     "watson": ("pypi", "td-watson==2.1.0", "site-packages/watson", reformatted),
     "bump2version": ("pypi", "bump2version==1.0.1", "site-packages/bumpversion", extracted, renamed),
     "trash_cli": ("pypi", "trash-cli==0.26.9.29", "site-packages/trashcli", reformatted, extracted),
-    "yoyo": ("pypi", "yoyo-migrations==9.0.0", "site-packages/yoyo", renamed),
     "tldr": ("pypi", "tldr==3.4.4", "site-packages/tldr.py", extracted, reformatted),
     "uploadserver": ("pypi", "uploadserver==6.0.5", "site-packages/uploadserver", extracted, reformatted),
     "taskbook": ("npm", "taskbook@0.3.0", "node_modules/taskbook", renamed),
@@ -30,6 +29,7 @@ APPS = {
     "yq": ("conda", "go-yq", "bin/yq", stamped),
     "timewarrior": ("debian", "timewarrior", "bin/timew", stamped),
     "calcurse": ("debian", "calcurse", "bin/calcurse", stamped),
+    "htpasswd": ("debian", "apache2-utils libapr1 libaprutil1", "bin/htpasswd", stamped),
     "logrotate": ("debian", "logrotate libpopt0", "bin/logrotate", stamped),
 }
 
@@ -39,7 +39,7 @@ def install(registry, packages, repo):
         subprocess.run(command, cwd=repo, check=True, stdout=subprocess.DEVNULL)
 
     if registry == "pypi":
-        call(sys.executable, "-m", "pip", "install", "--quiet", "--target", "site-packages", *packages)
+        call(sys.executable, "-m", "pip", "install", "-qq", "--target", "site-packages", *packages)
         (repo / "site-packages/bin").rename(repo / "bin")
     elif registry == "npm":
         write_files(repo, {"package.json": "{}"})

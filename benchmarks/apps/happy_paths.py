@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 
 import proofkit as pk
 
@@ -64,17 +63,6 @@ def trash_cli(run):
     do(run, PYTHON + "trash-put --trash-dir bin letter.txt")
     run.check("listed", do(run, PYTHON + "trash-list --trash-dir bin").stdout.count("letter.txt"), equals=1)
     run.check("kept", words(run, "bin/files/*", "Dear Ann"), equals=["Dear Ann"])
-
-
-@happy_path
-def yoyo(run):
-    """A migration is applied once, however often it is asked for."""
-    run.write("migrations/1.sql", "INSERT INTO items VALUES ('lamp');")
-    database = sqlite3.connect(run.scratch / "shop.db", isolation_level=None)
-    database.execute("CREATE TABLE items (name)")
-    for _ in range(2):
-        do(run, PYTHON + "yoyo apply --batch --database sqlite:///shop.db migrations")
-    run.check("items", database.execute("SELECT count(*) FROM items").fetchone()[0], equals=1)
 
 
 @happy_path
@@ -178,3 +166,11 @@ def logrotate(run):
             log.write(f"{day}\n")
         do(run, NATIVE + "logrotate --force --state state rules")
     run.check("lines", words(run, "logs/*", "monday|tuesday"), equals=["monday", "tuesday"])
+
+
+@happy_path
+def htpasswd(run):
+    """A user joins two others."""
+    run.write("users", "ann:one\nbob:two\n")
+    do(run, NATIVE + "htpasswd -b users cat three")
+    run.check("users", words(run, "users", r"(?m)^(\w+):.{3,}$"), equals=["ann", "bob", "cat"])
