@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import importlib.util
-import json
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -18,12 +17,9 @@ _MODULE = "proofkit_scenario"
 
 
 def source(file: Path) -> str:
-    """A Python file's text, however an editor saved it."""
-    data = file.read_bytes()
+    """A Python file's text, as Python reads it."""
     try:
-        # Python itself reads UTF-8 and a declared coding, but not UTF-16.
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
-        return importlib.util.decode_source(text.encode(errors="surrogateescape"))
+        return importlib.util.decode_source(file.read_bytes())
     except (SyntaxError, UnicodeError):
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 

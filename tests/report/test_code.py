@@ -131,7 +131,7 @@ def test_a_secret_in_the_scenario_is_hidden_even_if_no_cell_registered_it(collec
     [
         ({}, SCENARIO.encode(), "same"),
         ({}, SCENARIO.replace("\n", "\r\n").encode(), "same"),
-        ({}, SCENARIO.encode("utf-16"), "different"),
+        ({}, SCENARIO.encode("utf-8-sig"), "different"),
         ({"proof.py": None}, SCENARIO.encode("utf-8-sig"), "absent"),
     ],
 )

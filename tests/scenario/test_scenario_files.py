@@ -21,7 +21,6 @@ def _in_tmp_path(tmp_path, monkeypatch):
     [
         codecs.BOM_UTF8 + PROOF.encode(),
         PROOF.replace("\n", "\r\n").encode(),
-        PROOF.encode("utf-16"),
         f"# coding: latin-1\n{PROOF}".encode("latin-1"),
         PROOF.rstrip().encode(),
     ],
@@ -43,6 +42,7 @@ def test_file_reads_the_same_however_it_was_saved(tmp_path, saved, argument):
         ({"proof.py": "raise SystemExit"}, "proof.py:1: SystemExit"),
         ({"proof.py": "x = 1"}, "There is no proof in proof.py"),
         ({"proof.py": PROOF.encode("latin-1")}, "is not UTF-8 text"),
+        ({"proof.py": PROOF.encode("utf-16")}, "is not UTF-8 text"),
         ({"proof.py": PROOF + "def first(run): pass"}, "proof.py:6: the proof first of line 4 is defined again"),
         ({"proof.py": PROOF + "again = pk.proof()(first.scenario)"}, "Two proofs in proof.py are named first"),
         ({"proof.py": PROOF + PROOF.replace("first", "First")}, "Two proofs are named First"),
