@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from proofkit._secrets.names import Holds, holds, looks_random
+from proofkit._secrets.names import Holds, describes, holds, looks_random
 
 _LONGEST_STATEMENT = 600
-_STEMS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "bearer", "jwt", "salt", "pepper")
+_STEMS = ("pass", "pwd", "secret", "token", "key", "cred", "auth", "bearer", "jwt", "salt", "pepper", "identified")
 _TELLING = re.compile("|".join(case(stem) for stem in _STEMS for case in (str.lower, str.title, str.upper)))
 
 
@@ -20,6 +20,7 @@ class Named(NamedTuple):
 def named_values(text: str) -> Iterator[Named]:
     for start, end in _near_telling_words(text):
         yield from _in_entries(text, start, end)
+        yield from _in_groups(text, start, end)
         yield from _in_code(text, start, end)
 
 
@@ -54,13 +55,41 @@ _ENTRIES = [
     re.compile(r"<(?:name|key)>(?P<name>[\w.-]{2,100}+)</\w++>\s{0,80}+<(?:value|string)>(?P<bare>[^<\r\n]++)"),
     re.compile(r"\$\{(?P<name>[\w.-]{2,100}+):[-=]?(?P<bare>[^\s{}?+][^\s{}]*+)\}"),
     re.compile(r"""\bENV (?P<name>\w{2,100}+) ++["']?(?P<bare>[^\s"']++)"""),
+    re.compile(r"""<\w++ (?:name|key)=["'](?P<name>[\w.-]{2,100}+)["']>(?P<bare>[^<\r\n]++)<"""),
+    re.compile(r"""- ["']?--(?P<name>[\w-]{2,100}+)["']?\r?\n[ \t]*+- ["']?(?P<bare>[^\s"'-][^\s"']*+)"""),
+    re.compile(r"""(?<![\w.-])(?P<name>[\w.-]{2,100}+) ?= ?(?:"{3}|'{3})\\?\r?\n[ \t]*+(?P<bare>[^\s"']++)\s*+["']"""),
+    # The rest name no member, and give a password.
+    re.compile(
+        r"""(?:\bauth ?[=:] ?[(\[]|(?:Basic|Digest)Auth\()[^,()\r\n]{1,80}+, ?["'](?P<bare>[^"'\r\n]++)["'][)\]]"""
+    ),
+    re.compile(r"""(?:\bIDENTIFIED BY '|\b(?:requirepass|masterauth) "?)(?P<bare>[^\s"']++)"""),
 ]
 
 
 def _in_entries(text: str, start: int, end: int) -> Iterator[Named]:
     for entry in (each for pattern in _ENTRIES for each in pattern.finditer(text, start, end)):
         group = next(name for name, value in entry.groupdict().items() if value and name != "name")
-        yield Named(entry["name"], *entry.span(group))
+        yield Named(entry.groupdict().get("name", "password"), *entry.span(group))
+
+
+# Groups: one name stands above or before several values, of which those that look random count.
+
+_GROUP = re.compile(
+    r"""(?m)^(?P<indent>[ \t]*+)["']?(?P<name>[\w.-]{3,100}+)["']?"""
+    r"(?::[ \t]*+(?P<block>(?:\r?\n(?P=indent)[ \t-][^\r\n]*+){1,20}+)| ?[=:] ?\{(?P<braces>[^{}]{1,600}+))"
+)
+_MEMBER = re.compile(r"""(?:(?P<label>[\w.-]++)["']?: ++)?["']?(?P<value>[\w+/=~.-]++)""")
+_OF_SEVERAL = re.compile(r"(?i)(?:secrets|passwords|tokens|credentials|api_?keys)$")
+
+
+def _in_groups(text: str, start: int, end: int) -> Iterator[Named]:
+    while group := _GROUP.search(text, max(start, 0), end):
+        start, name = group.end("name"), group["name"]
+        if (is_of_several := _OF_SEVERAL.search(name)) or (group["block"] and holds(name) >= Holds.TOKEN):
+            for member in _MEMBER.finditer(text, start, group.end()):
+                is_value = (is_of_several and not describes(member["label"])) if member["label"] else True
+                if is_value and len(member["value"]) >= 16 and looks_random(member["value"]):
+                    yield Named("secret" if is_of_several else name, *member.span("value"))
 
 
 # Code: the value is wrapped, is a default, or is an argument.

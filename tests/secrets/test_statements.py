@@ -31,6 +31,13 @@ STATEMENTS = [
     'const apiToken string = "VALUE"',
     'const API_TOKEN: &str = "VALUE";',
     '"password": {"type": "string", "default": "VALUE"}',
+    '<entry key="db.password">VALUE</entry>',
+    "args:\n  - --token\n  - VALUE",
+    'TOKEN = """\nVALUE\n"""',
+    'get(url, auth=("admin", "VALUE"))',
+    'HTTPBasicAuth(user, "VALUE")',
+    "ALTER USER app IDENTIFIED BY 'VALUE';",
+    "requirepass VALUE",
 ]
 ARGUMENTS = [
     'program.option("-t, --token <value>", "Who you are", "VALUE");',
@@ -38,6 +45,10 @@ ARGUMENTS = [
     'db_password: SecretStr = Field("VALUE", alias="db")',
     'const jwtSecret = Buffer.from("VALUE", "hex");',
     '#define WIFI_PASSWORD "VALUE"',
+    "password:\n  VALUE",
+    "app:\n  credentials:\n  - VALUE",
+    "secrets:\n  mail: none\n  stripe: VALUE",
+    'API_TOKENS = {\n    "prod": "VALUE",\n}',
 ]
 RANDOM = st.binary(min_size=12, max_size=30).map(lambda each: f"a1b2c{each.hex()}")
 
@@ -70,6 +81,9 @@ def test_a_random_value_is_hidden_anywhere_in_a_statement_that_names_a_credentia
         'token = os.environ.get("API_TOKEN") or os.environ["CI_TOKEN"]',
         'parser.add_argument("--token", help="Who you are", metavar="T0KEN")',
         'password = getpass("Your password: ")',
+        "secrets:\n  - db_password\n  - id: ID\nrelease: ID",
+        "token:\n  order: ID",
+        'token = {"order": "ID"}',
     ],
 )
 def test_what_only_stands_near_such_a_name_stays(text):
