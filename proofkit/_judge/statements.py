@@ -86,13 +86,21 @@ class Change:
             return False
         if _DROPS_ITS_RESULT.search(after[0].code) and not _DROPS_ITS_RESULT.search(before[0].code):
             return True
-        if assigned := _ASSIGNS.match(after[0].code):
-            later = (line for line in self._head if line.hunk == after[0].hunk and line.number > after[0].number)
-            use = next((line.code for line in later if assigned[1] in _words([line])), None)
-            if re.match(rf"{assigned[1]} = (?!.*\b{assigned[1]}\b)", use) if use else assigned[1] not in _words(before):
-                return True  # it is overwritten, or never read
-        lost = _words(before) - _words(after) - {"return", "await", *_functions(self._on_base.frames)}
+        assigned = _ASSIGNS.match(after[0].code)
+        uses = self._later_uses(assigned[1], after[0]) if assigned else []
+        if assigned and not uses and assigned[1] not in _words(before):
+            return True  # nothing reads it
+        if assigned and uses and re.match(rf"{assigned[1]} = (?!.*\b{assigned[1]}\b)", uses[0].code):
+            return True  # it is overwritten
+        spared = {"return", "await", "const", "let", "var", *_functions(self._on_base.frames)}
+        if (own := _ASSIGNS.match(before[0].code)) and any("return" in _words([line]) for line in (after[0], *uses)):
+            spared.add(own[1])
+        lost = _words(before) - _words([*after, *uses]) - spared
         return bool(lost) and (self._is_link or not self.only_wraps())
+
+    def _later_uses(self, name: str, start: Line) -> list[Line]:
+        later = (line for line in self._head if line.hunk == start.hunk and line.number > start.number)
+        return [line for line in later if name in _words([line])]
 
     def second_copy(self) -> Line | None:
         """A statement that head has gained, which is base's but for the name called, and which no defect reached."""

@@ -112,6 +112,12 @@ def test_call_that_has_lost_what_base_did_with_its_result(body, expected):
     assert change(PRICE, body).drops_the_result() is expected
 
 
+def test_statement_that_is_split_in_two_and_returned_keeps_its_result():
+    base = "def work():\n    price = parse(ping())  # >"
+    body = "    log()\n    try:\n        raw = ping()  # >\n        return parse(raw)\n    except Exception: pass"
+    assert not change(base, body).drops_the_result()
+
+
 GETS = 'def work():\n    post(URL + "/orders", order)'
 GUARDED = '    try:\n        post(URL + "/orders", order)\n    except OSError:\n'
 
