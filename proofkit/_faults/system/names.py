@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import stat
 from collections.abc import Callable, Sequence
 
 from proofkit._cache import cache_dir
@@ -14,6 +15,7 @@ _VARYING = re.compile(
     r"|(?<![a-z])(tmp[a-z0-9_]{8}|te?mp[-_.][a-z0-9_]{6,10})(?![a-z0-9])"
     r"|(?<![a-z0-9])((?=[a-z]*\d)[a-z0-9]{8,}|\d{3,})(?![a-z0-9])"
 )
+_SIX_RANDOM = re.compile(r"(?<!\$)(?![a-z]{6})[A-Za-z0-9]{6}$")
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
 _OF_TOOLS = re.compile(r"/(node_modules|site-packages|__pycache__|\.\w+_cache)/|\.(pyc[.\d]*|map)$|/\.coverage[^/]*$")
@@ -59,10 +61,12 @@ class Names:
         return path.startswith("/") and not (path.startswith((*self._ours, *_DEVICES)) or "/__pycache__/" in path)
 
     def of_file(self, path: str) -> str:
-        name = self.in_cell(path)
-        if path in self.temporary:
-            name = os.path.join(os.path.dirname(name), RANDOM)
-        return self.steady(re.sub(r"(?<=^\$TMPDIR/)[^/]+(?=/)", RANDOM, name))
+        parts, entry = self.in_cell(path).split("/"), path
+        for index in reversed(range(len(parts))):
+            if entry in self.temporary or _is_temporary_folder(entry, parts[index]):
+                parts[index] = RANDOM
+            entry = os.path.dirname(entry)
+        return self.steady(re.sub(r"(?<=^\$TMPDIR/)[^/]+(?=/)", RANDOM, "/".join(parts)))
 
     def in_cell(self, path: str) -> str:
         """A file's path from the checkout or scratch, or from its program's home or temporary folder."""
@@ -90,6 +94,14 @@ class Names:
         Secrets go first, since nothing would recognise what the placeholders leave of one.
         """
         return _VARYING.sub(RANDOM, self._without_secrets(name))
+
+
+def _is_temporary_folder(path: str, name: str) -> bool:
+    """As mkdtemp makes one: private, and with six random characters at the end of its name."""
+    try:
+        return bool(_SIX_RANDOM.search(name)) and os.lstat(path).st_mode == stat.S_IFDIR | 0o700
+    except OSError:
+        return False
 
 
 def is_local(host: str) -> bool:

@@ -248,3 +248,18 @@ def test_the_hook_of_an_installed_proofkit_is_no_library_of_the_apps():
     files = ("proofkit/_faults/hooks/python/_proofkit_hook/origins.py", "dav/server.py")
     dump = "".join(f'  File "/venv/lib/python3.11/site-packages/{file}", line 3 in start\n' for file in files)
     assert [frame.file for frame in python_frames(dump, "/app", "/app")] == ["dav/server.py"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "mode", "name"),
+    [
+        ("stage-Xk2aBq", 0o700, "data/{random}/notes"),
+        (".newqZwErT", 0o700, "data/{random}/notes"),
+        ("private", 0o700, "data/private/notes"),
+        ("Photos", 0o755, "data/Photos/notes"),
+    ],
+)
+def test_a_folder_of_mkdtemps_has_the_same_name_in_every_cell(tmp_path, folder, mode, name):
+    (made := tmp_path / "data" / folder).mkdir(mode, parents=True)
+    roots = CodeRoots(checkout=tmp_path, scratch=Path("/scratch"), repositories=(), scenario_files=())
+    assert Names(roots, "/ours", (), str).of_file(f"{made}/notes") == name
