@@ -153,11 +153,12 @@ class Search:
         self._tell_progress()
 
     def _may_differ_for_good(self, once: Trial) -> bool:
-        """A command or a test that made no further such call has no retry to exhaust, and no request to repeat."""
+        """Only if there is a retry to exhaust, or a server to which the request can be sent again."""
         if once.place.access.kind == "client":
             return len(once.schedules) > 1  # it shows leaks, of which only a difference counts
         return once.place.access.kind not in ("file", "peer", "child") or any(
-            call.server or self.judged.cells(once.name, side)[-1].faults[-1].calls > call.number
+            (call.server and (call.phase, self.judged.result(once, side)) != ("start-up", "failed"))
+            or self.judged.cells(once.name, side)[-1].faults[-1].calls > call.number
             for side, call in once.place.calls.items()
         )
 
