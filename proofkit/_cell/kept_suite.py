@@ -18,6 +18,7 @@ from typing import Self
 
 from proofkit._builds.manifest import Manifest
 from proofkit._cell.job import KEPT
+from proofkit._evidence.events import Spared
 from proofkit._evidence.journal import Journal
 from proofkit._faults.runtime import LAUNCH_VARIABLE
 from proofkit._faults.system.processes import STACK_FILE, descriptors_of
@@ -39,12 +40,14 @@ class KeptSuite:
         self._scratch, self._checkout, self._journal = journal.parent, checkout, journal
         self._own: set[int] = set()  # the processes that stay, once one of them waits to fork
         self._command: object = None
+        self._written: dict[Path, bytes] = {}  # by its imports, outside the cell
         self._resources = ExitStack()
 
     def start(
         self, argv: Sequence[str], *, env: Mapping[str, str], cwd: Path, stdout: Path, stderr: Path, monitor: str
     ) -> Self:
         is_ready = bool(self._own) and self._supervised.running and self._command == (argv, env, cwd)
+        is_ready = is_ready and all(_begins_with(*each) for each in self._written.items())
         if not is_ready:
             self._begin_afresh()
         for name, file in {
@@ -153,6 +156,8 @@ class KeptSuite:
             and self._files() == self._files_before
             and self._save_scratch()
         )
+        outside = (Path(each.name) for each in Journal(self._journal, 0).read(Spared) if each.kind == "file")
+        self._written = {file: file.read_bytes() for file in outside if file.is_file()}
         self._own, self._fork = processes if self.may_fork else set(), {"fork": self.may_fork, "empty": empty}
         return self._fork
 
@@ -177,6 +182,11 @@ _kept = functools.cache(KeptSuite)
 
 def kept_suite(journal: Journal, checkout: Path) -> KeptSuite:
     return _kept(journal.folder, checkout)
+
+
+def _begins_with(file: Path, content: bytes) -> bool:
+    """A log may grow. Any other change is one that a new start would have undone."""
+    return file.is_file() and file.read_bytes().startswith(content)
 
 
 def _is_empty(pid: int, descriptor: int) -> bool:

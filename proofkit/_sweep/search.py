@@ -14,7 +14,7 @@ from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import BASELINE, Place, Trial
 from proofkit._judge.sweep import coverage
 from proofkit._judge.sweep.findings import causes, short_name
-from proofkit._judge.sweep.trials import Trials, Wanted
+from proofkit._judge.sweep.trials import RUNS, Trials, Wanted
 from proofkit._scenario.effects import PowerCut
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
@@ -271,7 +271,7 @@ class Search:
                 schedule = self.schedules[variant, side]
             if schedule.repeats and repeat > 1:
                 schedule = evolve(schedule, recovery=LONG_RECOVERY)
-            if repeat == 2:  # so that no finding rests on forks alone
+            if repeat == 2 or repeat > RUNS:  # so that no finding rests on forks alone
                 schedule = evolve(schedule, forked=False)
             needs.append(Needed(variant, side, repeat, schedule, int(variant in self.judged.trials), self.serial))
         return needs

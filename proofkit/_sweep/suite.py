@@ -94,8 +94,7 @@ def _may_fork(baseline: Cell) -> bool:
         any(call.access and call.access.kind in ("peer", "child") for call in calls)
         for calls in _outside_tests(baseline)
     )
-    writes_elsewhere = any(each.kind in ("file", "writer") for each in baseline.spared)
-    return is_python and not (at_both_ends or writes_elsewhere or baseline.blindness)
+    return is_python and not (at_both_ends or baseline.blindness)
 
 
 def _outside_tests(cell: Cell) -> tuple[list[Call], list[Call]]:

@@ -13,8 +13,9 @@ def rate():
         return "7"
 """ + "".join(f"def read_{number}():\n    return open('rate.txt').read()\n" for number in range(6))
 TESTS = """
-import os, random, subprocess, tempfile, threading, unittest, app
-os.close(tempfile.mkstemp(dir=%r)[0])
+import atexit, os, random, subprocess, tempfile, threading, unittest, app
+STARTS = %r
+print(end='.', file=open(STARTS, 'a'))
 FOLDER = tempfile.mkdtemp()
 random.seed(1)
 %s
@@ -33,25 +34,26 @@ SHARED = {
     "an open file": "LOG = open(f'{FOLDER}/log', 'w')",
     "a file in the checkout": "open('made.txt', 'w').close()",
     "a working directory": "os.chdir(__import__('shutil').copytree('.', f'{FOLDER}/copy'))",
+    "a file elsewhere": "open(f'{STARTS}.txt', 'w').write('new'); atexit.register(os.remove, f'{STARTS}.txt')",
     "a process": "subprocess.Popen(['sleep', '600'])",
     "memory": "MEMORY = __import__('mmap').mmap(-1, 1)",
 }
 
 
 def sweep_counting_starts(folder, *command, setting_up="", expect):
-    (starts := folder / "starts").mkdir()
+    starts = folder / "starts"
     base = {"app.py": APP % "OSError", "rate.txt": "7", "test_app.py": TESTS % (str(starts), setting_up)}
     repo = make_repo(folder / "app", base, {"app.py": APP % "KeyError"})
     alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     swept = Swept(repo, "--jobs", "2", "--", "{python}", "-m", *command, env=alone, expect=expect)
-    return swept, len(list(starts.iterdir()))
+    return swept, len(starts.read_text())
 
 
 @pytest.mark.parametrize("runner", ["pytest", "unittest"])
 def test_trials_fork_from_one_start_a_side_and_each_has_what_the_imports_made(tmp_path, runner):
     swept, starts = sweep_counting_starts(tmp_path, runner, expect=3)
     assert (list(swept.found), len(swept.record["places"])) == ([("regression", "rate")], 7)
-    baselines, origins, unforked_repeats = 3, 2, 4
+    baselines, origins, unforked_repeats = 4, 2, 4
     assert starts == baselines + origins + unforked_repeats < swept.record["cells"] / 3
 
 

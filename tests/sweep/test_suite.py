@@ -70,6 +70,11 @@ def test_an_ordinary_pull_request_is_judged_by_what_its_tests_leave(tmp_path):
     assert {frame.partition("(")[2][:8] for place in swept.record["places"] for frame in place["frames"][:1]} == {
         "store.py"
     }
+    assert sorted(cell.name for cell in swept.out.glob("*/cells/????-n0-*")) == [
+        "base-n0-r1",
+        "head-n0-r1",
+        "head-n0-r2",
+    ]
     assert all(name in " ".join(swept.record["unverified"]) for name in ("test_long_broken", "test_new.py"))
 
 
