@@ -7,9 +7,23 @@ from attrs import evolve
 
 from proofkit._browser.browser import Browser
 from proofkit._cell.filming import Filming
-from proofkit._evidence.events import Aftermath, Caution, PageEvent, PageState, Recording, Step, Still
+from proofkit._evidence.events import (
+    Access,
+    Aftermath,
+    Call,
+    Caution,
+    Frame,
+    PageEvent,
+    PageState,
+    Recording,
+    Step,
+    Still,
+    Tally,
+)
 from proofkit._evidence.journal import Journal
+from proofkit._evidence.sweep import BASELINE, Place, Trial
 from proofkit._judge.sweep.harms import History, harms
+from proofkit._judge.sweep.trials import Trials
 from proofkit._processes.loop import Loop
 from proofkit._scenario.schedule import Film
 from tests.browser.site import Site
@@ -171,3 +185,24 @@ def test_in_a_suite_a_page_is_judged_from_the_action_that_met_the_failure():
     assert found({}, TYPED, after | FAILED | SAVED | CLEARED) == ["false success", "lost input"]
     assert found({}, SAVED, after | FAILED) == []
     assert found({}, {"spinners": ("<progress>",)}) == []
+
+
+@pytest.mark.parametrize(("blind", "honest", "expected"), [("head", "base", "regression"), ("base", "head", "fix")])
+def test_a_page_that_says_saved_whatever_the_answer_gets_no_credit_for_a_lost_one(blind, honest, expected):
+    access = Access("page", "request", "app", SAVE, writes=True)
+    call = Call(number=1, fired=True, at=2, phase="scenario", step="click", access=access)
+    made = {"writes": (SAVE,)}
+    runs = {
+        BASELINE: {blind: CONTROL, honest: CONTROL},
+        "cut": {blind: ran({}, {}, FAILED | SAVED), honest: ran({}, {}, FAILED | SORRY, ok=False)},
+        "lost": {blind: ran({}, {}, made | SAVED), honest: ran({}, {}, made | SORRY, ok=False)},
+    }
+    hit = (Tally(target="page", quota=1, log=(call,)),)
+    cells = [evolve(each, side=side, variant=name, faults=hit) for name in runs for side, each in runs[name].items()]
+    judged = Trials(cells, head_only=False, repeats=1)
+    place = Place(calls={blind: call, honest: call}, frame=Frame("save", "page.js", 1), distance=0)
+    for name, at in (("cut", "entry"), ("lost", "exit")):
+        schedules = {side: {"faults": [{"at": at, "effect": {"is": "Reset"}}]} for side in (blind, honest)}
+        judged.add(Trial(name=name, place=place, failure=name, schedules=schedules))
+    assert judged.kinds(judged.trials["lost"]) not in ([], [None])
+    assert [judged.suspicion(trial) for trial in judged.trials.values()] == [expected, None]

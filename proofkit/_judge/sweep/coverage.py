@@ -110,7 +110,7 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
     if names := _distinct(each.name for cell in proof.cells for each in cell.spared if each.kind == "writer"):
         yield f"A process was spared while it was writing to {listed(names, 10)}, which is outside the cell."
     if hidden := _distinct(
-        t.place.name for t in trials if any(each.hides_write for each in judged.reactions(t, "head"))
+        t.place.name for t in trials if any(r.hides_write and not r.harms for r in judged.reactions(t, "head"))
     ):
         yield f"Head passes though a write fails in {listed(hidden)}. Read it back, or its loss cannot show."
     if sweep.left_out:

@@ -136,7 +136,15 @@ class Trials:
         return [self._alone(trial, reaction) for reaction in base or head]
 
     def suspicion(self, trial: Trial) -> Kind | None:
-        return next(iter(self.kinds(trial)), None)
+        kind = next(iter(self.kinds(trial)), None)
+        return None if kind and trial.place.access.kind == "page" and self._is_luck(trial, kind) else kind
+
+    def _is_luck(self, trial: Trial, kind: Kind) -> bool:
+        """A page that says "Saved" whatever the answer is right only by chance when just the answer is lost."""
+        worse = worse_side(kind)
+        alike = [each for each in self.trials.values() if each.place.name == trial.place.name]
+        harms = (harm for each in alike for one in self.reactions(each, OTHER_SIDE[worse])[:1] for harm in one.harms)
+        return not self.reactions(trial, worse)[0].harms and any(harm.kind == "false success" for harm in harms)
 
     def in_doubt(self) -> bool:
         return any(len(set(self.kinds(trial))) > 1 for trial in self.trials.values())

@@ -84,7 +84,7 @@ def _rows(overlap: Overlap) -> list[list[Line]]:
         return []
 
     def of(stage: str) -> list[tuple[int | None, Line]]:
-        points = (point for point in overlap.points if point.stage == stage)
+        points = (point for point in overlap.points if point.stage == stage and point.access.on != "answer")
         distinct = [next(same) for _, same in groupby(points, lambda point: (point.action, point.name))]
         if stage == "after" and distinct[:1] and distinct[0].name == held.name:  # SQLite's next try
             del distinct[0]
