@@ -121,7 +121,7 @@ class _SuitePages:
         self._adopted.callback(browser.close)
 
     async def _socket(self, url: str) -> Fault | None:
-        latest = [browser for devtools, browser in self._browsers.items() if devtools.connected][-1:]
+        latest = [browser for devtools, browser in list(self._browsers.items()) if devtools.connected][-1:]
         return await latest[0].socket(url) if latest else None
 
     def _act(self, devtools: DevTools, action: str) -> None:

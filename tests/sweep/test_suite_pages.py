@@ -3,13 +3,22 @@
 import json
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from proofkit._browser.adopted import Adopted
 from proofkit._browser.find import find_browser
+from proofkit._browser.launch import launched
+from proofkit._cell.filming import Filming
+from proofkit._evidence.events import Caution, Recording, Still
+from proofkit._evidence.journal import Journal
+from proofkit._processes.loop import Loop
+from proofkit._scenario.schedule import Film
 from tests.support.cli import proofkit
 from tests.support.npm import installed
 from tests.support.repos import make_repo, write_files
+from tests.sweep.test_page_harms import NoFaults
 from tests.sweep.test_page_requests import SERVER
 
 INDEX = """<meta charset=utf-8><progress></progress><label>Note <input></label><button>Save</button><p id=said></p>
@@ -91,3 +100,20 @@ def test_each_request_is_failed_and_known_by_its_line_and_its_test(cell):
 def test_the_pages_are_judged_and_a_test_that_waits_for_one_in_vain_is_no_hang(cell):
     assert [test["result"] for test in cell["tests"]] == ["passed", "failed"]
     assert cell["notes"][0]["value"] == ["false success", "endless spinner", "uncaught error"]
+
+
+def test_a_page_that_another_drives_is_filmed_at_its_own_size_with_its_clock_masked(tmp_path):
+    journal, hook = Journal.begin(tmp_path), SimpleNamespace(init_script="", patterns=[], hidden="/none")
+    with Loop() as loop, launched(find_browser(None), tmp_path, loop, headed=False, proxy="direct://") as chromium:
+        browser = Adopted(chromium.devtools, journal, loop, tmp_path / "frames", hook, NoFaults())
+        chromium.browser.new_page().close()
+        page = chromium.browser.new_page(viewport={"width": 320, "height": 200})
+        page.set_content("<p id=t></p><script>setInterval(() => t.textContent = Date.now(), 100)</script>")
+        [tab], filming = browser.tabs(), Filming(Film("click"), journal)
+        filming.opened(browser, tab)
+        for step in ("click", "close"):
+            filming.before_step(step)
+        browser.close()
+    assert list(journal.read(Caution)) == []
+    assert [(still.width, still.masked) for still in journal.read(Still)] == [(320, ("#t",))]
+    assert [(each.width, each.height) for each in journal.read(Recording)] == [(320, 200)]
