@@ -15,6 +15,7 @@ _ENDLESS = 100  # firings, and as many again in the next seconds
 _RECOVERY = 3  # seconds
 _REPEATING = 10
 _LONGER = 10  # times as many repeats
+_NEARLY_ALL = 0.9  # of the repeats, since the app may meanwhile close something else
 _AT_ONCE = 0.1
 _MOST_RESENT = 20
 
@@ -61,7 +62,8 @@ def _leaks(parts: CellParts, step: Step, repeats: int) -> list[str]:
     before, times, growing = held(), 0, []
     for more in (repeats, _LONGER * repeats):
         times += _repeat(parts, step, more)
-        if not (growing := [what for what, count in held().items() if count - before[what] >= times > repeats / 2]):
+        grown = [what for what, count in held().items() if count - before[what] >= _NEARLY_ALL * times]
+        if not (growing := grown if times > repeats / 2 else []):
             break
     return growing
 

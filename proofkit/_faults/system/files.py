@@ -144,8 +144,8 @@ class Files:
             return
         if empties:
             self._damaged.discard(path)
-        if flags & os.O_EXCL and not path.endswith(("-journal", "-wal", ".lock")):
-            self._names.temporary.add(path)
+        if flags & os.O_EXCL:
+            self._names.note_exclusive(path)
         creates = not os.path.lexists(path) and flags & os.O_CREAT and os.path.isdir(os.path.dirname(path))
         if (creates or exists) and self._meet(call, process, path, "create" if creates else "open"):
             if not call.is_answered:

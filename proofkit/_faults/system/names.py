@@ -36,7 +36,7 @@ class Names:
         self._roots = (self._checkout, self._scratch, *folders)
         self._without_secrets = without_secrets
         self.ports: dict[int, str] = {}  # of the cell's servers, links and stand-ins
-        self.temporary: set[str] = set()  # files that were made under a fresh name
+        self._temporary: set[str] = set()  # files that were made under a fresh name
 
     def is_ignored(self, path: str, *, is_read: bool = False) -> bool:
         """Whether it is no file, or is code or a cache of code, or is proofkit's own.
@@ -60,10 +60,15 @@ class Names:
         """Whether a file that is not the cell's own would be a loss to the user. Source code would."""
         return path.startswith("/") and not (path.startswith((*self._ours, *_DEVICES)) or "/__pycache__/" in path)
 
+    def note_exclusive(self, path: str) -> None:
+        """A file that may not exist yet has a fresh name, unless that has no room for mkstemp's six characters."""
+        if re.search(r"\w{6}", os.path.basename(path)) and not path.endswith(("-journal", "-wal", ".lock")):
+            self._temporary.add(path)
+
     def of_file(self, path: str) -> str:
         parts, entry = self.in_cell(path).split("/"), path
         for index in reversed(range(len(parts))):
-            if entry in self.temporary or _is_temporary_folder(entry, parts[index]):
+            if entry in self._temporary or _is_temporary_folder(entry, parts[index]):
                 parts[index] = RANDOM
             entry = os.path.dirname(entry)
         return self.steady(re.sub(r"(?<=^\$TMPDIR/)[^/]+(?=/)", RANDOM, "/".join(parts)))

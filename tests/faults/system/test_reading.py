@@ -263,3 +263,9 @@ def test_a_folder_of_mkdtemps_has_the_same_name_in_every_cell(tmp_path, folder, 
     (made := tmp_path / "data" / folder).mkdir(mode, parents=True)
     roots = CodeRoots(checkout=tmp_path, scratch=Path("/scratch"), repositories=(), scenario_files=())
     assert Names(roots, "/ours", (), str).of_file(f"{made}/notes") == name
+
+
+@pytest.mark.parametrize(("file", "name"), [("notes.qwerty", "{random}"), ("app.log.1", "app.log.1")])
+def test_a_file_that_is_made_exclusively_keeps_a_name_that_cannot_be_random(file, name):
+    (known := names()).note_exclusive(f"/app/{file}")
+    assert known.of_file(f"/app/{file}") == name
