@@ -173,10 +173,14 @@ def _functions(frames: Iterable[Frame]) -> list[str]:
 
 
 def _callers_of(name: str, lines: Sequence[Line]) -> Iterator[str]:
-    """The functions whose next line calls `name`, which is then judged by itself."""
-    for line, body in itertools.pairwise(line for line in lines if line.code and not _TRY.fullmatch(line.code)):
-        if (defined := re.search(r"\b(?:def|function) ([\w$]+)", line.code)) and name in _CALLEE.findall(body.code):
-            yield defined[1]
+    """The functions and wrappers that mention `name`. A thread or a queue may keep them off its stack."""
+    for _, of_one_hunk in itertools.groupby(lines, lambda line: line.hunk):
+        within = ""
+        for line in of_one_hunk:
+            defined, assigned = re.search(r"\b(?:def|function) ([\w$]+)", line.code), _ASSIGNS.match(line.code)
+            within = defined[1] if defined else assigned[1] if assigned and "=>" in line.code else within
+            if name in _words([line]):
+                yield from (within, assigned[1]) if assigned else (within,)
 
 
 def _words(lines: Iterable[Line]) -> set[str]:

@@ -86,6 +86,12 @@ COPIES = {  # base, head's body, the line of the copy
         "            pass\n    return parse(ping('price'))",
         None,
     ),
+    "leads to it through a thread": (
+        PRICE,
+        "    return parse(retried('price'))\ndef retried(what):\n    for _ in 1, 2:\n"
+        "        job = POOL.submit(ping, what)  # >",
+        None,
+    ),
     "only reports": (PYTHON, "    with suppress(OSError):\n        ping()  # >\n    print()\n    log.flush()", None),
     "asks for something else": (PRICE, WARM_UP + "    return parse(read('stock'))", None),
 }
