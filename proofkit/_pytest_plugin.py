@@ -88,10 +88,10 @@ class ProofItem(pytest.Item):
         from proofkit._judge.guards import guard_change
 
         root = self.config.rootpath
-        working_tree = {"repo": root, "dirty": True, "base": _base(root), "guard": "every"}
         try:
             # Under xdist, a serial proof must still run beside no other.
             with os_errors_explained(), locks.lock(cache_dir() / "pytest" / "turn", shared=not self._serial):
+                working_tree = {"repo": root, "dirty": True, "base": _base(root), "guard": "every"}
                 result = invoke(prove, {"path": f"{self.path}::{self.name}", **working_tree})
         except ProofkitError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -1,5 +1,6 @@
 """A proof that was merged with its fix goes on watching it."""
 
+import os
 import subprocess
 import sys
 
@@ -163,6 +164,15 @@ def test_last_guard_that_a_change_removes_still_runs_in_both_commands(tmp_path):
     said = subprocess.run(command, cwd=repo, capture_output=True, text=True).stdout
     assert "FAILED proofs/only.py::retried" in said
     assert "The guard retried: removed in proofs/only.py." in said
+
+
+def test_pytest_names_the_setting_for_a_cache_that_cannot_be_used(repo, tmp_path):
+    write_files(tmp_path, {"file": ""})
+    write_files(repo, BROKEN)
+    command = [sys.executable, "-m", "pytest", "-p", "proofkit._pytest_plugin", "--proofs"]
+    env = {**os.environ, "PROOFKIT_CACHE_DIR": str(tmp_path / "file/cache")}
+    said = subprocess.run(command, cwd=repo, env=env, capture_output=True, text=True).stdout
+    assert ("PROOFKIT_CACHE_DIR" in said, "1 failed" in said, "pathlib" in said) == (True, True, False)
 
 
 def test_pytest_runs_proofs_on_the_working_tree_only_when_asked(repo):
