@@ -40,6 +40,9 @@ _BUSY = (
     Failure("a 503 answer", effects.Respond(503)),
     Failure("a 429 answer", effects.Respond(429, headers={"Retry-After": "1"})),
 )
+_DEADLOCK = Failure("a deadlock", effects.Deadlock())
+# These are answers, so they have handlers of their own, which may retry without end or keep the connection.
+REFUSALS = (_BUSY[0], _DEADLOCK)
 _BY_ACCESS: dict[tuple[str, str], Sequence[Failure]] = {
     ("file", "read"): [DISK_ERROR],
     ("file", "create"): [_FULL],
@@ -85,7 +88,7 @@ def failures_at(access: Access, *, is_near: bool, renames: bool) -> Iterator[Fai
     if access.kind == "peer" and access.protocol == "HTTP":
         yield from _BUSY
     if access.protocol == "PostgreSQL" and _TAKES_ROW_LOCKS.match(access.request):
-        yield Failure("a deadlock", effects.Deadlock())
+        yield _DEADLOCK
 
 
 def after_silence(access: Access) -> Sequence[Failure]:

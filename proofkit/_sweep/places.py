@@ -44,7 +44,7 @@ class Planner:
         for place in self._paired(counted):
             by_site[self._site(place)].append(place)
         planned = [each for calls in by_site.values() for each in self._planned(calls)]
-        planned.sort(key=lambda each: each.place.distance)
+        planned.sort(key=lambda each: self._remoteness(each.place))
         return [each for each in self._once_for_each_client(planned) if each.failures]
 
     def after_failure(self, traces: Mapping[Side, Sequence[Call]]) -> list[Planned]:
@@ -59,6 +59,11 @@ class Planner:
             firsts.setdefault((_stack(place.call), place.access.on), place)
         ordered = sorted(firsts.values(), key=lambda place: (place.distance, not place.access.writes))
         return [Planned(place, self._failures(place)[:1], is_first=False) for place in ordered]
+
+    def _remoteness(self, place: Place) -> tuple[int, bool, bool]:
+        """A server that cannot start has nearly always failed cleanly, so that comes late."""
+        is_guarded = any(self._probes.is_guarded(side, call) for side, call in place.calls.items())
+        return place.distance, not is_guarded, place.call.phase == "start-up"
 
     def _once_for_each_client(self, planned: Iterable[Planned]) -> Iterator[Planned]:
         """A database's client has one timeout and one reader. Only a function that the change touches may differ."""

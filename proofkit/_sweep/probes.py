@@ -44,6 +44,10 @@ class Probes:
         called = {tally.target for tally in head.faults if tally.calls}
         return tuple(target for target in self._touched if target not in called)
 
+    def is_guarded(self, side: Side, call: Call) -> bool:
+        """Whether it is made under a handler that the change touches."""
+        return any(each.covers(call) for each in self._guarded[side])
+
     def errors(self, side: Side, call: Call, trace: Sequence[Call]) -> list[str | None]:
         """Those with which the change says that the call can fail, less those that a real failure below it raises."""
         guards = [each for each in self._guarded[side] if call.access and each.target == call.access.subject]

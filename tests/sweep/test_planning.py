@@ -88,3 +88,8 @@ def test_one_write_stands_for_a_statement_of_sqlites(tmp_path, journal, places):
     trace = [call(ORDER, access=Access("file", *each)) for each in accesses]
     firsts = [each.place.access.on for each in planned(Change({"head": tmp_path}), head=trace) if each.is_first]
     assert firsts == places
+
+
+def test_what_a_server_does_as_it_starts_is_tried_last(upgrade):
+    trace = [evolve(call(SCRIPT), phase="start-up"), call(ORDER, number=2)]
+    assert [each.place.frame for each in planned(upgrade, head=trace)] == [ORDER, SCRIPT]
