@@ -20,7 +20,7 @@ from proofkit._scenario.fault import Fault
 from proofkit._scenario.schedule import LONG_RECOVERY, Schedule
 from proofkit._sweep import probes
 from proofkit._sweep.change import Change
-from proofkit._sweep.failures import LOCKED, SILENCE, Failure, after_silence, fault_at
+from proofkit._sweep.failures import LOCKED, REFUSALS, SILENCE, Failure, after_silence, fault_at
 from proofkit._sweep.places import Planned, Planner
 from proofkit._sweep.probes import Probes
 from proofkit._sweep.suite import Selection, Suite, keeps_to_itself, same_call
@@ -149,6 +149,9 @@ class Search:
                 if self._may_differ_for_good(trial):
                     self._start(self._for_good(setting, failures))
                 self._fail_what_follows(setting, failures, trial)
+            is_near_peer = setting.place.access.kind == "peer" and setting.place.distance < 2
+            if is_near_peer and failures[setting.place.line[0]] in REFUSALS and self._may_differ_for_good(trial):
+                self._start(self._for_good(setting, failures))
         self._finished += 1
         self._tell_progress()
 
@@ -249,9 +252,12 @@ class Search:
             and self.judged.result(trial, "head") == "withstood"
         ):
             self._start(self._with_later_tests(setting, failures, times, trial))
-        if self.judged.suspicion(trial) == "regression" and place.name not in self._confirming:
-            self._confirming.add(place.name)
-            self._say(f"Confirming a regression in {place.name}.")
+        # Under a budget, what is left for confirming at the end may not be enough for a fix that is slow to show.
+        kind = self.judged.suspicion(trial)
+        is_urgent = kind == "regression" or (kind == "fix" and self._options.budget and self._reacts(trial, "trouble"))
+        if is_urgent and (news := f"Confirming a {kind} in {place.name}.") not in self._confirming:
+            self._confirming.add(news)
+            self._say(news)
             while self.is_sound() and (wanted := list(self.judged.to_confirm(trial, in_doubt=False))):
                 yield self._needed(wanted)
         return trial

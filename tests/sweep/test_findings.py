@@ -229,3 +229,24 @@ def test_a_temporary_file_that_a_failed_rename_leaves_behind_is_found_with_no_ch
     swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
     assert swept.harms == {("regression", "save"): ["stray file"]}
     swept.run_again()
+
+
+def test_an_attempt_fewer_at_a_busy_peer_is_found(tmp_path):
+    app = """
+        import os, socket
+        def price():
+            for _ in range(%d):
+                peer = socket.create_connection(("127.0.0.1", os.environ["PEER"]))
+                peer.sendall(b"GET / HTTP/1.0\\r\\n\\r\\n")
+                if (status := int(peer.recv(99).split()[1])) != 503:
+                    return status if status == 200 else exit(1)
+            exit(1)
+        print(price())
+    """
+    steps = """
+        peer = run.server("peer", "{python} -m http.server --bind 127.0.0.1 --directory {home} {port}")
+        run.check("price", run.command("{python} app.py", env={"PEER": str(peer.port)}).stdout, equals="200\\n")
+    """
+    base, head = ({"app.py": app % each} for each in (3, 2))
+    swept = Swept(app_repo(tmp_path, base, head, steps), expect=3)
+    assert swept.found["regression", "price"]["failure"] == "a 503 answer, 2 times in a row"
