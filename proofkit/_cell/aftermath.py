@@ -40,6 +40,7 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         resent = [step for step in steps if step.result != "ok" or step in repeated]
     else:  # after several failures in a row, an app may rightly keep its distance for a while
         resent = []
+    had_data = next((s.result == "ok" for s in steps if s.kind == "request" and not s.label.startswith("GET ")), False)
     hung = [step.name for step in steps if step.result == "hung"]
     names, files = system and system.names, system and system.monitor.files
     return Aftermath(
@@ -47,7 +48,7 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         still_retrying=still_retrying,
         had_deadline=bool(system and hung and system.monitor.deadlines.get(hung[0])),
         unstartable=tuple(parts.unstartable),
-        unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0)),
+        unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0, had_data=had_data)),
         leaked=tuple(leaked),
         ruined=tuple(sorted(map(names.of_file, files.ruined))) if names and files else (),
         stray=tuple(sorted(map(names.of_file, files.stray))) if names and files else (),
@@ -86,15 +87,25 @@ def _start_those_that_could_not(parts: CellParts) -> None:
         parts.start_again([server for server in parts.programs.servers() if server.name not in ready])
 
 
-def _unrecovered(parts: CellParts, steps: list[Step], patience: float) -> Iterator[str]:
+def _unrecovered(parts: CellParts, steps: list[Step], patience: float, *, had_data: bool) -> Iterator[str]:
     """Only the first is waited for. A hang is known already, and so is a death."""
     if any(step.result == "hung" for step in steps):
         return
     firsts = {step.label: parts.steps.requests.get(step.name) for step in reversed(steps) if step.kind == "request"}
-    for label, send in list(reversed(firsts.items()))[:_MOST_RESENT]:
-        if not _recovers(send, patience):
-            patience = 0
+    sends = dict(list(reversed(firsts.items()))[:_MOST_RESENT])
+    spoilt = _spoilt(sends) if had_data else []
+    for label, send in sends.items():
+        if label in spoilt or not _recovers(send, patience):
+            patience = 0 if label not in spoilt else patience
             yield label
+
+
+def _spoilt(sends: Mapping[str, Callable[[], Response] | None]) -> list[str]:
+    """The reads that fail although a write works again. They go first, since that write may mend what they find."""
+    reads = [label for label in sends if label.startswith("GET ")]
+    writes = [send for label, send in sends.items() if label not in reads]
+    failing = [label for label in reads if writes and isinstance(answer := _sent(sends[label]), int) and answer >= 500]
+    return failing if failing and isinstance(answer := _sent(writes[0]), int) and answer < 500 else []
 
 
 def _recovers(send: Callable[[], Response] | None, patience: float) -> bool:
