@@ -10,7 +10,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Access, Aftermath, Call, Check, Frame, ServerEvent, Step, Tally
 from proofkit._evidence.sweep import Place, Trial
 from proofkit._judge.likeness import paired
-from proofkit._judge.sweep.findings import causes
+from proofkit._judge.sweep.findings import causes, findings
 from proofkit._judge.sweep.trials import CONTROLS, RUNS, RUNS_IN_DOUBT, Omission, Trials
 
 PAY, FRAME = "POST /pay", Frame("pay", "app.py", 3)
@@ -179,6 +179,17 @@ def test_a_control_that_ran_none_of_its_tests_does_not_count(ran_nothing, standi
         for repeat, cell in enumerate([passes] * (CONTROLS - bool(ran_nothing)) + [HAPPY] * ran_nothing, 1):
             trials.add_cell(evolve(cell, side=side, variant="some", repeat=repeat))
     assert causes(trials)[0].standing == standing
+
+
+def test_a_missing_timeout_hides_no_worse_weakness_of_its_function():
+    trials = Trials([HAPPY], head_only=True, repeats=1)
+    for effect, name in (("Silence", "hangs"), ("Stall", "hangs"), ("Reset", "dies")):
+        place, faults = Place(calls={"head": WRITE}, frame=FRAME, distance=1), [{"effect": {"is": effect}}]
+        trials.add(Trial(name=effect, place=place, failure=effect, schedules={"head": {"faults": faults}}))
+        trials.add_cell(evolve(CONDUCT[name][0], variant=effect))
+    found = list(findings(causes(trials), trials, {}))
+    assert [[trial.name for trial in cause.trials] for cause, _ in found] == [["Reset"], ["Silence", "Stall"]]
+    assert len({finding.id for _, finding in found}) == 2
 
 
 def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_kept():
