@@ -30,6 +30,7 @@ _FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_UNIX)
 _TYPE_BITS = 0xF
 _MOST_UNCONNECTED = 256
 _MOST_ANSWERING = 3
+_PROMPT = 0.25  # seconds within which a peer that is not holding a request answers it
 _NOTICING = 0.2  # seconds that the app gets to find a connection cut
 # Seconds. No call is answered meanwhile, and a peer on this machine may itself be waiting for an answer.
 _REACHING_NEAR, _REACHING_FAR = 0.01, 3
@@ -55,6 +56,11 @@ class Connections:
 
     def awaits_answer(self) -> bool:
         return any(relay.awaits_answer for relay in list(self._relays.values()))
+
+    def expects_answer_soon(self) -> bool:
+        """A process that waits for its database looks idle. One that has waited long is blocking on purpose."""
+        sent = (each.sent_at for each in list(self._relays.values()) if each.is_open and not each.is_silent)
+        return any(at and time.monotonic() - at < _PROMPT for at in sent)
 
     def socket(self, call: SystemCall, process: Process) -> None:
         family, kind, protocol = map(call.integer, range(3))
@@ -106,6 +112,7 @@ class Connections:
     def sending(self, call: SystemCall, process: Process, name: str) -> None:
         self._let_go(name)  # with MSG_FASTOPEN, a send also connects
         if name in self._relays:
+            self._relays[name].sent_at = time.monotonic()
             if self._faults.may_want(Peer) and (frames := process.frames(call, name)):
                 relay = self._relays[name]
                 # A library that sends from its own loop leaves the frames of the app's last call in place.

@@ -33,6 +33,7 @@ class Relay:
         self.process, self.peer, self.address = process, peer, address
         self.frames = frames  # of the latest call that sent on it
         self.awaits_answer = False  # from the real peer
+        self.sent_at: float | None = None  # when the app last sent on it, unless it has been answered since
         self.asked_at, self.asked_in = 0.0, ""  # the time and the step of its latest request
         self._faults, self._reader = faults, reader
         self._is_swallowing = self._is_holding = False
@@ -140,10 +141,15 @@ class Relay:
                 self._on_answer = None
                 await self._fail_answer(fault, data)
             await self._app.send(data)
+            asyncio.get_running_loop().call_soon(self._note_answer, self.sent_at)  # once the bytes have gone
         self.awaits_answer = False
         self._has_said_all.set()
         if not self._is_swallowing:  # a peer that stays silent does not hang up either
             self._app.finish()
+
+    def _note_answer(self, sent_at: float | None) -> None:
+        if self.sent_at == sent_at:
+            self.sent_at = None
 
     async def _fail_answer(self, fault: Fault, data: bytes) -> None:
         match fault.effect:

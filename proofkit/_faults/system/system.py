@@ -56,6 +56,8 @@ class System:
 
         def is_quiet() -> bool:
             seen.append(self.monitor.calls)
+            if self.monitor.connections.expects_answer_soon():
+                return False
             is_idle = self.monitor.is_idle() and not any(map(table.is_busy, pids)) and self.monitor.is_idle()
             return is_idle and seen[-2] == seen[-1] == self.monitor.calls
 

@@ -4,6 +4,7 @@ import re
 import socket
 import ssl
 import subprocess
+import threading
 
 import pytest
 
@@ -256,3 +257,19 @@ def test_a_databases_unix_socket_is_a_peer(cell, name):
         show(greeting, greeting)
     """
     assert (cell.in_python(code), cell.tally.calls) == ([REFUSED, [path, "hi"]], 2)
+
+
+def test_a_step_is_not_over_while_the_app_waits_for_a_peers_answer(cell, monkeypatch):
+    monkeypatch.setattr("proofkit._faults.system.connections._PROMPT", 600)
+    asked, answer = threading.Event(), threading.Event()
+    cell.trace()
+    cell.peer(listening(lambda peer: (peer.recv(9), asked.set(), answer.wait(), peer.sendall(b"ok"), peer.recv(9))))
+    code = """
+        peer = socket.create_connection(("127.0.0.1", int(os.environ["PEER"])))
+        print("up"), peer.sendall(b"hi"), peer.recv(9), peer.recv(9)
+    """
+    cell.programs.server("app", cell.python_file(code), env=cell.variables, ready=re.compile("up"))
+    is_expecting = cell.injector.system.monitor.connections.expects_answer_soon
+
+    assert (asked.wait(60), is_expecting(), answer.set()) == (True, True, None)
+    assert until(lambda: not is_expecting(), 60)
