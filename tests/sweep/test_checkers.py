@@ -163,11 +163,12 @@ def test_what_a_race_decides_is_a_regression_if_head_mostly_does_it_and_base_nev
 
 def test_a_program_with_no_lines_that_dies_at_each_of_its_files_has_one_weakness():
     trials = Trials([HAPPY], head_only=True, repeats=1)
-    for file, name in (("a", "dies"), ("b", "dies"), ("c", "hangs")):
-        place = Place(calls={"head": evolve(WRITE, access=Access("file", "write", file))}, frame=Frame(""), distance=1)
+    for file, name in (("a", "dies"), ("b", "dies"), ("c", "hangs"), ("c read", "loses")):
+        access = Access("file", file[2:] or "write", file[0])
+        place = Place(calls={"head": evolve(WRITE, access=access)}, frame=Frame(""), distance=1)
         trials.add(Trial(name=file, place=place, failure="a full disk", schedules={"head": {"faults": [{}]}}))
         trials.add_cell(evolve(CONDUCT[name][0], variant=file))
-    assert [[trial.name for trial in cause.trials] for cause in causes(trials)] == [["a", "b"], ["c"]]
+    assert [[trial.name for trial in cause.trials] for cause in causes(trials)] == [["a", "b"], ["c"], ["c read"]]
 
 
 @pytest.mark.parametrize(("ran_nothing", "standing"), [(0, "confirmed"), (1, "open"), (3, "unsteady")])

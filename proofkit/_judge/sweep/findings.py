@@ -15,7 +15,7 @@ from proofkit._judge.sweep.trials import Standing, Trials, worse_side
 from proofkit._words import listed
 
 _MOST_PLACES = 20
-_Key: TypeAlias = tuple[int, str, bool]  # a kind's rank, a place's name, and whether it only lacks a timeout
+_Key: TypeAlias = tuple[int, str, tuple[str, ...]]  # a kind's rank, a place's name, and an aspect
 
 
 @frozen
@@ -30,7 +30,7 @@ def causes(judged: Trials) -> list[Cause]:
     groups: dict[_Key, list[Trial]] = defaultdict(list)
     for trial in judged.current():
         if kind := judged.suspicion(trial):
-            groups[KINDS.index(kind), trial.place.name, _lacks_timeout(trial, kind, judged)].append(trial)
+            groups[KINDS.index(kind), trial.place.name, _aspect(trial, kind, judged)].append(trial)
     in_doubt, found = judged.in_doubt(), list[Cause]()
     for (rank, name, _), trials in _alike_together(groups, judged):
         kind = KINDS[rank]
@@ -53,7 +53,7 @@ def findings(found: Sequence[Cause], judged: Trials, accepted: Mapping[str, str]
         stem = identifier(f"{cause.kind} {short_name(place)}")
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         taken.add((name := next(each for each in names if each.casefold() not in taken)).casefold())
-        identity = codec.digest([cause.kind, place.name, *["timeout"] * _lacks_timeout(trial, cause.kind, judged)])[:10]
+        identity = codec.digest([cause.kind, place.name, *_aspect(trial, cause.kind, judged)])[:10]
         callers = (" from ".join(map(str, each.place.call.frames)) or each.place.name for each in cause.trials)
         yield (
             cause,
@@ -103,11 +103,14 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     return next((f"{step.name} {step.answer}" for step in cell.steps if step.result != "ok"), "the happy path stops")
 
 
-def _lacks_timeout(trial: Trial, kind: Kind, judged: Trials) -> bool:
-    """Most functions that call a peer do, and that must not hide a worse weakness of the same function."""
-    if kind != "weakness" or judged.reactions(trial, "head")[0].worst != "hang":
-        return False
-    return trial.schedules["head"]["faults"][-1].get("effect", {}).get("is") in ("Silence", "Stall")
+def _aspect(trial: Trial, kind: Kind, judged: Trials) -> tuple[str, ...]:
+    """What sets a weakness apart from the others of its place, which it would hide."""
+    if kind != "weakness":
+        return ()
+    effect = trial.schedules["head"]["faults"][-1].get("effect", {}).get("is")
+    if effect in ("Silence", "Stall") and judged.reactions(trial, "head")[0].worst == "hang":
+        return ("timeout",)
+    return ("read",) * (not trial.place.frame.file and trial.place.access.on == "read")  # other code writes that file
 
 
 def _alike_together(groups: Mapping[_Key, list[Trial]], judged: Trials) -> list[tuple[_Key, list[Trial]]]:
