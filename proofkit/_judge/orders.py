@@ -138,8 +138,10 @@ class Attempts:
         usual = Counter[str]()
         for point in (point for each in alone if each for point in each.points):
             usual[point.name] = max(usual[point.name], point.nth)
-        times = {point.name: (point.nth, usual[point.name] or 1) for point in run.points if point.stage == "during"}
-        return sum(map(min, times.values())) * any(during > most + 1 for during, most in times.values())
+        during = {point.name: point for point in run.points if point.stage == "during"}
+        # A sleep alone may be that of a ticker in the background.
+        polls = any(point.nth > (usual[name] or 1) + 1 and point.access.on != "end" for name, point in during.items())
+        return sum(min(point.nth, usual[name] or 1) for name, point in during.items()) * polls
 
     def _why_not(self, cell: Cell) -> str | None:
         if cell.breakages and not overlap_in(cell):

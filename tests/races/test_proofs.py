@@ -71,6 +71,7 @@ def test_a_page_meets_a_race_in_memory_at_a_named_function(tmp_path):
     head = {"app.cjs": IN_MEMORY % "if (seats-- > 0) { await charge(); sold++; }"}
     write_files(repo := make_repo(tmp_path / "app", base, head), {"proof.py": IN_PAGES})
     assert prove(repo, *JOBS)["verdict"] == "proven"
+    assert "the sleep at" not in (tmp_path / "evidence/report.md").read_text()
 
 
 FALLBACK = """

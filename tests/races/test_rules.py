@@ -34,6 +34,7 @@ def cell(side, does, order=None, repeat=1, defects=0):
     points = [point(action, n) for action in (0, 1) for n in lines] if order else []
     points += [point(order.sequence[0], int(line), stage="held")] if line and what != "unreached" else []
     points += [point(order.sequence[1], 1, stage="during", nth=nth) for nth in (1, 2, 4) if "polled" in what]
+    points += [Point(action=0, access=Access("function", "end", "a sleep"), stage="during", nth=9)] * ("ticked" in what)
     value = next((word for word in ("bug", "other") if word in what), "pass")
     overlap = Overlap(
         number=order.overlap if order else 1,
@@ -114,6 +115,7 @@ def with_a_timeout(seconds, hastily="waited"):
         (RACY, {"points": 31}, "limit-reached"),
         ({"99": "bug"}, {"99": "pass"}, "proven"),
         ({"99": "bug", "points": 1}, {"99": "bug"}, "head-fails"),
+        ({"2": "ticked bug"}, {}, "proven"),
         ({}, {}, "not-reproduced"),
         ({"2": until_hasty("late bug")}, {}, "not-reproduced"),
         ({"2": "other"}, {}, "base-failed-differently"),

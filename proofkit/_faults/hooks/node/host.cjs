@@ -5,13 +5,12 @@
 const { existsSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const { setImmediate } = require("node:timers");
-const { setTimeout: sleep } = require("node:timers/promises");
 const { getSystemErrorMap, types } = require("node:util");
 const { compileFunction } = require("node:vm");
 const { BroadcastChannel, isMainThread } = require("node:worker_threads");
 const { append, pid, report, shown, unmocked, write } = require("./launch.cjs");
 const { Ledger } = require("./ledger.cjs");
-const { pausesAt } = require("./points.cjs");
+const { pausesAt, sleep } = require("./points.cjs"); // that sleep is no point
 const { callSites, frames, isNamed, namesOn } = require("./stack.cjs");
 
 const POLL_MS = 10;

@@ -68,4 +68,4 @@ function serve() {
   syncBuiltinESMExports();
 }
 
-module.exports = { pausesAt, serve };
+module.exports = { pausesAt, serve, sleep };
