@@ -13,7 +13,7 @@ SEEN_ONLY_IN_THE_DIFF = (60014, 60698, 60950)
 
 
 def test_real_fixes_are_proven_and_their_look_alikes_are_not(tmp_path):
-    apps = list({app.change: app for app in map(generate, range(400))}.values())
+    apps = list({app.change: app for app in (*map(generate, range(100, 2000)), *map(server_app, range(100)))}.values())
     apps += [CALL_MOVED_PAST_ONE_JUST_LIKE_IT, *map(server_app, HARD_SEEDS + SEEN_ONLY_IN_THE_DIFF)]
     assert {app.change for app in apps} == {*FIXES, *LOOK_ALIKES, "page noise", "refactoring"}
     repo = repository(tmp_path / "apps", apps)
