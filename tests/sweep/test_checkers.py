@@ -63,7 +63,7 @@ CONDUCT = {
     "leaks": (history(500, 0, 10, leaked=("descriptor",)), ["leak"]),
     "dies": (history(None, 0, 10, dies=True), ["death"]),
 }
-MILD = [name for name, (_, harms) in CONDUCT.items() if harms in ([], ["stray file"], ["long wait"])]
+MILD = [name for name, (_, harms) in CONDUCT.items() if harms in ([], ["stray file"], ["long wait"], ["no recovery"])]
 conduct = st.sampled_from(list(CONDUCT))
 
 
@@ -107,7 +107,9 @@ def test_each_harm_is_told_from_the_others(name):
         ("loses", "fails before", "fix"),
         ("loses", "dies", "regression"),
         ("hangs", "loses", "regression"),
-        ("hangs", "stays broken", "weakness"),
+        ("hangs", "stays broken", "fix"),
+        ("stays broken", "hangs", "regression"),
+        ("hangs", "never stops", "weakness"),
         ("fails before", "half does it", "regression"),
         ("hangs", "waits long", "fix"),
         ("waits long", "waits long", None),

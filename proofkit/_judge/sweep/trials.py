@@ -298,7 +298,7 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "regression" if trial.place.call.test and is_stored and base.result == "failed" else None
     if before - after:
         return "fix"
-    if {base.worst, head.worst} == {"hang", "long wait"}:
+    if {base.worst, head.worst} in ({"hang", "long wait"}, {"hang", "no recovery"}):  # any answer is better than none
         return "regression" if head.worst == "hang" else "fix"
     if after:
         return "weakness" if _is_weakness(trial, head) else None
