@@ -44,7 +44,9 @@ function listen(runner) {
     return runTest.apply(this, given);
   };
   // Mocha 8 only warns of a test that throws in a promise, and goes on waiting for it. That is no hang of the app's.
-  if (process.listenerCount("unhandledRejection")) process.on("unhandledRejection", (error) => (unhandled = error));
+  runner.on("start", () => {
+    if (process.listenerCount("unhandledRejection")) process.on("unhandledRejection", (error) => (unhandled = error));
+  });
   runner.on("start", () => choose(runner.suite));
   runner.on("test", begin).on("fail", fail).on("retry", fail);
   runner.on("pass", (test) => end(test, { result: "passed" }));

@@ -1,6 +1,7 @@
 """A pytest plugin."""
 
 import contextlib
+import json
 import os
 import random
 import re
@@ -24,17 +25,23 @@ _OPTIONS = {
 }
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config):
+    if "PROOFKIT_TESTS" in os.environ:  # pytest-cov starts to measure in this hook
+        vars(early_config.known_args_namespace).update(no_cov=True, cov_fail_under=0)
+    yield
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
     if "PROOFKIT_TESTS" not in os.environ:
         return
     vars(config.option).update({name: value for name, value in _OPTIONS.items() if name in config.option})
     if getattr(config.option, "numprocesses", None):
-        config.option.numprocesses = 1
+        may_fork = json.loads(Path(os.environ["PROOFKIT_TESTS"]).read_bytes())["forks"]
+        config.option.numprocesses = 0 if may_fork else 1  # a worker has threads, and so cannot be forked
     if getattr(config.option, "randomly_seed", None) == "default":
         config.option.randomly_seed = 0
-    if coverage := config.pluginmanager.get_plugin("_cov"):  # it has read its options already
-        coverage.options.cov_fail_under = 0
 
 
 def pytest_configure(config):
