@@ -18,6 +18,7 @@ _PIP = (".venv/bin/pip", "install")
 INSTALLER = ".proofkit-installer"
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.py|manage\.py|requirements\.txt|Pipfile)$")
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_SEEN_BY_PYTEST = re.compile(r"(^|/)test_[^/]*\.py$|_test\.py$")
 _NEEDS_PYTEST = re.compile(r"(?m)^\s*(import|from) pytest\b|^(async )?def test|^class Test\w*(\(object\))?:")
 _IN_THE_PROJECT = re.compile(r"""(str\(|os\.path\.join\()?BASE_DIR(\s*[/,]\s*["']\w[\w/-]*["'])+\)?""")
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
@@ -33,7 +34,7 @@ def suites(repository: Checkout) -> Iterator[Settings]:
     lists = python_needs.lists_of(checkout)
     variables = _django_settings(checkout) | python_needs.variables(checkout)
     arguments = _runner(checkout, lists, variables)
-    by_pytest = arguments[-1] == "pytest"
+    by_pytest = arguments[:2] == ("-m", "pytest")
     lean = python_needs.for_the_tests(lists, by_pytest=by_pytest)
     tools = ["pytest"] * by_pytest + ["django"] * (arguments[0] != "-m" or _SETTINGS in variables)
     builds = [build(checkout, needs, tools) for needs in (lean, python_needs.all_that_tests_may_need(lists, lean))]
@@ -234,7 +235,9 @@ def _runner(checkout: Checkout, lists: Sequence[Needs], variables: Collection[st
             return (script,)
     is_declared = any(each.mentions("pytest") for each in declared)
     if is_configured or is_declared or any(_NEEDS_PYTEST.search(checkout.text(name)) for name in tests):
-        return ("-m", "pytest")
+        is_seen = sum(bool(_SEEN_BY_PYTEST.search(name)) for name in tests) * 2 >= len(tests)
+        says_which = any("python_files" in checkout.text(name) for name in _PYTEST_SETTINGS)
+        return ("-m", "pytest", *(() if is_seen or says_which else ("-o", "python_files=test*.py *_test*.py")))
     folder, _, first = tests[0].rpartition("/")
     is_reached = all(f"{up}/__init__.py" in checkout.files for up in PurePosixPath(tests[0]).parents[:-1])
     options = [*(() if is_reached else ("-s", folder)), *(() if first.startswith("test") else ("-p", "*_test*.py"))]

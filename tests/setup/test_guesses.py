@@ -143,6 +143,7 @@ def test_condas_list_is_the_last_guess_and_never_goes_to_pip(guessed, on_path):
     assert guessed(tree)[-1][0] == "mamba env create --yes --prefix ./.venv --file environment.yml"
 
 
+ANY_NAME = ".venv/bin/python -m pytest -o 'python_files=test*.py *_test*.py'"
 REUSABLE_APP = {"tests/settings.py": "INSTALLED_APPS = []", "tests/test_a.py": UNITTEST}
 
 
@@ -155,7 +156,10 @@ REUSABLE_APP = {"tests/settings.py": "INSTALLED_APPS = []", "tests/test_a.py": U
         ({"test_a.py": UNITTEST, "conftest.py": ""}, ".venv/bin/python -m pytest"),
         ({"manage.py": "django", "shop/tests.py": UNITTEST}, ".venv/bin/python manage.py test --noinput"),
         ({"src/manage.py": "django", "src/a/tests.py": ""}, ".venv/bin/python src/manage.py test --noinput src"),
-        ({"manage.py": "django", "a/tests.py": "", "requirements.txt": "pytest-django"}, ".venv/bin/python -m pytest"),
+        ({"manage.py": "django", "a/tests.py": "", "requirements.txt": "pytest-django"}, ANY_NAME),
+        ({"tests.py": "import pytest"}, ANY_NAME),
+        ({"tests/a_tests.py": "import pytest", "tests/tests_b.py": "", "tests/test_c.py": ""}, ANY_NAME),
+        ({"tests.py": "", "pytest.ini": "[pytest]\npython_files = tests.py"}, ".venv/bin/python -m pytest"),
         ({"api/setup.py": "", "api/test_a.py": "import pytest"}, "env -C api .venv/bin/python -m pytest"),
         (REUSABLE_APP, "env DJANGO_SETTINGS_MODULE=tests.settings .venv/bin/python -m django test --noinput"),
         (REUSABLE_APP | {"conftest.py": ""}, "env DJANGO_SETTINGS_MODULE=tests.settings .venv/bin/python -m pytest"),
