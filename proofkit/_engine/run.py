@@ -34,7 +34,7 @@ from proofkit._evidence.plan import Plan, Side
 from proofkit._exits import ExitCode
 from proofkit._faults.runtimes import RUNTIMES
 from proofkit._processes.scratch import owned_scratch
-from proofkit._scenario.select import LoadedProof
+from proofkit._scenario.select import LoadedProof, declares_proof
 from proofkit.progress import Notice
 
 
@@ -138,6 +138,7 @@ def _not_app(loaded: Sequence[LoadedProof], repo: Path, out: Path | None) -> lis
     paths = [*(path for each in loaded for path in each.paths), *([out] if out else [])]
     with contextlib.suppress(UsageError):  # two supplied checkouts need no repository
         paths += [repository_root(repo) / name for each in loaded for name in each.proof.copy]
+        paths += filter(declares_proof, repository_root(repo).glob("*.py"))  # as `init` leaves one
     return paths
 
 

@@ -18,7 +18,7 @@ from proofkit._setup.checkout import Checkout, folders_by_tests
 from proofkit._suites import signature
 from proofkit.progress import Event
 
-_PACKAGE = re.compile(r"^(?!(.*/)?tests?/).*/(package\.json|pyproject\.toml|setup\.py)$")
+_PACKAGE = re.compile(r"^(?!(.*/)?(tests?|specs?|__tests__)/).*/(package\.json|pyproject\.toml|setup\.py)$")
 _MISSING = re.compile(
     r"No module named|Cannot find (module|package)|Failed to (resolve|load url)"
     r"|unrecognized arguments|fixture '.*' not found|async def functions are not natively supported"

@@ -94,6 +94,9 @@ function tap(program) {
 function node() {
   const valued = "test-concurrency|test-random-seed|test-coverage-(lines|branches|functions)";
   const options = ["--test-concurrency=1", ...without(process.execArgv, valued, "test-randomize|watch")];
+  // tsx puts a whole file on one line, and only its map tells the places apart.
+  const maps = "--enable-source-maps";
+  if (/\btsx\b/.test(options.join()) && !options.includes(maps)) options.push(maps);
   if (options.join() === process.execArgv.join()) return;
   const { spawnSync } = require("node:child_process");
   process.exit(spawnSync(process.execPath, [...options, ...process.argv.slice(1)], { stdio: "inherit" }).status ?? 1);
