@@ -358,3 +358,11 @@ def test_a_sweeps_workflow_sets_up_the_builds_tools_and_may_upload_its_findings(
     assert "proof.py" not in workflow
     for needed in ('python-version: "3.12"', "pipx install uv", "corepack enable", "security-events: write"):
         assert needed in workflow
+
+
+def test_a_package_that_is_only_a_tests_input_is_not_missed(tmp_path):
+    tree = [
+        f"{each}/{name}" for each in ("web", "src/spec/load", "__tests__/a") for name in ("package.json", "test.js")
+    ]
+    attempt = suite.Attempt(settings=Settings(), built=True, passed=1, failed={}, problem="", output="")
+    assert suite.left_out(Checkout(tmp_path, tree), attempt) == ["web"]
