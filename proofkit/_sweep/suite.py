@@ -10,7 +10,7 @@ from proofkit._evidence.sweep import BASELINE, Place
 from proofkit._judge.sweep.trials import Trials, passing_tests
 from proofkit._sweep.change import Change
 
-_MOST_LATER_TESTS = 200
+_MOST_LATER_TESTS, _LATER_SECONDS = 200, 5
 
 
 class Selection(NamedTuple):
@@ -55,7 +55,9 @@ class Suite:
         self._may_fork &= selection.forked or not self._can_fork(place)
 
     def later(self, place: Place) -> list[str]:
-        return [test.name for test in self._around(place)[1][:_MOST_LATER_TESTS]]
+        """Those that begin soon after its test has ended, or else each such trial would run most of a slow suite."""
+        tests = self._around(place)[1][:_MOST_LATER_TESTS]
+        return [test.name for test in tests if test.at <= tests[0].at + _LATER_SECONDS]
 
     def _around(self, place: Place) -> tuple[list[TestRun], list[TestRun]]:
         """The tests up to the one that reaches it, and the rest."""
