@@ -76,5 +76,8 @@ def test_failure_that_a_retry_would_hide_proves_the_fix(tmp_path, runner):
     options = ("--fault", "app.js:readPrice", "--build", link)
     verdict = proved(tmp_path, base, {"app.js": app.replace("TRIES", "5")}, *options, command=["npm", "test"], expect=0)
     assert list(failures(verdict, "base-n1-r1")) == ["app.test.js > shop > price"]
+    [cell] = (tmp_path / "out").glob("*/cells/base-n1-r1/cell.json")
+    caller = json.loads(cell.read_text())["faults"][0]["log"][0]["frames"][0]
+    assert (caller["file"], caller["line"]) == ("app.js", 7)  # as written, whatever the runner has compiled it to
     attached = (tmp_path / "out").glob("*/cells/????-n1-r1/attachments/1.png")
     assert [file.read_text() for file in sorted(attached)] == (["null", "42"] if runner == "playwright" else [])

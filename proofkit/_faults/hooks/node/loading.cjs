@@ -10,7 +10,8 @@ const { fileURLToPath } = require("node:url");
 const vm = require("node:vm");
 const { isMainThread, parentPort } = require("node:worker_threads");
 const { config, disk, isUnder, report } = require("./launch.cjs");
-const { rawSites } = require("./stack.cjs");
+const { mapOf } = require("./maps.cjs");
+const { rawSites, scripts } = require("./stack.cjs");
 
 const IN_LOADER_THREAD = !isMainThread && parentPort === null;
 const LOADER = /^node:internal\/modules\/(?:cjs\/loader|customization_hooks|esm\/(?:load|hooks|translators))$/;
@@ -50,8 +51,25 @@ function disguised(replacement, original) {
   return Object.setPrototypeOf(replacement, Object.getPrototypeOf(original));
 }
 
+/** Jest and Vitest evaluate what they have compiled, so only the map in that text tells a frame's real line. */
+function noteEvaluatedMaps() {
+  function note(text, options) {
+    const file = options?.filename;
+    if (typeof file === "string" && !DEPENDENCY.test(file) && text?.includes?.("sourceMappingURL=data:"))
+      scripts.set(file, () => ({ text, map: mapOf(text, file) }));
+  }
+  for (const name of ["Script", "compileFunction", "runInThisContext"]) {
+    vm[name] = new Proxy(vm[name], {
+      apply: (original, self, given) => (note(given[0], given.at(-1)), Reflect.apply(original, self, given)),
+      construct: (original, given, kind) => (note(given[0], given.at(-1)), Reflect.construct(original, given, kind)),
+    });
+  }
+}
+
 /** `patches` is null in a launch that patches no file. */
 function intercept(patches) {
+  noteEvaluatedMaps();
+
   function substitute(given) {
     const file = pathOf(given);
     if (file === null) return given;
