@@ -126,8 +126,8 @@ def _failure(attempt: suite.Attempt, checkout: Checkout) -> str:
     stage = "The tests could not run" if attempt.built else "The project could not be built"
     told = attempt.problem.rpartition("\n")[2]
     lines = [cause, f"{stage}, so no settings were saved. {'' if told == cause else told}".strip()]
-    lines += [f"    {line}" for line in attempt.output.splitlines()]
     lines += filter(None, [node_project.version_trouble(checkout)])
+    lines += [f"    {line}" for line in attempt.output.splitlines()]
     if (checkout.root / ".env").is_file() and ".env" not in {*checkout.files, *settings.copy}:
         lines.append("The tests ran in a fresh checkout, without your .env. If they need it, add --copy .env.")
     again = f"proofkit init {_options(settings)}--tests {_quoted(spelt(settings.tests or ()))}"
