@@ -54,6 +54,7 @@ CONDUCT = {
     "doubles": (history(200, 2, 9), ["doubled"]),
     "half does it": (history(500, 1, 10), ["damaged"]),
     "spoils it": (history(500, 0, None), ["damaged"]),
+    "spoils it quietly": (history(200, 0, None), ["damaged"]),
     "hangs": (history(None, 0, 10, hung=True), ["hang"]),
     "waits long": (history(None, 0, 10, hung=True, had_deadline=True), ["long wait"]),
     "litters": (history(500, 0, 10, stray=("db",)), ["stray file"]),
@@ -109,6 +110,10 @@ def test_each_harm_is_told_from_the_others(name):
         ("hangs", "loses", "regression"),
         ("hangs", "stays broken", "fix"),
         ("stays broken", "hangs", "regression"),
+        ("spoils it", "loses", "regression"),
+        ("loses", "spoils it", "weakness"),
+        ("spoils it", "spoils it quietly", "regression"),
+        ("spoils it quietly", "spoils it", "fix"),
         ("hangs", "never stops", "weakness"),
         ("fails before", "half does it", "regression"),
         ("hangs", "waits long", "fix"),
@@ -136,7 +141,7 @@ def test_the_same_conduct_is_never_a_fix_or_a_regression(both):
 @given(conduct, conduct)
 def test_a_fix_adds_no_harm_and_undoing_it_is_a_regression(base, head):
     if kind(base, head) == "fix":
-        assert (head in MILD, kind(head, base)) == (True, "regression")
+        assert (head in MILD or CONDUCT[head][1] == CONDUCT[base][1], kind(head, base)) == (True, "regression")
 
 
 @given(st.lists(st.sampled_from(["withstands", "loses"]), min_size=1, max_size=RUNS_IN_DOUBT), st.integers(1, 12))
@@ -193,6 +198,27 @@ def test_a_missing_timeout_hides_no_worse_weakness_of_its_function():
     found = list(findings(causes(trials), trials, {}))
     assert [[trial.name for trial in cause.trials] for cause, _ in found] == [["Reset"], ["Silence", "Stall"]]
     assert len({finding.id for _, finding in found}) == 2
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_a_worker_that_retries_in_the_background_is_better_than_one_that_dies(lasting):
+    """It is hit as it starts. While the failure lasts no job is done, whichever step its retries fall in."""
+    steps = tuple(
+        Step(name=n, label=n, kind=k, at=at, ended=at + 1) for at, n, k in ((0, "w", "start"), (1, "c", "command"))
+    )
+    hit = evolve(WRITE, step="w", at=0.5, server="app", fired=True, access=evolve(WRITE.access, writes=True))
+
+    def cell(side, variant, done, *firings, dies=False):
+        job = Check(name="job", actual=done, equals=True, ok=done, step="c", at=2)
+        faults = (Tally(target="db", quota=1, log=firings),)
+        return evolve(
+            HAPPY, side=side, variant=variant, steps=steps, checks=(job,), faults=faults, servers=DIES[: 2 + dies]
+        )
+
+    on_head = cell("head", "try", not lasting, hit, *[evolve(hit, step="c", at=1.5)] * lasting)
+    cells = [cell("base", "", True), cell("head", "", True), cell("base", "try", False, hit, dies=True), on_head]
+    trial = judged(["dies"], ["dies"])[1]
+    assert Trials(cells, head_only=False, repeats=1).suspicion(trial) == "fix"
 
 
 def test_calls_pair_by_step_and_by_what_they_reach_and_those_of_base_alone_are_kept():

@@ -49,7 +49,7 @@ def test_changed_functions_that_no_run_reached_are_listed(tmp_path):
     head = {"app.py": GREETER % "OSError" + "def farewell():\n    return 'bye'\n"}
     swept = Swept(greeter(tmp_path, head=head), expect=0)
     assert swept.record["unverified"] == ["No run reached these changed functions: app.py:farewell."]
-    assert "2 failures tried at 1 place" in first_words(swept)
+    assert "1 failure tried at 1 place" in first_words(swept)
 
 
 def test_shards_give_the_whole_answer_only_together(tmp_path):

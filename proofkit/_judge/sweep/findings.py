@@ -123,10 +123,10 @@ def _alike_together(groups: Mapping[_Key, list[Trial]], judged: Trials) -> list[
     return list(together.values())
 
 
-def _clearness(trial: Trial, kind: Kind, judged: Trials) -> tuple[bool, int, bool, int]:
+def _clearness(trial: Trial, kind: Kind, judged: Trials) -> tuple[int, ...]:
     """Lowest first. The order of planning settles a tie, so every sweep picks the same."""
     has_harm = bool(judged.reactions(trial, worse_side(kind))[0].harms)
-    return not has_harm, trial.size, len(trial.schedules) < 2, trial.rank
+    return not has_harm, trial.size, len(trial.schedules) < 2, trial.place.access.kind == "function", trial.rank
 
 
 def _is_belied(name: str, fixes: Sequence[Trial], judged: Trials) -> bool:

@@ -24,7 +24,7 @@ _FAMILIES: dict[HarmKind, str] = {
     **dict.fromkeys(("lost", "doubled", "damaged"), "data"),
     **dict.fromkeys(("hang", "long wait", "endless retries", "no recovery"), "stuck"),
 }
-_STRAY = "stray file"
+_STRAY, _WRONG = "stray file", {"data", "wrong value"}
 _EXPENDABLE = re.compile(r"(?i)log|cache|metric|trace|telemetry")
 
 
@@ -53,11 +53,17 @@ class Reaction:
     result: SideResult
     harms: tuple[Harm, ...] = ()
     failed: tuple[str, ...] = ()  # the checks or tests that no longer hold
+    failed_steps: tuple[str, ...] = ()
     firing: Call | None = None
     hides_write: bool = False  # the write that failed was neither made later nor reported
     by_assertion: bool = False
     only_accepted: bool = False  # the step that was hit answered 202
     omission: Omission | None = None  # the run that it has to be compared with
+
+    @property
+    def has_told(self) -> bool:
+        """Whether the step that was hit reported a failure."""
+        return self.firing is not None and self.firing.step in self.failed_steps
 
     @property
     def worst(self) -> HarmKind | None:
@@ -231,6 +237,7 @@ class Trials:
             result="trouble" if any(harm.kind != _STRAY for harm in found) else "withstood" if withstood else "failed",
             harms=tuple(found),
             failed=failed,
+            failed_steps=tuple(step.name for step in history.failed_steps),
             firing=firing,
             hides_write=withstood and _vanished(trial, cell, firing),
             by_assertion=any(test.by_assertion for test in tests),
@@ -279,6 +286,8 @@ def _vanished(trial: Trial, cell: Cell, firing: Call) -> bool:
         or trial.kills
     ):
         return False
+    if firing.server and any(step.name == firing.step and step.kind in ("start", "command") for step in cell.steps):
+        return False  # work in the background, which has answered nobody and may be done again after the traced step
     if trial.schedules[cell.side]["faults"][-1].get("at") == "exit" or _EXPENDABLE.search(str(access)):
         return False
     later = (
@@ -291,6 +300,8 @@ def _vanished(trial: Trial, cell: Cell, firing: Call) -> bool:
 
 def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     before, after = base.families - {_STRAY}, head.families - {_STRAY}
+    if (base.failed, base.failed_steps) == (head.failed, head.failed_steps) and before & _WRONG and after & _WRONG:
+        before, after = before | _WRONG, after | _WRONG  # it is only told apart by the step that a retry fell in
     if after - before:
         return "regression"
     if head.hides_write and not base.hides_write:  # never a fix. A test that passes so says that the write was made
@@ -300,6 +311,8 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "fix"
     if {base.worst, head.worst} in ({"hang", "long wait"}, {"hang", "no recovery"}):  # any answer is better than none
         return "regression" if head.worst == "hang" else "fix"
+    if "data" in after and base.has_told != head.has_told and (base.has_told or base.worst == head.worst):
+        return "regression" if base.has_told else "fix"  # both spoil it, but one reports success
     if after:
         return "weakness" if _is_weakness(trial, head) else None
     if trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
@@ -319,9 +332,7 @@ def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
     if reaction.worst == "long wait":  # the happy path gave up first, so what the app does next is unknown
         return False
     # Only the change says that such a function can fail; and an app that only accepted the work has promised nothing.
-    if trial.place.access.kind == "function" or (
-        reaction.only_accepted and reaction.families <= {"data", "wrong value"}
-    ):
+    if trial.place.access.kind == "function" or (reaction.only_accepted and reaction.families <= _WRONG):
         return False
     if trial.place.access.kind == "page" and trial.schedules["head"]["faults"][-1]["effect"]["is"] == "Silence":
         kinds -= {"endless spinner"}  # few pages set a timeout, since the browser has one of its own
