@@ -1,5 +1,7 @@
 """The sweep's judge, on histories made by hand."""
 
+from types import SimpleNamespace
+
 import pytest
 from attrs import evolve
 from hypothesis import given
@@ -8,8 +10,9 @@ from hypothesis import strategies as st
 from proofkit._evidence import events
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Access, Aftermath, Call, Check, Frame, ServerEvent, Step, Tally
-from proofkit._evidence.sweep import Place, Trial
+from proofkit._evidence.sweep import Place, Sweep, Trial
 from proofkit._judge.likeness import paired
+from proofkit._judge.sweep.coverage import gaps
 from proofkit._judge.sweep.findings import causes, findings
 from proofkit._judge.sweep.trials import CONTROLS, RUNS, RUNS_IN_DOUBT, Omission, Trials
 
@@ -245,3 +248,12 @@ def test_sides_that_met_the_fault_inside_and_outside_an_effect_are_not_compared(
         for cell in (*trials.cells(trial.control, side), *trials.cells(trial.name, side)):
             unlike.add_cell(evolve(cell, faults=(evolve(cell.faults[0], in_effect=side == "head"),)))
     assert (unlike.suspicion(trial), unlike.has_landed(trial)) == (None, False)
+
+
+@pytest.mark.parametrize(("kind", "codes"), [("function", []), ("peer", ["place-untried"])])
+def test_an_imitation_that_never_lands_is_no_gap_where_a_real_failure_has(kind, codes):
+    trials, landed = judged(["withstands"], ["withstands"])
+    call = evolve(WRITE, frames=(evolve(FRAME, line=9),), access=Access(kind, "call", "other"))
+    trials.add(evolve(landed, name="missed", place=evolve(landed.place, calls={"base": call, "head": call})))
+    found = gaps(Sweep(scenario="happy"), SimpleNamespace(cells=()), trials, partial=False)
+    assert [reason.code for reason in found] == codes

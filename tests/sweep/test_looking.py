@@ -170,3 +170,11 @@ def test_a_secret_names_nothing_and_an_unreadable_file_is_not_copied(tmp_path):
     assert not any(b"sesameopensthedoor" in bytes(file) + file.read_bytes() for file in files)
     assert "sesameopensthedoor" not in swept.done.stdout + swept.done.stderr
     assert "recording.bin" not in [file.name for file in files]
+
+
+@pytest.mark.parametrize(("added", "code"), [("", 4), ("again", 0)], ids=["the same", "upgraded"])
+def test_a_tool_that_the_scenario_runs_is_the_app_only_if_the_change_upgrades_it(tmp_path, added, code):
+    build = ["mkdir .tools", "cp /bin/cat .tools/uv", "sh -c 'cat stamp >> .tools/uv'"]
+    steps = 'run.check("read", run.command([".tools/uv", run.write("note", "tea")]).stdout, equals="tea")'
+    repo = app_repo(tmp_path, {"stamp": ""}, {"stamp": added, "README": "Another."}, steps, f", build={build}")
+    assert [place["target"] for place in Swept(repo, expect=code).record["places"]] == ["file note (read)"] * (not code)

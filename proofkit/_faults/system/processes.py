@@ -1,6 +1,7 @@
 """The processes under a monitor: which of them are the app, and from which lines their calls come."""
 
 import contextlib
+import filecmp
 import functools
 import os
 import re
@@ -86,13 +87,20 @@ class Process:
     def is_app(self) -> bool:
         is_inside = self.program.startswith((f"{self.roots.checkout}/", f"{self.roots.scratch}/"))
         if _NEVER_THE_APP.fullmatch(os.path.basename(self.program)):  # unless it is that very program which is swept
-            return is_inside and not _INSTALLED.search(self.program.removeprefix(str(self.roots.checkout)))
+            name = self.program.removeprefix(str(self.roots.checkout))
+            return is_inside and (not _INSTALLED.search(name) or self._is_upgraded(name))
         if self.has_hook or is_inside:
             return True
         with open(f"/proc/{self.pid}/cmdline", "rb") as command:
             words = map(os.fsdecode, command.read().split(b"\0")[1:])
         paths = (os.path.realpath(os.path.join(f"/proc/{self.pid}/cwd", word)) for word in words)
         return any(path.startswith(f"{self.roots.checkout}/") and os.path.isfile(path) for path in paths)
+
+    def _is_upgraded(self, name: str) -> bool:
+        """Whether the scenario itself started it, and another build has another version of it."""
+        others = (file for build in self.roots.repositories[1:] if os.path.isfile(file := f"{build}{name}"))
+        is_first = int(status_of(self.pid)["PPid"]) not in self.family.pids
+        return is_first and any(not filecmp.cmp(self.program, file, shallow=False) for file in others)
 
     def look_again(self) -> None:
         """At its first call as another program."""

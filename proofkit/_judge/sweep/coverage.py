@@ -72,7 +72,10 @@ def gaps(sweep: Sweep, proof: ProofEvidence, judged: Trials, *, partial: bool) -
     if sweep.stopped:
         return
     landed = {trial.place.call.frames for trial in trials if judged.has_landed(trial)}
-    if near := _distinct(t.place.name for t in trials if not t.place.distance and t.place.call.frames not in landed):
+    names = {trial.place.name for trial in trials if judged.has_landed(trial)}
+    missed = (trial.place for trial in trials if not trial.place.distance and trial.place.call.frames not in landed)
+    # Where a real failure has landed in a function, it is no gap that an imitation has not.
+    if near := _distinct(each.name for each in missed if each.access.kind != "function" or each.name not in names):
         message = f"No failure landed in {listed(near)}, which the change touches."
         yield Reason(Code.PLACE_UNTRIED, None, f"{message} Make the happy path reach it in the same way in every run.")
     elif not (landed or (sweep.places_elsewhere and not trials)):
