@@ -1,7 +1,4 @@
-"""What sweeps find and cost: python -m benchmarks.sweep [PART...].
-
-A part is a sample (relay, radicale, node_red), a name in RELEASED, neutral, steady, flaky, or a number of places.
-"""
+"""Whether sweeps repeat, and how they grow: python -m benchmarks.sweep [neutral | steady | flaky | PLACES]..."""
 
 import json
 import os
@@ -44,14 +41,6 @@ import proofkit as pk
 def visits(run):
     run.check("status", run.server("app", "{python} app.py").get("/all").status, equals=200)
 """
-# The registry, and what base and head pin. With one pin, head is swept alone.
-RELEASED = {
-    "isso": ("pypi", "isso==0.13.0 setuptools<81"),
-    "json_server": ("npm", "json-server@0.17.3", "json-server@0.17.4"),
-    "pypiserver": ("pypi", "pypiserver==2.2.0", "pypiserver==2.3.2"),
-    "tiddlywiki": ("npm", "tiddlywiki@5.3.6"),
-    "wsgidav": ("pypi", "wsgidav==4.3.2 cheroot==10.0.1", "wsgidav==4.3.3 cheroot==10.0.1"),
-}
 
 
 def sweep(label, repo, *arguments):
@@ -83,12 +72,6 @@ def watch_memory(process):
             return peak
         except subprocess.TimeoutExpired:
             continue
-
-
-def sample(name, folder):
-    repo = sample_repo(name, folder)
-    shutil.copy(Path(__file__).with_name("happy_paths") / f"{name}.py", repo / "happy.py")
-    sweep(name, repo, "happy.py")
 
 
 def neutral(folder):
@@ -128,33 +111,16 @@ def many(count, folder):
     sweep(f"{count} functions", repo, "proof.py")
 
 
-def pinned(registry, pin):
-    if registry == "pypi":
-        return {"requirements.txt": pin.replace(" ", "\n"), ".gitignore": ".venv"}
-    return {"package.json": json.dumps({"dependencies": dict([pin.split("@")])}), ".gitignore": "node_modules"}
-
-
-def released(name, folder):
-    registry, *pins = RELEASED[name]
-    repo = make_repo(folder, pinned(registry, pins[0]), pinned(registry, pins[-1]) | {"README": name})
-    shutil.copy(Path(__file__).with_name("happy_paths") / f"{name}.py", repo / "happy.py")
-    sweep(name, repo, "happy.py", *([] if pins[1:] else ["--head-only"]))
-
-
 def main(parts):
-    for part in parts or ["relay", "radicale", "node_red", *RELEASED, "neutral", "steady", "flaky", "100"]:
+    for part in parts or ["neutral", "steady", "flaky", "100"]:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary, "app")
             if part.isdigit():
                 many(int(part), folder)
             elif part in ("steady", "flaky"):
                 twenty(part, folder)
-            elif part == "neutral":
-                neutral(folder)
-            elif part in RELEASED:
-                released(part, folder)
             else:
-                sample(part, folder)
+                neutral(folder)
 
 
 if __name__ == "__main__":

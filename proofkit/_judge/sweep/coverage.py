@@ -43,7 +43,8 @@ def unsound(sweep: Sweep, proof: ProofEvidence) -> Iterator[Reason]:
     for cell, why in failing[:1]:
         is_flaky = any(other.side == cell.side and not why_it_fails(other) for other in baselines)
         code, fails = (Code.FLAKY, "passes only sometimes") if is_flaky else (Code.CONTROL_FAILED, "fails")
-        said = f"The happy path {fails} on {cell.side}, with no fault: {why.rstrip('.')}. It must pass every time."
+        said = f"The {_subject(baselines)} {fails} on {cell.side}, with no fault: {why.rstrip('.')}."
+        said += " It must pass every time."
         yield Reason(Code.CELL_BROKEN if cell.breakages else code, cell.id, said)
 
 
@@ -71,20 +72,23 @@ def gaps(sweep: Sweep, proof: ProofEvidence, judged: Trials, *, partial: bool) -
         )
     if sweep.stopped:
         return
+    subject = _subject(baselines)
     landed = {trial.place.call.frames for trial in trials if judged.has_landed(trial)}
     names = {trial.place.name for trial in trials if judged.has_landed(trial)}
     missed = (trial.place for trial in trials if not trial.place.distance and trial.place.call.frames not in landed)
     # Where a real failure has landed in a function, it is no gap that an imitation has not.
     if near := _distinct(each.name for each in missed if each.access.kind != "function" or each.name not in names):
         message = f"No failure landed in {listed(near)}, which the change touches."
-        yield Reason(Code.PLACE_UNTRIED, None, f"{message} Make the happy path reach it in the same way in every run.")
+        yield Reason(Code.PLACE_UNTRIED, None, f"{message} Make the {subject} reach it alike in every run.")
     elif not (landed or (sweep.places_elsewhere and not trials)):
-        if any(cell.spared for cell in baselines):
-            remedy = "What it does reach is outside the cell. Point the app at {scratch}, or name that in --include."
+        message = f"Nothing was tried: the {subject} reaches no file, connection or child process that could be failed."
+        if trials:
+            message = f"No failure landed on its place. Make the {subject} do the same in every run."
+        elif any(cell.spared for cell in baselines):
+            message += " What it does reach is outside the cell. Point the app at {scratch}, or name that in --include."
         else:
-            remedy = "Have it use more of the app." if not trials else "Make it do the same in every run."
-        message = "Nothing was tried: the happy path reaches no file, connection or child process that could be failed."
-        yield Reason(Code.NOTHING_TRIED, None, f"{message} {remedy}")
+            message += " Have it use more of the app."
+        yield Reason(Code.NOTHING_TRIED, None, message)
 
 
 def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]:
@@ -120,6 +124,10 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
         yield f"{sweep.left_out:,} failures far from the change were left out."
     if unknown := sum("unknown" in (judged.result(t, side) for side in t.schedules) for t in trials):
         yield f"{unknown:,} of {len(trials):,} failures tell nothing: their cell broke, or they missed their place."
+
+
+def _subject(baselines: Iterable[Cell]) -> str:
+    return "test suite" if any(step.kind == "tests" for cell in baselines for step in cell.steps) else "happy path"
 
 
 def _ran_on_head(name: str, baselines: Iterable[Cell]) -> bool:
