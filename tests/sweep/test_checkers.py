@@ -71,12 +71,12 @@ MILD = [name for name, (_, harms) in CONDUCT.items() if harms in ([], ["stray fi
 conduct = st.sampled_from(list(CONDUCT))
 
 
-def judged(base, head, controls=CONTROLS):
+def judged(base, head, controls=CONTROLS, call=WRITE):
     """Each side's conduct in each run."""
     sides = {side: runs for side, runs in (("base", base), ("head", head)) if runs}
     trial = Trial(
         name="try",
-        place=Place(calls=dict.fromkeys(sides, WRITE), frame=FRAME, distance=0),
+        place=Place(calls=dict.fromkeys(sides, call), frame=FRAME, distance=0),
         failure="a full disk",
         schedules={side: {"faults": [{}]} for side in sides},
     )
@@ -93,6 +93,12 @@ def judged(base, head, controls=CONTROLS):
 def kind(base, head):
     trials, trial = judged([base] * bool(base), [head] * bool(head))
     return trials.suspicion(trial)
+
+
+@pytest.mark.parametrize(("base", "expected"), [("hangs", None), ("fails before", "regression")])
+def test_waiting_for_a_lock_counts_only_if_base_does_not(base, expected):
+    trials, trial = judged([base], ["hangs"], call=evolve(WRITE, access=evolve(WRITE.access, on="lock")))
+    assert trials.suspicion(trial) == expected
 
 
 @pytest.mark.parametrize("name", CONDUCT)

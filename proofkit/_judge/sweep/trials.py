@@ -336,6 +336,8 @@ def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
         return False
     if trial.place.access.kind == "page" and trial.schedules["head"]["faults"][-1]["effect"]["is"] == "Silence":
         kinds -= {"endless spinner"}  # few pages set a timeout, since the browser has one of its own
+    if trial.place.access.on == "lock":
+        kinds -= {"hang"}  # to wait for a lock is a choice, and its timeout, such as SQLite's, cannot be seen
     if trial.is_power_cut:  # to lose what was never synced is a choice
         unreadable = any(
             harm.kind == "no recovery" or (harm.kind == "damaged" and not harm.step) for harm in reaction.harms
