@@ -74,7 +74,7 @@ def sweep_headline(sweep: Sweep) -> Line:
         statuses.append((status(f"{number} accepted", "neutral"),))
     if sweep.problem or sweep.missing_shards:
         statuses.insert(int(sweep.regressed), (status("Inconclusive", "doubt"),))
-    return (*(joined(statuses, " ") or (status("Nothing found", "good"),)), " · ", totals(sweep))
+    return (*(joined(statuses, " · ") or (status("Nothing found", "good"),)), " · ", totals(sweep))
 
 
 def totals(sweep: Sweep) -> str:
