@@ -30,7 +30,7 @@ from tests.support.cli import prove
 from tests.support.repos import git
 from tests.support.scenarios import sample_repo
 
-ROUNDS = 3
+ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 3
 KEY = {"X-Key": "benchmark-key"}
 PATCHED = """
 import os, runpy
