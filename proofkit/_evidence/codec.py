@@ -74,6 +74,15 @@ def dump(data: dict[str, Any]) -> bytearray:
     return stored + b"\n}\n"
 
 
+def dump_indented(data: dict[str, Any]) -> bytearray:
+    """Slower, for a file that people read. Records in it are spelt one at a time, to spare memory."""
+    encoder = json.JSONEncoder(indent=2, ensure_ascii=False, allow_nan=False, default=_members)
+    stored = bytearray()
+    for piece in encoder.iterencode({"schema": 1, **data}):
+        stored += piece.encode(errors="backslashreplace")
+    return stored + b"\n"
+
+
 def _members(record: attrs.AttrsInstance) -> dict[str, Any]:
     return attrs.asdict(record, recurse=False)
 

@@ -83,7 +83,7 @@ def write_sweep(out: Path, sweep: Sweep, files: Mapping[str, bytes]) -> Sweep:
 
 
 def write_verdict(out: Path, verdict: Verdict) -> None:
-    write_atomically(out / "verdict.json", codec.dump(asdict(verdict, recurse=False)))
+    write_atomically(out / "verdict.json", codec.dump_indented(asdict(verdict, recurse=False)))
 
 
 def read_verdict(folder: Path) -> Verdict:

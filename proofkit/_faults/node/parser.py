@@ -43,9 +43,10 @@ def ask(request: Mapping[str, Any]) -> Any:
         assert process.stdout
         with suppress(BrokenPipeError):
             print(json.dumps(request), file=process.stdin, flush=True)
-        if (answer := process.stdout.readline()).endswith("\n"):
+        with suppress(ValueError):
+            answer = json.loads(process.stdout.readline())
             _finders[command] = process
-            return json.loads(answer)
+            return answer
     version = _run([node, "--version"]).stdout.strip()
     raise ProofkitError(
         f"Looking up functions failed with Node {version} ({node}). It must be Node 20 or later; "
