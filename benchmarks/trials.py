@@ -58,11 +58,13 @@ def environment(folder, *packages):
 
 def mutmut(folder):
     tools = environment(folder, "mutmut", "pytest")
-    base = {"files.py": READS, "word.txt": "word", "tests/conftest.py": SLOW_IMPORTS}
-    base["tests/test_files.py"] = f"import files\n{TESTS}"
+    # In a library, since mutmut's forks would run a conftest.py again.
+    (next(folder.glob("env/lib/*/site-packages")) / "framework.py").write_text(SLOW_IMPORTS)
+    base = {"files.py": READS, "word.txt": "word", "tests/test_files.py": f"import framework, files\n{TESTS}"}
     base["pyproject.toml"] = '[tool.mutmut]\npaths_to_mutate = ["files.py"]\nalso_copy = ["word.txt"]\n'
     repo = make_repo(folder / "app", base, {"files.py": READS.replace("file.read()", "str(file.read())")})
     seconds, record = swept(repo, "--", tools / "python", "-m", "pytest")
+    assert record["tried"] == PLACES
     theirs = timed([tools / "mutmut", "run"], repo)
     mutants = len(json.loads((repo / "mutants/files.py.meta").read_text())["exit_code_by_key"])
     print(f"{record['tried']} trials: {seconds:.1f} s, in {record['cells']} cells; {mutants} mutants: {theirs:.1f} s")
@@ -81,10 +83,11 @@ def reworded(source, lines):
 def released(folder):
     for pin, (needs, file) in RELEASED.items():
         (own := folder / pin.partition("=")[0]).mkdir()
-        timed([sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", own.name, pin], own)
+        tools = environment(own, pin, *needs.split())
+        timed([tools / "pip", "download", "--no-deps", "--no-binary", own.name, pin], own)
         with tarfile.open(next(own.glob("*.tar.gz"))) as archive:
             archive.extractall(own / "released", filter="data")
-        [source], tools = (own / "released").iterdir(), environment(own, pin, *needs.split())
+        [source] = (own / "released").iterdir()
         text = (source / file).read_text()
         repo = make_repo(source, {".gitignore": "__pycache__"}, {file: reworded(text, 20)})
         tests = ["env", "PYTHONPATH=src", tools / "python", "-m", "pytest"]

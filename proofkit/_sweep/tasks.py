@@ -3,8 +3,10 @@
 A cell that the folder holds already is never run again, which is all that `--resume` takes.
 """
 
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -64,13 +66,16 @@ class Tasks:
         """Returns whether they all came to their end. `session` may have another deadline."""
         self._ready, self._waiting = list(tasks), {}
         if pairs := self._advance():
-            self.scheduler = (session or self._session).run(pairs, self._executor, self._after)
+            with ThreadPoolExecutor(1) as self._tidying:
+                self.scheduler = (session or self._session).run(pairs, self._executor, self._after)
             self.scheduler.cells.clear()
         return not self._waiting
 
     def _after(self, _: Pair, ended: Sequence[Unsealed]) -> list[Pair]:
         for unsealed in ended:
             self.add(cell := self._sealer.seal_next(self._folder, unsealed))
+            if not (self._session.request.options.keep_scratch or cell.breakages):  # or it would pile up to the end
+                self._tidying.submit(shutil.rmtree, unsealed.journal.folder.parent, ignore_errors=True)
             for task, lacking in self._waiting.pop(key := (cell.variant, cell.side, cell.repeat), ()):
                 lacking.remove(key)
                 self._ready += [] if lacking else [task]

@@ -24,7 +24,8 @@ from proofkit._secrets import Redactor, Secret
 MOST_TRACED = 100_000
 _NEEDS_PROTOCOL: dict[type, str] = {Respond: "HTTP", Stall: "HTTP", Deadlock: "PostgreSQL"}
 _TAKE_NO_LOCKS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "SAVEPOINT", "RELEASE", "SET", "SHOW")
-_IN_A_ROW = 50  # of the same access, after which it is a loop, and its frames are not asked for again
+# After so many of one access from one line, the frames are not asked for again until it rests for so many seconds.
+_TIGHT_LOOP, _REST = 200, 0.001
 
 
 @frozen
@@ -56,7 +57,7 @@ class SystemFaults:
         self.points = Points(order, self._published)
         self.step = ""
         self._numbers: Counter[tuple[str, Access]] = Counter()
-        self._last: tuple[object, int, Frames | None] = (None, 0, None)
+        self._last: tuple[object, int, Frames | None, float] = (None, 0, None, 0)
         self._traced = 0
         self._spared: set[Spared] = set()
         self._in_turn = threading.RLock()
@@ -115,10 +116,10 @@ class SystemFaults:
         return bool(file)
 
     def _frames(self, access: Access, source: Source, afresh: bool) -> Frames | None:
-        key, times, frames = self._last
-        times = times + 1 if key == (access, source.process and source.process.pid) else 0
-        frames = frames if times > _IN_A_ROW and not afresh else source.frames()
-        self._last = (access, source.process and source.process.pid), times, frames
+        key, (last_key, times, last, at) = (access, source.process and source.process.pid), self._last
+        is_looping = key == last_key and times > _TIGHT_LOOP and time.monotonic() - at < _REST
+        frames = last if is_looping and not afresh else source.frames()
+        self._last = key, times + 1 if (key, frames) == (last_key, last) else 0, frames, time.monotonic()
         return frames
 
     def trace(self, access: Access, source: Source, frames: Frames) -> None:

@@ -206,3 +206,12 @@ def test_a_fault_with_a_step_waits_for_that_step(cell):
         results += cell.in_python('show(lambda: Path("notes").write_text("a"))')
 
     assert results == [1, IO_ERROR, 1]
+
+
+def test_a_hundred_lines_that_make_one_access_in_turn_are_told_apart_also_after_a_loop(cell):
+    cell.write({"word": "word"})
+    cell.trace()
+    loop = "import time\nfor _ in range(300): Path('word').read_text()\ntime.sleep(0.01)\n"
+    cell.command(cell.python_file(loop + "Path('word').read_text()\n" * 100))
+    lines = [each.frames[0].line for each in cell.traced if each.access.subject == "word"]
+    assert lines == [3] * 300 + list(range(5, 105))
