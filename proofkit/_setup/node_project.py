@@ -26,6 +26,7 @@ _RUNNER = re.compile(
 )
 # These have no reporter, so all that they run is one test.
 _OTHER_RUNNER = re.compile(r"(?:^|[ /])(tape|uvu|jasmine|lab|qunit|brittle|(?:node|tsx)(?= .*(?:test|spec)))(?: |$)")
+_RUNS_NO_TEST = re.compile(r"\S*(lint|prettier|standard|biome|xo|tsc|tsd|echo|exit|true|npm|pnpm|yarn|rm|rimraf)\b|$")
 _NOT_A_TEST_RUN = re.compile(r"\b(watch|ui|bench\w*|update|debug)\b")
 _COMPILES = re.compile(r"\b(build|compile|dist)\b|\btsc\b(?!.*--noEmit)")
 _NODE_PINS = (".nvmrc", ".node-version", ".tool-versions")
@@ -52,6 +53,8 @@ def suites(repository: Checkout) -> Iterator[Settings]:
         command = _command(top, top, runner)
     elif packages:
         command = _in_each(top, packages)
+    elif not all(map(_RUNS_NO_TEST.match, _parts(_scripts(top).get("test", "")))):  # a runner that has no name here
+        command = top.here(("npm", "run", "test"))
     else:
         return
     builds = [install(top), [*install(top), *_compile(top)]]
@@ -156,7 +159,7 @@ def _runner(package: Checkout, *, declared_only: bool = False) -> Runner | None:
     names = (name for name in scripts if not _NOT_A_TEST_RUN.search(name))
     ordered = sorted(names, key=lambda name: (name != "test", "unit" not in name, "test" not in name))
     for pattern, name in itertools.product((_RUNNER, _OTHER_RUNNER), ordered):
-        for part in map(str.strip, re.split(r"&&|\|\||[;|]", scripts[name])):
+        for part in _parts(scripts[name]):
             if (found := pattern.search(part)) and (words := _own_words(part, pattern)):
                 is_plain = words == _split(scripts[name]) and not {f"pre{name}", f"post{name}"} & set(scripts)
                 patterns = tuple(word for word in part.split() if "*" in word and word in words)
@@ -166,6 +169,10 @@ def _runner(package: Checkout, *, declared_only: bool = False) -> Runner | None:
         installed.append("@playwright/test")
     commands = (tuple(command.split()) for name, command in _PACKAGES.items() if name in installed)
     return next((Runner(words[0], words) for words in commands), None)
+
+
+def _parts(script: str) -> list[str]:
+    return [part.strip() for part in re.split(r"&&|\|\||[;|]", script)]
 
 
 def _split(script: str) -> Words:

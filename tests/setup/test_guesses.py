@@ -257,6 +257,8 @@ def package(test, **members):
             {"package.json": package("nyc --reporter=lcov _mocha -r esm")},
             ["npm install", "node_modules/.bin/_mocha -r esm"],
         ),
+        ({"package.json": package("coffeetape test/*.coffee | tap-spec")}, ["npm install", "npm run test"]),
+        ({"package.json": package("eslint . && bats checks")}, ["npm install", "npm run test"]),
         ({"package.json": package("xo && ava && tsd")}, ["npm install", "node_modules/.bin/ava"]),
         ({"package.json": package("standard && c8 node test/all.js")}, ["npm install", "node test/all.js"]),
         (
@@ -333,6 +335,7 @@ def test_a_node_that_the_project_does_not_ask_for_is_named(tmp_path, on_path, tr
 
 def test_a_linter_and_an_examples_tests_are_no_suite(guessed):
     assert guessed({"package.json": package("eslint test"), "test.js": "", "examples/test_a.py": ""}) == []
+    assert guessed({"package.json": package('echo "Error: no test specified" && exit 1')}) == []
 
 
 def test_saved_settings_read_back_as_they_were(tmp_path):

@@ -153,7 +153,7 @@ SCRIPTS = {
 }
 
 
-def _project(checkout, runner):
+def _project(checkout, runner, packages=PACKAGES):
     if runner not in SCRIPTS:
         tests = PYTEST if runner == "pytest" else UNITTEST
         write_files(checkout, {"app.py": PYTHON_APP, "test_shop.py": tests, "test_broken.py": "import absent"})
@@ -167,7 +167,7 @@ def _project(checkout, runner):
         "a-broken.test.js": "require('absent');" + "/" * 4000,  # Jest runs the largest first
     }
     write_files(checkout, files)
-    (checkout / "node_modules").symlink_to(installed(PACKAGES) / "node_modules")
+    (checkout / "node_modules").symlink_to(installed(packages) / "node_modules")
     return "npm test"
 
 
@@ -175,9 +175,10 @@ def _title(name):
     return name.rpartition(" > ")[2].removeprefix("test_")
 
 
-@pytest.mark.parametrize("runner", ["pytest", "unittest", "unittest under pytest", *SCRIPTS])
+@pytest.mark.parametrize("runner", ["pytest", "unittest", "unittest under pytest", *SCRIPTS, "vitest 0"])
 def test_each_test_is_told_apart_and_can_run_alone(tmp_path, observed, runner):
-    command = _project(tmp_path / "checkout", runner)
+    given = ("vitest", Path(__file__).with_name("vitest0") / "package.json") if runner == "vitest 0" else (runner,)
+    command = _project(tmp_path / "checkout", *given)
     tests = observed(command)
     [unloaded] = [test for test in tests.values() if test.result == "not loaded"]
     assert ("broken" in unloaded.file, "absent" in unloaded.failure) == (True, True)

@@ -48,8 +48,10 @@ function jest(program) {
 function vitest(program) {
   reporter.take();
   process.env.PROOFKIT_VITEST = dirname(program);
+  const isEarly = /^(0|1\.0)\./.test(require(join(program, "../package.json")).version);
+  if (isEarly) for (const each of ["MIN", "MAX"]) process.env[`VITEST_${each}_THREADS`] = "1";
   changeOptions("reporter|bail|coverage\\.(?!enabled|all|clean).*", "run|watch|w|file-?[pP]arallelism|coverage.*", [
-    ...["--run", "--no-file-parallelism", "--bail=0", "--coverage.enabled=false"],
+    ...["--run", "--bail=0", ...(isEarly ? ["--no-coverage"] : ["--no-file-parallelism", "--coverage.enabled=false"])],
     ...["--reporter=default", `--reporter=${ours("vitest-files.mjs")}`],
   ]);
 }

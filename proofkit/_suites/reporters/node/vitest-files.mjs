@@ -40,7 +40,11 @@ export default class {
     this.onFinished([task]);
   }
 
-  // Until Vitest 3.
+  // These two until Vitest 3. A test that kills its thread's process leaves no time for the second.
+  onCollected(files = []) {
+    this.onFinished(files.filter((file) => file.result?.errors?.length));
+  }
+
   onFinished(files = []) {
     for (const suite of files.filter(({ id }) => !this.#reported.has(id))) {
       const file = fileOf(suite.filepath);

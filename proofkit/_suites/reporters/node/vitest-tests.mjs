@@ -7,6 +7,7 @@ const { described, fileOf, nameOf, now, start, take, wants } = createRequire(imp
 const fromVitest = (file) => import(/* @vite-ignore */ `${process.env.PROOFKIT_VITEST}/dist/${file}`);
 const Runner = vitest.TestRunner ?? (await fromVitest("runners.js")).VitestTestRunner;
 const functionOf = Runner.getTestFn ?? (await fromVitest("suite.js")).getFn;
+const TASK = Runner.prototype.onBeforeTryTest ? "Test" : "Task"; // what its methods call one, before and since Vitest 1
 
 const runners = new WeakSet();
 const names = new Map();
@@ -66,18 +67,18 @@ if (!Runner.hasProofkit) {
 
   before("onBeforeRunSuite", function (suite) {
     if (!suite.filepath) return;
-    if (!runners.has(this)) before("onAfterRunTask", finish, this); // Vitest has replaced it on the runner itself
+    if (!runners.has(this)) before(`onAfterRun${TASK}`, finish, this); // Vitest has replaced it on the runner itself
     runners.add(this);
     choose(suite, fileOf(suite.filepath), [process.env.PROOFKIT_VITEST_PROJECTS && suite.projectName]);
   });
 
   // The record is of the first try. A test that passes on a later one keeps the errors of that.
-  before("onBeforeTryTask", (test) => {
+  before(`onBeforeTry${TASK}`, (test) => {
     if (attempts.has(test)) attempts.get(test).isRetried = true;
     else attempts.set(test, { write: start(...names.get(test)) });
   });
 
-  Runner.prototype.runTask = async (test) => {
+  Runner.prototype[`run${TASK}`] = async (test) => {
     const attempt = attempts.get(test);
     if (attempt.isRetried) return functionOf(test)();
     attempt.inBody = true;
@@ -92,7 +93,7 @@ if (!Runner.hasProofkit) {
   };
 
   // A test that skips itself has no "after".
-  before("onBeforeRunTask", finishSkipped);
+  before(`onBeforeRun${TASK}`, finishSkipped);
   before("onAfterRunSuite", finishSkipped);
 }
 
