@@ -11,21 +11,32 @@ from proofkit._evidence.journal import Journal
 from proofkit._faults.calls import Spans, phase_of
 from proofkit._faults.records import InjectedFault, Launched, TracedAccess, own_frames
 
-_MOST_STEPS = 6  # or tests, for one place: the first ones and the last
+_MOST_STEPS, _MOST_TESTS = 50, 6  # for one place: the first ones and the last
 
 
 def trace_of(journal: Journal, probed: Iterable[Call]) -> list[Call]:
     """Of each place's calls in one step or test, the first and the last."""
     places: dict[object, dict[tuple[str, str], list[Call]]] = defaultdict(dict)
+    reopened = set[object]()
     for call in itertools.chain(_accesses(journal), probed):
-        steps = places[call.program, call.access, call.library_frames, call.frames]
-        if (key := (call.step, call.test)) not in steps and len(steps) >= _MOST_STEPS:
+        reopened |= reopened_by([call])
+        steps = places[call.program, call.access, call.library_frames, call.frames, file_in_test(call) in reopened]
+        if (key := (call.step, call.test)) not in steps and len(steps) >= (_MOST_TESTS if call.test else _MOST_STEPS):
             steps.popitem()
         calls = steps.setdefault(key, [])
         calls[1:] = [evolve(call, nth=calls[-1].nth + 1)] if calls else []
         calls[:1] = calls[:1] or [evolve(call, nth=1)]
     kept = (call for steps in places.values() for calls in steps.values() for call in calls)
     return sorted(kept, key=lambda call: call.at)
+
+
+def reopened_by(calls: Iterable[Call]) -> set[object]:
+    """The files that a test writes to when they exist already. Few tests do, and only those can show a loss."""
+    return {file_in_test(call) for call in calls if call.test and call.access and call.access.on == "open"}
+
+
+def file_in_test(call: Call) -> object:
+    return call.test, call.access and call.access.subject
 
 
 def as_traced(fault: InjectedFault, calls: Iterable[Call]) -> Iterator[Call]:

@@ -47,13 +47,16 @@ def result(cell: Cell) -> CellResult:
         FaultResult(target=tally.target, quota=tally.quota, calls=tally.calls, fired=fired(cell, index))
         for index, tally in enumerate(cell.faults)
     )
+    shown = outcome(cell)
+    if cell.tests and not (cell.checks or cell.breakages):  # a sweep's, which makes no checks of them
+        shown = "pass" if all(test.result == "passed" for test in cell.tests) else "other"
     return CellResult(
         id=cell.id,
         side=cell.side,
         defects=cell.defects,
         repeat=cell.repeat,
         variant=cell.variant,
-        outcome=outcome(cell),
+        outcome=shown,
         fired=sum(fault.fired for fault in faults),
         faults=faults,
         checks=tuple(CheckResult(name=c.name, actual=c.actual, equals=c.equals, ok=c.ok) for c in cell.checks),

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from proofkit._evidence.events import Call, Frame
 from proofkit._evidence.plan import SIDES, Side
 from proofkit._evidence.sweep import Place
+from proofkit._faults.trace import file_in_test, reopened_by
 from proofkit._judge.likeness import paired
 from proofkit._suites.test_files import is_test_file
 from proofkit._sweep.change import Change
@@ -19,6 +20,7 @@ from proofkit._sweep.probes import Probes
 _Pair: TypeAlias = tuple[Call | None, Call | None]
 _JOURNAL = re.compile(r"(.+)-(journal|wal)")
 _DATABASES = ("PostgreSQL", "MySQL", "Redis")
+_MOST_CUTS = 10  # at one place, between its first call and its last
 _NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
 
@@ -35,6 +37,7 @@ class Planner:
         accesses = [(call.step, call.access.on) for trace in traces.values() for call in trace if call.access]
         self._renaming = {step for step, on in accesses if on == "rename"}
         self._syncs = any(on == "sync" for _, on in accesses)
+        self._reopened = {side: reopened_by(trace) for side, trace in traces.items()}
         self._known = {side: {(call.access, _stack(call)) for call in trace} for side, trace in traces.items()}
 
     def places(self, counts: Callable[[Side, Call], bool]) -> list[Planned]:
@@ -46,6 +49,11 @@ class Planner:
         planned = [each for calls in by_site.values() for each in self._planned(calls)]
         planned.sort(key=lambda each: self._remoteness(each.place))
         return [each for each in self._once_for_each_client(planned) if each.failures]
+
+    def on_both_sides(self, call: Call, traces: Mapping[Side, Sequence[Call]]) -> Planned | None:
+        """The place of one of those calls, if the other side has a call that goes with it."""
+        both = (place for place in self._paired(traces) if len(place.calls) > 1 and call in place.calls.values())
+        return next((Planned(place, self._failures(place), is_first=False) for place in both), None)
 
     def after_failure(self, traces: Mapping[Side, Sequence[Call]]) -> list[Planned]:
         """The places in code that only a failure reaches, such as a fallback. Writes come first."""
@@ -85,7 +93,8 @@ class Planner:
         yield Planned(first, failures := self._failures(first), is_first=True)
         last_step = [place for place in calls[1:] if place.call.nth == 1][-1:]
         in_loop = [place for place in calls[1:2] if place.call.nth > 1 and place.access.on != "lock"]
-        later = {"cut": calls[1:], "answer": []}.get(first.access.on, [*last_step, *in_loop])
+        cuts = [*calls[1:-1][:_MOST_CUTS], *calls[1:][-1:]]
+        later = {"cut": cuts, "answer": []}.get(first.access.on, [*last_step, *in_loop])
         for place in later:
             again = self._failures(place)
             kills = [each for each in again[1:] if KILL in each.values() or first.access.on == "cut"]
@@ -135,7 +144,8 @@ class Planner:
             return access.subject, call.frames, access.on, *place.calls
         if not call.test:
             return call.program, _stack(call), access, *place.calls
-        return call.frames[:1], place.frame, access.kind, access.on, access.request, *place.calls
+        lines = [(side, its.frames[:1], file_in_test(its) in self._reopened[side]) for side, its in place.calls.items()]
+        return place.frame, access.kind, access.on, access.request, *lines
 
     def _failures(self, place: Place) -> list[Mapping[Side, Failure]]:
         access, call = place.access, place.call
@@ -196,17 +206,39 @@ def _one_write_for_each_statement(trace: Sequence[Call]) -> Iterator[Call]:
 
 
 def _with_leftovers_paired(pairs: Iterable[_Pair]) -> list[_Pair]:
-    """Calls that reach the same in the same step are a pair, also where one side makes them in a loop."""
+    """Calls that reach the same in the same step or test are a pair, also where one side makes them in a loop."""
+    pairs, alike = list(pairs), defaultdict[object, tuple[list[Call], list[Call]]](lambda: ([], []))
 
-    def key(call: Call) -> object:
-        return call.program, call.step, call.test, call.access, call.number
+    def like(call: Call) -> tuple[list[Call], list[Call]]:
+        return alike[call.program, call.step, call.test, call.access]
 
-    pairs = list(pairs)
-    on_base = {key(base): base for base, _ in pairs if base}
-    on_head = {key(head): head for _, head in pairs if head}
-    alone = {key(head) for base, head in pairs if head and not base}
-    return [
-        (base or on_base.get(key(call)), head or on_head.get(key(call)))
-        for base, head in pairs
-        if (call := head or base) and (head or key(call) not in alone)
-    ]
+    for pair in pairs:
+        for index, call in enumerate(pair):
+            if call:
+                like(call)[index].append(call)
+    completed: dict[object, _Pair] = {}
+    for base, head in pairs:
+        if head and not base:
+            base = _counterpart(head, *reversed(like(head)))
+        elif base and not head:
+            head = _counterpart(base, *like(base))
+        completed.setdefault((id(base), id(head)), (base, head))
+    return list(completed.values())
+
+
+def _counterpart(call: Call, own: Sequence[Call], others: Sequence[Call]) -> Call | None:
+    """The other side's call of that number. In a test, the nearest that the same function makes will do."""
+    # Numbers run on through a whole suite, whose earlier tests need not make as many calls on each side.
+    number = call.number + (_first(others) - _first(own) if call.test and others else 0)
+    function = [(frame.file, frame.function) for frame in call.frames[:1]]
+    fitting = (
+        each
+        for each in others
+        if each.number == number
+        or (call.test and function and [(frame.file, frame.function) for frame in each.frames[:1]] == function)
+    )
+    return min(fitting, key=lambda each: abs(each.number - number), default=None)
+
+
+def _first(calls: Iterable[Call]) -> int:
+    return min(call.number for call in calls)

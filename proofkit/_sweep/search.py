@@ -23,7 +23,7 @@ from proofkit._sweep.change import Change
 from proofkit._sweep.failures import LOCKED, REFUSALS, SILENCE, Failure, after_silence, fault_at
 from proofkit._sweep.places import Planned, Planner
 from proofkit._sweep.probes import Probes
-from proofkit._sweep.suite import Selection, Suite, keeps_to_itself, same_call
+from proofkit._sweep.suite import Selection, Suite, keeps_to_itself
 from proofkit._sweep.tasks import Needed, Task
 
 MOST_FAR = 300  # failures at the places that have nothing to do with the change
@@ -139,7 +139,7 @@ class Search:
     def _try(self, planned: Planned, rank: int, number: int) -> Task:
         setting, failures = _Setting(planned.place, rank * 100 + number), planned.failures[number]
         if planned.place.call.test:
-            setting = yield from self._narrowed(setting)
+            setting, failures = yield from self._on_both_sides((yield from self._narrowed(setting)), failures)
         trial = yield from self._trial(setting, failures)
         if self.judged.has_landed(trial):
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
@@ -188,6 +188,21 @@ class Search:
                 return found
         return setting
 
+    def _on_both_sides(
+        self, setting: _Setting, failures: Failures
+    ) -> Generator[Sequence[Needed], None, tuple[_Setting, Failures]]:
+        """A whole suite's trace has a few tests for each place, so only a shorter run shows a call missing."""
+        place, sides = setting.place, self._sides
+        if len(place.calls) == len(sides) or setting.control == BASELINE or not self._suite.is_compared(place.call):
+            return setting, failures
+        yield self._needed(Wanted(side, setting.control, 1) for side in sides)
+        traces = {
+            side: self._suite.in_test(side, self.judged.cells(setting.control, side)[0], place.call) for side in sides
+        }
+        both, side = self._planner.on_both_sides(place.call, traces), place.line[0]
+        alike = (each for each in (both.failures if both else ()) if each[side] == failures[side])
+        return next(((evolve(setting, place=both.place), each) for each in alike if both), (setting, failures))
+
     def _with_later_tests(self, setting: _Setting, failures: Failures, times: Times, alone: Trial) -> Task:
         """The test that is hit may only spoil what a later one looks at."""
         (tests, forked), later = setting.selection, self._suite.later(setting.place)
@@ -200,7 +215,10 @@ class Search:
             usual = self.schedules[BASELINE, side] if not selection.forked else self.common
             self.schedules.setdefault((name, side), evolve(usual, watched=(), **selection._asdict()))
         yield self._needed(Wanted(side, name, 1) for side in place.calls)
-        found = {side: same_call(call, self.judged.cells(name, side)[0]) for side, call in place.calls.items()}
+        found = {
+            side: self._suite.same_call(side, call, self.judged.cells(name, side)[0])
+            for side, call in place.calls.items()
+        }
         calls = {side: call for side, call in found.items() if call}
         return _Setting(evolve(place, calls=calls), setting.rank, name, selection) if calls == found else None
 

@@ -7,6 +7,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call, TestRun
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import BASELINE, Place
+from proofkit._faults.trace import file_in_test, reopened_by
 from proofkit._judge.sweep.trials import Trials, passing_tests
 from proofkit._sweep.change import Change
 
@@ -32,6 +33,7 @@ class Suite:
             side: len({test.at for test in cell.tests}) > 1 or any(call.test for call in cell.trace)
             for side, cell in baselines.items()
         }
+        self._reopened = {side: reopened_by(cell.trace) for side, cell in baselines.items()}
         self._may_fork = may_fork and all(map(_may_fork, baselines.values()))
         self._at_start = {call.access for cell in baselines.values() for call in _outside_tests(cell)[0]}
 
@@ -43,12 +45,31 @@ class Suite:
         in_test = not self._has_spans[side] or (call.test in self._passing[side] and call.test in self._passing["head"])
         return in_test and (is_own or not (call.has_hook or call.frames))
 
+    def is_compared(self, call: Call) -> bool:
+        return all(call.test in passing for passing in self._passing.values())
+
+    def in_test(self, side: Side, control: Cell, like: Call) -> list[Call]:
+        """The calls that count in the test that `like` is of, if it passes in that run."""
+        trace = control.trace if like.test in passing_tests([control]) else ()
+        return [call for call in trace if call.test == like.test and self.counts(side, call)]
+
     def selections(self, place: Place) -> Iterator[Selection]:
         """Those that may reach it, cheapest first: its own test, its file so far, and the suite so far."""
         so_far, _ = self._around(place)
         choices = so_far[-1:], [test for test in so_far if test.file == so_far[-1].file], so_far
         for forked in (True, False) if self._can_fork(place) else (False,):
             yield from (Selection(tuple(test.name for test in tests), forked) for tests in choices)
+
+    def same_call(self, side: Side, call: Call, control: Cell) -> Call | None:
+        """As a run of fewer tests makes it, if its test passes there and finds its file as it did."""
+        same = [each for each in control.trace if _site(each) == _site(call)]
+        if file_in_test(call) in self._reopened[side]:
+            reopened = reopened_by(control.trace)
+            same = [each for each in same if file_in_test(each) in reopened]
+        same = [each for each in same if each.access == call.access] or [
+            each for each in same if each.access and call.access and each.access.on == call.access.on
+        ]
+        return same[0] if same and call.test in passing_tests([control]) else None
 
     def has_reached(self, place: Place, selection: Selection) -> None:
         """If only a fresh process did, this suite does otherwise in a fork."""
@@ -74,15 +95,6 @@ def keeps_to_itself(baseline: Cell) -> bool:
     """Whether it is a suite that shares nothing beyond its cell, so that its runs cannot meet."""
     is_seen = baseline.tests and baseline.aftermath and not (baseline.aftermath.shares_a_port or baseline.blindness)
     return bool(is_seen) and all(each.kind == "read" for each in baseline.spared)
-
-
-def same_call(call: Call, control: Cell) -> Call | None:
-    """As a run of fewer tests makes it, if its test passes there."""
-    same = [each for each in control.trace if _site(each) == _site(call)]
-    same = [each for each in same if each.access == call.access] or [
-        each for each in same if each.access and call.access and each.access.on == call.access.on
-    ]
-    return same[0] if same and call.test in passing_tests([control]) else None
 
 
 def _site(call: Call) -> object:

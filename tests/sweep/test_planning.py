@@ -63,6 +63,17 @@ def test_calls_that_one_side_has_rolled_into_a_loop_are_still_compared(upgrade):
     assert numbers == [{"base": 1, "head": 1}, {"base": 2, "head": 2}]
 
 
+def test_a_tests_calls_are_compared_though_earlier_tests_made_more_on_one_side(upgrade):
+    def writes(*numbers):
+        lines = enumerate(numbers, 2)
+        return [evolve(call(evolve(ORDER, line=line), number=number), test="saves") for line, number in lines]
+
+    looping = [evolve(call(ORDER, number=number, nth=number - 10), test="saves") for number in (11, 12)]
+    places = planned(upgrade, base=writes(5, 6, 7), head=looping)
+    numbers = {tuple(its.number for its in each.place.calls.values()) for each in places}
+    assert numbers == {(5, 11), (6, 12), (7, 12)}
+
+
 @pytest.mark.parametrize(("protocol", "silent"), [("Redis", ["c", "a"]), ("HTTP", ["c", "a", "b"])])
 def test_a_database_stays_silent_once_and_again_only_under_a_function_that_changed(upgrade, protocol, silent):
     stacks = {"a": (ORDER,), "b": (SCRIPT,), "c": (CALL, ORDER)}

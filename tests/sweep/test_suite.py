@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from tests.support.docs import examples
 from tests.support.repos import make_repo, write_files
 from tests.sweep.apps import Swept
@@ -96,3 +98,46 @@ def test_a_write_that_vanishes_under_a_passing_node_test_is_a_regression_until_i
     accepted = Swept(repo, "--resume", "--", expect=0)
     assert [each["accepted"] for each in accepted.found.values()] == ["Orders are a cache."]
     assert "1 accepted" in (accepted.out / "report.md").read_text()
+
+
+MANY_TESTS = """
+    import os, pytest, store
+
+    @pytest.mark.parametrize("number", range(12))
+    def test_save(number):
+        try:
+            store.save("book", number)
+        except OSError:
+            %s
+        if number != 7:
+            os.remove("book")
+"""
+SAVE = """
+    def _write(path):
+        with open(path, "w") as file:
+            file.write("new")
+
+    def _again(path):
+        _write(path)
+
+    def save(path, number):
+        (%s if number == 10 else _write)(path)
+"""
+
+
+@pytest.mark.parametrize("ways", [("_again", "_write"), ("_write", "_again")])
+def test_a_call_that_both_sides_make_is_no_difference_though_one_trace_has_left_it_out(tmp_path, ways):
+    base, head = ({"store.py": SAVE % way} for way in ways)
+    tests = MANY_TESTS % "os._exit(1) if number == 10 else pytest.fail()"
+    swept = Swept(make_repo(tmp_path / "app", {**base, "test_store.py": tests}, head), *PYTEST, env=ALONE, expect=0)
+    assert {kind for kind, _ in swept.harms} == {"weakness"}
+
+
+def test_the_one_test_of_many_that_writes_over_a_file_is_tried(tmp_path):
+    safe = SAVE.replace("open(path,", "open(path + '.new',").replace(
+        '"new")', '"new")\n        os.replace(file.name, path)'
+    )
+    base = {"store.py": "\n    import os" + safe % "_write", "test_store.py": MANY_TESTS % "raise"}
+    swept = Swept(make_repo(tmp_path / "app", base, {"store.py": SAVE % "_write"}), *PYTEST, env=ALONE, expect=3)
+    assert swept.harms == {("regression", "_write"): ["damaged"]}
+    assert {cell["outcome"] for cell in swept.verdict["proofs"][0]["cells"]} == {"pass"}

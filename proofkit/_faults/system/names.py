@@ -15,6 +15,7 @@ _VARYING = re.compile(
     r"|(?<![a-z])(tmp[a-z0-9_]{8}|te?mp[-_.][a-z0-9_]{6,10})(?![a-z0-9])"
     r"|(?<![a-z0-9])((?=[a-z]*\d)[a-z0-9]{8,}|\d{3,})(?![a-z0-9])"
 )
+_SMALL_BY_CHANCE = re.compile(r"(?<=\{random\}[-_])\d\d?(?![A-Za-z0-9])")  # as in a time, then a number below 1,000
 _SIX_RANDOM = re.compile(r"(?<!\$)(?![a-z]{6})[A-Za-z0-9]{6}$")
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
@@ -98,7 +99,7 @@ class Names:
 
         Secrets go first, since nothing would recognise what the placeholders leave of one.
         """
-        return _VARYING.sub(RANDOM, self._without_secrets(name))
+        return _SMALL_BY_CHANCE.sub(RANDOM, _VARYING.sub(RANDOM, self._without_secrets(name)))
 
 
 def _is_temporary_folder(path: str, name: str) -> bool:

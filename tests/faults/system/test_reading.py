@@ -68,6 +68,8 @@ def asked(reader, *requests):
         ("/scratch/_commands/2/tmp/workdir/out", "$TMPDIR/{random}/out"),
         ("/app/.store.tmp-leaqgtcs/1.ics", ".store.{random}/1.ics"),
         ("/app/temp_aBcdEf/templatetags", "{random}/templatetags"),
+        ("/app/1767175200000-7/a", "{random}-{random}/a"),
+        ("/app/1767175200000-731/a", "{random}-{random}/a"),
         ("/app/log-2026-01-31T10:00:00.txt", "log-{random}.txt"),
     ],
 )
