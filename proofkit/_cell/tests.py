@@ -146,7 +146,7 @@ class Suites:
             self._journal.add(Caution(message=doubt))
 
         fired, times = self._parts.injector.totals(), sorted(firing["time"] for firing in self._firings())
-        checks = []
+        checks, line = [], self._journal.line()
         for name, case in ran.items():
             failure, span = _failure(case), case.span
             if span:
@@ -169,6 +169,7 @@ class Suites:
                     is_test=True,
                     at=self._journal.at(span.ended) if span else self._journal.now(),
                     fired=fired,
+                    line=line,
                 )
             )
         self._attach(ran)

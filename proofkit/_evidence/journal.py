@@ -58,8 +58,12 @@ class Journal:
 
     def add(self, event: Any) -> None:
         if self.scenario and getattr(event, "line", None) == "":
-            event = evolve(event, line=running_line(self.scenario))
+            event = evolve(event, line=self.line())
         append_line(self.file(type(event)), codec.plain(event))
+
+    def line(self) -> str:
+        """Of the scenario, the one that is running."""
+        return running_line(self.scenario) if self.scenario else ""
 
     def add_secret(self, name: str, value: str) -> None:
         """Register a secret that proofkit came across. One that could be an ordinary word only gets a warning."""

@@ -68,9 +68,12 @@ class _Plugin:
                 session.config.pluginmanager.unregister(name=name)
 
     def pytest_ignore_collect(self, collection_path):
-        is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        if self._reporter.wants_all() or collection_path.name == "__init__.py":
+            return None
         file = self._reporter.file(collection_path)
-        return True if is_module and not self._reporter.wants(file, file) else None
+        if collection_path.suffix == ".py":
+            return None if self._reporter.wants(file, file) else True
+        return True if collection_path.is_dir() and not self._reporter.wants_below(file) else None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):

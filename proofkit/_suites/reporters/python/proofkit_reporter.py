@@ -51,9 +51,15 @@ class Reporter:
         self._seen[name] += 1
         return name if self._seen[name] == 1 else f"{name} ({self._seen[name]})"
 
+    def wants_all(self):
+        """As it does until it has forked."""
+        return bool(self._forks) or not self._only
+
     def wants(self, file, name):
-        """All are, until it has forked."""
-        return bool(self._forks) or not self._only or name in self._around or file in self._only
+        return self.wants_all() or name in self._around or file in self._only
+
+    def wants_below(self, folder):
+        return folder.startswith(".") or any(name.startswith(f"{folder}/") for name in self._around)
 
     def fork(self):
         """To be called once the tests are loaded. If forks are wanted, it returns in each."""
