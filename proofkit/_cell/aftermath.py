@@ -51,6 +51,7 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0, had_data=had_data)),
         leaked=tuple(leaked),
         ruined=tuple(sorted(map(names.of_file, files.ruined))) if names and files else (),
+        missed=tuple(sorted(map(names.of_file, files.missed))) if names and files else (),
         stray=tuple(sorted(map(names.of_file, files.stray))) if names and files else (),
         links=dict(links),
         shares_a_port=bool(system and system.monitor.connections.shares_a_port),

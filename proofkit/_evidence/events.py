@@ -231,6 +231,7 @@ class Aftermath:
     unrecovered: tuple[str, ...] = ()  # the requests that still fail
     leaked: tuple[str, ...] = ()  # what each repeat of a failure left one more of: "descriptor", "file"
     ruined: tuple[str, ...] = ()  # the files whose earlier content a failed write destroyed
+    missed: tuple[str, ...] = ()  # the files that were read after their write had failed, and was not made again
     stray: tuple[str, ...] = ()  # the new files that a failed write left half written
     links: dict[str, bool] = Factory(dict)  # by name, whether each carries HTTP
     shares_a_port: bool = (

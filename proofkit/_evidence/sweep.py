@@ -22,6 +22,7 @@ HarmKind: TypeAlias = Literal[
     "long wait",
     "endless retries",
     "no recovery",
+    "hidden error",
     "leak",
     "stray file",
     "false success",

@@ -145,7 +145,7 @@ class Planner:
         if not call.test:
             return call.program, _stack(call), access, *place.calls
         lines = [(side, its.frames[:1], file_in_test(its) in self._reopened[side]) for side, its in place.calls.items()]
-        return place.frame, access.kind, access.on, access.request, *lines
+        return place.frame, access.kind, access.on, access.request.partition(" /")[0], *lines
 
     def _failures(self, place: Place) -> list[Mapping[Side, Failure]]:
         access, call = place.access, place.call

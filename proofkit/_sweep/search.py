@@ -23,7 +23,7 @@ from proofkit._sweep.change import Change
 from proofkit._sweep.failures import LOCKED, REFUSALS, SILENCE, Failure, after_silence, fault_at
 from proofkit._sweep.places import Planned, Planner
 from proofkit._sweep.probes import Probes
-from proofkit._sweep.suite import Selection, Suite, keeps_to_itself
+from proofkit._sweep.suite import Selection, Suite, by_pattern, keeps_to_itself
 from proofkit._sweep.tasks import Needed, Task
 
 MOST_FAR = 300  # failures at the places that have nothing to do with the change
@@ -141,6 +141,8 @@ class Search:
         if planned.place.call.test:
             setting, failures = yield from self._on_both_sides((yield from self._narrowed(setting)), failures)
         trial = yield from self._trial(setting, failures)
+        if not self.judged.has_landed(trial) and (loose := self._by_pattern(setting, planned.place)) != setting:
+            trial = yield from self._trial(setting := loose, failures, replaces=trial.name)
         if self.judged.has_landed(trial):
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
                 for later in after_silence(setting.place.access):
@@ -202,6 +204,15 @@ class Search:
         both, side = self._planner.on_both_sides(place.call, traces), place.line[0]
         alike = (each for each in (both.failures if both else ()) if each[side] == failures[side])
         return next(((evolve(setting, place=both.place), each) for each in alike if both), (setting, failures))
+
+    def _by_pattern(self, setting: _Setting, planned: Place) -> _Setting:
+        """A name may be random without looking so."""
+        calls = {
+            side: by_pattern(call, other, self.judged.cells(setting.control, side)[0])
+            for side, call in setting.place.calls.items()
+            if (other := planned.calls.get(side, planned.call)).access != call.access
+        }
+        return evolve(setting, place=evolve(setting.place, calls={**setting.place.calls, **calls}))
 
     def _with_later_tests(self, setting: _Setting, failures: Failures, times: Times, alone: Trial) -> Task:
         """The test that is hit may only spoil what a later one looks at."""

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from attrs import evolve
+
 from proofkit._evidence.cell import Cell
-from proofkit._evidence.events import Call, TestRun
+from proofkit._evidence.events import Access, Call, TestRun
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import BASELINE, Place
+from proofkit._faults.system.names import matches
 from proofkit._faults.trace import file_in_test, reopened_by
 from proofkit._judge.sweep.trials import Trials, passing_tests
 from proofkit._sweep.change import Change
@@ -89,6 +92,28 @@ class Suite:
     def _can_fork(self, place: Place) -> bool:
         """A fork's hook can take no new fault, and its count would lack the calls that the imports made."""
         return self._may_fork and place.access.kind != "function" and place.access not in self._at_start
+
+
+def by_pattern(call: Call, other: Call, control: Cell) -> Call:
+    """A control's call, with a star for each part of its name that was not the same in another run."""
+    assert call.access
+    assert other.access
+    subject, request = (_starred(*names) for names in zip(_names(call.access), _names(other.access), strict=True))
+    counts = {
+        each.access: each.number
+        for each in control.trace
+        if each.access and each.access.on == call.access.on and each.at <= call.at
+        if all(map(matches, _names(each.access), (subject, request)))
+    }
+    return evolve(call, access=evolve(call.access, subject=subject, request=request), number=sum(counts.values()))
+
+
+def _names(access: Access) -> tuple[str, str]:
+    return access.subject, access.request
+
+
+def _starred(name: str, other: str) -> str:
+    return "/".join(part if part in other.split("/") else "*" for part in name.split("/"))
 
 
 def keeps_to_itself(baseline: Cell) -> bool:

@@ -141,3 +141,63 @@ def test_the_one_test_of_many_that_writes_over_a_file_is_tried(tmp_path):
     swept = Swept(make_repo(tmp_path / "app", base, {"store.py": SAVE % "_write"}), *PYTEST, env=ALONE, expect=3)
     assert swept.harms == {("regression", "_write"): ["damaged"]}
     assert {cell["outcome"] for cell in swept.verdict["proofs"][0]["cells"]} == {"pass"}
+
+
+REPLACE = """
+    import os
+
+    def save(path):
+        with open(f"{path}.new", "w") as file:
+            file.write("new")
+        try:
+            os.replace(file.name, path)
+        except OSError:
+            os.remove(file.name)
+            %s
+        return True
+"""
+READS_BACK = """
+    import store
+
+    def test_save(tmp_path):
+        assert store.save(tmp_path / "book")
+        assert (tmp_path / "book").read_text() == "new"
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "found", "code"),
+    [("raise", "pass", "regression", 3), ("pass", "raise", "fix", 0), ("raise", "return False", None, 0)],
+)
+def test_an_error_is_hidden_if_the_test_learns_of_it_only_by_reading_back(tmp_path, base, head, found, code):
+    repo = make_repo(
+        tmp_path / "app", {"store.py": REPLACE % base, "test_it.py": READS_BACK}, {"store.py": REPLACE % head}
+    )
+    swept = Swept(repo, *PYTEST, env=ALONE, expect=code)
+    assert swept.harms == ({(found, "save"): ["hidden error"]} if found else {})
+    assert ("Head catches an error in store.py:save" in " ".join(swept.record["unverified"])) == (not found)
+    if found == "regression":
+        swept.run_again()
+
+
+def test_a_file_that_cannot_be_opened_to_write_is_not_mended_by_saying_nothing(tmp_path):
+    save = "def save(path):\n    try:\n        open(path, 'a').write('new')\n    except KeyError:\n        pass\n"
+    base = {"store.py": save, "book": "old", "test_it.py": "import store\ndef test_save():\n    store.save('book')\n"}
+    head = {"store.py": save.replace("KeyError", "OSError")}
+    swept = Swept(make_repo(tmp_path / "app", base, head), *PYTEST, env=ALONE, expect=3)
+    assert list(swept.harms) == [("regression", "save")]
+
+
+def test_a_failure_lands_on_a_name_that_is_random_without_looking_so(tmp_path):
+    tests = """
+        import secrets, string, store
+
+        def test_save(tmp_path):
+            book = tmp_path / "".join(secrets.choice(string.ascii_lowercase) for _ in range(5))
+            book.write_text("old")
+            store.save(book, 0)
+    """
+    safe = "import os\ndef save(path, _):\n    with open(f'{path}.new', 'w') as file:\n        file.write('new')\n"
+    base = {"store.py": f"{safe}    os.replace(file.name, path)\n", "test_it.py": tests}
+    repo = make_repo(tmp_path / "app", base, {"store.py": safe.replace(".new", "")})
+    assert Swept(repo, *PYTEST, env=ALONE, expect=3).harms == {("regression", "save"): ["damaged"]}

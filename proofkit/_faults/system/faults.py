@@ -1,6 +1,5 @@
 """The one point that every access passes: it is traced here, and counted against the faults that name it."""
 
-import fnmatch
 import functools
 import threading
 import time
@@ -13,6 +12,7 @@ from proofkit._evidence.events import Access, Blindness, Frame, Spared
 from proofkit._evidence.journal import Journal
 from proofkit._faults.ledger import Ledger
 from proofkit._faults.records import Launched, TracedAccess, own_frames
+from proofkit._faults.system.names import matches
 from proofkit._faults.system.points import Points
 from proofkit._faults.system.processes import Frames, Process
 from proofkit._scenario.effects import Deadlock, Exit, PowerCut, Respond, Stall
@@ -177,14 +177,9 @@ def _is_named(fault: Fault, access: Access, source: Source, real_names: tuple[st
             kind, on, patterns, request = "child", "start", (name,), "*"
     return (
         (kind, on) == (access.kind, access.on)
-        and _matches(access.request, request)
-        and any(_matches(name, each) for name in (access.subject, *real_names) for each in patterns)
+        and matches(access.request, request)
+        and any(matches(name, each) for name in (access.subject, *real_names) for each in patterns)
     )
-
-
-def _matches(name: str, pattern: str) -> bool:
-    """Only a star is special, since brackets and question marks are common in paths."""
-    return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _is_under(caller: str | None, frames: tuple[Frame, ...]) -> bool:

@@ -30,6 +30,8 @@ class Files:
         self._emptied: set[str] = set()  # opened over their earlier content
         self._created: set[str] = set()
         self._damaged: set[str] = set()  # by a write that failed
+        self._unwritten: set[str] = set()  # the last attempt to write them failed
+        self.missed: set[str] = set()  # read while they were so
         self.ruined: set[str] = set()
         self.stray: set[str] = set()
         self.last_writes: dict[int, tuple[str, Source]] = {}  # in this step, by process
@@ -48,9 +50,12 @@ class Files:
         if flags & os.O_ACCMODE != os.O_RDONLY:
             if not self._names.is_ours(path):
                 self._open_for_writing(call, process, _real(path), flags)
-        elif self._names.is_ignored(path, is_read=True):
             return
-        elif self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
+        if self._names.is_ignored(path, is_read=True):
+            return
+        if self._unwritten:
+            self.missed |= {os.path.realpath(path)} & self._unwritten
+        if self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
             if self._names.is_own(path):
                 self._meet(call, process, path, "read")
             elif process.is_app and not path.startswith(("/usr/", "/lib", "/etc/", "/opt/")):
@@ -190,6 +195,8 @@ class Files:
         if on in ("write", "overwrite", "rename"):
             self.last_writes[process.pid] = path, Source(process, frames.known)
         fault = self._faults.firing(access, Source(process, frames.ask), real_names=(path, self._names.in_cell(path)))
+        if on in ("create", "open", "rename") or (fault and on in ("write", "overwrite")):
+            self._unwritten.add(path) if fault else self._unwritten.discard(path)
         if fault and isinstance(fault.effect, Exit):
             call.kill()
         if fault and not isinstance(fault.effect, DiskFull):

@@ -1,5 +1,6 @@
 """Names for files, peers and requests that are the same in every cell, and whether each is the cell's own."""
 
+import fnmatch
 import ipaddress
 import os
 import re
@@ -15,7 +16,10 @@ _VARYING = re.compile(
     r"|(?<![a-z])(tmp[a-z0-9_]{8}|te?mp[-_.][a-z0-9_]{6,10})(?![a-z0-9])"
     r"|(?<![a-z0-9])((?=[a-z]*\d)[a-z0-9]{8,}|\d{3,})(?![a-z0-9])"
 )
-_SMALL_BY_CHANCE = re.compile(r"(?<=\{random\}[-_])\d\d?(?![A-Za-z0-9])")  # as in a time, then a number below 1,000
+# Beside a random name: a number that is small only by chance, and the folders that a hash is spread over.
+_ALSO_RANDOM = re.compile(
+    r"(?<=\{random\}[-_])\d\d?(?![A-Za-z0-9])|(?<=/)[0-9a-f]{1,2}(?=(/[0-9a-f]{1,2})+/\{random\})(/[0-9a-f]{1,2})+"
+)
 _SIX_RANDOM = re.compile(r"(?<!\$)(?![a-z]{6})[A-Za-z0-9]{6}$")
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
@@ -99,7 +103,12 @@ class Names:
 
         Secrets go first, since nothing would recognise what the placeholders leave of one.
         """
-        return _SMALL_BY_CHANCE.sub(RANDOM, _VARYING.sub(RANDOM, self._without_secrets(name)))
+        return _ALSO_RANDOM.sub(RANDOM, _VARYING.sub(RANDOM, self._without_secrets(name)))
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Only a star is special, since brackets and question marks are common in paths."""
+    return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _is_temporary_folder(path: str, name: str) -> bool:

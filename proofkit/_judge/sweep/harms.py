@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -14,6 +15,8 @@ from proofkit._judge.sweep.pages import knows_of_failure, page_harms
 from proofkit._words import listed
 
 _NOT_REACHED = "(not reached)"
+_DISK_ERROR = re.compile(r"(?i)ENOSPC|\bEIO\b|no space left|(input/output|i/o) error|disk is full")
+_EXPENDABLE = re.compile(r"(?i)(?<!cata)(?<!change)(?<!\bb)log(?!in|o|ic)|cache|metric|trace|telemetry")
 
 
 @frozen(kw_only=True)
@@ -73,8 +76,8 @@ class History:
 
 def harms(history: History) -> list[Harm]:
     """The worst first."""
-    checkers = (_retries_without_end, _dies, _hangs, _stays_broken, _spoils_data, _in_pages, _answers_wrongly, _leaks)
-    return [harm for checker in checkers for harm in checker(history)]
+    checkers = (_retries_without_end, _dies, _hangs, _stays_broken, _spoils_data, _in_pages, _answers_wrongly)
+    return [harm for checker in (*checkers, _hides_error, _leaks) for harm in checker(history)]
 
 
 def on_its_own(cell: Cell, hit: Sequence[str], *, kills: bool) -> list[Harm]:
@@ -85,6 +88,11 @@ def on_its_own(cell: Cell, hit: Sequence[str], *, kills: bool) -> list[Harm]:
 def needs_omitted(history: History) -> bool:
     """Whether it takes a run without the request to tell what came of it."""
     return bool(history.to_omit and (_unrecovered(history) or not all(check.ok for check in _afterwards(history))))
+
+
+def is_expendable(name: str) -> bool:
+    """Whether an app may do without writing there."""
+    return bool(_EXPENDABLE.search(name))
 
 
 def _in_pages(history: History) -> Iterator[Harm]:
@@ -136,6 +144,15 @@ def _unrecovered(history: History) -> list[str]:
     """Less the requests that never work a second time."""
     usual = history.control.aftermath.unrecovered if history.control and history.control.aftermath else ()
     return [label for label in history.aftermath.unrecovered if label not in usual]
+
+
+def _hides_error(history: History) -> Iterator[Harm]:
+    """A test that was not told of the failure goes on, and misses what should have been written."""
+    files = [file for file in history.aftermath.missed if not is_expendable(file)]
+    failed = [test for test in history.cell.tests if test.result == "failed"]
+    if files and failed and not any(_DISK_ERROR.search(test.failure) for test in failed):
+        symptom = f"no error reaches the test {failed[0].name}, which fails only after {files[0]} is read back"
+        yield Harm(kind="hidden error", symptom=symptom, checks=(failed[0].name,))
 
 
 def _leaks(history: History) -> Iterator[Harm]:

@@ -1,6 +1,5 @@
 """What each side did in a trial, what that makes of the change, and which further cells it takes to be sure."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
@@ -12,7 +11,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call
 from proofkit._evidence.plan import OTHER_SIDE, Side
 from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Sweep, Trial
-from proofkit._judge.sweep.harms import History, harms, needs_omitted
+from proofkit._judge.sweep.harms import History, harms, is_expendable, needs_omitted
 
 RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
 CONTROLS, CONTROLS_IN_DOUBT = 5, 12
@@ -25,7 +24,7 @@ _FAMILIES: dict[HarmKind, str] = {
     **dict.fromkeys(("hang", "long wait", "endless retries", "no recovery"), "stuck"),
 }
 _STRAY, _WRONG = "stray file", {"data", "wrong value"}
-_EXPENDABLE = re.compile(r"(?i)log|cache|metric|trace|telemetry")
+_HIDDEN = "hidden error"  # a test may ignore what it is told, so this too counts only where the sides differ
 
 
 class Omission(NamedTuple):
@@ -239,7 +238,7 @@ class Trials:
             failed=failed,
             failed_steps=tuple(step.name for step in history.failed_steps),
             firing=firing,
-            hides_write=withstood and _vanished(trial, cell, firing),
+            hides_write=withstood and _vanished(trial, cell, firing, controls[0]),
             by_assertion=any(test.by_assertion for test in tests),
             only_accepted=any(step.name == hit[0] and step.status == 202 for step in cell.steps),
             omission=omission,
@@ -253,7 +252,7 @@ class Trials:
         theirs = {family for rival in rivals for each in self.reactions(rival, other)[:1] for family in each.families}
         # A test that base cannot run may reach code which the change has left as it was.
         is_old = self._head_only or (bool(trial.place.call.test) and trial.place.distance > 0)
-        if (new := reaction.families - theirs - {_STRAY}) and not is_old and not trial.is_power_cut:
+        if (new := reaction.families - theirs - {_STRAY, _HIDDEN}) and not is_old and not trial.is_power_cut:
             return "regression" if side == "head" else "fix" if "leak" not in new and not theirs else None
         return "weakness" if side == "head" and _is_weakness(trial, reaction) else None
 
@@ -279,16 +278,16 @@ def _landing(trial: Trial, cell: Cell) -> Call | None:
     return firing if is_same or trial.place.access.kind == "link" else None
 
 
-def _vanished(trial: Trial, cell: Cell, firing: Call) -> bool:
-    access = firing.access
-    if (
-        not (access and access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))
-        or trial.kills
-    ):
+def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
+    if not (access := firing.access) or trial.kills:
+        return False
+    usual = (call.access for call in control.trace if (call.step, call.test) == (firing.step, firing.test))
+    opens_to_write = access.on == "open" and any(its and its.writes and its.subject == access.subject for its in usual)
+    if not (opens_to_write or (access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))):
         return False
     if firing.server and any(step.name == firing.step and step.kind in ("start", "command") for step in cell.steps):
         return False  # work in the background, which has answered nobody and may be done again after the traced step
-    if trial.schedules[cell.side]["faults"][-1].get("at") == "exit" or _EXPENDABLE.search(str(access)):
+    if trial.schedules[cell.side]["faults"][-1].get("at") == "exit" or is_expendable(str(access)):
         return False
     later = (
         call.access
@@ -313,7 +312,7 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "regression" if head.worst == "hang" else "fix"
     if "data" in after and base.has_told != head.has_told and (base.has_told or base.worst == head.worst):
         return "regression" if base.has_told else "fix"  # both spoil it, but one reports success
-    if after:
+    if after - {_HIDDEN}:
         return "weakness" if _is_weakness(trial, head) else None
     if trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
         return None
@@ -321,14 +320,14 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "regression" if base.result == "withstood" else "fix"
     # A stray file under a new name is the price of not spoiling the real one.
     is_comparable = trial.place.call.test or len({call.access for call in trial.place.calls.values()}) == 1
-    if is_comparable and base.families != head.families and not _EXPENDABLE.search(trial.place.access.subject):
+    if is_comparable and base.families != head.families and not is_expendable(trial.place.access.subject):
         return "regression" if head.families else "fix"
     return None
 
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
     """With no side that does better, only plain harm counts."""
-    kinds = {harm.kind for harm in reaction.harms} - {"leak", _STRAY}
+    kinds = {harm.kind for harm in reaction.harms} - {"leak", _STRAY, _HIDDEN}
     if reaction.worst == "long wait":  # the happy path gave up first, so what the app does next is unknown
         return False
     # Only the change says that such a function can fail; and an app that only accepted the work has promised nothing.

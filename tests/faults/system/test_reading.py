@@ -70,6 +70,7 @@ def asked(reader, *requests):
         ("/app/temp_aBcdEf/templatetags", "{random}/templatetags"),
         ("/app/1767175200000-7/a", "{random}-{random}/a"),
         ("/app/1767175200000-731/a", "{random}-{random}/a"),
+        ("/app/store/4/3/d/43d06a11f2e4.lock", "store/{random}/{random}.lock"),
         ("/app/log-2026-01-31T10:00:00.txt", "log-{random}.txt"),
     ],
 )
