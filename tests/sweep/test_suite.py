@@ -201,3 +201,27 @@ def test_a_failure_lands_on_a_name_that_is_random_without_looking_so(tmp_path):
     base = {"store.py": f"{safe}    os.replace(file.name, path)\n", "test_it.py": tests}
     repo = make_repo(tmp_path / "app", base, {"store.py": safe.replace(".new", "")})
     assert Swept(repo, *PYTEST, env=ALONE, expect=3).harms == {("regression", "save"): ["damaged"]}
+
+
+STAGED = """
+    import contextlib, os
+
+    def save(path):
+        file = open(f"{path}.new", "w")
+        file.write("new")
+        with contextlib.suppress(%s):
+            file.close()
+        with contextlib.suppress(%s):
+            os.fsync(os.open(file.name, os.O_RDONLY))
+        os.replace(file.name, path)
+        return True
+"""
+
+
+@pytest.mark.parametrize(("ignored", "said"), [(("OSError", ""), "destroyed"), (("", "OSError"), "never synced")])
+def test_a_new_copy_that_replaces_the_old_although_it_failed_is_a_regression(tmp_path, ignored, said):
+    tests = READS_BACK.replace("assert store", "(tmp_path / 'book').write_text('old')\n        assert store")
+    repo = make_repo(
+        tmp_path / "app", {"store.py": STAGED % ("", ""), "test_it.py": tests}, {"store.py": STAGED % ignored}
+    )
+    assert said in Swept(repo, *PYTEST, env=ALONE, expect=3).found["regression", "save"]["symptom"]

@@ -118,6 +118,9 @@ class Files:
         if source in self._damaged:
             self._damaged.remove(source)
             self._damaged.add(target)
+            self._unwritten.add(target)
+            if is_place and os.path.isfile(target) and os.path.getsize(target):
+                self.ruined.add(target)
             if not self._names.is_own(target):  # a refusal would only have the app copy it there
                 self._faults.spare(Spared(kind="file", name=target))
                 os.unlink(source)

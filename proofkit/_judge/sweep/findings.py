@@ -93,9 +93,8 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     if harms := [harm for harm in worse.harms if harm.kind not in known] or worse.harms * (worse.result == "trouble"):
         return harms[0].symptom
     if worse.hides_write:
-        return (
-            f"the test {trial.place.call.test} passes, though the write to {trial.place.access.subject} was never made"
-        )
+        place, never = trial.place, "synced" if trial.place.access.on == "sync" else "made"
+        return f"the test {place.call.test} passes, though the write to {place.access.subject} was never {never}"
     cell = judged.cells(trial.name, side)[0]
     what = "test" if cell.tests else "check"
     if names := [repr(name) for name in worse.failed]:

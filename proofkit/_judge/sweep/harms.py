@@ -77,7 +77,7 @@ class History:
 def harms(history: History) -> list[Harm]:
     """The worst first."""
     checkers = (_retries_without_end, _dies, _hangs, _stays_broken, _spoils_data, _in_pages, _answers_wrongly)
-    return [harm for checker in (*checkers, _hides_error, _leaks) for harm in checker(history)]
+    return [harm for checker in (*checkers, _ruins_files, _hides_error, _leaks) for harm in checker(history)]
 
 
 def on_its_own(cell: Cell, hit: Sequence[str], *, kills: bool) -> list[Harm]:
@@ -146,6 +146,12 @@ def _unrecovered(history: History) -> list[str]:
     return [label for label in history.aftermath.unrecovered if label not in usual]
 
 
+def _ruins_files(history: History) -> Iterator[Harm]:
+    """A test ends at the error, so only its files can tell what a user would be left with."""
+    for file in history.aftermath.ruined if history.cell.tests else ():
+        yield Harm(kind="damaged", symptom=f"what {file} held before is destroyed", step=history.hit[0])
+
+
 def _hides_error(history: History) -> Iterator[Harm]:
     """A test that was not told of the failure goes on, and misses what should have been written."""
     files = [file for file in history.aftermath.missed if not is_expendable(file)]
@@ -158,9 +164,6 @@ def _hides_error(history: History) -> Iterator[Harm]:
 def _leaks(history: History) -> Iterator[Harm]:
     for what in history.aftermath.leaked:
         yield Harm(kind="leak", symptom=f"each failure leaks a {what}")
-    if history.cell.tests:  # a test ends at the error, so only its files can tell what a user would be left with
-        for file in history.aftermath.ruined:
-            yield Harm(kind="damaged", symptom=f"what {file} held before is destroyed", step=history.hit[0])
     for file in () if history.kills else history.aftermath.stray:
         yield Harm(kind="stray file", symptom=f"{file} is left behind, unfinished")
 

@@ -282,8 +282,9 @@ def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
     if not (access := firing.access) or trial.kills:
         return False
     usual = (call.access for call in control.trace if (call.step, call.test) == (firing.step, firing.test))
-    opens_to_write = access.on == "open" and any(its and its.writes and its.subject == access.subject for its in usual)
-    if not (opens_to_write or (access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))):
+    written = {its.subject for its in usual if its and its.on in ("write", "overwrite")}
+    is_part = access.on in ("open", "sync") and access.subject in written
+    if not (is_part or (access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))):
         return False
     if firing.server and any(step.name == firing.step and step.kind in ("start", "command") for step in cell.steps):
         return False  # work in the background, which has answered nobody and may be done again after the traced step
@@ -294,7 +295,7 @@ def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
         for call in cell.trace
         if call.test == firing.test and (call.number > firing.number if call.access == access else call.at > firing.at)
     )
-    return not any(each and each.writes for each in later)
+    return not any(each and (each == access if access.on == "sync" else each.writes) for each in later)
 
 
 def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
