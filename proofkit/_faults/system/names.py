@@ -24,7 +24,7 @@ _SIX_RANDOM = re.compile(r"(?<!\$)(?![a-z]{6})[A-Za-z0-9]{6}$")
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
 _OF_TOOLS = re.compile(r"/(node_modules|site-packages|__pycache__|\.\w+_cache)/|\.(pyc[.\d]*|map)$|/\.coverage[^/]*$")
-_CODE = re.compile(r"/\.git/|\.(pyi?|[cm]?[jt]sx?|so[\d.]*|node|wasm)$|/(package\.json|pyvenv\.cfg)$")
+_CODE = re.compile(r"/\.git/|\.(pyi?|[cm]?[jt]sx?|so[\d.]*|node|wasm)$|/pyvenv\.cfg$")
 _DEVICES = ("/dev/", "/proc/", "/sys/")
 FIRST_PASSING_PORT = 32768  # the kernel hands out those from here on, so they differ from run to run
 
@@ -52,6 +52,7 @@ class Names:
         root = next((root for root in self._roots if f"{path}/".startswith(root)), "/")
         is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
         is_code = (is_read or root in ("/", self._checkout)) and _CODE.search(path, len(root) - 1)
+        is_code = is_code or (is_read and path.endswith("/package.json"))
         return is_no_file or path.startswith(self._ours) or bool(is_code or _OF_TOOLS.search(path, len(root) - 1))
 
     def is_ours(self, path: str) -> bool:

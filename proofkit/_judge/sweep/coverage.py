@@ -116,11 +116,13 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
         yield f"Spared, since they are outside the cell: {listed(names, 30)}. To have one fail, pass --include."
     if names := _distinct(each.name for cell in proof.cells for each in cell.spared if each.kind == "writer"):
         yield f"A process was spared while it was writing to {listed(names, 10)}, which is outside the cell."
+    found = {trial.place.name for trial in trials if judged.suspicion(trial) == "regression"}
+    others = [trial for trial in trials if trial.place.name not in found]
     if hidden := _distinct(
-        t.place.name for t in trials if any(r.hides_write and not r.harms for r in judged.reactions(t, "head"))
+        t.place.name for t in others if any(r.hides_write and not r.harms for r in judged.reactions(t, "head"))
     ):
         yield f"Head passes though a write fails in {listed(hidden)}. Read it back, or its loss cannot show."
-    if quieter := _distinct(t.place.name for t in trials if not judged.suspicion(t) and _is_caught_on_head(t, judged)):
+    if quieter := _distinct(t.place.name for t in others if not judged.suspicion(t) and _is_caught_on_head(t, judged)):
         yield f"Head catches an error in {listed(quieter)} that ends base's test. Check that callers are still told."
     if sweep.left_out:
         yield f"{sweep.left_out:,} failures far from the change were left out."

@@ -98,6 +98,8 @@ def test_where_the_cell_lies_does_not_change_what_is_ignored(checkout):
     paths = ("notes.json", "app.py", "node_modules/a/data.json", ".git/index")
 
     assert [names(checkout).is_ignored(f"{checkout}/{path}") for path in paths] == [False, True, True, True]
+    manifest = f"{checkout}/package.json"  # Node reads one for each module, but only the app writes one
+    assert [names(checkout).is_ignored(manifest, is_read=reads) for reads in (True, False)] == [True, False]
     assert not names(checkout).is_own(f"{checkout}-other/notes.json")
 
 
