@@ -225,3 +225,31 @@ def test_a_new_copy_that_replaces_the_old_although_it_failed_is_a_regression(tmp
         tmp_path / "app", {"store.py": STAGED % ("", ""), "test_it.py": tests}, {"store.py": STAGED % ignored}
     )
     assert said in Swept(repo, *PYTEST, env=ALONE, expect=3).found["regression", "save"]["symptom"]
+
+
+TWO_FILES = """
+    import contextlib
+
+    def save(path):
+        with contextlib.suppress(%s), open(path, "r+") as file:
+            file.truncate(%s)
+            file.write("new")
+        with open("index", "w") as file:
+            file.write(path)
+"""
+
+
+@pytest.mark.parametrize(("head", "said"), [(("OSError", 3), "was never made"), (("", 0), "destroyed")])
+def test_a_module_that_a_test_has_made_is_data_which_can_be_lost(tmp_path, head, said):
+    tests = """
+        import store, tempfile
+
+        def test_save():
+            with tempfile.NamedTemporaryFile("w", dir=".", suffix=".py") as file:
+                print("old", file=file, flush=True)
+                store.save(file.name)
+    """
+    base = {"store.py": TWO_FILES % ("", 3), "test_it.py": tests}
+    swept = Swept(make_repo(tmp_path / "app", base, {"store.py": TWO_FILES % head}), *PYTEST, env=ALONE, expect=3)
+    assert list(swept.found) == [("regression", "save")]
+    assert said in swept.found["regression", "save"]["symptom"]

@@ -51,10 +51,10 @@ class Files:
             if not self._names.is_ours(path):
                 self._open_for_writing(call, process, _real(path), flags)
             return
-        if self._names.is_ignored(path, is_read=True):
-            return
         if self._unwritten:
             self.missed |= {os.path.realpath(path)} & self._unwritten
+        if self._names.is_ignored(path, is_read=True):
+            return
         if self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
             if self._names.is_own(path):
                 self._meet(call, process, path, "read")
@@ -85,7 +85,10 @@ class Files:
     def truncate(self, call: SystemCall, process: Process) -> None:
         if (path := call.opened(call.integer(0))) in process.family.written_elsewhere:
             process.family.written_elsewhere[path] |= not call.arguments[1]
-        elif self._disk:
+            return
+        if not call.arguments[1] and os.path.isfile(path) and os.path.getsize(path):
+            self._emptied.add(path)
+        if self._disk:
             self._disk.truncating(path, call.arguments[1])
 
     def sync(self, call: SystemCall, process: Process) -> None:
@@ -148,12 +151,12 @@ class Files:
         exists, empties = os.path.isfile(path), bool(flags & os.O_TRUNC)
         if self._names.is_precious(path) and not self._is_own(path):
             process.family.written_elsewhere[path] = empties or process.family.written_elsewhere.get(path, False)
+        if flags & os.O_EXCL and self._names.is_own(path) and "/.git/" not in path:
+            self._names.note_exclusive(path)
         if self._names.is_ignored(path) or not self._is_own(path):
             return
         if empties:
             self._damaged.discard(path)
-        if flags & os.O_EXCL:
-            self._names.note_exclusive(path)
         creates = not os.path.lexists(path) and flags & os.O_CREAT and os.path.isdir(os.path.dirname(path))
         if (creates or exists) and self._meet(call, process, path, "create" if creates else "open"):
             if not call.is_answered:

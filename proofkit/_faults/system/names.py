@@ -46,12 +46,13 @@ class Names:
     def is_ignored(self, path: str, *, is_read: bool = False) -> bool:
         """Whether it is no file, or is code or a cache of code, or is proofkit's own.
 
-        Code that the app writes outside its checkout is its data, as a formatter's is.
+        Code that the app writes outside its checkout or to a temporary file is its data, as a formatter's is.
         """
         # The cell itself may lie anywhere, as in /dev/shm or in a folder that is named like a cache.
         root = next((root for root in self._roots if f"{path}/".startswith(root)), "/")
         is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
-        is_code = (is_read or root in ("/", self._checkout)) and _CODE.search(path, len(root) - 1)
+        is_source = root in ("/", self._checkout) and path not in self._temporary
+        is_code = (is_read or is_source) and _CODE.search(path, len(root) - 1)
         is_code = is_code or (is_read and path.endswith("/package.json"))
         return is_no_file or path.startswith(self._ours) or bool(is_code or _OF_TOOLS.search(path, len(root) - 1))
 

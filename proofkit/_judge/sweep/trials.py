@@ -281,7 +281,7 @@ def _landing(trial: Trial, cell: Cell) -> Call | None:
 def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
     if not (access := firing.access) or trial.kills:
         return False
-    usual = (call.access for call in control.trace if (call.step, call.test) == (firing.step, firing.test))
+    usual = {call.access for call in control.trace if (call.step, call.test) == (firing.step, firing.test)}
     written = {its.subject for its in usual if its and its.on in ("write", "overwrite")}
     is_part = access.on in ("open", "sync") and access.subject in written
     if not (is_part or (access.writes and access.on in ("create", "write", "overwrite", "rename", "request"))):
@@ -295,7 +295,11 @@ def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
         for call in cell.trace
         if call.test == firing.test and (call.number > firing.number if call.access == access else call.at > firing.at)
     )
-    return not any(each and (each == access if access.on == "sync" else each.writes) for each in later)
+    if access.on == "sync":
+        return access not in later
+    # A test's other files are written in any case, so only this one or a new one can make up for it.
+    others = {its for its in usual if firing.test and its and its.kind == "file" and its.subject != access.subject}
+    return not any(each and each.writes and each not in others for each in later)
 
 
 def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
