@@ -155,7 +155,8 @@ def _ruins_files(history: History) -> Iterator[Harm]:
 def _hides_error(history: History) -> Iterator[Harm]:
     """A test that was not told of the failure goes on, and misses what should have been written."""
     files = [file for file in history.aftermath.missed if not is_expendable(file)]
-    failed = [test for test in history.cell.tests if test.result == "failed"]
+    # A command that counts as one test has no file, and goes on whatever one of its tests was told.
+    failed = [test for test in history.cell.tests if test.result == "failed" and test.file]
     if files and failed and not any(_DISK_ERROR.search(test.failure) for test in failed):
         symptom = f"no error reaches the test {failed[0].name}, which fails only after {files[0]} is read back"
         yield Harm(kind="hidden error", symptom=symptom, checks=(failed[0].name,))
