@@ -53,8 +53,9 @@ class Names:
         is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
         is_source = root in ("/", self._checkout) and path not in self._temporary
         is_code = (is_read or is_source) and _CODE.search(path, len(root) - 1)
-        is_code = is_code or (is_read and path.endswith("/package.json"))
-        return is_no_file or path.startswith(self._ours) or bool(is_code or _OF_TOOLS.search(path, len(root) - 1))
+        is_manifest = is_read and path.endswith("/package.json")
+        is_of_tools = _OF_TOOLS.search(path, len(root) - 1)
+        return is_no_file or path.startswith(self._ours) or bool(is_code or is_manifest or is_of_tools)
 
     def is_ours(self, path: str) -> bool:
         """As against the app's. The hooks open such files all the time."""
