@@ -4,6 +4,8 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
 
+from attrs import evolve
+
 from proofkit._cell.parts import CellParts
 from proofkit._errors import ProofkitError
 from proofkit._evidence.events import Aftermath, ServerEvent, Spared, Step
@@ -42,17 +44,14 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         resent = []
     had_data = next((s.result == "ok" for s in steps if s.kind == "request" and not s.label.startswith("GET ")), False)
     hung = [step.name for step in steps if step.result == "hung"]
-    names, files = system and system.names, system and system.monitor.files
-    return Aftermath(
+    return evolve(
+        system.monitor.files.aftermath(of_a_few_tests=bool(schedule.tests)) if system else Aftermath(),
         stopped=stopped,
         still_retrying=still_retrying,
         had_deadline=bool(system and hung and system.monitor.deadlines.get(hung[0])),
         unstartable=tuple(parts.unstartable),
         unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0, had_data=had_data)),
         leaked=tuple(leaked),
-        ruined=tuple(sorted(map(names.of_file, files.ruined))) if names and files else (),
-        missed=tuple(sorted(map(names.of_file, files.missed))) if names and files else (),
-        stray=tuple(sorted(map(names.of_file, files.stray))) if names and files else (),
         links=dict(links),
         shares_a_port=bool(system and system.monitor.connections.shares_a_port),
     )

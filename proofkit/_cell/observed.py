@@ -23,6 +23,8 @@ class Observed:
     harms: list[str]
     trouble: str | None
     unreported: list[str]
+    left: list[str]  # the new files that `tests` made, and that are still there
+    gone: list[str]  # the files with content that `tests` had removed when the failure came
     links: dict[str, bool]  # by name, whether it carries HTTP
 
     def value(self, check: str) -> Any:

@@ -88,6 +88,8 @@ def _observed(history: Cell, harms: Sequence[Harm]) -> Observed:
         harms=list(dict.fromkeys([*(harm.kind for harm in harms), *["hang"] * any(o.hung for o in history.overlaps)])),
         trouble=next((harm.symptom for harm in troubles), None),
         unreported=[name for name, _, ok in results if is_hidden and not ok],
+        left=list(history.aftermath.left),
+        gone=list(history.aftermath.gone),
         links=history.aftermath.links,
     )
 

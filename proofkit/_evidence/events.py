@@ -83,6 +83,7 @@ class TestRun:
     result: Literal["passed", "failed", "set-up failed", "not loaded", "hung", "died"]
     by_assertion: bool = False  # it failed on an assertion about a value, not at an exception from the code under test
     failure: str = ""
+    printed_disk_error: bool = False  # it failed, and the command's output names one, as a warning of the app's would
     at: float = 0  # with `ended`, its span without fixtures and hooks; the command's, if the runner does not say
     ended: float = 0
 
@@ -232,7 +233,10 @@ class Aftermath:
     leaked: tuple[str, ...] = ()  # what each repeat of a failure left one more of: "descriptor", "file"
     ruined: tuple[str, ...] = ()  # the files whose earlier content a failed write destroyed
     missed: tuple[str, ...] = ()  # the files that were read after their write had failed, and was not made again
+    forgotten: tuple[str, ...] = ()  # the files that were written over after they could not be read
     stray: tuple[str, ...] = ()  # the new files that a failed write left half written
+    left: tuple[str, ...] = ()  # the new files that a few tests made, and that are still there
+    gone: tuple[str, ...] = ()  # the files with content that they had removed when the first failure came
     links: dict[str, bool] = Factory(dict)  # by name, whether each carries HTTP
     shares_a_port: bool = (
         False  # with other cells: a program listened on a fixed one, or reached a peer outside the cell

@@ -13,6 +13,7 @@ from attrs import evolve
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
 from proofkit._evidence.sweep import Finding, Harm, Trial
+from proofkit._judge.sweep.findings import difference_in_files
 from proofkit._judge.sweep.trials import Reaction, Trials, worse_side
 from proofkit._scenario.fault import Fault
 from proofkit._scenario.proof import ProofOptions, proof
@@ -150,6 +151,8 @@ def _checks(finding: Finding, trial: Trial, judged: Trials) -> Iterator[tuple[st
     elif worse.hides_write:
         test = _spelt(trial.place.call.test)
         yield "the test passes without its write", f"run.fired() > 0 and seen.holds({test})"
+    elif difference := difference_in_files(trial, finding.kind, judged):
+        yield f"a file is {difference.state}", f"{_spelt(difference.file)} in seen.{difference.state}"
     elif names := [name for name in worse.failed if not any(name in each.failed for each in better)]:
         yield from ((f"{name} fails", f"not seen.holds({_spelt(name)})") for name in names[:3])
     else:

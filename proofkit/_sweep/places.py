@@ -21,6 +21,7 @@ _Pair: TypeAlias = tuple[Call | None, Call | None]
 _JOURNAL = re.compile(r"(.+)-(journal|wal)")
 _DATABASES = ("PostgreSQL", "MySQL", "Redis")
 _MOST_CUTS = 10  # at one place, between its first call and its last
+_MOST_OTHER_TESTS = 12
 _NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
 
@@ -29,6 +30,7 @@ class Planned:
     place: Place
     failures: Sequence[Mapping[Side, Failure]]  # an error's name may be spelt differently on each side
     is_first: bool  # call of its place
+    in_other_tests: Sequence[Place] = ()
 
 
 class Planner:
@@ -90,7 +92,9 @@ class Planner:
     def _planned(self, calls: Sequence[Place]) -> Iterator[Planned]:
         """An app's state differs most at the last step that makes the call, and at the end of a loop."""
         first = calls[0]
-        yield Planned(first, failures := self._failures(first), is_first=True)
+        by_test = {place.call.test: place for place in reversed(calls) if place.call.test != first.call.test}
+        others = list(by_test.values())[::-1][:_MOST_OTHER_TESTS]
+        yield Planned(first, failures := self._failures(first), is_first=True, in_other_tests=others)
         last_step = [place for place in calls[1:] if place.call.nth == 1][-1:]
         in_loop = [place for place in calls[1:2] if place.call.nth > 1 and place.access.on != "lock"]
         cuts = [*calls[1:-1][:_MOST_CUTS], *calls[1:][-1:]]

@@ -137,13 +137,11 @@ class Search:
         return not shard or zlib.crc32(short_name(place).casefold().encode()) % shard.of == shard.number - 1
 
     def _try(self, planned: Planned, rank: int, number: int) -> Task:
-        setting, failures = _Setting(planned.place, rank * 100 + number), planned.failures[number]
-        if planned.place.call.test:
-            setting, failures = yield from self._on_both_sides((yield from self._narrowed(setting)), failures)
-        trial = yield from self._trial(setting, failures)
-        if not self.judged.has_landed(trial) and (loose := self._by_pattern(setting, planned.place)) != setting:
-            trial = yield from self._trial(setting := loose, failures, replaces=trial.name)
+        setting, failures, trial = yield from self._land(planned.place, planned.failures[number], rank * 100 + number)
         if self.judged.has_landed(trial):
+            if self._needs_other_tests(trial):
+                for place in planned.in_other_tests:
+                    self._start(self._only(self._land(place, failures, setting.rank)))
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
                 for later in after_silence(setting.place.access):
                     self._start(self._only(self._trial(setting, dict.fromkeys(failures, later))))
@@ -156,6 +154,25 @@ class Search:
                 self._start(self._for_good(setting, failures))
         self._finished += 1
         self._tell_progress()
+
+    def _land(
+        self, place: Place, failures: Failures, rank: int
+    ) -> Generator[Sequence[Needed], None, tuple[_Setting, Failures, Trial]]:
+        setting = _Setting(place, rank)
+        if place.call.test:
+            setting, failures = yield from self._on_both_sides((yield from self._narrowed(setting)), failures)
+        trial = yield from self._trial(setting, failures)
+        if not self.judged.has_landed(trial) and (loose := self._by_pattern(setting, place)) != setting:
+            trial = yield from self._trial(setting := loose, failures, replaces=trial.name)
+        return setting, failures, trial
+
+    def _needs_other_tests(self, trial: Trial) -> bool:
+        """The sides differ, but this test shows neither a harm nor a remedy. Another may look closer."""
+        if any(self.judged.may_pass_by_chance(trial, side) for side in trial.schedules):
+            return True
+        heads = self.judged.reactions(trial, "head")[:1]
+        is_quieter = coverage.is_caught_on_head(trial, self.judged) or any(each.forgets for each in heads)
+        return is_quieter and self.judged.suspicion(trial) != "regression"
 
     def _may_differ_for_good(self, once: Trial) -> bool:
         """Only if there is a retry to exhaust, or a server to which the request can be sent again."""
@@ -321,7 +338,7 @@ class Search:
     def _reacts(self, trial: Trial, result: str) -> bool:
         return any(self.judged.result(trial, side) == result for side in trial.schedules)
 
-    def _only(self, trial: Generator[Sequence[Needed], None, Trial]) -> Task:
+    def _only(self, trial: Generator[Sequence[Needed], None, object]) -> Task:
         yield from trial
 
     def _tell_progress(self) -> None:

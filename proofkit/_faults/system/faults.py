@@ -50,7 +50,7 @@ class SystemFaults:
     ) -> None:
         """`traced` are the steps to trace; None for all."""
         self._journal, self._ledgers, self._traced_steps = journal, ledgers, traced
-        self.is_tracing = False
+        self.is_tracing = self.has_fired = False
         self._latest_redactor = functools.lru_cache(1)(lambda _secrets: journal.redactor())
         self._published = functools.lru_cache(4096)(lambda access: self._redactor().record(access))
         self.without_secrets = functools.lru_cache(4096)(lambda text: self._redactor().without_secrets(text))
@@ -65,6 +65,9 @@ class SystemFaults:
 
     def has(self, effect: type) -> bool:
         return any(isinstance(fault.effect, effect) for fault in self._ledgers)
+
+    def is_yet_to_fire(self) -> bool:
+        return bool(self._ledgers) and not self.has_fired
 
     def begin_step(self, name: str) -> None:
         with self._in_turn:
@@ -104,6 +107,7 @@ class SystemFaults:
                 if isinstance(fault.effect, Exit | PowerCut) and self.endangers(source, by_a_kill=True):
                     continue
                 if _is_under(fault.caller, frames) and self._count(ledger, access, source, own_frames(frames)):
+                    self.has_fired = True
                     return fault
         return None
 

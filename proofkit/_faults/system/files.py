@@ -6,8 +6,9 @@ import fcntl
 import os
 import stat
 import struct
+from collections.abc import Iterable
 
-from proofkit._evidence.events import Access, Spared
+from proofkit._evidence.events import Access, Aftermath, Spared
 from proofkit._faults.system.disk import Disk
 from proofkit._faults.system.faults import Source, SystemFaults
 from proofkit._faults.system.kernel import OpenFile, SystemCall
@@ -31,7 +32,10 @@ class Files:
         self._created: set[str] = set()
         self._damaged: set[str] = set()  # by a write that failed
         self._unwritten: set[str] = set()  # the last attempt to write them failed
-        self.missed: set[str] = set()  # read while they were so
+        self._missed: set[str] = set()  # read while they were so
+        self._unread: set[str] = set()  # the last attempt to read their content failed
+        self._forgotten: set[str] = set()  # emptied or replaced while they were so
+        self._removed: set[str] = set()  # with their content, before any failure
         self.ruined: set[str] = set()
         self.stray: set[str] = set()
         self.last_writes: dict[int, tuple[str, Source]] = {}  # in this step, by process
@@ -39,6 +43,21 @@ class Files:
     def lift(self) -> None:
         self._failing.clear()
         self.last_writes.clear()
+
+    def aftermath(self, *, of_a_few_tests: bool) -> Aftermath:
+        """What has become of the files."""
+
+        def named(paths: Iterable[str]) -> tuple[str, ...]:
+            return tuple(sorted(set(map(self._names.of_file, list(paths)))))
+
+        return Aftermath(
+            ruined=named(self.ruined),
+            missed=named(self._missed),
+            forgotten=named(self._forgotten),
+            stray=named(self.stray),
+            left=named(filter(os.path.lexists, list(self._created))) if of_a_few_tests else (),
+            gone=named(self._removed) if of_a_few_tests and self._faults.has_fired else (),
+        )
 
     def open(self, call: SystemCall, process: Process) -> None:
         if call.name == "openat":
@@ -52,12 +71,13 @@ class Files:
                 self._open_for_writing(call, process, _real(path), flags)
             return
         if self._unwritten:
-            self.missed |= {os.path.realpath(path)} & self._unwritten
+            self._missed |= {os.path.realpath(path)} & self._unwritten
         if self._names.is_ignored(path, is_read=True):
             return
         if self._faults.may_want(File) and os.path.isfile(path := os.path.realpath(path)):
             if self._names.is_own(path):
-                self._meet(call, process, path, "read")
+                is_unread = self._meet(call, process, path, "read") and os.path.getsize(path)
+                self._unread.add(path) if is_unread else self._unread.discard(path)
             elif process.is_app and not path.startswith(("/usr/", "/lib", "/etc/", "/opt/")):
                 self._spare_if_the_apps(call, process, path)
 
@@ -88,6 +108,7 @@ class Files:
             return
         if not call.arguments[1] and os.path.isfile(path) and os.path.getsize(path):
             self._emptied.add(path)
+            self._forgotten |= {path} & self._unread
         if self._disk:
             self._disk.truncating(path, call.arguments[1])
 
@@ -115,6 +136,8 @@ class Files:
         if is_place and self._meet(call, process, target, "rename", origin=source):
             self.stray |= {source} & self._created
             return
+        self._forgotten |= {target} & self._unread
+        self._unread.discard(source)  # it is put aside
         self.ruined.discard(target)
         self.stray.discard(source)
         self._damaged.discard(target)
@@ -136,6 +159,9 @@ class Files:
 
     def unlink(self, call: SystemCall, process: Process) -> None:
         path = call.path(1, call.integer(0)) if call.name == "unlinkat" else call.path(0)
+        is_loss = self._faults.is_yet_to_fire() and os.path.isfile(path) and os.path.getsize(path)
+        if is_loss and self._names.is_own(entry := _entry(path)) and not self._names.is_ignored(entry):
+            self._removed.add(entry)
         if (self.stray or self._damaged or self._disk) and not os.path.isdir(path := _entry(path)):
             self.stray.discard(path)
             self._damaged.discard(path)
@@ -163,6 +189,7 @@ class Files:
                 call.fail(errno.ENOSPC)
             return
         self._failing.pop(path, None)
+        self._forgotten |= {path} & self._unread if empties else set()
         self.stray.discard(path)
         self._created.discard(path) if exists else self._created.add(path)
         if path in self.ruined:  # it tries again
@@ -203,6 +230,8 @@ class Files:
         fault = self._faults.firing(access, Source(process, frames.ask), real_names=(path, self._names.in_cell(path)))
         if on in ("create", "open", "rename") or (fault and on in ("write", "overwrite")):
             self._unwritten.add(path) if fault else self._unwritten.discard(path)
+        if on in ("rename", "write") and not fault:
+            self._removed.discard(path)
         if fault and isinstance(fault.effect, Exit):
             call.kill()
         if fault and not isinstance(fault.effect, DiskFull):

@@ -24,7 +24,8 @@ _SIX_RANDOM = re.compile(r"(?<!\$)(?![a-z]{6})[A-Za-z0-9]{6}$")
 _ID = re.compile(r"\d+|(?=.*\d).{16,}")
 _PROGRAMS_FOLDER = re.compile(r"_(?:servers|commands)/[^/]+/(home|tmp)/(.*)")
 _OF_TOOLS = re.compile(r"/(node_modules|site-packages|__pycache__|\.\w+_cache)/|\.(pyc[.\d]*|map)$|/\.coverage[^/]*$")
-_CODE = re.compile(r"/\.git/|\.(pyi?|[cm]?[jt]sx?|so[\d.]*|node|wasm)$|/pyvenv\.cfg$")
+_SOURCE = re.compile(r"\.(pyi?|[cm]?[jt]sx?)$")
+_BUILT = re.compile(r"/\.git/|\.(so[\d.]*|node|wasm)$|/pyvenv\.cfg$")
 _DEVICES = ("/dev/", "/proc/", "/sys/")
 FIRST_PASSING_PORT = 32768  # the kernel hands out those from here on, so they differ from run to run
 
@@ -46,16 +47,16 @@ class Names:
     def is_ignored(self, path: str, *, is_read: bool = False) -> bool:
         """Whether it is no file, or is code or a cache of code, or is proofkit's own.
 
-        Code that the app writes outside its checkout or to a temporary file is its data, as a formatter's is.
+        Source code in scratch or in a temporary file is the app's data, as a formatter's is.
         """
         # The cell itself may lie anywhere, as in /dev/shm or in a folder that is named like a cache.
         root = next((root for root in self._roots if f"{path}/".startswith(root)), "/")
         is_no_file = not path.startswith("/") or (root == "/" and path.startswith((*_DEVICES, "/run/")))
         is_source = root in ("/", self._checkout) and path not in self._temporary
-        is_code = (is_read or is_source) and _CODE.search(path, len(root) - 1)
-        is_manifest = is_read and path.endswith("/package.json")
+        is_code = is_source and (_SOURCE.search(path) or (is_read and path.endswith("/package.json")))
+        is_built = (is_read or is_source) and _BUILT.search(path, len(root) - 1)
         is_of_tools = _OF_TOOLS.search(path, len(root) - 1)
-        return is_no_file or path.startswith(self._ours) or bool(is_code or is_manifest or is_of_tools)
+        return is_no_file or path.startswith(self._ours) or bool(is_code or is_built or is_of_tools)
 
     def is_ours(self, path: str) -> bool:
         """As against the app's. The hooks open such files all the time."""

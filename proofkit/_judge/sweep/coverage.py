@@ -122,7 +122,9 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
         t.place.name for t in others if any(r.hides_write and not r.harms for r in judged.reactions(t, "head"))
     ):
         yield f"Head passes though a write fails in {listed(hidden)}. Read it back, or its loss cannot show."
-    if quieter := _distinct(t.place.name for t in others if not judged.suspicion(t) and _is_caught_on_head(t, judged)):
+    if forgetful := _distinct(t.place.name for t in others if any(r.forgets for r in judged.reactions(t, "head"))):
+        yield f"Head writes over a file that it could not read, in {listed(forgetful)}. Check that nothing is lost."
+    if quieter := _distinct(t.place.name for t in others if not judged.suspicion(t) and is_caught_on_head(t, judged)):
         yield f"Head catches an error in {listed(quieter)} that ends base's test. Check that callers are still told."
     if sweep.left_out:
         yield f"{sweep.left_out:,} failures far from the change were left out."
@@ -130,7 +132,7 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
         yield f"{unknown:,} of {len(trials):,} failures tell nothing: their cell broke, or they missed their place."
 
 
-def _is_caught_on_head(trial: Trial, judged: Trials) -> bool:
+def is_caught_on_head(trial: Trial, judged: Trials) -> bool:
     """The test then fails an assertion, whether head has answered with an error or with a wrong value."""
     both = zip(judged.reactions(trial, "base")[:1], judged.reactions(trial, "head"), strict=False)
     return any(base.result == "failed" and head.by_assertion and not base.by_assertion for base, head in both)

@@ -10,7 +10,9 @@ from attrs import frozen
 
 from proofkit._evidence import codec
 from proofkit._evidence.folder import SWEEP
+from proofkit._evidence.plan import OTHER_SIDE
 from proofkit._evidence.sweep import KINDS, Finding, Kind, Place, Trial
+from proofkit._judge.sweep.files_after import Difference
 from proofkit._judge.sweep.trials import Standing, Trials, worse_side
 from proofkit._words import listed
 
@@ -35,6 +37,8 @@ def causes(judged: Trials) -> list[Cause]:
     for (rank, name, _), trials in _alike_together(groups, judged):
         kind = KINDS[rank]
         if kind == "fix" and _is_belied(name, trials, judged):
+            continue
+        if not (trials := [each for each in trials if kind == "weakness" or not _passes_by_chance(each, kind, judged)]):
             continue
         if kind == "weakness" and not (trials := _beyond_regressions(name, trials, found, judged)):
             continue
@@ -95,11 +99,18 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
     if worse.hides_write:
         place, never = trial.place, "synced" if trial.place.access.on == "sync" else "made"
         return f"the test {place.call.test} passes, though the write to {place.access.subject} was never {never}"
+    if difference := difference_in_files(trial, kind, judged):
+        return str(difference)
     cell = judged.cells(trial.name, side)[0]
     what = "test" if cell.tests else "check"
     if names := [repr(name) for name in worse.failed]:
         return f"the {what}s {listed(names, 3)} fail" if names[1:] else f"the {what} {names[0]} fails"
     return next((f"{step.name} {step.answer}" for step in cell.steps if step.result != "ok"), "the happy path stops")
+
+
+def difference_in_files(trial: Trial, kind: Kind, judged: Trials) -> Difference | None:
+    worse = judged.reactions(trial, worse_side(kind))[0]
+    return next((worse.files.worse_than(each.files) for each in judged.better(trial, kind)), None)
 
 
 def _aspect(trial: Trial, kind: Kind, judged: Trials) -> tuple[str, ...]:
@@ -132,10 +143,20 @@ def _is_belied(name: str, fixes: Sequence[Trial], judged: Trials) -> bool:
     """Whether another test, under the same failure, finds a wrong value on head where base ends at the error."""
     failures = {trial.label for trial in fixes}
     return any(
-        head.by_assertion and not base.by_assertion and head.result == base.result
+        head.by_assertion and not base.by_assertion and base.result == "failed"
         for trial in judged.current()
         if trial.place.name == name and trial.label in failures
         for base, head in zip(judged.reactions(trial, "base"), judged.reactions(trial, "head")[:1], strict=False)
+    )
+
+
+def _passes_by_chance(trial: Trial, kind: Kind, judged: Trials) -> bool:
+    """A test that expects an error passes on ours too. Then the side does nothing more, and fails another test."""
+    worse, side = worse_side(kind), OTHER_SIDE[worse_side(kind)]
+    return judged.may_pass_by_chance(trial, side) and any(
+        its.result == "failed" and its.by_assertion == other.by_assertion
+        for each in judged.alike(trial)
+        for its, other in zip(judged.reactions(each, side)[:1], judged.reactions(each, worse), strict=False)
     )
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -11,12 +10,11 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Aftermath, Check, Json, Step
 from proofkit._evidence.sweep import Harm, HarmKind
 from proofkit._evidence.values import brief, same
+from proofkit._judge.sweep.hidden_errors import hidden_errors
 from proofkit._judge.sweep.pages import knows_of_failure, page_harms
 from proofkit._words import listed
 
 _NOT_REACHED = "(not reached)"
-_DISK_ERROR = re.compile(r"(?i)ENOSPC|\bEIO\b|no space left|(input/output|i/o) error|disk is full")
-_EXPENDABLE = re.compile(r"(?i)(?<!cata)(?<!change)(?<!\bb)log(?!in|o|ic)|cache|metric|trace|telemetry")
 
 
 @frozen(kw_only=True)
@@ -90,11 +88,6 @@ def needs_omitted(history: History) -> bool:
     return bool(history.to_omit and (_unrecovered(history) or not all(check.ok for check in _afterwards(history))))
 
 
-def is_expendable(name: str) -> bool:
-    """Whether an app may do without writing there."""
-    return bool(_EXPENDABLE.search(name))
-
-
 def _in_pages(history: History) -> Iterator[Harm]:
     return page_harms(history.cell, history.hit, history.control)
 
@@ -153,13 +146,7 @@ def _ruins_files(history: History) -> Iterator[Harm]:
 
 
 def _hides_error(history: History) -> Iterator[Harm]:
-    """A test that was not told of the failure goes on, and misses what should have been written."""
-    files = [file for file in history.aftermath.missed if not is_expendable(file)]
-    # A command that counts as one test has no file, and goes on whatever one of its tests was told.
-    failed = [test for test in history.cell.tests if test.result == "failed" and test.file]
-    if files and failed and not any(_DISK_ERROR.search(test.failure) for test in failed):
-        symptom = f"no error reaches the test {failed[0].name}, which fails only after {files[0]} is read back"
-        yield Harm(kind="hidden error", symptom=symptom, checks=(failed[0].name,))
+    return hidden_errors(history.cell)
 
 
 def _leaks(history: History) -> Iterator[Harm]:

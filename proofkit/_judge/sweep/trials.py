@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call
 from proofkit._evidence.plan import OTHER_SIDE, Side
 from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Sweep, Trial
-from proofkit._judge.sweep.harms import History, harms, is_expendable, needs_omitted
+from proofkit._judge.sweep.files_after import FilesAfter
+from proofkit._judge.sweep.harms import History, harms, needs_omitted
+from proofkit._judge.sweep.hidden_errors import forgotten_files, is_expendable
 
 RUNS, RUNS_IN_DOUBT = 5, 8  # that must agree; the second once anything in the sweep has failed to repeat
 CONTROLS, CONTROLS_IN_DOUBT = 5, 12
@@ -55,6 +57,9 @@ class Reaction:
     failed_steps: tuple[str, ...] = ()
     firing: Call | None = None
     hides_write: bool = False  # the write that failed was neither made later nor reported
+    forgets: bool = False  # it wrote over a file that it could not read
+    goes_on: bool = False  # after the failure it reached out again, as a retry or a fallback does
+    files: FilesAfter = Factory(FilesAfter)
     by_assertion: bool = False
     only_accepted: bool = False  # the step that was hit answered 202
     omission: Omission | None = None  # the run that it has to be compared with
@@ -151,6 +156,19 @@ class Trials:
         harms = (harm for each in alike for one in self.reactions(each, OTHER_SIDE[worse])[:1] for harm in one.harms)
         return not self.reactions(trial, worse)[0].harms and any(harm.kind == "false success" for harm in harms)
 
+    def may_pass_by_chance(self, trial: Trial, side: Side) -> bool:
+        """Whether its test passes with no sign of a retry or a fallback, where the other side's fails cleanly."""
+        results = self.result(trial, side), self.result(trial, OTHER_SIDE[side])
+        is_apart = bool(trial.place.call.test) and results == ("withstood", "failed")
+        return is_apart and not self.reactions(trial, side)[0].goes_on
+
+    def alike(self, trial: Trial) -> Iterator[Trial]:
+        """The trials of its failure at its line."""
+        for each in self._in_step[trial.place.call.step, trial.failure]:
+            is_there = (each.place.frame, each.place.access.on) == (trial.place.frame, trial.place.access.on)
+            if is_there and each.extent in ("", trial.extent):
+                yield each
+
     def in_doubt(self) -> bool:
         return any(len(set(self.kinds(trial))) > 1 for trial in self.trials.values())
 
@@ -239,6 +257,9 @@ class Trials:
             failed_steps=tuple(step.name for step in history.failed_steps),
             firing=firing,
             hides_write=withstood and _vanished(trial, cell, firing, controls[0]),
+            forgets=bool(forgotten_files(cell)),
+            goes_on=any(call.at >= firing.at and _is_another(call, firing) for call in cell.trace),
+            files=FilesAfter.of(cell, controls[0]) if tests else FilesAfter(),
             by_assertion=any(test.by_assertion for test in tests),
             only_accepted=any(step.name == hit[0] and step.status == 202 for step in cell.steps),
             omission=omission,
@@ -278,6 +299,12 @@ def _landing(trial: Trial, cell: Cell) -> Call | None:
     return firing if is_same or trial.place.access.kind == "link" else None
 
 
+def _is_another(call: Call, firing: Call) -> bool:
+    """One of the app's in the same test, which is not the call that failed."""
+    is_apps = not call.frames or call.frames[0].file != firing.test.partition(" > ")[0]
+    return is_apps and call.test == firing.test and (call.access != firing.access or call.number > firing.number)
+
+
 def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
     if not (access := firing.access) or trial.kills:
         return False
@@ -311,6 +338,8 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     if head.hides_write and not base.hides_write:  # never a fix. A test that passes so says that the write was made
         is_stored = trial.place.access.protocol in ("", "PostgreSQL", "MySQL")
         return "regression" if trial.place.call.test and is_stored and base.result == "failed" else None
+    if head.forgets and not base.forgets:  # no test has shown the loss, but it is no fix
+        return None
     if before - after:
         return "fix"
     if {base.worst, head.worst} in ({"hang", "long wait"}, {"hang", "no recovery"}):  # any answer is better than none
@@ -327,7 +356,7 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     is_comparable = trial.place.call.test or len({call.access for call in trial.place.calls.values()}) == 1
     if is_comparable and base.families != head.families and not is_expendable(trial.place.access.subject):
         return "regression" if head.families else "fix"
-    return None
+    return "regression" if head.files.worse_than(base.files) else "fix" if base.files.worse_than(head.files) else None
 
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:

@@ -9,7 +9,7 @@ from attrs import evolve
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Recording, Still
 from proofkit._evidence.folder import ProofEvidence
-from proofkit._evidence.plan import SIDES, Side
+from proofkit._evidence.plan import OTHER_SIDE, SIDES, Side
 from proofkit._evidence.sweep import Finding, Trial
 from proofkit._judge.sweep.trials import Trials, worse_side
 from proofkit._report.pairs import COMPARE, MediaPair, Pane, showing
@@ -29,6 +29,9 @@ def outcome(judged: Trials, trial: Trial, side: Side) -> tuple[str, Tone]:
         return _HARMS.get(kind := reaction.harms[0].kind, kind), "bad"
     if reaction.hides_write:
         return "passes without its write", "doubt"
+    others = judged.reactions(trial, OTHER_SIDE[side])[:1]
+    for difference in filter(None, (reaction.files.worse_than(each.files) for each in others)):
+        return "stray file" if difference.state == "left" else "lost data", "bad"
     return ("withstands it", "good") if reaction.result == "withstood" else ("fails cleanly", "neutral")
 
 
