@@ -204,6 +204,7 @@ class Suites:
             source_folders=installed_copies.source_folders(argv, self._parts.job.repositories[0]),
             only=only,
             forks=kept.folder if kept and kept.may_fork else None,
+            is_swept=may_hang,
         )
         start = kept.start if kept else Supervised.start
         done = self._parts.programs.command(

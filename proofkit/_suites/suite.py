@@ -54,6 +54,7 @@ class Suite:
         source_folders: Sequence[str],
         only: Collection[str] = (),
         forks: Path | None = None,
+        is_swept: bool = False,
         as_is: bool = False,
     ) -> "Suite":
         """Under faults the tests run one at a time, in one order. `as_is` leaves all that to the user's command.
@@ -72,6 +73,7 @@ class Suite:
             "around": list({outer for name in only for outer in enclosing(name)}),
             "forks": forks and str(forks),
             "cache": None if as_is else str(scratch.parent / ".runner_cache"),  # named so that it is never failed
+            "swept": is_swept,
             "asIs": as_is,
         }
         (folder / "settings.json").write_text(json.dumps(settings))

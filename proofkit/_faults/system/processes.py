@@ -115,7 +115,7 @@ class Process:
             del self.origins[next(iter(self.origins))]
 
     def frames(self, call: SystemCall, key: str) -> Frames | None:
-        """Empty if no hook can say. None for a call that Python makes for itself, as in importing a module."""
+        """Empty if no hook can say. None for a call that Python or pytest makes for itself, as in an import."""
         if not self._prints_stacks(call):
             return self.origins.get(key, ())
         with open(self.launched.folder / STACK_FILE, "r+", encoding="ascii") as file:
@@ -158,6 +158,8 @@ def python_frames(dump: str, checkout: str, cwd: str) -> Frames | None:
             libraries += [] if own else [Frame(function, library[1], int(line), in_library=True)]
         elif not _STANDARD_LIBRARY.match(path) and (file := _real(cwd, path)).startswith(f"{checkout}/"):
             own += [Frame(function, file.removeprefix(f"{checkout}/"), int(line))] * ("/.venv/bin/" not in file)
+    if not own and libraries and libraries[0].file.startswith("_pytest/"):
+        return None
     return (*libraries[:_MOST_IN_LIBRARIES], *own[:_MOST_FRAMES])
 
 

@@ -1,6 +1,8 @@
 """A pytest plugin."""
 
 import contextlib
+import gc
+import io
 import json
 import os
 import random
@@ -8,6 +10,7 @@ import re
 from pathlib import Path
 
 import pytest
+from _pytest import capture
 from proofkit_reporter import Reporter
 
 # A defect is counted, so all the tests must run, in one order. Coverage says nothing about a selection of them.
@@ -23,13 +26,22 @@ _OPTIONS = {
     "random_order_bucket": "none",
     "cov_fail_under": 0,
 }
+_fstat = os.fstat  # a test may fake it
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config):
     if "PROOFKIT_TESTS" in os.environ:  # pytest-cov starts to measure in this hook
         vars(early_config.known_args_namespace).update(no_cov=True, cov_fail_under=0)
+        capture.EncodedFile.truncate = _truncate
     yield
+
+
+def _truncate(file, size=None):
+    """pytest empties its capture files six times a test. They mostly are empty, and each call passes the monitor."""
+    file.flush()
+    is_empty = file.buffer.__class__ is io.FileIO and not _fstat(file.fileno()).st_size
+    return 0 if is_empty and not (size or file.tell()) else io.TextIOWrapper.truncate(file, size)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -128,6 +140,10 @@ class _Plugin:
         if report.when == "teardown":
             folder = (getattr(item, "funcargs", None) or {}).get("output_path")  # pytest-playwright's, for this test
             self._attempt.finish(attachments=sorted(map(str, Path(folder).glob("*"))) if type(folder) is str else [])
+
+    def pytest_sessionfinish(self):
+        if self._reporter.is_swept:
+            gc.freeze()  # or pytest and Python would go through every object several times as they end
 
     def pytest_keyboard_interrupt(self):
         self._reporter.write({"interrupted": True})

@@ -25,7 +25,7 @@ class Reporter:
         settings = self._choose()
         self._records, self._checkout = settings["records"], settings["checkout"]
         self._noise = re.compile(settings["noise"])
-        self._forks = settings["forks"]
+        self._forks, self.is_swept = settings["forks"], settings["swept"]
         self.results = set()
         self._files, self._sources, self._seen = {}, {}, collections.Counter()
         self._ids = (f"{os.getpid()}-{self.now()}-{number}" for number in itertools.count())
