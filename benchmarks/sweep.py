@@ -12,41 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.support.cli import PROOFKIT
-from tests.support.repos import commit, git, make_repo, write_files
+from tests.support.repos import commit, git, make_repo
 from tests.support.scenarios import sample_repo
 from tests.sweep.apps import GREETS, Swept, greeter
 from tests.sweep.released_app import repository
 
-SERVER = """
-import os
-from http.server import BaseHTTPRequestHandler, HTTPServer
-%s
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        try:
-            for page in PAGES if self.path == "/all" else ():
-                page()
-            self.send_response(200)
-        except OSError:
-            self.send_response(500)
-        self.end_headers()
-
-HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
-"""
-PLACES = ('open("motto.txt").close()', 'open(os.environ["HOME"] + "/data", "w").close()')
-HAPPY_PATH = """
-import proofkit as pk
-
-@pk.proof(claim="unchanged")
-def visits(run):
-    run.check("status", run.server("app", "{python} app.py").get("/all").status, equals=200)
-"""
+IN_A_TEST = 10  # places
 
 
 def sweep(label, repo, *arguments):
     out, began = Path(tempfile.mkdtemp(dir=repo.parent)), time.monotonic()
     with (repo.parent / "log").open("w") as log:
-        process = subprocess.Popen([*PROOFKIT, "sweep", *arguments, "--out", out], cwd=repo, stdout=log, stderr=log)
+        process = subprocess.Popen([*PROOFKIT, "sweep", "--out", out, *arguments], cwd=repo, stdout=log, stderr=log)
         peak = watch_memory(process)
     if not (file := out / "sweep-results/sweep.json").exists():
         sys.exit((repo.parent / "log").read_text())
@@ -104,11 +81,13 @@ def twenty(part, folder):
 
 
 def many(count, folder):
-    pages = "".join(f"def page_{n}(): {PLACES[n % 2]}\n" for n in range(count))
-    app = SERVER % f"{pages}PAGES = [{', '.join(f'page_{n}' for n in range(count))}]"
-    repo = make_repo(folder, {"app.py": app, "motto.txt": ""}, {"app.py": f"# Moved.\n{app}"})
-    write_files(repo, {"proof.py": HAPPY_PATH})
-    sweep(f"{count} functions", repo, "proof.py")
+    """A suite with one failure to try at each of its places."""
+    app = "".join(f'def read_{n}(): open("motto.txt").close()\n' for n in range(count))
+    tests = "import app, pytest\n"
+    tests += f'@pytest.mark.parametrize("first", range(0, {count}, {IN_A_TEST}))\ndef test_reads(first):\n'
+    tests += f'    for n in range(first, first + {IN_A_TEST}):\n        getattr(app, f"read_{{n}}")()\n'
+    repo = make_repo(folder, {"app.py": app, "motto.txt": "", "test_app.py": tests}, {"app.py": f"# Moved.\n{app}"})
+    sweep(f"{count} places", repo, "--", "env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest")
 
 
 def main(parts):

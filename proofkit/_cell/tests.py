@@ -23,7 +23,6 @@ from proofkit._evidence import codec
 from proofkit._evidence.events import Attachment, Caution, Check, PageState, TestRun
 from proofkit._faults.calls import Span
 from proofkit._faults.records import InjectedFault
-from proofkit._judge.sweep.hidden_errors import DISK_ERROR
 from proofkit._processes.supervised import Supervised
 from proofkit._scenario import require
 from proofkit._scenario.command import Command, Word, spelt, words
@@ -101,7 +100,6 @@ class Suites:
         if is_silent and (WHOLE in only or not suite.done.returncode):
             suite = evolve(suite, cases={WHOLE: self._as_one_test(suite, Interval(since, time.time()))})
         ran, ended = {name: case for name, case in suite.ran.items() if case.ran or case.problems}, self._journal.now()
-        printed_disk_error = bool(DISK_ERROR.search(suite.output))
         for name, case in ran.items():
             if case.body:
                 self._journal.add(Span(f"test {name}", f"test {name}", *case.body, test=name))
@@ -115,7 +113,6 @@ class Suites:
                     result=result,
                     by_assertion=result == "failed" and case.by_assertion,
                     failure=_failure(case),
-                    printed_disk_error=result == "failed" and printed_disk_error,
                     at=at,
                     ended=until,
                 )

@@ -83,7 +83,6 @@ class TestRun:
     result: Literal["passed", "failed", "set-up failed", "not loaded", "hung", "died"]
     by_assertion: bool = False  # it failed on an assertion about a value, not at an exception from the code under test
     failure: str = ""
-    printed_disk_error: bool = False  # it failed, and the command's output names one, as a warning of the app's would
     at: float = 0  # with `ended`, its span without fixtures and hooks; the command's, if the runner does not say
     ended: float = 0
 

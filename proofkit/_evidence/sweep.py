@@ -53,6 +53,7 @@ class Place:
     frame: Frame  # the one that a finding names: of those with a name, the innermost that the change touches
     distance: int  # from the change: 0 in a function that it touches, 1 in a file that it does, else 2
     syncs: bool = False  # the app syncs a file somewhere
+    speaks: bool = False  # head has a new line that prints or logs, in one of the functions on its stack
     changed_line: int = 0  # of that frame's file, the nearest that the change touches
 
     @property

@@ -16,6 +16,11 @@ from proofkit._faults.outline import Body
 from proofkit._scenario.select import declares_proof
 from proofkit._sweep.sources import Outlines, SourceFile, Sources, package_of
 
+_SPEAKS = re.compile(
+    rb"(?<![a-zA-Z])(print|s?echo|log|warn|warning|error|exception|critical|fatal|report|fail|abort|flash|notify|emit"
+    rb"|exit|stderr\.write)\("
+)
+
 
 @frozen(kw_only=True)
 class TouchedFunction:
@@ -68,11 +73,18 @@ class Change:
         file = self._by_name.get((frame.file, frame.in_library))
         if not file or side not in file.versions:
             return 2
-        bodies = self._bodies(file, side) if self.is_read(file) else ()
-        if around := [body for body in bodies if body.first_line <= frame.line <= body.last_line]:
-            innermost = min(around, key=lambda body: body.last_line - body.first_line)
-            return 0 if innermost in self._touched(file, side) else 1
+        if body := self._body_around(frame, file, side):
+            return 0 if body in self._touched(file, side) else 1
         return 0 if frame.line in file.lines[side] else 1
+
+    def speaks(self, frame: Frame) -> bool:
+        """Whether a line that head changes in its function tells somebody something, which a test may not hear."""
+        file = self._by_name.get((frame.file, frame.in_library))
+        if not (file and "head" in file.versions and (body := self._body_around(frame, file, "head"))):
+            return False
+        text = file.versions["head"].content.splitlines()
+        changed = file.lines["head"].intersection(range(body.first_line, body.last_line + 1))
+        return any(_SPEAKS.search(text[line - 1]) for line in changed)
 
     def is_in_changed_package(self, frame: Frame) -> bool:
         return frame.in_library and package_of(frame.file) in self._packages
@@ -98,6 +110,11 @@ class Change:
         changed = self._by_name.get((file, False))
         lines = changed.lines.get("head", ()) if changed else ()
         return min(lines, key=lambda each: (abs(each - line), each), default=None)
+
+    def _body_around(self, frame: Frame, file: ChangedFile, side: Side) -> Body | None:
+        bodies = self._bodies(file, side) if self.is_read(file) else ()
+        around = (body for body in bodies if body.first_line <= frame.line <= body.last_line)
+        return min(around, key=lambda body: body.last_line - body.first_line, default=None)
 
     def _bodies(self, file: ChangedFile, side: Side) -> tuple[Body, ...]:
         outline = self.outlines.of(file.versions.get(side))

@@ -21,7 +21,7 @@ _Pair: TypeAlias = tuple[Call | None, Call | None]
 _JOURNAL = re.compile(r"(.+)-(journal|wal)")
 _DATABASES = ("PostgreSQL", "MySQL", "Redis")
 _MOST_CUTS = 10  # at one place, between its first call and its last
-_MOST_OTHER_TESTS = 12
+_MOST_OTHER_TESTS = 8
 _NOT_IN_A_TEST = ("idle", "cut", "upload", "answer")
 
 
@@ -117,6 +117,7 @@ class Planner:
                 frame=frame,
                 distance=min(distances, default=1),
                 syncs=self._syncs,
+                speaks=side == "head" and any(map(self._change.speaks, _stack(calls[side]))),
                 changed_line=self._change.changed_line(frame.file, frame.line) or 0,
             )
 

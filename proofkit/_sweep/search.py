@@ -11,7 +11,7 @@ from proofkit._engine.request import Options
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.plan import Side
-from proofkit._evidence.sweep import BASELINE, Place, Trial
+from proofkit._evidence.sweep import BASELINE, Kind, Place, Trial
 from proofkit._judge.sweep import coverage
 from proofkit._judge.sweep.findings import causes, short_name
 from proofkit._judge.sweep.trials import RUNS, Trials, Wanted
@@ -67,7 +67,7 @@ class Search:
         self._sides, self.serial = options.wanted_sides, serial
         self.common = Schedule(included=included)
         self.baselines: dict[Side, Cell] = {}  # the runs whose traces give the places
-        self._confirming: set[str] = set()
+        self._confirming: set[tuple[str, Kind]] = set()
         self.planned = self._finished = 0
         self._began = self._told = time.monotonic()
 
@@ -140,8 +140,7 @@ class Search:
         setting, failures, trial = yield from self._land(planned.place, planned.failures[number], rank * 100 + number)
         if self.judged.has_landed(trial):
             if self._needs_other_tests(trial):
-                for place in planned.in_other_tests:
-                    self._start(self._only(self._land(place, failures, setting.rank)))
+                self._start(self._in_other_tests(planned.in_other_tests, failures, setting.rank))
             if SILENCE in failures.values() and not self._reacts(trial, "trouble"):
                 for later in after_silence(setting.place.access):
                     self._start(self._only(self._trial(setting, dict.fromkeys(failures, later))))
@@ -165,6 +164,11 @@ class Search:
         if not self.judged.has_landed(trial) and (loose := self._by_pattern(setting, place)) != setting:
             trial = yield from self._trial(setting := loose, failures, replaces=trial.name)
         return setting, failures, trial
+
+    def _in_other_tests(self, places: Iterable[Place], failures: Failures, rank: int) -> Task:
+        for place in places:
+            if (place.name, "regression") not in self._confirming and place.calls.keys() <= failures.keys():
+                yield from self._land(place, failures, rank)
 
     def _needs_other_tests(self, trial: Trial) -> bool:
         """The sides differ, but this test shows neither a harm nor a remedy. Another may look closer."""
@@ -301,9 +305,9 @@ class Search:
         # Under a budget, what is left for confirming at the end may not be enough for a fix that is slow to show.
         kind = self.judged.suspicion(trial)
         is_urgent = kind == "regression" or (kind == "fix" and self._options.budget and self._reacts(trial, "trouble"))
-        if is_urgent and (news := f"Confirming a {kind} in {place.name}.") not in self._confirming:
-            self._confirming.add(news)
-            self._say(news)
+        if kind and is_urgent and (place.name, kind) not in self._confirming:
+            self._confirming.add((place.name, kind))
+            self._say(f"Confirming a {kind} in {place.name}.")
             while self.is_sound() and (wanted := list(self.judged.to_confirm(trial, in_doubt=False))):
                 yield self._needed(wanted)
         return trial

@@ -87,6 +87,26 @@ def test_a_child_whose_death_is_ignored_gives_a_wrong_value(tmp_path):
     assert swept(tmp_path, tests, dump % True, dump % False, 3).harms == {("regression", "dump"): ["hidden error"]}
 
 
+UNPACK = """
+    import os, subprocess, tempfile
+
+    def unpack():
+        folder = tempfile.mkdtemp()
+        try:
+            subprocess.run(["true"], check=True)
+        except %s:
+            os.rmdir(folder)
+            raise
+        os.rmdir(folder)
+"""
+
+
+def test_a_temporary_folder_that_stays_after_a_failure_is_a_regression(tmp_path):
+    tests = "import shop\ndef test_unpack():\n    shop.unpack()\n"
+    result = swept(tmp_path, tests, UNPACK % "Exception", UNPACK % "OSError", 3)
+    assert result.found["regression", "unpack"]["symptom"] == "$TMPDIR/{random} is left behind"
+
+
 SEND = """
     const fs = require("node:fs");
 

@@ -50,12 +50,13 @@ class Files:
         def named(paths: Iterable[str]) -> tuple[str, ...]:
             return tuple(sorted(set(map(self._names.of_file, list(paths)))))
 
+        new = [*self._created, *self._names.temporary_entries()] if of_a_few_tests else []
         return Aftermath(
             ruined=named(self.ruined),
             missed=named(self._missed),
             forgotten=named(self._forgotten),
             stray=named(self.stray),
-            left=named(filter(os.path.lexists, list(self._created))) if of_a_few_tests else (),
+            left=named(filter(os.path.lexists, new)),
             gone=named(self._removed) if of_a_few_tests and self._faults.has_fired else (),
         )
 

@@ -1,6 +1,7 @@
 """Names for files, peers and requests that are the same in every cell, and whether each is the cell's own."""
 
 import fnmatch
+import glob
 import ipaddress
 import os
 import re
@@ -73,6 +74,10 @@ class Names:
         """A file that may not exist yet has a fresh name, unless that has no room for mkstemp's six characters."""
         if re.search(r"\w{6}", os.path.basename(path)) and not path.endswith(("-journal", "-wal", ".lock")):
             self._temporary.add(path)
+
+    def temporary_entries(self) -> list[str]:
+        """What the commands' temporary folders hold."""
+        return glob.glob(f"{glob.escape(self._scratch)}_commands/*/tmp/*")
 
     def of_file(self, path: str) -> str:
         parts, entry = self.in_cell(path).split("/"), path

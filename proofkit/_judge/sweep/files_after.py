@@ -10,6 +10,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._judge.sweep.hidden_errors import is_expendable
 
 _PASSING = re.compile(r"(?i)(lock|te?mp|pid|journal|-wal|-shm)[^/]*$|/\{random\}$")
+_TEMPORARY = re.compile(r"\$TMPDIR/[^/]+")
 
 
 class Difference(NamedTuple):
@@ -22,10 +23,10 @@ class Difference(NamedTuple):
 
 @frozen
 class FilesAfter:
-    left: frozenset[str] = frozenset()  # new, and not left by a run with no failure
-    tidied: frozenset[str] = frozenset()  # new, and taken away again
-    gone: frozenset[str] = frozenset()  # removed before the failure came
-    kept: frozenset[str] = frozenset()  # still there when it came
+    left: frozenset[str]  # new, and not left by a run with no failure
+    tidied: frozenset[str]  # new, and taken away again
+    gone: frozenset[str]  # removed before the failure came
+    kept: frozenset[str]  # still there when it came
 
     @classmethod
     def of(cls, cell: Cell, control: Cell) -> Self:
@@ -42,7 +43,8 @@ class FilesAfter:
     def worse_than(self, other: "FilesAfter") -> Difference | None:
         if lost := self.gone & other.kept:
             return Difference(min(lost), "gone")
-        return Difference(min(stray), "left") if (stray := self.left & other.tidied) else None
+        stray = [file for file in self.left - other.left if file in other.tidied or _TEMPORARY.fullmatch(file)]
+        return Difference(min(stray), "left") if stray else None
 
 
 def _needed(files: Iterable[str]) -> frozenset[str]:

@@ -110,7 +110,7 @@ def symptom(trial: Trial, kind: Kind, judged: Trials) -> str:
 
 def difference_in_files(trial: Trial, kind: Kind, judged: Trials) -> Difference | None:
     worse = judged.reactions(trial, worse_side(kind))[0]
-    return next((worse.files.worse_than(each.files) for each in judged.better(trial, kind)), None)
+    return next((worse.spoils_files(each) for each in judged.better(trial, kind)), None)
 
 
 def _aspect(trial: Trial, kind: Kind, judged: Trials) -> tuple[str, ...]:

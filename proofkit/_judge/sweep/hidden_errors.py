@@ -7,8 +7,7 @@ from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import TestRun
 from proofkit._evidence.sweep import Harm
 
-DISK_ERROR = re.compile(r"(?i)ENOSPC|\bEIO\b|no space left|(input/output|i/o) error|disk is full")
-
+_DISK_ERROR = re.compile(r"(?i)ENOSPC|\bEIO\b|no space left|(input/output|i/o) error|disk is full")
 _EXPENDABLE = re.compile(r"(?i)(?<!cata)(?<!change)(?<!\bb)log(?!in|o|ic)|cache|metric|trace|telemetry")
 _NOT_THE_APPS = re.compile(
     r"\w*Assertion\w*|ERR_ASSERTION|^(Error|Failed):|is not (true|false)\b|(?i:index|element|line) \d+|\{scratch\}\S*"
@@ -34,7 +33,7 @@ def forgotten_files(cell: Cell) -> list[str]:
 def hidden_errors(cell: Cell) -> Iterator[Harm]:
     # A command that counts as one test has no file, and goes on whatever one of its tests was told.
     failed = [test for test in cell.tests if test.result == "failed" and test.file]
-    is_told = any(DISK_ERROR.search(test.failure) for test in failed)
+    is_told = any(_DISK_ERROR.search(test.failure) for test in failed)
     if failed and not is_told and (outcome := next(_outcomes(cell, failed[0]), None)):
         name = failed[0].name
         yield Harm(kind="hidden error", symptom=f"no error reaches the test {name}, which {outcome}", checks=(name,))
@@ -52,7 +51,7 @@ def _outcomes(cell: Cell, test: TestRun) -> Iterator[str]:
     yield from (f"fails only after {file} is read back" for file in cell.aftermath.missed if not is_expendable(file))
     if test.by_assertion:
         yield from (f"fails after {file} is written over, unread" for file in forgotten_files(cell))
-        if not (test.printed_disk_error or may_report_trouble(test.failure) or _is_excused(cell, test)):
+        if not (may_report_trouble(test.failure) or _is_excused(cell, test)):
             yield f"gets a wrong value: {test.failure[:200]}"
 
 

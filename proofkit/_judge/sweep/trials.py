@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, frozen
 
 from proofkit._evidence import codec
 from proofkit._evidence.cell import Cell
 from proofkit._evidence.events import Call
 from proofkit._evidence.plan import OTHER_SIDE, Side
 from proofkit._evidence.sweep import BASELINE, Harm, HarmKind, Kind, SideResult, Sweep, Trial
-from proofkit._judge.sweep.files_after import FilesAfter
+from proofkit._judge.sweep.files_after import Difference, FilesAfter
 from proofkit._judge.sweep.harms import History, harms, needs_omitted
 from proofkit._judge.sweep.hidden_errors import forgotten_files, is_expendable
 
@@ -59,7 +59,7 @@ class Reaction:
     hides_write: bool = False  # the write that failed was neither made later nor reported
     forgets: bool = False  # it wrote over a file that it could not read
     goes_on: bool = False  # after the failure it reached out again, as a retry or a fallback does
-    files: FilesAfter = Factory(FilesAfter)
+    files: FilesAfter | None = None  # if a test failed
     by_assertion: bool = False
     only_accepted: bool = False  # the step that was hit answered 202
     omission: Omission | None = None  # the run that it has to be compared with
@@ -68,6 +68,9 @@ class Reaction:
     def has_told(self) -> bool:
         """Whether the step that was hit reported a failure."""
         return self.firing is not None and self.firing.step in self.failed_steps
+
+    def spoils_files(self, other: "Reaction") -> Difference | None:
+        return self.files.worse_than(other.files) if self.files and other.files else None
 
     @property
     def worst(self) -> HarmKind | None:
@@ -259,7 +262,7 @@ class Trials:
             hides_write=withstood and _vanished(trial, cell, firing, controls[0]),
             forgets=bool(forgotten_files(cell)),
             goes_on=any(call.at >= firing.at and _is_another(call, firing) for call in cell.trace),
-            files=FilesAfter.of(cell, controls[0]) if tests else FilesAfter(),
+            files=FilesAfter.of(cell, controls[0]) if tests else None,
             by_assertion=any(test.by_assertion for test in tests),
             only_accepted=any(step.name == hit[0] and step.status == 202 for step in cell.steps),
             omission=omission,
@@ -333,6 +336,9 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     before, after = base.families - {_STRAY}, head.families - {_STRAY}
     if (base.failed, base.failed_steps) == (head.failed, head.failed_steps) and before & _WRONG and after & _WRONG:
         before, after = before | _WRONG, after | _WRONG  # it is only told apart by the step that a retry fell in
+    is_read = not (trial.place.access.kind == "file" and trial.place.access.on != "read")
+    if after == {_HIDDEN} and is_read and trial.place.speaks and not head.forgets and base.result != "withstood":
+        return None  # it goes on with a default, but may well have said so
     if after - before:
         return "regression"
     if head.hides_write and not base.hides_write:  # never a fix. A test that passes so says that the write was made
@@ -356,7 +362,7 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     is_comparable = trial.place.call.test or len({call.access for call in trial.place.calls.values()}) == 1
     if is_comparable and base.families != head.families and not is_expendable(trial.place.access.subject):
         return "regression" if head.families else "fix"
-    return "regression" if head.files.worse_than(base.files) else "fix" if base.files.worse_than(head.files) else None
+    return "regression" if head.spoils_files(base) else "fix" if base.spoils_files(head) else None
 
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:

@@ -30,7 +30,7 @@ def outcome(judged: Trials, trial: Trial, side: Side) -> tuple[str, Tone]:
     if reaction.hides_write:
         return "passes without its write", "doubt"
     others = judged.reactions(trial, OTHER_SIDE[side])[:1]
-    for difference in filter(None, (reaction.files.worse_than(each.files) for each in others)):
+    for difference in filter(None, map(reaction.spoils_files, others)):
         return "stray file" if difference.state == "left" else "lost data", "bad"
     return ("withstands it", "good") if reaction.result == "withstood" else ("fails cleanly", "neutral")
 
