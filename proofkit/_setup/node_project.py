@@ -60,7 +60,9 @@ def suites(repository: Checkout) -> Iterator[Settings]:
     builds = [install(top), [*install(top), *_compile(top)]]
     if _COMPILES.search(" ".join(_scripts(top).get(name, "") for name in ("pretest", "test"))):
         builds.reverse()
-    for build in builds:
+    elif not all(map(_RUNS_NO_TEST.match, _parts(_scripts(top).get("pretest", "")))):  # it may make the tests' files
+        builds.insert(0, [*install(top), (*_program(top), "run", "pretest")])
+    for build in dict.fromkeys(map(tuple, builds)):
         yield Settings(tests=command, build=tuple(map(top.here, build)))
 
 

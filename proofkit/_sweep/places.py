@@ -101,8 +101,10 @@ class Planner:
         later = {"cut": cuts, "answer": []}.get(first.access.on, [*last_step, *in_loop])
         for place in later:
             again = self._failures(place)
-            kills = [each for each in again[1:] if KILL in each.values() or first.access.on == "cut"]
-            yield Planned(place, [*again[:1], *kills] if failures else [], is_first=False)
+            # In a test that writes over its own file, only a later write can destroy anything.
+            is_apart = bool(place.call.test) and place.access.writes and not place.distance
+            more = [each for each in again[1:] if is_apart or KILL in each.values() or first.access.on == "cut"]
+            yield Planned(place, [*again[:1], *more] if failures else [], is_first=False)
 
     def _paired(self, traces: Mapping[Side, Sequence[Call]]) -> Iterator[Place]:
         calls_of = {side: _one_write_for_each_statement(traces.get(side, ())) for side in SIDES}

@@ -153,18 +153,21 @@ class _Sweeping:
             reused=self._earlier.reused,
         )
         store.write_sweep(self._folder, redactor.record(record), {})
+        is_steady = search.is_sound() and not search.judged.in_doubt()
+        self.tasks.cells.clear()  # the folder has them now
+        search.judged = Trials.of(record, ())
         evidence, [happy_path] = store.read(self._folder), self._session.request.loaded
-        judged = judged_sweep(evidence, partial=bool(record.shard))
-        self._earlier.keep(evidence.proofs[0].cells, is_steady=search.is_sound() and not search.judged.in_doubt())
-        files = {}
+        judged, [proof] = judged_sweep(evidence, partial=bool(record.shard)), evidence.proofs
+        self._earlier.keep(proof.cells, is_steady=is_steady)
+        files, trials = {}, Trials.of(record, proof.cells)
         for finding in (*judged.findings, *judged.unconfirmed):
             if finding.race:
-                [cell] = [cell for cell in self.tasks.cells.values() if cell.id == finding.race]
+                [cell] = [cell for cell in (*proof.cells, *proof.orders) if cell.id == finding.race]
                 text = export.scenario_of_race(finding, cell, happy_path.proof)
             else:
-                sides = search.judged.trials[finding.trial].schedules
+                sides = trials.trials[finding.trial].schedules
                 schedules = {side: search.schedules[finding.trial, side] for side in sides}
-                text = export.scenario_of(finding, search.judged, schedules, happy_path.proof)
+                text = export.scenario_of(finding, trials, schedules, happy_path.proof)
             files[f"{finding.name}.py"] = redactor.without_secrets(text).encode()
         files = files and files | export.happy_path_files(happy_path, redactor)
         return evolve(evidence, sweep=store.write_sweep(self._folder, judged, files))

@@ -37,6 +37,7 @@ class Suite:
             for side, cell in baselines.items()
         }
         self._reopened = {side: reopened_by(cell.trace) for side, cell in baselines.items()}
+        self._last = {side: {(_site(c), c.access): c for c in cell.trace} for side, cell in baselines.items()}
         self._may_fork = may_fork and all(map(_may_fork, baselines.values()))
         self._at_start = {call.access for cell in baselines.values() for call in _outside_tests(cell)[0]}
 
@@ -72,7 +73,11 @@ class Suite:
         same = [each for each in same if each.access == call.access] or [
             each for each in same if each.access and call.access and each.access.on == call.access.on
         ]
-        return same[0] if same and call.test in passing_tests([control]) else None
+        if not (same and call.test in passing_tests([control])):
+            return None
+        # A trace has the first write to a new file, and also the first over its content.
+        is_last = call == self._last[side].get((_site(call), call.access))
+        return same[-1 if is_last and file_in_test(call) in self._reopened[side] else 0]
 
     def has_reached(self, place: Place, selection: Selection) -> None:
         """If only a fresh process did, this suite does otherwise in a fork."""

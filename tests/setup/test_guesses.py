@@ -250,6 +250,14 @@ def package(test, **members):
             ["npm install", "npm run build", "node --test dist"],
         ),
         (
+            {"package.json": package({"pretest": "node test/make-files.js", "test": "mocha"})},
+            ["npm install", "npm run pretest", "node_modules/.bin/mocha"],
+        ),
+        (
+            {"package.json": package({"pretest": "eslint .", "test": "mocha"})},
+            ["npm install", "node_modules/.bin/mocha"],
+        ),
+        (
             {"package.json": package("xo && node --test test/*.js --test-name-pattern 'a*'")},
             ["npm install", shlex.join(["sh", "-c", "node --test test/*.js --test-name-pattern 'a*'"])],
         ),

@@ -205,6 +205,17 @@ def test_each_test_is_told_apart_and_can_run_alone(tmp_path, observed, runner):
     assert list(observed(command, only=set(wanted))) == wanted
 
 
+def test_mochas_default_time_limit_is_longer_in_a_sweep_but_one_that_a_test_sets_stands(tmp_path, observed):
+    command = _project(checkout := tmp_path / "checkout", "mocha")
+    tests = """
+        it("usual", function () { throw this.timeout(); });
+        it("own", function () { throw this.timeout(); }).timeout(300);
+    """
+    write_files(checkout, {"app/[id]/shop.test.js": tests})
+    said = {_title(name): test.failure for name, test in observed(command).items()}
+    assert ("8000" in said["usual"], "300" in said["own"]) == (True, True)
+
+
 def test_vitests_fixtures_are_set_up_and_no_part_of_the_test(tmp_path, observed):
     command = _project(checkout := tmp_path / "checkout", "vitest")
     tests = """

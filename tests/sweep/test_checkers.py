@@ -256,10 +256,24 @@ def test_sides_that_met_the_fault_inside_and_outside_an_effect_are_not_compared(
     assert (unlike.suspicion(trial), unlike.has_landed(trial)) == (None, False)
 
 
-@pytest.mark.parametrize(("kind", "codes"), [("function", []), ("peer", ["place-untried"])])
-def test_an_imitation_that_never_lands_is_no_gap_where_a_real_failure_has(kind, codes):
+def test_a_test_that_is_flaky_on_base_is_not_taken_to_withstand_there():
+    trials, trial = Trials((), head_only=False, repeats=1), judged(["withstands"], ["withstands"])[1]
+    trials.add(trial)
+    tally = Tally(target="db", quota=1, log=(evolve(WRITE, fired=True, test="pays"),))
+    for side in ("base", "head"):
+        for variant, repeat, passes in (("", 1, True), ("", 2, side == "head"), ("try", 1, False)):
+            tests = (events.TestRun(name="pays", file="a.py", result="passed" if passes else "failed"),)
+            trials.add_cell(evolve(HAPPY, side=side, variant=variant, repeat=repeat, tests=tests, faults=(tally,)))
+    assert [trials.result(trial, side) for side in ("base", "head")] == ["unknown", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "faults", "codes"), [("function", 1, []), ("peer", 2, []), ("peer", 1, ["place-untried"])]
+)
+def test_an_imitation_or_a_second_failure_that_never_lands_is_no_gap_where_a_real_one_has(kind, faults, codes):
     trials, landed = judged(["withstands"], ["withstands"])
     call = evolve(WRITE, frames=(evolve(FRAME, line=9),), access=Access(kind, "call", "other"))
-    trials.add(evolve(landed, name="missed", place=evolve(landed.place, calls={"base": call, "head": call})))
+    place = evolve(landed.place, calls={"base": call, "head": call})
+    trials.add(evolve(landed, name="missed", place=place, schedules={"head": {"faults": [{}] * faults}}))
     found = gaps(Sweep(scenario="happy"), SimpleNamespace(cells=()), trials, partial=False)
     assert [reason.code for reason in found] == codes

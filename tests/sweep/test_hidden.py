@@ -87,6 +87,15 @@ def test_a_child_whose_death_is_ignored_gives_a_wrong_value(tmp_path):
     assert swept(tmp_path, tests, dump % True, dump % False, 3).harms == {("regression", "dump"): ["hidden error"]}
 
 
+def test_each_failure_is_tried_at_the_write_that_replaces_a_tests_own_file(tmp_path):
+    """Base too spoils the file on a full disk, since it takes a short write for a whole one."""
+    save = "import os\ndef save(path):\n    os.write(os.open(%s, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), b'rows')\n"
+    base = save % "path + '.new'" + "    os.replace(path + '.new', path)\n"
+    tests = "import shop\ndef test_twice():\n    for _ in range(2):\n        shop.save('table')\n"
+    finding = swept(tmp_path, tests, base, save % "path", 3).found["regression", "save"]
+    assert (finding["failure"], finding["symptom"]) == ("an I/O error", "what table held before is destroyed")
+
+
 UNPACK = """
     import os, subprocess, tempfile
 

@@ -75,7 +75,8 @@ def gaps(sweep: Sweep, proof: ProofEvidence, judged: Trials, *, partial: bool) -
     subject = _subject(baselines)
     landed = {trial.place.call.frames for trial in trials if judged.has_landed(trial)}
     names = {trial.place.name for trial in trials if judged.has_landed(trial)}
-    missed = (trial.place for trial in trials if not trial.place.distance and trial.place.call.frames not in landed)
+    firsts = (trial for trial in trials if len(next(iter(trial.schedules.values()))["faults"]) == 1)
+    missed = (trial.place for trial in firsts if not trial.place.distance and trial.place.call.frames not in landed)
     # Where a real failure has landed in a function, it is no gap that an imitation has not.
     if near := _distinct(each.name for each in missed if each.access.kind != "function" or each.name not in names):
         message = f"No failure landed in {listed(near)}, which the change touches."

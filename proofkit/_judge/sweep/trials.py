@@ -247,6 +247,8 @@ class Trials:
         tests = [test for test in cell.tests if test.name in reliable and test.result != "passed"]
         if cell.tests and any(test.name == firing.test and test.result == "set-up failed" for test in tests):
             return None
+        if firing.test and firing.test not in reliable:  # so its failure here would go unnoticed
+            return None
         failed = (*(check.name for check in history.checks if not check.ok), *(test.name for test in tests))
         found = [harm for harm in harms(history) if not (cell.tests and set(harm.checks) - reliable)]
         if firing.test and tests and firing.test not in failed and not trial.is_lasting:

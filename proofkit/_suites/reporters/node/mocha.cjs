@@ -1,8 +1,9 @@
 // For Mocha, in the process that loads the tests. The user's own reporter stays, and ours listens beside it.
 const { existsSync } = require("node:fs");
 const { resolve } = require("node:path");
-const { described, fileOf, nameOf, now, start, take, wants } = require("./reporter.cjs");
+const { described, fileOf, nameOf, now, settings, start, take, wants } = require("./reporter.cjs");
 
+const PATIENCE = 4; // times its limit of two seconds, which a traced test on a busy machine may need
 const names = new Map();
 const fileOfTest = (test) => fileOf(resolve(test.file ?? test.parent.file ?? "."));
 
@@ -70,6 +71,11 @@ module.exports = (folder) => {
       });
     }
     this.files = files;
+  };
+  const { timeout } = Mocha.Runnable.prototype;
+  Mocha.Runnable.prototype.timeout = function (...given) {
+    const limit = timeout.apply(this, given);
+    return limit === 2000 && settings().swept ? PATIENCE * limit : limit;
   };
   Mocha.Runner.prototype.run = function (...given) {
     take();
