@@ -81,10 +81,19 @@ def test_a_test_that_expects_an_error_does_not_make_base_withstand_ours(tmp_path
     assert not swept(tmp_path, tests, READ % "raise", READ % "raise LookupError(path) from error", 0).found
 
 
+DUMP = "import subprocess\ndef dump():\n    return subprocess.run(['echo', 'rows'], stdout=-1, check=%s).stdout\n"
+
+
 def test_a_child_whose_death_is_ignored_gives_a_wrong_value(tmp_path):
-    dump = "import subprocess\ndef dump():\n    return subprocess.run(['echo', 'rows'], stdout=-1, check=%s).stdout\n"
     tests = "import shop\ndef test_dump():\n    assert shop.dump() == b'rows\\n'\n"
-    assert swept(tmp_path, tests, dump % True, dump % False, 3).harms == {("regression", "dump"): ["hidden error"]}
+    assert swept(tmp_path, tests, DUMP % True, DUMP % False, 3).harms == {("regression", "dump"): ["hidden error"]}
+
+
+def test_to_pass_on_a_killed_childs_output_is_no_fix_although_the_test_starts_another(tmp_path):
+    tests = "import shop\ndef test_dump():\n    shop.dump()\n    shop.dump()\n"
+    result = swept(tmp_path, tests, DUMP % True, DUMP % False, 0)
+    assert not result.found
+    assert "Head catches an error in shop.py:dump" in " ".join(result.record["unverified"])
 
 
 def test_each_failure_is_tried_at_the_write_that_replaces_a_tests_own_file(tmp_path):

@@ -10,7 +10,7 @@ from proofkit._evidence.sweep import BASELINE, Sweep, Trial
 from proofkit._evidence.verdict import Reason
 from proofkit._evidence.verdict import ReasonCode as Code
 from proofkit._judge import rules
-from proofkit._judge.sweep.trials import Trials, passing_tests
+from proofkit._judge.sweep.trials import Trials, ignores_a_kill, passing_tests
 from proofkit._words import listed
 
 
@@ -45,6 +45,8 @@ def unsound(sweep: Sweep, proof: ProofEvidence) -> Iterator[Reason]:
         code, fails = (Code.FLAKY, "passes only sometimes") if is_flaky else (Code.CONTROL_FAILED, "fails")
         said = f"The {_subject(baselines)} {fails} on {cell.side}, with no fault: {why.rstrip('.')}."
         said += " It must pass every time."
+        if cell.side == "base" and not is_flaky and all(each.side == "base" for each, _ in failing):
+            said += " If base cannot, --head-only looks for weaknesses."
         yield Reason(Code.CELL_BROKEN if cell.breakages else code, cell.id, said)
 
 
@@ -136,7 +138,10 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
 def is_caught_on_head(trial: Trial, judged: Trials) -> bool:
     """The test then fails an assertion, whether head has answered with an error or with a wrong value."""
     both = zip(judged.reactions(trial, "base")[:1], judged.reactions(trial, "head"), strict=False)
-    return any(base.result == "failed" and head.by_assertion and not base.by_assertion for base, head in both)
+    return any(
+        base.result == "failed" and ((head.by_assertion and not base.by_assertion) or ignores_a_kill(trial, head))
+        for base, head in both
+    )
 
 
 def _subject(baselines: Iterable[Cell]) -> str:

@@ -58,7 +58,7 @@ class Reaction:
     firing: Call | None = None
     hides_write: bool = False  # the write that failed was neither made later nor reported
     forgets: bool = False  # it wrote over a file that it could not read
-    goes_on: bool = False  # after the failure it reached out again, as a retry or a fallback does
+    goes_on: bool = False  # its test reached further than with no failure, as a retry or a fallback does
     files: FilesAfter | None = None  # if a test failed
     by_assertion: bool = False
     only_accepted: bool = False  # the step that was hit answered 202
@@ -263,7 +263,7 @@ class Trials:
             firing=firing,
             hides_write=withstood and _vanished(trial, cell, firing, controls[0]),
             forgets=bool(forgotten_files(cell)),
-            goes_on=any(call.at >= firing.at and _is_another(call, firing) for call in cell.trace),
+            goes_on=bool(firing.test) and _does_more(cell, firing, controls[0]),
             files=FilesAfter.of(cell, controls[0]) if tests else None,
             by_assertion=any(test.by_assertion for test in tests),
             only_accepted=any(step.name == hit[0] and step.status == 202 for step in cell.steps),
@@ -304,10 +304,11 @@ def _landing(trial: Trial, cell: Cell) -> Call | None:
     return firing if is_same or trial.place.access.kind == "link" else None
 
 
-def _is_another(call: Call, firing: Call) -> bool:
-    """One of the app's in the same test, which is not the call that failed."""
-    is_apps = not call.frames or call.frames[0].file != firing.test.partition(" > ")[0]
-    return is_apps and call.test == firing.test and (call.access != firing.access or call.number > firing.number)
+def _does_more(cell: Cell, firing: Call, control: Cell) -> bool:
+    """A function's calls are not traced, so it may have."""
+    usual = {call.access: call.number for call in control.trace if call.test == firing.test}
+    later = (call for call in cell.trace if call.test == firing.test and call.at >= firing.at)
+    return not firing.access or any(call.number > usual.get(call.access, 0) for call in later)
 
 
 def _vanished(trial: Trial, cell: Cell, firing: Call, control: Cell) -> bool:
@@ -358,6 +359,8 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "weakness" if _is_weakness(trial, head) else None
     if trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
         return None
+    if ignores_a_kill(trial, head):
+        return None
     if base.result != head.result:
         return "regression" if base.result == "withstood" else "fix"
     # A stray file under a new name is the price of not spoiling the real one.
@@ -365,6 +368,17 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     if is_comparable and base.families != head.families and not is_expendable(trial.place.access.subject):
         return "regression" if head.families else "fix"
     return "regression" if head.spoils_files(base) else "fix" if base.spoils_files(head) else None
+
+
+def ignores_a_kill(trial: Trial, head: Reaction) -> bool:
+    """A test that passes on a dead child's output may not have looked at it."""
+    is_kill = trial.place.access.kind == "child" and trial.schedules["head"]["faults"][-1]["effect"]["is"] == "Exit"
+    return (
+        is_kill
+        and bool(trial.place.call.test)
+        and head.result == "withstood"
+        and not (head.goes_on or trial.place.speaks)
+    )
 
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
