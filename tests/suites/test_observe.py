@@ -213,7 +213,7 @@ def test_mochas_default_time_limit_is_longer_in_a_sweep_but_one_that_a_test_sets
     """
     write_files(checkout, {"app/[id]/shop.test.js": tests})
     said = {_title(name): test.failure for name, test in observed(command).items()}
-    assert ("8000" in said["usual"], "300" in said["own"]) == (True, True)
+    assert ("5000" in said["usual"], "300" in said["own"]) == (True, True)
 
 
 def test_vitests_fixtures_are_set_up_and_no_part_of_the_test(tmp_path, observed):

@@ -3,7 +3,8 @@ const { existsSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { described, fileOf, nameOf, now, settings, start, take, wants } = require("./reporter.cjs");
 
-const PATIENCE = 4; // times its limit of two seconds, which a traced test on a busy machine may need
+// Milliseconds. A traced test on a busy machine needs more than Mocha gives it, so it gets what Jest would.
+const [USUAL_LIMIT, SWEPT_LIMIT] = [2000, 5000];
 const names = new Map();
 const fileOfTest = (test) => fileOf(resolve(test.file ?? test.parent.file ?? "."));
 
@@ -75,7 +76,7 @@ module.exports = (folder) => {
   const { timeout } = Mocha.Runnable.prototype;
   Mocha.Runnable.prototype.timeout = function (...given) {
     const limit = timeout.apply(this, given);
-    return limit === 2000 && settings().swept ? PATIENCE * limit : limit;
+    return limit === USUAL_LIMIT && settings().swept ? SWEPT_LIMIT : limit;
   };
   Mocha.Runner.prototype.run = function (...given) {
     take();
