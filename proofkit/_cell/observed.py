@@ -10,9 +10,9 @@ class Observed:
     """What `run.observe` saw.
 
     `harms` are the kinds of harm that one run can show: "death", "hang", "long wait", "endless retries",
-    "no recovery", "leak", "wrong value", "damaged", "hidden error" and "stray file"; and in a page "false success",
-    "lost input", "blank page", "endless spinner" and "uncaught error". `trouble` describes the first of the first five,
-    or a server that cannot start again.
+    "no recovery", "leak", "wrong value", "damaged", "hidden error", "unhandled error" and "stray file"; and in a page
+    "false success", "lost input", "blank page", "endless spinner" and "uncaught error". `trouble` describes the first
+    of the first five, or a server that cannot start again.
     `unreported` names the checks that failed although the app had answered as if all were well.
     """
 

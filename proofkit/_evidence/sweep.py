@@ -23,6 +23,7 @@ HarmKind: TypeAlias = Literal[
     "endless retries",
     "no recovery",
     "hidden error",
+    "unhandled error",
     "leak",
     "stray file",
     "false success",

@@ -125,6 +125,14 @@ def test_a_temporary_folder_that_stays_after_a_failure_is_a_regression(tmp_path)
     assert result.found["regression", "unpack"]["symptom"] == "$TMPDIR/{random} is left behind"
 
 
+def test_an_error_event_that_loses_its_listener_is_a_regression_though_the_runner_catches_it(tmp_path):
+    read = 'exports.read = (done) => require("node:fs").createReadStream("book").on("data", () => done())%s;'
+    tests = 'require("node:test")("reads", (_, done) => void require("./shelf.cjs").read(done));'
+    base = {"shelf.cjs": read % '.on("error", done)', "shelf.test.cjs": tests, "book": "text"}
+    result = Swept(make_repo(tmp_path / "app", base, {"shelf.cjs": read % ""}), "--", "node", "--test", expect=3)
+    assert list(result.harms.values()) == [["unhandled error"]]
+
+
 SEND = """
     const fs = require("node:fs");
 

@@ -107,6 +107,9 @@ def _dies(history: History) -> Iterator[Harm]:
         yield Harm(kind="death", symptom=f"a command {step.answer}", step=step.name)
     for test in [test for test in history.cell.tests if test.result == "died"]:
         yield Harm(kind="death", symptom=f"the process dies in the test {test.name}", checks=(test.name,))
+    for test in [test for test in history.cell.tests if "Unhandled 'error' event" in test.failure][:1]:
+        symptom = f"an 'error' event has no listener in the test {test.name}, which would end the process"
+        yield Harm(kind="unhandled error", symptom=symptom, checks=(test.name,))
 
 
 def _dead_servers(cell: Cell) -> list[str]:

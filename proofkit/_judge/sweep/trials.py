@@ -26,7 +26,9 @@ _FAMILIES: dict[HarmKind, str] = {
     **dict.fromkeys(("hang", "long wait", "endless retries", "no recovery"), "stuck"),
 }
 _STRAY, _WRONG = "stray file", {"data", "wrong value"}
-_HIDDEN = "hidden error"  # a test may ignore what it is told, so this too counts only where the sides differ
+_HIDDEN = "hidden error"
+# The test itself may be what ignores an error, so these count only where the sides differ.
+_ONLY_IF_APART = {_HIDDEN, "unhandled error"}
 
 
 class Omission(NamedTuple):
@@ -278,7 +280,7 @@ class Trials:
         theirs = {family for rival in rivals for each in self.reactions(rival, other)[:1] for family in each.families}
         # A test that base cannot run may reach code which the change has left as it was.
         is_old = self._head_only or (bool(trial.place.call.test) and trial.place.distance > 0)
-        if (new := reaction.families - theirs - {_STRAY, _HIDDEN}) and not is_old and not trial.is_power_cut:
+        if (new := reaction.families - theirs - {_STRAY, *_ONLY_IF_APART}) and not is_old and not trial.is_power_cut:
             return "regression" if side == "head" else "fix" if "leak" not in new and not theirs else None
         return "weakness" if side == "head" and _is_weakness(trial, reaction) else None
 
@@ -355,7 +357,7 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
         return "regression" if head.worst == "hang" else "fix"
     if "data" in after and base.has_told != head.has_told and (base.has_told or base.worst == head.worst):
         return "regression" if base.has_told else "fix"  # both spoil it, but one reports success
-    if after - {_HIDDEN}:
+    if after - _ONLY_IF_APART:
         return "weakness" if _is_weakness(trial, head) else None
     if trial.kills or base.hides_write:  # which checks a kill cuts off says nothing
         return None
@@ -383,7 +385,7 @@ def ignores_a_kill(trial: Trial, head: Reaction) -> bool:
 
 def _is_weakness(trial: Trial, reaction: Reaction) -> bool:
     """With no side that does better, only plain harm counts."""
-    kinds = {harm.kind for harm in reaction.harms} - {"leak", _STRAY, _HIDDEN}
+    kinds = {harm.kind for harm in reaction.harms} - {"leak", _STRAY, *_ONLY_IF_APART}
     if reaction.worst == "long wait":  # the happy path gave up first, so what the app does next is unknown
         return False
     # Only the change says that such a function can fail; and an app that only accepted the work has promised nothing.

@@ -8,6 +8,7 @@ const { realpathSync } = require("node:fs");
 const { dirname, join, relative } = require("node:path");
 const { pathToFileURL } = require("node:url");
 
+const UNHEARD = "Symbol(kEnhanceStackBeforeInspector)"; // Node puts it on such an error
 const ours = (file) => join(__dirname, file);
 
 /** `words` less the options that match `valued`, which take a value, and those that match `flags`, which may. */
@@ -121,6 +122,15 @@ function realPath(path) {
   }
 }
 
+/** A runner reports an 'error' event that has no listener as any other error, though it would end the app. */
+function markIfUnheard(error) {
+  const isUnheard = Object.getOwnPropertySymbols(Object(error)).map(String).includes(UNHEARD);
+  if (isUnheard && reporter.settings().swept)
+    Reflect.set(error, "message", `Unhandled 'error' event: ${error.message}`);
+}
+
+if (process.env.PROOFKIT_TESTS ?? process.env.PROOFKIT_TESTS_TAKEN)
+  process.on("uncaughtExceptionMonitor", markIfUnheard);
 if (process.env.PROOFKIT_TESTS && require("node:worker_threads").isMainThread) {
   if (process.env.NODE_TEST_CONTEXT || /-isolation[= ]none/.test(process.execArgv.join(" ")))
     require("./node-test.cjs");
