@@ -44,13 +44,14 @@ def aftermath(parts: CellParts, schedule: Schedule, stopped: str | None, links: 
         resent = []
     had_data = next((s.result == "ok" for s in steps if s.kind == "request" and not s.label.startswith("GET ")), False)
     hung = [step.name for step in steps if step.result == "hung"]
+    unrecovered = tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0, had_data=had_data))
     return evolve(
         system.monitor.files.aftermath(of_a_few_tests=bool(schedule.tests)) if system else Aftermath(),
         stopped=stopped,
         still_retrying=still_retrying,
         had_deadline=bool(system and hung and system.monitor.deadlines.get(hung[0])),
         unstartable=tuple(parts.unstartable),
-        unrecovered=tuple(_unrecovered(parts, resent, schedule.recovery if firings else 0, had_data=had_data)),
+        unrecovered=unrecovered,
         leaked=tuple(leaked),
         links=dict(links),
         shares_a_port=bool(system and system.monitor.connections.shares_a_port),
