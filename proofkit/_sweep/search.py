@@ -175,7 +175,9 @@ class Search:
         if any(self.judged.may_pass_by_chance(trial, side) for side in trial.schedules):
             return True
         heads = self.judged.reactions(trial, "head")[:1]
-        is_quieter = coverage.is_caught_on_head(trial, self.judged) or any(each.forgets for each in heads)
+        is_guarded = any(self._probes.is_guarded(side, call) for side, call in trial.place.calls.items())
+        is_quieter = any(each.forgets or (each.by_assertion and is_guarded) for each in heads)
+        is_quieter |= coverage.is_caught_on_head(trial, self.judged)
         return is_quieter and self.judged.suspicion(trial) != "regression"
 
     def _may_differ_for_good(self, once: Trial) -> bool:

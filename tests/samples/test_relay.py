@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
@@ -115,7 +116,8 @@ def test_a_careless_scenario_run_in_parts_is_proven_leaks_no_credential_and_leav
     parts = {"base": ("base", "1,3"), "head-1": ("head", "1"), "head-3": ("head", "3")}
     parts = {tmp_path / "out" / name: ("--side", side, "--defects", counts) for name, (side, counts) in parts.items()}
 
-    partial = [prove(repo, *options, out=out, expect=0) for out, options in parts.items()]
+    with ThreadPoolExecutor() as pool:  # each has an experiment that waits out a timeout
+        partial = list(pool.map(lambda out: prove(repo, *parts[out], out=out, expect=0), parts))
     merged = json.loads(proofkit("report", *parts, "--out", tmp_path / "out/merged", "--json", expect=0).stdout)
 
     assert ([part["verdict"] for part in partial], merged["verdict"]) == ([None] * 3, "proven")
