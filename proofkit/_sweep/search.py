@@ -175,8 +175,9 @@ class Search:
         if any(self.judged.may_pass_by_chance(trial, side) for side in trial.schedules):
             return True
         heads = self.judged.reactions(trial, "head")[:1]
-        is_guarded = any(self._probes.is_guarded(side, call) for side, call in trial.place.calls.items())
-        is_quieter = any(each.forgets or (each.by_assertion and is_guarded) for each in heads)
+        ends = {tuple(t.failure for t in self.judged.cells(trial.name, side)[-1].tests) for side in trial.schedules}
+        is_apart = len(ends) > 1 and not trial.place.distance
+        is_quieter = any(each.forgets or (each.by_assertion and is_apart) for each in heads)
         is_quieter |= coverage.is_caught_on_head(trial, self.judged)
         return is_quieter and self.judged.suspicion(trial) != "regression"
 
@@ -307,7 +308,8 @@ class Search:
         # Under a budget, what is left for confirming at the end may not be enough for a fix that is slow to show.
         kind = self.judged.suspicion(trial)
         is_urgent = kind == "regression" or (kind == "fix" and self._options.budget and self._reacts(trial, "trouble"))
-        if kind and is_urgent and (place.name, kind) not in self._confirming:
+        awaits_others = kind == "regression" and self.judged.may_pass_by_chance(trial, "base")
+        if kind and is_urgent and not awaits_others and (place.name, kind) not in self._confirming:
             self._confirming.add((place.name, kind))
             self._say(f"Confirming a {kind} in {place.name}.")
             while self.is_sound() and (wanted := list(self.judged.to_confirm(trial, in_doubt=False))):

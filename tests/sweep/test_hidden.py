@@ -85,7 +85,21 @@ DUMP = "import subprocess\ndef dump():\n    return subprocess.run(['echo', 'rows
 
 
 def test_a_child_whose_death_is_ignored_gives_a_wrong_value(tmp_path):
-    tests = "import shop\ndef test_dump():\n    assert shop.dump() == b'rows\\n'\n"
+    tests = """
+        import shop
+
+        def test_only_the_status():
+            try:
+                status = int(not shop.dump())
+            except Exception:
+                status = 2
+            assert status == 0
+
+        def test_dump():
+            assert shop.dump() == b"rows\\n"
+
+        test_last = test_only_the_status
+    """
     assert swept(tmp_path, tests, DUMP % True, DUMP % False, 3).harms == {("regression", "dump"): ["hidden error"]}
 
 
