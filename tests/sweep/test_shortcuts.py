@@ -63,7 +63,8 @@ def test_a_process_whose_forks_would_share_something_is_started_for_each_trial(t
     assert (swept.record["tried"], starts) == (1, swept.record["cells"])
 
 
-def test_the_next_push_reuses_the_first_runs_of_base_unless_its_surroundings_differ(tmp_path):
+def test_the_next_push_reuses_the_first_runs_of_base_unless_its_surroundings_differ(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROOFKIT_CACHE_DIR", str(tmp_path / "cache"))  # other tests sweep the same base
     repo = greeter(tmp_path)
     first = Swept(repo, expect=3)
     commit(repo, {"README": "A greeter."})
