@@ -1,9 +1,13 @@
 """What head does with an error that ends base's test: keep it quiet, answer it, or leave a mess."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proofkit._evidence.events import Aftermath
+from proofkit._judge.sweep.files_after import FilesAfter
 from proofkit._judge.sweep.hidden_errors import may_report_trouble
 from tests.support.repos import make_repo
 from tests.sweep.apps import Swept
@@ -137,6 +141,15 @@ def test_a_temporary_folder_that_stays_after_a_failure_is_a_regression(tmp_path)
     tests = "import shop\ndef test_unpack():\n    shop.unpack()\n"
     result = swept(tmp_path, tests, UNPACK % "Exception", UNPACK % "OSError", 3)
     assert result.found["regression", "unpack"]["symptom"] == "$TMPDIR/{random} is left behind"
+
+
+def test_a_temporary_file_that_both_sides_leave_is_no_difference_whatever_it_is_called():
+    def after(name, in_control):
+        cell, control = (SimpleNamespace(trace=(), aftermath=Aftermath(left=(each,))) for each in (name, in_control))
+        return FilesAfter.of(cell, control)
+
+    head, base = after("$TMPDIR/{random}~", "$TMPDIR/wordlike~"), after("$TMPDIR/{random}~", "$TMPDIR/{random}~")
+    assert (head.worse_than(base), base.worse_than(head)) == (None, None)
 
 
 def test_an_error_event_that_loses_its_listener_is_a_regression_though_the_runner_catches_it(tmp_path):

@@ -25,6 +25,7 @@ class Difference(NamedTuple):
 class FilesAfter:
     left: frozenset[str]  # new, and not left by a run with no failure
     tidied: frozenset[str]  # new, and taken away again
+    temporaries: int  # what the temporary folder holds. Its names may be random without looking so
     gone: frozenset[str]  # removed before the failure came
     kept: frozenset[str]  # still there when it came
 
@@ -36,6 +37,7 @@ class FilesAfter:
         return cls(
             left=_needed(left.difference(control.aftermath.left if control.aftermath else ())),
             tidied=_needed({each.subject for each in accesses if each.on == "create"} - left),
+            temporaries=sum(bool(_TEMPORARY.fullmatch(file)) for file in left),
             gone=_needed(file for file in gone if not _PASSING.search(file)),
             kept=_needed({each.subject for each in accesses} - gone),
         )
@@ -43,7 +45,8 @@ class FilesAfter:
     def worse_than(self, other: "FilesAfter") -> Difference | None:
         if lost := self.gone & other.kept:
             return Difference(min(lost), "gone")
-        stray = [file for file in self.left - other.left if file in other.tidied or _TEMPORARY.fullmatch(file)]
+        has_more = self.temporaries > other.temporaries
+        stray = [file for file in self.left if (has_more if _TEMPORARY.fullmatch(file) else file in other.tidied)]
         return Difference(min(stray), "left") if stray else None
 
 
