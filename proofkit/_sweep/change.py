@@ -64,6 +64,7 @@ class Change:
         self._by_name = {(file.name, bool(file.package)): file for file in self.changed}
         self._packages = {file.package for file in self.changed if file.package}
         self._touched = functools.cache(self._touched_bodies)
+        self.speaks = functools.cache(self._speaks)
 
     def is_read(self, file: ChangedFile) -> bool:
         return all(map(self.outlines.of, file.versions.values()))
@@ -77,7 +78,7 @@ class Change:
             return 0 if body in self._touched(file, side) else 1
         return 0 if frame.line in file.lines[side] else 1
 
-    def speaks(self, frame: Frame) -> bool:
+    def _speaks(self, frame: Frame) -> bool:
         """Whether a line that head changes in its function tells somebody something, which a test may not hear."""
         file = self._by_name.get((frame.file, frame.in_library))
         if not (file and "head" in file.versions and (body := self._body_around(frame, file, "head"))):

@@ -346,7 +346,7 @@ class Search:
     def _reacts(self, trial: Trial, result: str) -> bool:
         return any(self.judged.result(trial, side) == result for side in trial.schedules)
 
-    def _only(self, trial: Generator[Sequence[Needed], None, object]) -> Task:
+    def _only(self, trial: Generator[Sequence[Needed], None, Trial]) -> Task:
         yield from trial
 
     def _tell_progress(self) -> None:

@@ -136,7 +136,7 @@ def caveats(sweep: Sweep, proof: ProofEvidence, judged: Trials) -> Iterator[str]
 
 
 def is_caught_on_head(trial: Trial, judged: Trials) -> bool:
-    """The test then fails an assertion, whether head has answered with an error or with a wrong value."""
+    """The test then fails an assertion, on an error or on a wrong value; or passes, though its child was killed."""
     both = zip(judged.reactions(trial, "base")[:1], judged.reactions(trial, "head"), strict=False)
     return any(
         base.result == "failed" and ((head.by_assertion and not base.by_assertion) or ignores_a_kill(trial, head))

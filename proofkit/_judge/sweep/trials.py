@@ -341,8 +341,8 @@ def _compared(trial: Trial, base: Reaction, head: Reaction) -> Kind | None:
     before, after = base.families - {_STRAY}, head.families - {_STRAY}
     if (base.failed, base.failed_steps) == (head.failed, head.failed_steps) and before & _WRONG and after & _WRONG:
         before, after = before | _WRONG, after | _WRONG  # it is only told apart by the step that a retry fell in
-    is_read = not (trial.place.access.kind == "file" and trial.place.access.on != "read")
-    if after == {_HIDDEN} and is_read and trial.place.speaks and not head.forgets and base.result != "withstood":
+    is_input = trial.place.access.kind != "file" or trial.place.access.on == "read"
+    if after == {_HIDDEN} and is_input and trial.place.speaks and not head.forgets and base.result != "withstood":
         return None  # it goes on with a default, but may well have said so
     if after - before:
         return "regression"
